@@ -1,0 +1,1 @@
+"""Sources, toolchains and compiled variants."""

@@ -1,0 +1,1 @@
+"""The machine: processes, accounts, scratch folders, memory and counters."""

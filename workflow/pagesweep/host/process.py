@@ -1,0 +1,89 @@
+"""Child processes that get a known environment and never outlive their parent."""
+
+import contextlib
+import ctypes
+import os
+import shlex
+import signal
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pagesweep.errors import PagesweepError
+
+Command = Sequence[str | Path]
+
+_PR_SET_PDEATHSIG = 1
+LIBC = ctypes.CDLL(None, use_errno=True)
+
+
+def plain_environment(**extra: str) -> dict[str, str]:
+    """An environment with none of the user's PG*, compiler or locale variables."""
+    path = os.environ.get("PATH", os.defpath)
+    return {"PATH": f"{path}:/usr/sbin:/sbin", "LC_ALL": "C", **extra}
+
+
+def die_with_parent(death: int) -> None:
+    """Have the kernel send `death` to this process when the thread that started it ends."""
+    LIBC.prctl(_PR_SET_PDEATHSIG, int(death))
+
+
+@contextlib.contextmanager
+def spawn(
+    command: Command,
+    *,
+    env: Mapping[str, str] | None = None,
+    death: int = signal.SIGKILL,
+    **options: Any,
+) -> Iterator["subprocess.Popen[Any]"]:
+    """Start a process in a group of its own, and end that group on the way out.
+
+    `death` is the signal that ends it then, and also if this process is killed.
+    """
+    options.setdefault("stdin", subprocess.DEVNULL)
+    try:
+        process = subprocess.Popen(
+            [str(word) for word in command],
+            env=plain_environment() if env is None else env,
+            start_new_session=True,
+            preexec_fn=lambda: die_with_parent(death),
+            **options,
+        )
+    except OSError as error:
+        raise PagesweepError(f"Cannot start {command[0]}: {error.strerror}.") from None
+    with process:
+        try:
+            yield process
+        finally:
+            for sent, patience in ((death, 30), (signal.SIGKILL, None)):
+                if process.poll() is None:
+                    os.killpg(process.pid, sent)
+                    with contextlib.suppress(subprocess.TimeoutExpired):
+                        process.wait(patience)
+
+
+def attempt(
+    command: Command, *, feed: str | None = None, **options: Any
+) -> "subprocess.CompletedProcess[str]":
+    """Run a command to its end, with its output and its errors together in `stdout`."""
+    options.setdefault("stderr", subprocess.STDOUT)
+    if feed is not None:
+        options["stdin"] = subprocess.PIPE
+    with spawn(command, stdout=subprocess.PIPE, text=True, errors="replace", **options) as process:
+        output, errors = process.communicate(feed)
+    return subprocess.CompletedProcess(process.args, process.returncode, output, errors)
+
+
+def run(command: Command, **options: Any) -> str:
+    """Run a command and return its output. A failure is an error that shows the last of it."""
+    done = attempt(command, **options)
+    if done.returncode:
+        shown = shlex.join([Path(command[0]).name, *map(str, command[1:])])
+        output = tail(done.stderr or done.stdout)
+        raise PagesweepError(f"`{shown}` failed with status {done.returncode}:\n{output}")
+    return done.stdout
+
+
+def tail(text: str, lines: int = 15) -> str:
+    return "\n".join(text.strip().splitlines()[-lines:])

@@ -1,0 +1,1 @@
+"""A cluster: its life, its settings, its statistics and its clients."""

@@ -1,0 +1,1 @@
+"""Tables to figures, the HTML report and the text summary."""

@@ -1,0 +1,50 @@
+"""What a cell asks of its storage, and what a storage kind gives a trial."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pagesweep.record import Notice
+
+Pairs = tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class StorageSpec:
+    """One point on the storage axis. Sizes are in bytes."""
+
+    name: str = "default"
+    kind: Literal["folder", "filesystem", "zfs"] = "folder"
+    # folder; with no path, the scratch folder that the trial offers
+    path: str | None = None
+    wal_path: str | None = None  # any kind: a mounted folder for the WAL
+    # filesystem: ext4, xfs, btrfs, nilfs2 or zfs, on `device` or on a loop `image` of that size
+    filesystem: str | None = None
+    block: int | None = None
+    mkfs_options: tuple[str, ...] = ()
+    mount_options: str | None = None
+    image: int | None = None
+    device: str | None = None
+    # zfs: the parent dataset. The rest also applies to `filesystem: zfs`.
+    zfs: str | None = None
+    recordsize: int | Literal["match"] | None = None
+    properties: Pairs = ()
+    wal_properties: Pairs | None = None  # not None: the WAL gets its own dataset, with these
+
+
+@dataclass(frozen=True)
+class Volume:
+    """Empty folders for one cluster, which the caller owns until the storage is released."""
+
+    data: Path
+    wal: Path | None
+    # Names in /proc/diskstats whose counters add up to the folder's I/O; none if unknown.
+    data_devices: tuple[str, ...]
+    wal_devices: tuple[str, ...]
+    # Read back from the system, once the cluster's files are there. Fails if they are not as asked.
+    facts: Callable[[], dict[str, str]]
+    # With the server stopped, drop the cluster's files from every cache; says what it could not.
+    evict: Callable[[], list[Notice]]
+    # Warnings for a server with these settings in force (sizes in bytes).
+    warnings: Callable[[dict[str, str]], list[Notice]]

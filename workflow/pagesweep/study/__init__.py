@@ -1,0 +1,1 @@
+"""The study file, and the cells and trials that it asks for."""

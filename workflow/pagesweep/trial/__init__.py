@@ -1,0 +1,1 @@
+"""Running one trial and keeping its record."""

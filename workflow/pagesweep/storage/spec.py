@@ -1,9 +1,10 @@
 """What a cell asks of its storage, and what a storage kind gives a trial."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Protocol
 
 from pagesweep.record import Notice
 
@@ -39,7 +40,8 @@ class Volume:
 
     data: Path
     wal: Path | None
-    # Names in /proc/diskstats whose counters add up to the folder's I/O; none if unknown.
+    # Names in /proc/diskstats whose counters add up to the folder's I/O; none if unknown. The two
+    # may share names (all of them if `wal` is None), and their union counts no byte twice.
     data_devices: tuple[str, ...]
     wal_devices: tuple[str, ...]
     # Read back from the system, once the cluster's files are there. Fails if they are not as asked.
@@ -48,3 +50,18 @@ class Volume:
     evict: Callable[[], list[Notice]]
     # Warnings for a server with these settings in force (sizes in bytes).
     warnings: Callable[[dict[str, str]], list[Notice]]
+
+
+class Kind(Protocol):
+    """What the module of a kind of storage defines. Its messages start with the key at fault."""
+
+    def provide(
+        self, spec: StorageSpec, data_block: int, scratch: Path, wal: Path | None
+    ) -> AbstractContextManager[Volume]:
+        """`wal` is the folder that was made under `wal_path`, if the storage has one."""
+
+    def problems(self, spec: StorageSpec, scratch: Path) -> list[str]: ...
+
+    def capacity(self, spec: StorageSpec, scratch: Path) -> int | None: ...
+
+    def sweep(self, specs: list[StorageSpec], scratch: Path) -> list[str]: ...

@@ -1,0 +1,98 @@
+"""What the system says of the storage under a folder, ready to print."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from pagesweep.errors import PagesweepError
+from pagesweep.storage import devices, zfs
+from pagesweep.storage.devices import Device
+from pagesweep.storage.mounts import filesystem_type, mount_of
+from pagesweep.storage.sizes import show
+
+_ZFS_PROPERTIES = ("compression", "primarycache", "logbias", "sync", "atime", "checksum", "direct")
+
+
+def read(folder: Path) -> dict[str, str]:
+    mount = mount_of(folder)
+    facts = {"filesystem": filesystem_type(folder), "mount_options": ",".join(mount.options)}
+    if mount.is_zfs:
+        facts |= _of_zfs(mount.source, fuse=mount.type != "zfs")
+    else:
+        facts["block_size"] = show(os.statvfs(folder).f_bsize)
+    if mount.type == "btrfs":
+        asked = mount.option("compress") or mount.option("compress-force")
+        facts["compression"] = asked or "off"
+    near = devices.behind(folder)
+    if loops := [device for device in near if device.backing_file]:
+        facts["loop_image"] = ", ".join(show(loop.size) for loop in loops)
+        direct = all(loop.disk.read("loop/dio") == "1" for loop in loops)
+        facts["loop_direct_io"] = "on" if direct else "off"
+        facts["loop_sector"] = ", ".join(show(loop.sector) for loop in loops)
+    return facts | of_devices(devices.behind(folder, through_loops=True))
+
+
+def of_devices(found: list[Device]) -> dict[str, str]:
+    columns: dict[str, list[str]] = {}
+    for device in found:
+        disk = device.disk
+        physical = disk.read("queue/physical_block_size")
+        for name, value in {
+            "device": device.name,
+            "device_model": disk.read("device/model"),
+            "logical_sector": show(device.sector),
+            "physical_sector": physical and show(int(physical)),
+            "rotational": {"0": "no", "1": "yes"}.get(disk.read("queue/rotational")),
+            "write_cache": disk.read("queue/write_cache"),
+        }.items():
+            columns.setdefault(name, []).append(value or "unknown")
+    return {name: ", ".join(dict.fromkeys(values)) for name, values in columns.items()}
+
+
+def recordsize(folder: Path) -> int | None:
+    """The record size that new files in `folder` get; None if it is not on ZFS, or ZFS is mute."""
+    mount = mount_of(folder)
+    try:
+        return int(zfs.properties(mount.source)["recordsize"]) if mount.is_zfs else None
+    except PagesweepError:
+        return None
+
+
+def check_records(folder: Path, asked: int) -> None:
+    """Fail unless the files have this record size. A cloned or older file keeps its own."""
+    if (found := recordsize(folder)) != asked:
+        raise PagesweepError(
+            f"recordsize: the dataset has {show(found) if found else 'none'}, not {show(asked)}. "
+            "Let nothing change pagesweep's datasets, and run again."
+        )
+    for file in files_in(folder):
+        try:
+            status = file.stat()
+        except FileNotFoundError:  # a running server removed it
+            continue
+        # A file of one record has a block of its own size.
+        if status.st_size > asked and status.st_blksize != asked:
+            raise PagesweepError(
+                f"recordsize: {file} has records of {show(status.st_blksize)}, not {show(asked)}. "
+                "Let nothing change pagesweep's datasets, and run again."
+            )
+
+
+def files_in(folder: Path) -> Iterator[Path]:
+    """The regular files under `folder`. Links, such as pg_wal, are not followed."""
+    for parent, _, names in os.walk(folder):
+        files = (Path(parent, name) for name in names)
+        yield from (file for file in files if file.is_file() and not file.is_symlink())
+
+
+def _of_zfs(dataset: str, *, fuse: bool) -> dict[str, str]:
+    facts = {"zfs": "zfs-fuse" if fuse else "OpenZFS"}
+    arc = None if fuse else zfs.arc_sizes()
+    facts["arc_size"], facts["arc_max"] = map(show, arc) if arc else ("unknown", "unknown")
+    try:
+        values = zfs.properties(dataset)
+    except PagesweepError:  # as in a container that has the mount and not the tools
+        return facts | {"recordsize": "unknown"}
+    facts["recordsize"] = show(int(values["recordsize"]))
+    facts["compression_ratio"] = values["compressratio"].removesuffix("x")
+    return facts | {name: values[name] for name in _ZFS_PROPERTIES if name in values}

@@ -1,0 +1,169 @@
+"""Records to evidence. Only what the tables need is kept, and what repeats is kept once."""
+
+import json
+import math
+import sys
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, get_args
+
+from pagesweep.analysis.grids import cell_key, variant_name
+from pagesweep.analysis.model import (
+    TIMES,
+    Caveat,
+    Cell,
+    Evidence,
+    Fact,
+    Plan,
+    Result,
+    Setup,
+    Trial,
+    Value,
+)
+from pagesweep.errors import PagesweepError
+from pagesweep.record import DamagedRecord, Measurement, Record, Status, read_record
+
+_STATUSES = get_args(Status)
+# These differ between the variants of one build; `builds.csv` has them.
+_VARIANT_FACTS = ("sha256", "seconds")
+
+
+def gather(paths: Iterable[Path]) -> Evidence:
+    evidence = Evidence()
+    shared: dict[Any, Any] = {}
+    for path in dict.fromkeys(paths):
+        record = read_record(path)
+        try:
+            _add(evidence, path, record, shared)
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            problem = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+            raise DamagedRecord(
+                f"{path}: not a whole record ({problem}). Delete this one file and run the study "
+                "again: it is restored from its attempt, or else measured."
+            ) from None
+    _refuse_twins(evidence.trials)
+    evidence.setups.sort(key=lambda setup: (cell_key(setup.trial.cell), setup.trial.round))
+    return evidence
+
+
+@lru_cache(maxsize=2**16)
+def _at(cell: Cell, step: str) -> Cell:
+    return cell.at(step)
+
+
+def _add(evidence: Evidence, path: Path, record: Record, shared: dict[Any, Any]) -> None:
+    cell = Cell(*(sys.intern(record["cell"][c]) if c != "step" else "" for c in Cell._fields))
+    trial = Trial(
+        cell,
+        int(record["round"]),
+        record["host"]["name"],
+        record["kind"],
+        record["status"],
+        record["message"],
+        record["regime"],
+        float(record["started"]),
+        float(record["finished"]),
+        str(path),
+        str(path.parent / record["raw"]) if record["raw"] else "",
+    )
+    evidence.trials.append(trial)
+    values = [_value(trial, measurement) for measurement in record["measurements"]]
+    if len({(value.cell.step, value.metric) for value in values}) < len(values):
+        raise ValueError("it holds one measurement twice")
+    evidence.values.extend(values)
+    for query in record["queries"]:
+        step = _at(cell, query["step"])
+        if query["plan_hash"]:
+            evidence.plans.append(Plan(step, trial.round, sys.intern(query["plan_hash"])))
+        if query["digest"]:
+            digest = sys.intern(query["digest"])
+            evidence.results.append(Result(step, trial.round, digest, query["rows"]))
+    evidence.warnings.extend(
+        Caveat(cell, trial.round, notice["code"], notice["message"])
+        for notice in record["warnings"]
+    )
+    evidence.facts.update(_facts(cell, record))
+    evidence.setups.append(_setup(trial, record, shared))
+    if record["read_only"]:
+        evidence.read_only.add(cell.workload)
+
+
+def _value(trial: Trial, measurement: Measurement) -> Value:
+    metric, status = sys.intern(measurement["metric"]), sys.intern(measurement["status"])
+    number = measurement["value"]
+    if status not in _STATUSES:
+        raise ValueError(f"{metric} has the unknown status {status!r}")
+    if status == "ok" and (number is None or not math.isfinite(number)):
+        raise ValueError(f"{metric} is ok but has no value")
+    return Value(
+        _at(trial.cell, measurement["step"]),
+        trial.round,
+        trial.host,
+        metric,
+        number if status == "ok" else None,
+        status,
+        trial.record,
+        number if status == "timeout" and metric in TIMES else None,
+    )
+
+
+def _setup(trial: Trial, record: Record, shared: dict[Any, Any]) -> Setup:
+    # The rounds of a cell nearly always have the same 400 settings.
+    settings = shared.get(trial.cell)
+    if settings != record["settings"]:
+        settings = {sys.intern(n): sys.intern(v) for n, v in record["settings"].items()}
+        shared[trial.cell] = settings
+    asked = frozenset(n.lower() for n in (*record["asked_settings"], *record["storage_settings"]))
+    build = record["build"]
+    driven = record["kind"] == "copy" or any(m["metric"] == "tps" for m in record["measurements"])
+    return Setup(
+        trial,
+        build["version"],
+        build["compiler"],
+        build["pgbench_sha256"] if driven else "",
+        settings or {},
+        shared.setdefault(asked, asked),
+    )
+
+
+def _facts(cell: Cell, record: Record) -> Iterator[Fact]:
+    topics: list[tuple[str, str, dict[str, Any]]] = [
+        ("host", record["host"]["name"], {k: v for k, v in record["host"].items() if k != "name"}),
+        (
+            "build",
+            cell.build,
+            {k: v for k, v in record["build"].items() if k not in _VARIANT_FACTS},
+        ),
+        ("storage", cell.storage, record["storage"]),
+        ("storage_settings", cell.storage, record["storage_settings"]),
+        ("workload", cell.workload, {"kind": record["kind"], **record["parameters"]}),
+    ]
+    for topic, subject, facts in topics:
+        for name, value in facts.items():
+            if text := _text(value):
+                yield Fact(topic, subject, name, text)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list):
+        return ", ".join(map(_text, value))
+    if isinstance(value, dict):
+        return ", ".join(f"{name}={_text(item)}" for name, item in value.items())
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    return "" if value is None else json.dumps(value)
+
+
+def _refuse_twins(trials: list[Trial]) -> None:
+    seen: dict[tuple[Cell, int, str], Trial] = {}
+    for trial in trials:
+        first = seen.setdefault((trial.cell, trial.round, trial.host), trial)
+        if first is not trial:
+            raise PagesweepError(
+                f"{first.record} and {trial.record} are both round {trial.round} of "
+                f"{trial.cell.workload}, {variant_name(trial.cell)}. They cannot be pooled: "
+                "leave one out."
+            )

@@ -1,0 +1,131 @@
+"""Ratios with intervals that hold for a whole grid at once. docs/method.md gives the reasons.
+
+A *block* is one round on one host. Within a block, drift and the machine cancel out of a ratio.
+"""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from statistics import fmean
+from typing import TypeVar
+
+import numpy as np
+from scipy.special import stdtrit
+
+ALPHA = 0.05
+
+Block = TypeVar("Block", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Noise:
+    """The variance of one trial's logarithm, after the effects of cell and block are taken out."""
+
+    variance: float = 0.0
+    freedom: float = 0.0  # degrees of freedom; none if nothing was repeated
+
+
+@dataclass(frozen=True)
+class Estimate:
+    ratio: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+@lru_cache(maxsize=4096)
+def critical(freedom: float, alpha: float) -> float:
+    """Student's t for a two-sided test."""
+    return -float(stdtrit(freedom, alpha / 2))
+
+
+def variance(numbers: Sequence[float]) -> float:
+    mean = fmean(numbers)
+    return math.fsum((number - mean) ** 2 for number in numbers) / (len(numbers) - 1)
+
+
+def pooled_noise(cells: Iterable[Mapping[Block, float]]) -> Noise:
+    """Fit log(value) = cell + block by least squares, whichever blocks each cell has."""
+    rows = [cell for cell in cells if len(cell) > 1 and min(cell.values()) > 0]
+    if len(rows) < 2:
+        return Noise()
+    blocks = list(dict.fromkeys(block for row in rows for block in row))
+    logs = np.log([[row.get(block, np.nan) for block in blocks] for row in rows])
+    present = ~np.isnan(logs)
+    counts = present.sum(axis=1, keepdims=True)
+    logs[~present] = 0
+    centred = (logs - logs.sum(axis=1, keepdims=True) / counts) * present
+    # With the cells' means eliminated, one small system in the blocks' effects is left.
+    shares = present / counts
+    system = np.diag(present.sum(axis=0)) - shares.T @ present
+    effects, _, rank, _ = np.linalg.lstsq(system, centred.sum(axis=0), rcond=1e-9)
+    residuals = centred - (effects - (shares @ effects)[:, None]) * present
+    freedom = int(counts.sum()) - len(rows) - int(rank)
+    return Noise(float((residuals**2).sum()) / freedom, freedom) if freedom > 0 else Noise()
+
+
+def paired_ratio(pairs: Sequence[tuple[float, float]], noise: Noise, alpha: float) -> Estimate:
+    """Cell over baseline, from (cell, baseline) pairs. `alpha` is this one comparison's share."""
+    if not pairs or min(map(min, pairs)) < 0 or not any(base for _, base in pairs):
+        return Estimate()
+    if min(map(min, pairs)) == 0:
+        return _ratio_of_means(pairs, alpha)
+    logs = [math.log(cell) - math.log(base) for cell, base in pairs]
+    centre = fmean(logs)
+    if len(logs) < 2:
+        return Estimate(exp(centre))
+    width = half_width(variance(logs), len(logs), noise, alpha)
+    return Estimate(exp(centre), exp(centre - width), exp(centre + width))
+
+
+def half_width(own: float, pairs: int, noise: Noise, alpha: float) -> float:
+    """Of the interval for a mean of `pairs` log ratios, whose own variance is `own`."""
+    freedom = max(noise.freedom, pairs - 1)
+    return critical(freedom, alpha) * math.sqrt(max(own, 2 * noise.variance) / pairs)
+
+
+def exp(power: float) -> float:
+    """Two wild rounds can give an interval that is wider than a float."""
+    return math.exp(min(power, 700))
+
+
+def _ratio_of_means(pairs: Sequence[tuple[float, float]], alpha: float) -> Estimate:
+    """Zero has no logarithm. Fieller's interval needs none, but borrows nothing from the grid."""
+    count = len(pairs)
+    cell, base = fmean(c for c, _ in pairs), fmean(b for _, b in pairs)
+    ratio = cell / base
+    if count < 2:
+        return Estimate(ratio)
+    (cell_var, covariance), (_, base_var) = (
+        np.cov(np.array(pairs).T / base) * critical(count - 1, alpha) ** 2 / count
+    ).tolist()
+    if base_var >= 1:  # the baseline itself may be zero
+        return Estimate(ratio)
+    middle = ratio - covariance
+    root = math.sqrt(max(0, middle**2 - (1 - base_var) * (ratio**2 - cell_var)))
+    return Estimate(
+        ratio, max(0, (middle - root) / (1 - base_var)), (middle + root) / (1 - base_var)
+    )
+
+
+def detectable(noise: Noise, rounds: int, alpha: float) -> float:
+    """How far from 1 the ratio of a cell with the grid's usual noise must be to exclude 1."""
+    return exp(half_width(2 * noise.variance, rounds, noise, alpha)) - 1
+
+
+def rounds_needed(noise: Noise, cells: int, margin: float, alpha: float) -> int | None:
+    """The fewest rounds at which `detectable` would be within the margin."""
+    if margin <= 0:
+        return None
+
+    def enough(rounds: int) -> bool:
+        then = Noise(noise.variance, (cells - 1) * (rounds - 1))
+        return detectable(then, rounds, alpha) <= margin
+
+    low, high = 1, 2
+    while not enough(high):
+        low, high = high, 2 * high
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if enough(middle) else (middle, high)
+    return high

@@ -1,0 +1,74 @@
+"""Measurements arranged for comparing: by grid and metric, then by cell, then by block."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from pagesweep.analysis.grids import baseline_of, cell_key
+from pagesweep.analysis.intervals import Noise, pooled_noise
+from pagesweep.analysis.model import Cell, Value, grouped
+
+Block = tuple[int, str]  # round and host
+
+
+@dataclass(frozen=True, slots=True)
+class Series:
+    """One cell's values of one metric."""
+
+    ok: dict[Block, float]
+    timeouts: dict[Block, float | None]  # the least that the value can be, if that is known
+    status: str  # `ok` if any value is, else why none is
+
+    def pairs(self, other: "Series") -> dict[Block, tuple[float, float]]:
+        return {b: (value, other.ok[b]) for b, value in self.ok.items() if b in other.ok}
+
+
+@dataclass(frozen=True)
+class Grid:
+    baseline: Cell
+    metric: str
+    cells: dict[Cell, Series]
+
+    @cached_property
+    def finished(self) -> dict[Cell, Series]:
+        """The cells that never timed out. Of the others, only the lucky rounds have values."""
+        return {cell: s for cell, s in self.cells.items() if s.ok and not s.timeouts}
+
+    @cached_property
+    def noise(self) -> Noise:
+        return pooled_noise(series.ok for series in self.finished.values())
+
+    @cached_property
+    def paired(self) -> dict[Cell, dict[Block, tuple[float, float]]]:
+        """Each finished cell's values beside those of the baseline in the same block."""
+        base = self.finished.get(self.baseline)
+        if base is None:
+            return {}
+        return {c: s.pairs(base) for c, s in self.finished.items() if c != self.baseline}
+
+    @property
+    def is_headline(self) -> bool:
+        """Whether this is a workload's main result, rather than a part or a cause of it."""
+        return self.metric in ("tps", "seconds") and self.baseline.step in _HEADLINE_STEPS
+
+
+_HEADLINE_STEPS = ("", "copy", "load", "queries")
+_STATUS_ORDER = ("ok", "timeout", "unsupported", "aborted", "unavailable")
+
+
+def arrange(values: Iterable[Value], baseline: Mapping[str, str]) -> list[Grid]:
+    by_cell = grouped(values, lambda value: value.cell)
+    grids: dict[tuple[Cell, str], dict[Cell, Series]] = {}
+    for cell in sorted(by_cell, key=cell_key):
+        base = baseline_of(cell, baseline)
+        for metric, rows in grouped(by_cell[cell], lambda value: value.metric).items():
+            grids.setdefault((base, metric), {})[cell] = _series(rows)
+    return [Grid(base, metric, cells) for (base, metric), cells in grids.items()]
+
+
+def _series(rows: list[Value]) -> Series:
+    return Series(
+        {(row.round, row.host): row.value for row in rows if row.value is not None},
+        {(row.round, row.host): row.at_least for row in rows if row.status == "timeout"},
+        min((row.status for row in rows), key=_STATUS_ORDER.index),
+    )

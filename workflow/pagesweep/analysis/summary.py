@@ -1,0 +1,138 @@
+"""The rows of `summary.csv` and `grids.csv`: statistics, ratios and verdicts."""
+
+import math
+from collections.abc import Iterator
+from statistics import fmean, median, median_low
+from typing import NamedTuple
+
+from pagesweep.analysis import intervals
+from pagesweep.analysis.intervals import ALPHA, Estimate
+from pagesweep.analysis.model import TIMES, Cell
+from pagesweep.analysis.series import Grid, Series
+from pagesweep.metrics import Direction, describe
+
+
+class Comparison(NamedTuple):
+    estimate: Estimate = Estimate()
+    verdict: str = ""
+    pairs: int = 0
+
+
+class SummaryRow(NamedTuple):
+    cell: Cell
+    metric: str
+    n: int
+    mean: float | None
+    stdev: float | None
+    min: float | None
+    median: float | None
+    max: float | None
+    ratio: float | None
+    ratio_low: float | None
+    ratio_high: float | None
+    verdict: str
+    status: str
+    timeouts: int
+    pairs: int
+
+
+class GridRow(NamedTuple):
+    baseline: Cell
+    metric: str
+    cells: int
+    rounds: int
+    noise: float | None = None
+    detectable: float | None = None
+    rounds_needed: int | None = None
+
+
+def summarise(grid: Grid, margin: float) -> Iterator[SummaryRow]:
+    good = describe(grid.metric, grid.baseline.step).good
+    alpha = ALPHA / max(1, len(_repeats(grid)))
+    for cell, series in grid.cells.items():
+        estimate, verdict, pairs = _compare(grid, cell, good, margin, alpha)
+        values = list(series.ok.values())
+        yield SummaryRow(
+            cell,
+            grid.metric,
+            len(values),
+            fmean(values) if values else None,
+            math.sqrt(intervals.variance(values)) if len(values) > 1 else None,
+            min(values, default=None),
+            median(values) if values else None,
+            max(values, default=None),
+            estimate.ratio,
+            estimate.low,
+            estimate.high,
+            verdict if good else "",
+            series.status,
+            len(series.timeouts),
+            pairs,
+        )
+
+
+def describe_grid(grid: Grid, margin: float) -> GridRow:
+    counts = [len(series.ok) for series in grid.cells.values() if series.ok]
+    repeats = _repeats(grid)
+    row = GridRow(grid.baseline, grid.metric, len(counts), median_low(repeats or counts or [0]))
+    if not repeats or not grid.noise.freedom:
+        return row
+    alpha = ALPHA / len(repeats)
+    return row._replace(
+        # What is left of a metric that never varies is rounding error.
+        noise=round(math.sqrt(grid.noise.variance), 12),
+        detectable=round(intervals.detectable(grid.noise, row.rounds, alpha), 12),
+        rounds_needed=intervals.rounds_needed(grid.noise, len(repeats) + 1, margin, alpha),
+    )
+
+
+def judge(estimate: Estimate, good: Direction, margin: float) -> str:
+    if estimate.low is None or estimate.high is None:
+        return "inconclusive"
+    if 1 - margin <= estimate.low and estimate.high <= 1 + margin:
+        return "equivalent"
+    if estimate.low <= 1 <= estimate.high:
+        return "inconclusive"
+    return "better" if (estimate.low > 1) == (good == "higher") else "worse"
+
+
+def _repeats(grid: Grid) -> list[int]:
+    """The number of pairs of each cell that has enough for an interval."""
+    return [len(pairs) for pairs in grid.paired.values() if len(pairs) > 1]
+
+
+def _compare(grid: Grid, cell: Cell, good: Direction, margin: float, alpha: float) -> Comparison:
+    series, base = grid.cells[cell], grid.cells.get(grid.baseline)
+    if cell == grid.baseline:
+        ratio = 1.0 if any(value > 0 for value in series.ok.values()) else None
+        return Comparison(Estimate(ratio), "baseline", len(series.ok))
+    if base is None or not (base.ok or base.timeouts) or not (series.ok or series.timeouts):
+        return Comparison()
+    if series.timeouts or base.timeouts:
+        if grid.metric not in TIMES:
+            return Comparison(verdict="inconclusive")
+        return _compare_timeouts(series, base, margin)
+    pairs = list(grid.paired[cell].values())
+    estimate = intervals.paired_ratio(pairs, grid.noise, alpha)
+    return Comparison(estimate, judge(estimate, good, margin), len(pairs))
+
+
+def _compare_timeouts(series: Series, base: Series, margin: float) -> Comparison:
+    """A timeout bounds the ratio on one side. Dropping its round would keep only the lucky ones."""
+    if series.timeouts and base.timeouts:
+        return Comparison(verdict="inconclusive")
+    slow, fast = (series, base) if series.timeouts else (base, series)
+    times = {b: t for b, t in (slow.ok | slow.timeouts).items() if fast.ok.get(b, 0) > 0}
+    stopped = sum(block in slow.timeouts for block in times)
+    if not stopped:
+        return Comparison(verdict="inconclusive")
+    always = stopped == len(times)
+    logs = [math.log(time) - math.log(fast.ok[block]) for block, time in times.items() if time]
+    least = intervals.exp(fmean(logs)) if len(logs) == len(times) else None
+    # A sum can hold a timeout and still be the smaller one, and a query near its limit crosses
+    # it now and then by chance.
+    slower = always if least is None else least > (1 if always else 1 + margin)
+    if slow is series:
+        return Comparison(Estimate(low=least), "worse" if slower else "inconclusive", len(times))
+    greatest = Estimate(high=1 / least if least else None)
+    return Comparison(greatest, "better" if slower else "inconclusive", len(times))

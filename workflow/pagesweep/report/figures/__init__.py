@@ -1,0 +1,9 @@
+"""Tables to PNG and SVG figures.
+
+Each module in `kinds/` turns the tables into `Chart`s: frozen data that holds every word, number
+and colour of one figure. A chart is drawn only if it differs from the one drawn last time.
+"""
+
+from pagesweep.report.figures.write import write_figures
+
+__all__ = ["write_figures"]

@@ -1,0 +1,106 @@
+"""A figure as pure data, and the words that every figure carries."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from pagesweep.metrics import describe
+from pagesweep.report import labels
+from pagesweep.report.figures import facets
+from pagesweep.report.figures.page import Page
+from pagesweep.report.figures.results import Cell, Measure, Results, key
+
+# Worth saying even where the whole study has only one value.
+_ALWAYS_NAMED = ("scale", "clients", "options", "settings")
+
+
+class Body(Protocol):
+    """A frozen dataclass of plain values, so that its `repr` tells whether it has changed."""
+
+    def draw(self, page: Page) -> None: ...
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: tuple[str, ...]  # the parts of its file name
+    workload: str
+    title: str
+    subtitle: str
+    caption: str
+    notes: str  # a figure gets posted alone, so it carries the study's caveats
+    body: Body
+
+
+def make_chart(
+    results: Results,
+    cells: Sequence[Cell],
+    *,
+    topic: Iterable[str],
+    title: str,
+    caption: Iterable[str],
+    body: Body,
+) -> Chart:
+    """A chart of these cells, named and headed by the conditions that they share."""
+    first, workload = cells[0], cells[0]["workload"]
+    differing = labels.varying(cells)
+    shared = [c for c in facets.CONDITIONS if c not in (*differing, "workload", "step")]
+    named = [c for c in shared if c in _ALWAYS_NAMED or c in results.varying_anywhere]
+    blocks = [column for column in labels.BLOCK_COLUMNS if column not in differing]
+    subtitle = [
+        labels.conditions(first, [*named, *blocks]),
+        labels.TPCH if workload in results.tpch else "",
+        f"baseline: {labels.baseline(results.context.baseline)}",
+    ]
+    distinctive = [column for column in [*shared, *blocks] if column in results.varying[workload]]
+    return Chart(
+        name=(workload, *topic, *(_name_part(column, first[column]) for column in distinctive)),
+        workload=workload,
+        title=f"{workload}: {title}",
+        subtitle="  ·  ".join(part for part in subtitle if part),
+        caption=" ".join(sentence for sentence in caption if sentence),
+        notes=" ".join(_notes(results, cells)),
+        body=body,
+    )
+
+
+def measure_title(measure: Measure) -> str:
+    label = describe(measure.metric, measure.step).label
+    return f"{labels.step(measure.step)}, {label}" if measure.step else label
+
+
+def direction(measure: Measure) -> str:
+    good = describe(measure.metric, measure.step).good
+    return f"{good} is better" if good else "neither way is better"
+
+
+def _name_part(column: str, value: str) -> str:
+    patterns = {
+        "scale": "s{}",
+        "clients": "c{}",
+        "fs_block_kb": "fs{}",
+        "recordsize": "rec{}",
+        "wal_segment_mb": "seg{}",
+        "data_block_kb": "d{}",
+        "wal_block_kb": "w{}",
+    }
+    return patterns.get(column, "{}").format(value) if value else ""
+
+
+def _notes(results: Results, cells: Sequence[Cell]) -> list[str]:
+    context = results.context
+    unfinished = ", a preview of the trials finished so far" if context.origin == "preview" else ""
+    notes = [f"Study {context.name}{unfinished}.", *context.notes]
+    storages = {cell["storage"] for cell in cells} | {context.baseline.get("storage", "")}
+    for storage in sorted(storages & results.storage_settings.keys()):
+        settings = ", ".join(results.storage_settings[storage])
+        notes.append(f"Storage {storage} runs with {settings}.")
+    codes = {
+        code
+        for columns, warned in results.warnings.items()
+        for cell in cells
+        for code in warned.get(key(cell, columns), ())
+    }
+    if codes:
+        words = ", ".join(code.replace("_", " ") for code in sorted(codes))
+        notes.append(f"Warnings on these cells (see warnings.csv): {words}.")
+    return notes

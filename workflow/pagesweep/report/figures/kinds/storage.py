@@ -1,0 +1,102 @@
+"""Data block against file system block or ZFS recordsize, for each storage and averaged."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from statistics import fmean, geometric_mean
+
+from pagesweep.record import SUM_STEPS
+from pagesweep.report import labels
+from pagesweep.report.figures import facets, views, wording
+from pagesweep.report.figures.chart import Chart, make_chart, measure_title
+from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL
+from pagesweep.report.figures.results import Measure, Point, Results
+from pagesweep.report.figures.tiles import HeatMaps
+
+# For each axis: its label, its words in a title, and its part of a file name.
+_AXES = {
+    "fs_block_kb": ("fs block (kB)", "file system block", "fs-block"),
+    "recordsize": ("recordsize", "recordsize", "recordsize"),
+}
+_STORAGE = ("storage", "filesystem")
+_NOT_ON_ALL = "not on all"
+
+
+def charts(results: Results) -> Iterator[Chart]:
+    for measure in facets.main_measures(results):
+        if measure.step not in ("", *SUM_STEPS):
+            continue
+        for column in _AXES:
+            held = [c for c in (*CONDITIONS, WAL) if c not in (*_STORAGE, *_AXES)]
+            sized = [point for point in results.points[measure] if point.cell[column]]
+            for points in facets.group(sized, held):
+                panels = facets.group(points, _STORAGE)
+                if (
+                    any(len(facets.axis(panel, column)) > 1 for panel in panels)
+                    and len(facets.axis(points, DATA)) > 1
+                    and facets.worth_drawing(points, measure.metric)
+                ):
+                    yield _chart(results, measure, points, column)
+
+
+def average(points: Sequence[Point]) -> Point:
+    """One cell over all storages. Leaving one out would pass its absence off as an effect."""
+    values = [point.value for point in points if point.value is not None]
+    ratios = [point.ratio for point in points if point.ratio]
+    if len(values) < len(points):
+        return Point(points[0].cell, _NOT_ON_ALL)
+    return Point(
+        points[0].cell,
+        "ok",
+        n=min(point.n for point in points),
+        mean=fmean(values),
+        ratio=geometric_mean(ratios) if len(ratios) == len(points) else None,
+        is_baseline=all(point.is_baseline for point in points),
+    )
+
+
+def _chart(results: Results, measure: Measure, points: list[Point], column: str) -> Chart:
+    axis_label, words, name = _AXES[column]
+    across, upward = facets.axis(points, DATA), facets.axis(points, column)
+    grids, varied = {}, []
+    for panel in facets.group(points, _STORAGE):
+        title = labels.conditions(panel[0].cell, _STORAGE)
+        grids[title] = views.lay_out(results, panel, across, column, upward)
+        # A storage with one size says nothing on this axis, and would empty the other rows.
+        varied += [title] if len(facets.axis(panel, column)) > 1 else []
+    averaged = ""
+    if len(varied) > 1:
+        grids["averaged"] = [
+            [average(cell) for cell in zip(*rows, strict=True)]
+            for rows in zip(*(grids[title] for title in varied), strict=True)
+        ]
+        averaged = (
+            f"Averaged over {'; '.join(varied)}, with equal weights: the arithmetic mean of the "
+            "values and the geometric mean of the percentages, without interval or verdict, and "
+            "only where all of them have the cell."
+        )
+    placed = [point for rows in grids.values() for row in rows for point in row]
+    maps = tuple(
+        tuple(view.heat_map(rows, column, axis_label, title) for title, rows in grids.items())
+        for view in (views.amounts(points, measure), views.ratios(points, measure))
+    )
+    if averaged:
+        maps = (maps[0], (*maps[1][:-1], replace(maps[1][-1], heading="% of baseline")))
+    return make_chart(
+        results,
+        facets.cells(points),
+        topic=(measure.step, measure.metric, "by", name),
+        title=f"{measure_title(measure)}, data block against {words}",
+        caption=(
+            wording.explain_mean(points),
+            ""
+            if column in results.context.baseline
+            else "Each row has its own baseline, so compare rows by their values.",
+            "With recordsize match, a record is one data block." if "match" in upward else "",
+            wording.explain_ratio(points, results.context),
+            views.FILLED,
+            averaged,
+            wording.explain_holes(placed),
+            wording.explain_metric(measure.metric),
+        ),
+        body=HeatMaps(maps),
+    )

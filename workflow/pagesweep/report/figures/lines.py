@@ -1,0 +1,47 @@
+"""What tells variants apart in figures that draw each as a line."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pagesweep.report import labels
+from pagesweep.report.figures import colours, wording
+from pagesweep.report.figures.page import INK, Page, text_width
+from pagesweep.report.figures.results import Cell
+
+MOST_LINES = len(colours.LINES)
+# The characters that look like `colours.MARKERS`.
+_GLYPHS = dict(zip(colours.MARKERS, "●■▲◆▼✚✖", strict=True))
+
+
+@dataclass(frozen=True)
+class Pen:
+    label: str
+    colour: str
+    marker: str
+
+
+def make_pens(cells: Sequence[Cell], baselines: Sequence[bool]) -> list[Pen]:
+    """A pen for each cell. The baseline's is black."""
+    differing = labels.varying(cells)
+    return [
+        Pen(
+            wording.variant(cell, differing) + (" (baseline)" if baseline else ""),
+            INK if baseline else colours.LINES[index % MOST_LINES],
+            colours.MARKERS[index % MOST_LINES],
+        )
+        for index, (cell, baseline) in enumerate(zip(cells, baselines, strict=True))
+    ]
+
+
+def draw_key(page: Page, pens: Sequence[Pen], left: float, top: float, width: float) -> float:
+    """The pens' labels in as many lines as they need. Returns where they end."""
+    x, y = left, top + 0.1
+    for pen in pens:
+        needed = 0.38 + text_width(pen.label)
+        if x > left and x + needed > left + width:
+            x, y = left, y + 0.2
+        page.boxes([((x, y - 0.005, 0.3, 0.02), pen.colour)])
+        page.text(x + 0.15, y, _GLYPHS[pen.marker], align="center", colour=pen.colour)
+        page.text(x + 0.38, y, pen.label)
+        x += needed + 0.25
+    return y + 0.15

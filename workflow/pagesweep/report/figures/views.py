@@ -1,0 +1,146 @@
+"""The three ways in which a heat map shows a point: its amount, its ratio and its plan."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from pagesweep.analysis.grids import is_baseline
+from pagesweep.metrics import describe
+from pagesweep.report import labels
+from pagesweep.report.figures import colours, wording
+from pagesweep.report.figures.chart import direction
+from pagesweep.report.figures.facets import DATA
+from pagesweep.report.figures.results import (
+    NOT_MEASURED,
+    Measure,
+    Point,
+    Results,
+    key,
+)
+from pagesweep.report.figures.tiles import HeatMap, Legend, Tile
+
+DATA_AXIS = "data block (kB)"
+FILLED = "Only cells judged better or worse are filled; the others show their colour as a strip."
+PLANS = (
+    "Plans are numbered within each grid, and 1 is its baseline's usual plan. A cell with several "
+    "numbers changed plan between rounds."
+)
+_SHADES = [step / 20 for step in range(21)]
+
+
+@dataclass(frozen=True)
+class View:
+    heading: str
+    tile: Callable[[Point], Tile]
+    legend: Legend | None
+
+    def heat_map(
+        self, rows: Sequence[Sequence[Point]], column: str, upward: str, condition: str
+    ) -> HeatMap:
+        return HeatMap(
+            condition=condition,
+            heading=self.heading,
+            across=DATA_AXIS,
+            upward=upward,
+            columns=tuple(point.cell[DATA] for point in rows[0]),
+            rows=tuple(row[0].cell[column] for row in rows),
+            tiles=tuple(tuple(map(self.tile, row)) for row in rows),
+            legend=self.legend,
+        )
+
+
+def lay_out(
+    results: Results, points: Sequence[Point], across: list[str], column: str, upward: list[str]
+) -> list[list[Point]]:
+    """A panel's points in rows from the top, with a hole wherever the study has no cell."""
+    there = {key(point.cell, (DATA, column)): point for point in points}
+
+    def at(data: str, value: str) -> Point:
+        if (data, value) in there:
+            return there[data, value]
+        cell = {**points[0].cell, DATA: data, column: value}
+        return Point(cell, NOT_MEASURED, is_baseline=is_baseline(cell, results.context.baseline))
+
+    return [[at(data, value) for data in across] for value in reversed(upward)]
+
+
+def amounts(points: Sequence[Point], measure: Measure) -> View:
+    scale = colours.AmountScale.fit(point.value for point in points)
+    usual = wording.usual_rounds(points)
+
+    def tile(point: Point) -> Tile:
+        remark = wording.remark(point, usual)
+        if point.value is None:
+            return _hole(point, remark)
+        text = wording.amount(point.value, measure.metric)
+        return Tile(text, remark, scale.colour(point.value), baseline=point.is_baseline)
+
+    shades = tuple(scale.colour(scale.low + s * (scale.high - scale.low)) for s in _SHADES)
+    low = wording.amount(scale.low, measure.metric) if scale.low else "0"
+    legend = Legend(shades, (low, "", wording.amount(scale.high, measure.metric)))
+    measured = any(point.value for point in points)
+    heading = f"{wording.amount_heading(measure.metric)} ({direction(measure)})"
+    return View(heading, tile, legend if measured else None)
+
+
+def ratios(points: Sequence[Point], measure: Measure) -> View:
+    good = describe(measure.metric, measure.step).good
+    scale = colours.RatioScale.fit(map(_shown_ratio, points), good)
+
+    def tile(point: Point) -> Tile:
+        text, ratio = wording.ratio(point), _shown_ratio(point)
+        if ratio is None:
+            return (
+                Tile(text, baseline=point.is_baseline) if point.value is not None else _hole(point)
+            )
+        if point.is_baseline:
+            return Tile("100%", "baseline", colours.NEUTRAL, baseline=True)
+        detail = "timeout" if point.timeouts else wording.interval(point)
+        if point.verdict in ("better", "worse"):
+            return Tile(text, detail, scale.colour(ratio))
+        return Tile(text, detail, colours.NEUTRAL, band=scale.colour(ratio))
+
+    below, above = {
+        "higher": (" worse", "better "),
+        "lower": (" better", "worse "),
+        None: ("", ""),
+    }[good]
+    legend = Legend(
+        tuple(scale.colour(scale.reach ** (2 * shade - 1)) for shade in _SHADES),
+        (f"≤{100 / scale.reach:.0f}%{below}", "100%", f"{above}≥{100 * scale.reach:.0f}%"),
+    )
+    with_intervals = any(map(wording.interval, points))
+    return View(f"% of baseline{', 95% interval' if with_intervals else ''}", tile, legend)
+
+
+def plans(results: Results) -> View:
+    def tile(point: Point) -> Tile:
+        ids = results.plans.get(key(point.cell))
+        if not ids:
+            return Tile("–", baseline=point.is_baseline)
+        band = colours.plan_colour(ids[1]) if len(ids) > 1 else ""
+        return Tile(plan_numbers(ids), "", colours.plan_colour(ids[0]), band, point.is_baseline)
+
+    return View("Plan", tile, None)
+
+
+def plan_numbers(ids: Sequence[int]) -> str:
+    return ", ".join(map(str, ids[:3])) + (", …" if len(ids) > 3 else "")
+
+
+def has_plans(results: Results, points: Sequence[Point], measure: Measure) -> bool:
+    return measure.metric == "seconds" and any(key(p.cell) in results.plans for p in points)
+
+
+def panel_title(panel: Sequence[Point], differing: Sequence[str]) -> str:
+    return labels.conditions(panel[0].cell, differing) or ("default" if differing else "")
+
+
+def _shown_ratio(point: Point) -> float | None:
+    return point.bound or (None if point.timeouts else point.ratio)
+
+
+def _hole(point: Point, detail: str = "") -> Tile:
+    # On two lines, the holes of a cross design do not widen every column.
+    if point.status == NOT_MEASURED:
+        return Tile("not", "measured", baseline=point.is_baseline)
+    return Tile(point.status, detail, baseline=point.is_baseline)

@@ -1,0 +1,127 @@
+"""What a figure prints for a point, and the sentences that explain it."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from pagesweep.context import StudyContext
+from pagesweep.metrics import describe
+from pagesweep.report import labels
+from pagesweep.report.figures.facets import DATA, WAL
+from pagesweep.report.figures.results import LEFT_OUT, NO_RESULT, NOT_MEASURED, Cell, Point
+
+MARKS = {"equivalent": "≈", "inconclusive": "?"}
+_HOLES = {
+    "timeout": "a round hit the time limit",
+    "unsupported": "this cell cannot run the workload",
+    "unavailable": "no such counter",
+    "aborted": "its runs ended early",
+    LEFT_OUT: "PostgreSQL cannot run this cell",
+    NO_RESULT: "no trial gave this value",
+    NOT_MEASURED: "not part of the study",
+}
+
+
+def amount(value: float, metric: str) -> str:
+    """A value with its unit, but for rates, whose unit is long and stands in the heading."""
+    if metric in ("tps", "rows_per_second"):
+        return labels.number(value)
+    return labels.quantity(value, metric)
+
+
+def amount_heading(metric: str) -> str:
+    unit = describe(metric).unit
+    return f"Mean, {unit}" if metric in ("tps", "rows_per_second") else "Mean"
+
+
+def ratio(point: Point) -> str:
+    """`104.2% ?`, the least possible ratio of a timeout, or why there is none."""
+    mark = MARKS.get(point.verdict, "")
+    if point.bound:
+        return f"{'≥' if point.timeouts else '≤'} {labels.percent(point.bound)} {mark}".strip()
+    if point.value is None:
+        return point.status
+    if point.ratio is None:
+        return "no ratio"
+    return f"{labels.percent(point.ratio)} {mark}".strip()
+
+
+def interval(point: Point) -> str:
+    low, high = point.ratio_low, point.ratio_high
+    if point.is_baseline or point.timeouts or low is None or high is None:
+        return ""
+    if high >= 100:
+        return "very wide"
+    # Rounding must not hide on which side of 100% an end lies.
+    close = min(abs(low - 1), abs(high - 1)) < 0.005
+    decimals = 1 if (high - low < 0.2 or close) and high < 10 else 0
+    return f"{100 * low:.{decimals}f}–{100 * high:.{decimals}f}"
+
+
+def usual_rounds(points: Iterable[Point]) -> int:
+    rounds = Counter(point.n for point in points if point.value is not None)
+    return max(rounds, key=lambda n: (rounds[n], n), default=0)
+
+
+def remark(point: Point, usual: int) -> str:
+    """What sets a cell's rounds apart from the others'."""
+    if point.timeouts:
+        return f"{point.timeouts} of {labels.count(point.timeouts + point.n, 'round')}"
+    return labels.count(point.n, "round") if point.value is not None and point.n != usual else ""
+
+
+def variant(cell: Cell, differing: Sequence[str]) -> str:
+    """A variant by the block sizes that set it apart from its neighbours."""
+    if DATA in differing and WAL not in differing:
+        return f"{cell[DATA]} kB data"
+    if WAL in differing and DATA not in differing:
+        return f"{cell[WAL]} kB WAL"
+    return labels.variant(cell[DATA], cell[WAL])
+
+
+def explain_mean(points: Sequence[Point]) -> str:
+    rounds = usual_rounds(points)
+    if rounds < 2:
+        return "Values are from a single round." if rounds else ""
+    even = all(point.n == rounds for point in points if point.value is not None)
+    return f"Values are means of {rounds} rounds{'' if even else ' (not in every cell)'}."
+
+
+def explain_ratio(points: Sequence[Point], context: StudyContext) -> str:
+    sentences = ["Percentages pair each round with the baseline's."]
+    if any(interval(point) for point in points):
+        sentences.append("Their 95% intervals hold for a whole grid at once.")
+    return " ".join([*sentences, explain_marks(points, context)]).strip()
+
+
+def explain_marks(points: Sequence[Point], context: StudyContext) -> str:
+    verdicts = {point.verdict for point in points}
+    sentences = []
+    if "equivalent" in verdicts:
+        sentences.append(f"≈ equivalent: within ±{100 * context.margin:g}% of the baseline.")
+    if "inconclusive" in verdicts:
+        sentences.append("? inconclusive: not distinguishable from the baseline.")
+    if any(point.bound and point.timeouts for point in points):
+        sentences.append("≥ at least: the cell timed out.")
+    if any(point.bound and not point.timeouts for point in points):
+        sentences.append("≤ at most: the baseline timed out.")
+    if any(ratio(point) == "no ratio" for point in points):
+        sentences.append("No ratio: the baseline is zero or has no value in these rounds.")
+    return " ".join(sentences)
+
+
+def explain_holes(points: Iterable[Point]) -> str:
+    statuses = {point.status for point in points}
+    return " ".join(
+        f"{status.capitalize()}: {meaning}."
+        for status, meaning in _HOLES.items()
+        if status in statuses
+    )
+
+
+def explain_metric(metric: str) -> str:
+    if metric == "cache_hit_ratio":
+        return (
+            "The hit ratio counts blocks found in shared buffers, not bytes: a miss reads more "
+            "with larger blocks, and may still be served by the kernel's cache."
+        )
+    return ""

@@ -87,6 +87,7 @@ def _add(evidence: Evidence, path: Path, record: Record, shared: dict[Any, Any])
     evidence.setups.append(_setup(trial, record, shared))
     if record["read_only"]:
         evidence.read_only.add(cell.workload)
+        evidence.facts.add(Fact("workload", cell.workload, "read_only", "true"))
 
 
 def _value(trial: Trial, measurement: Measurement) -> Value:

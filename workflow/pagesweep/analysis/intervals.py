@@ -5,7 +5,7 @@ A *block* is one round on one host. Within a block, drift and the machine cancel
 
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from statistics import fmean
 from typing import TypeVar
@@ -24,6 +24,7 @@ class Noise:
 
     variance: float = 0.0
     freedom: float = 0.0  # degrees of freedom; none if nothing was repeated
+    baseline: float = 0.0  # the same variance in the baseline alone, which is in every ratio
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,17 @@ def critical(freedom: float, alpha: float) -> float:
 
 
 def variance(numbers: Sequence[float]) -> float:
+    if min(numbers) == max(numbers):
+        return 0.0  # and not the mean's rounding error
     mean = fmean(numbers)
     return math.fsum((number - mean) ** 2 for number in numbers) / (len(numbers) - 1)
 
 
-def pooled_noise(cells: Iterable[Mapping[Block, float]]) -> Noise:
-    """Fit log(value) = cell + block by least squares, whichever blocks each cell has."""
+def pooled_noise(cells: Iterable[Mapping[Block, float]], baseline: object = None) -> Noise:
+    """Fit log(value) = cell + block by least squares, whichever blocks each cell has.
+
+    `baseline` is the item of `cells` that the others are compared with, if there is one.
+    """
     rows = [cell for cell in cells if len(cell) > 1 and min(cell.values()) > 0]
     if len(rows) < 2:
         return Noise()
@@ -61,7 +67,13 @@ def pooled_noise(cells: Iterable[Mapping[Block, float]]) -> Noise:
     effects, _, rank, _ = np.linalg.lstsq(system, centred.sum(axis=0), rcond=1e-9)
     residuals = centred - (effects - (shares @ effects)[:, None]) * present
     freedom = int(counts.sum()) - len(rows) - int(rank)
-    return Noise(float((residuals**2).sum()) / freedom, freedom) if freedom > 0 else Noise()
+    if freedom < 1:
+        return Noise()
+    squares = (residuals**2).sum(axis=1).tolist()
+    # Each cell has its share of the degrees of freedom that the blocks' effects leave.
+    share = freedom / (freedom + int(rank))
+    own = [s / ((len(r) - 1) * share) for r, s in zip(rows, squares, strict=True) if r is baseline]
+    return Noise(math.fsum(squares) / freedom, freedom, max(own, default=0.0))
 
 
 def paired_ratio(pairs: Sequence[tuple[float, float]], noise: Noise, alpha: float) -> Estimate:
@@ -79,9 +91,18 @@ def paired_ratio(pairs: Sequence[tuple[float, float]], noise: Noise, alpha: floa
 
 
 def half_width(own: float, pairs: int, noise: Noise, alpha: float) -> float:
-    """Of the interval for a mean of `pairs` log ratios, whose own variance is `own`."""
+    """Of the interval for a mean of `pairs` log ratios, whose own variance is `own`.
+
+    The grid's variance protects a cell whose few rounds agree by luck, and its own protects a
+    cell that is noisier than the grid. Its own rests on few values, so it is denied the grid's
+    many degrees of freedom: with them, unequal grids raise too many false alarms.
+    """
     freedom = max(noise.freedom, pairs - 1)
-    return critical(freedom, alpha) * math.sqrt(max(own, 2 * noise.variance) / pairs)
+    pooled = noise.variance + max(noise.variance, noise.baseline)
+    return max(
+        critical(freedom, alpha) * math.sqrt(pooled / pairs),
+        critical(min(freedom, 2 * pairs), alpha) * math.sqrt(own / pairs),
+    )
 
 
 def exp(power: float) -> float:
@@ -119,7 +140,7 @@ def rounds_needed(noise: Noise, cells: int, margin: float, alpha: float) -> int 
         return None
 
     def enough(rounds: int) -> bool:
-        then = Noise(noise.variance, (cells - 1) * (rounds - 1))
+        then = replace(noise, freedom=(cells - 1) * (rounds - 1))
         return detectable(then, rounds, alpha) <= margin
 
     low, high = 1, 2

@@ -92,6 +92,14 @@ class Caveat(NamedTuple):
     message: str
 
 
+class Setting(NamedTuple):
+    """A row of `settings.csv`."""
+
+    cell: Cell
+    name: str
+    value: str
+
+
 class Fact(NamedTuple):
     """A row of `facts.csv`."""
 
@@ -120,6 +128,7 @@ class Evidence:
     values: list[Value] = field(default_factory=list)
     trials: list[Trial] = field(default_factory=list)
     setups: list[Setup] = field(default_factory=list)
+    settings: list[Setting] = field(default_factory=list)  # where there are no setups to give them
     plans: list[Plan] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
     warnings: list[Caveat] = field(default_factory=list)

@@ -1,18 +1,20 @@
 """From records, or from other people's data, to every file in `tables/`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pagesweep.analysis import plans
+from pagesweep.analysis import control, fairness, hosts, plans, results, settings
 from pagesweep.analysis.gather import gather
 from pagesweep.analysis.grids import cell_key
-from pagesweep.analysis.model import Cell, Evidence, grouped
+from pagesweep.analysis.model import Evidence, grouped
 from pagesweep.analysis.series import arrange
 from pagesweep.analysis.summary import describe_grid, summarise
 from pagesweep.analysis.sums import sums
 from pagesweep.analysis.tables import write_rows
 from pagesweep.context import StudyContext
+from pagesweep.errors import PagesweepError
 
 Row = TypeVar("Row", bound=tuple[Any, ...])
 
@@ -27,17 +29,29 @@ def write_tables(context: StudyContext, records: Iterable[Path], tables: Path) -
 def write_evidence(context: StudyContext, evidence: Evidence, tables: Path) -> None:
     values = _in_order(evidence.values)
     seen_plans = _in_order(evidence.plans)
+    seen_results = _in_order(evidence.results)
     grids = arrange(values, context.baseline)
+    by_host, disagreements = hosts.compare_hosts(grids, context.margin)
+    warnings = [
+        *evidence.warnings,
+        *fairness.pairing(evidence.trials, context.baseline),
+        *fairness.provenance(evidence.setups, context.baseline),
+        *fairness.partial_timeouts(grids),
+        *settings.differences(evidence.setups, context),
+        *control.wal_control(grids, evidence.read_only, context),
+        *results.differences(seen_results, context.baseline),
+        *disagreements,
+    ]
     contents: dict[str, Iterable[tuple[Any, ...]]] = {
         "measurements": values,
         "summary": (row for grid in grids for row in summarise(grid, context.margin)),
         "grids": (describe_grid(grid, context.margin) for grid in grids),
-        "hosts": [],
+        "hosts": by_host,
         "plans": plans.numbered(seen_plans, context.baseline),
         "plan_changes": plans.changes(seen_plans),
-        "results": _in_order(evidence.results),
-        "settings": _settings(evidence),
-        "warnings": _in_order(evidence.warnings),
+        "results": seen_results,
+        "settings": chain(settings.in_force(evidence.setups), evidence.settings),
+        "warnings": _in_order(dict.fromkeys(warnings)),
         "trials": _in_order(evidence.trials),
         "facts": sorted(evidence.facts),
     }
@@ -46,14 +60,18 @@ def write_evidence(context: StudyContext, evidence: Evidence, tables: Path) -> N
     context.write(tables)
 
 
-def _settings(evidence: Evidence) -> Iterator[tuple[Cell, str, str]]:
-    for cell, setups in grouped(evidence.setups, lambda setup: setup.trial.cell).items():
-        for name, value in sorted({item for setup in setups for item in setup.settings.items()}):
-            yield cell, name, value
+def check_results(tables: Path) -> None:
+    """Fail if a TPC-H query's result differs between trials. The tables are written by then."""
+    if problems := results.tpch_problems(tables):
+        raise PagesweepError(
+            "\n".join(problems)
+            + "\nThe same data must give the same result, so these times cannot be compared. "
+            f"{tables / 'results.csv'} has every digest; check the builds and their patches."
+        )
 
 
 def _in_order(rows: Iterable[Row]) -> list[Row]:
-    """By cell and round, so that the order of the input leaves no trace."""
+    """By cell, and then by round."""
     by_cell = grouped(rows, lambda row: row[0])
     return [
         row

@@ -36,7 +36,8 @@ class Grid:
 
     @cached_property
     def noise(self) -> Noise:
-        return pooled_noise(series.ok for series in self.finished.values())
+        base = self.finished.get(self.baseline)
+        return pooled_noise((s.ok for s in self.finished.values()), base.ok if base else None)
 
     @cached_property
     def paired(self) -> dict[Cell, dict[Block, tuple[float, float]]]:

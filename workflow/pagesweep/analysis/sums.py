@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 
-from pagesweep.analysis.model import TIMES, Cell, Value, is_query
+from pagesweep.analysis.model import TIMES, Cell, Value, grouped, is_query
 from pagesweep.metrics import COUNTERS
-from pagesweep.record import LOAD_STEPS
+from pagesweep.record import LOAD_STEPS, SUM_STEPS
 
 _ADDITIVE = {"load": {"seconds", *COUNTERS}, "queries": set(TIMES)}
 
@@ -33,6 +33,38 @@ def sums(values: Iterable[Value]) -> list[Value]:
         for (cell, *_), steps in parts.items()
         if len(steps) == len(LOAD_STEPS if cell.step == "load" else queries[cell.workload])
     ]
+
+
+def with_sums(values: list[Value]) -> tuple[list[Value], list[str]]:
+    """For a file that may hold sums already: its rows with each sum once, and notes.
+
+    Where most of the file's sums are those of its steps, all are made afresh, so that a step that
+    was edited or removed leaves no stale sum. Otherwise they mean something else, and stay.
+    """
+    given = grouped((value for value in values if value.cell.step in SUM_STEPS), _kind)
+    rows = [value for value in values if value.cell.step not in SUM_STEPS]
+    computed = grouped(sums(rows), _kind)
+    notes = []
+    for kind, own in (computed | given).items():
+        fresh = {value[:3]: value.value for value in computed.get(kind, []) if value.value}
+        agree = [
+            math.isclose(value.value, fresh[value[:3]], rel_tol=1e-3)
+            for value in own
+            if value.value is not None and value[:3] in fresh
+        ]
+        derived = bool(agree) and 2 * sum(agree) >= len(agree)
+        rows += computed[kind] if derived else own
+        if not all(agree):
+            outcome = "They were added up again" if derived else "They are used as given"
+            notes.append(
+                "In {}, the file's sums `{}` of {} differ from its steps.".format(*kind)
+                + f" {outcome}."
+            )
+    return rows, notes
+
+
+def _kind(value: Value) -> tuple[str, str, str]:
+    return value.cell.workload, value.cell.step, value.metric
 
 
 def _total(cell: Cell, steps: list[Value]) -> Value:

@@ -54,6 +54,7 @@ _CODES = {
     "results_differ": _Code("query results differ", _RUN, "queries"),
     "settings_differ": _Code("settings differed that the study did not ask for", _RUN),
     "stock_settings": _Code("stock settings moved with the page size", _RUN),
+    "version_defaults": _Code("the PostgreSQL versions have different defaults", _NONE),
     "settings_changed": _Code("settings changed between rounds", _RUN),
     "partial_timeout": _Code("some rounds timed out", _SPEED),
     "not_interleaved": _Code("the runs were not interleaved", _RUN),

@@ -1,0 +1,90 @@
+"""Time and peak memory of writing the tables, for 1,000 and 10,000 records.
+
+python benchmarks/tables.py [COUNT ...]
+"""
+
+import itertools
+import json
+import multiprocessing
+import random
+import resource
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from pagesweep.analysis.model import Cell
+from pagesweep.analysis.pipeline import write_tables
+from pagesweep.context import StudyContext
+from pagesweep.metrics import COUNTERS
+from pagesweep.record import FORMAT, LOAD_STEPS
+
+ROUNDS = 5
+VARIANTS = list(itertools.product((8, 1, 2, 4, 16, 32), (8, 1, 2, 4, 16, 32, 64)))
+QUERIES = [f"q{number:02}" for number in range(1, 23)]
+SETTINGS = {f"a_setting_of_usual_length_{number}": str(number * 512) for number in range(400)}
+MEASUREMENTS = {
+    "pgbench": [
+        *(("", name) for name in ("tps", "transactions", "checkpoints", "cache_hit_ratio")),
+        *(("", f"latency_{name}_ms") for name in ("mean", "p50", "p95", "p99", "max")),
+        *(("", f"{name}_bytes") for name in ("table", "index", "database")),
+        *(("", name + per) for name in COUNTERS for per in ("", "_per_tx")),
+    ],
+    "tpch": [
+        *itertools.product(LOAD_STEPS, ("seconds", "wal_bytes", "device_write_bytes")),
+        *itertools.product(QUERIES, ("seconds", "seconds_min")),
+        *(("", f"{name}_bytes") for name in ("table", "index", "database")),
+    ],
+}
+
+
+def record(index: int, rng: random.Random) -> dict[str, object]:
+    """Full grids of five rounds, half of them pgbench and half TPC-H."""
+    grid, variant = divmod(index // ROUNDS, len(VARIANTS))
+    kind = ("pgbench", "tpch")[grid % 2]
+    data, wal = map(str, VARIANTS[variant])
+    cell = Cell(kind, str(grid + 1), build="pg18", data_block_kb=data, wal_block_kb=wal)
+    queries = [
+        {"step": step, "plan_hash": f"{data:0>12}", "digest": "d" * 32, "rows": 9, "runs": [1] * 3}
+        for step in QUERIES
+    ]
+    return {
+        **{"format": FORMAT, "cell": cell._asdict(), "round": index % ROUNDS + 1, "kind": kind},
+        **{"parameters": {"duration": 60}, "read_only": False, "status": "ok", "message": ""},
+        **{"started": 60 * index, "finished": 60 * index + 59, "raw": "raw", "regime": ""},
+        **{"host": {"name": "host"}, "storage": {}, "storage_settings": {}, "asked_settings": {}},
+        "build": {"version": "18.6", "compiler": "gcc", "pgbench_sha256": "b" * 64},
+        "settings": SETTINGS,
+        "measurements": [
+            {"step": step, "metric": metric, "value": rng.gauss(1000, 20), "status": "ok"}
+            for step, metric in MEASUREMENTS[kind]
+        ],
+        "queries": queries if kind == "tpch" else [],
+        "warnings": [],
+    }
+
+
+def measure(records: list[Path], tables: Path) -> tuple[float, float]:
+    started = time.perf_counter()
+    write_tables(StudyContext("benchmark"), records, tables)
+    seconds = time.perf_counter() - started
+    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def main(counts: list[int]) -> None:
+    print("records  seconds  peak MB")
+    for count in counts:
+        rng = random.Random(1)
+        with tempfile.TemporaryDirectory(prefix="pagesweep-tables-") as folder:
+            records = [Path(folder, f"{index}.json") for index in range(count)]
+            for index, path in enumerate(records):
+                path.write_text(json.dumps(record(index, rng), indent=1))
+            # In a process of its own, so that the peak is this count's alone.
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+                seconds, peak = pool.submit(measure, records, Path(folder, "tables")).result()
+        print(f"{count:7}  {seconds:7.1f}  {peak:7.0f}")
+
+
+if __name__ == "__main__":
+    main([int(count) for count in sys.argv[1:]] or [1_000, 10_000])

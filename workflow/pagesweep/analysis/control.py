@@ -1,0 +1,61 @@
+"""The WAL axis as a control. Reading writes no WAL, so an effect there is an error of method."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from pagesweep.analysis.intervals import Noise, paired_ratio
+from pagesweep.analysis.model import Caveat, Cell, grouped, is_query
+from pagesweep.analysis.series import Grid
+from pagesweep.context import StudyContext
+
+# A study has thousands of these comparisons. This chance of a false alarm is shared by all its
+# totals, and again by all its single queries, so that their number does not blunt the totals.
+_ALPHA = 0.01
+
+
+class _Test(NamedTuple):
+    cell: Cell
+    reference: Cell
+    pairs: list[tuple[float, float]]
+    noise: Noise
+    metric: str
+
+
+def wal_control(grids: list[Grid], read_only: set[str], context: StudyContext) -> Iterator[Caveat]:
+    reading = [grid for grid in grids if _only_reads(grid, read_only)]
+    for family in grouped(reading, lambda grid: grid.is_headline).values():
+        tests = [test for grid in family for test in _tests(grid)]
+        for test in tests:
+            found = paired_ratio(test.pairs, test.noise, _ALPHA / len(tests))
+            if found.ratio is None or found.low is None or found.high is None:
+                continue
+            if found.low > 1 + context.margin or found.high < 1 - context.margin:
+                what = "Throughput" if test.metric == "tps" else f"The time of {test.cell.step}"
+                yield Caveat(
+                    test.cell,
+                    None,
+                    "wal_control",
+                    f"{what} differs by {found.ratio - 1:+.1%} from that with "
+                    f"{test.reference.wal_block_kb} kB WAL blocks, although it only reads. So "
+                    "something else differs too, such as the plan, the files' layout or the "
+                    "machine's state, and it may be in other ratios as well.",
+                )
+
+
+def _only_reads(grid: Grid, read_only: set[str]) -> bool:
+    step = grid.baseline.step
+    if grid.metric == "tps":
+        return grid.baseline.workload in read_only
+    return grid.metric == "seconds" and (step == "queries" or is_query(step))
+
+
+def _tests(grid: Grid) -> Iterator[_Test]:
+    """Each cell against the one that differs only in having the baseline's WAL block size."""
+    for cell, series in grid.finished.items():
+        reference = cell._replace(wal_block_kb=grid.baseline.wal_block_kb)
+        if reference != cell and reference in grid.finished:
+            pairs = list(series.pairs(grid.finished[reference]).values())
+            noise = grid.noise if reference == grid.baseline else replace(grid.noise, baseline=0)
+            if len(pairs) > 1:
+                yield _Test(cell, reference, pairs, noise, grid.metric)

@@ -1,0 +1,99 @@
+"""Warnings about trials that cannot fairly be set against their baseline."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from pagesweep.analysis.grids import baseline_of, variant_name
+from pagesweep.analysis.model import Caveat, Setup, Trial, grouped, is_query
+from pagesweep.analysis.series import Grid
+from pagesweep.analysis.warnings import about_rounds
+
+# Trials of one round are less than a round apart. Twice that leaves room for the time between
+# trials, and a short study may pause for a quarter of an hour.
+_LATE_ROUNDS = 2
+_LATE_SECONDS = 900
+
+
+def pairing(trials: list[Trial], baseline: Mapping[str, str]) -> Iterator[Caveat]:
+    by_cell = grouped((trial for trial in trials if trial.status == "ok"), lambda t: t.cell)
+    for cell, own in by_cell.items():
+        base = baseline_of(cell, baseline)
+        if base not in by_cell:
+            message = f"Its baseline, {variant_name(base)}, has no result, so it has no ratio."
+            yield Caveat(cell, None, "no_baseline", message)
+            continue
+        blocks = {(trial.round, trial.host) for trial in by_cell[base]}
+        rounds = {number for number, _ in blocks}
+        if alone := [t for t in own if t.round in rounds and (t.round, t.host) not in blocks]:
+            hosts = ", ".join(sorted({trial.host or "an unnamed host" for trial in alone}))
+            yield about_rounds(
+                cell,
+                (trial.round for trial in alone),
+                "unpaired_host",
+                f"It ran on {hosts}, and that round's baseline on another host. Such a trial is "
+                "left out of the ratio.",
+            )
+
+
+def provenance(setups: list[Setup], baseline: Mapping[str, str]) -> Iterator[Caveat]:
+    """Compare each trial with the baseline's trial that it is paired with."""
+    lengths: dict[int, float] = defaultdict(float)
+    for setup in setups:
+        lengths[setup.trial.round] += (setup.trial.finished or 0) - (setup.trial.started or 0)
+    patience = max(_LATE_SECONDS, _LATE_ROUNDS * max(lengths.values(), default=0))
+    ran = {(s.trial.cell, s.trial.round, s.trial.host): s for s in setups if s.trial.status == "ok"}
+    for cell, own in grouped(ran.values(), lambda setup: setup.trial.cell).items():
+        base = baseline_of(cell, baseline)
+        pairs = {
+            setup.trial.round: (setup, other)
+            for setup in own
+            if (other := ran.get((base, setup.trial.round, setup.trial.host)))
+        }
+        gaps = {number: _gap(one.trial, other.trial) for number, (one, other) in pairs.items()}
+        if late := [number for number, gap in gaps.items() if abs(gap) > patience]:
+            gap = max(gaps.values(), key=abs)
+            yield about_rounds(
+                cell,
+                late,
+                "late",
+                f"It was measured {_span(abs(gap))} {'after' if gap > 0 else 'before'} its "
+                f"baseline, while a round takes {_span(max(lengths.values()))}. Whatever changed "
+                "on the machine in between is in the ratio.",
+            )
+        if odd := [number for number, (a, b) in pairs.items() if a.compiler != b.compiler]:
+            one, other = pairs[odd[0]]
+            message = f"It was built with {one.compiler}, and its baseline with {other.compiler}."
+            yield about_rounds(cell, odd, "other_compiler", message)
+        if odd := [number for number, (a, b) in pairs.items() if a.pgbench != b.pgbench]:
+            message = "Another pgbench binary drove it than drove its baseline."
+            yield about_rounds(cell, odd, "other_pgbench", message)
+
+
+def partial_timeouts(grids: list[Grid]) -> Iterator[Caveat]:
+    for grid in grids:
+        if grid.metric != "seconds" or not is_query(grid.baseline.step):
+            continue
+        for cell, series in grid.cells.items():
+            if series.ok and series.timeouts:
+                stopped = len(series.timeouts)
+                yield about_rounds(
+                    cell,
+                    (number for number, _ in series.timeouts),
+                    "partial_timeout",
+                    f"{cell.step} timed out in {stopped} of {stopped + len(series.ok)} rounds. "
+                    "Its mean is of the others, and so too low.",
+                )
+
+
+def _gap(one: Trial, other: Trial) -> float:
+    """The seconds between the two, negative if `one` came first."""
+    after = (one.started or 0) - (other.finished or 0)
+    before = (one.finished or 0) - (other.started or 0)
+    return max(after, 0) + min(before, 0)
+
+
+def _span(seconds: float) -> str:
+    for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.0f} {unit}"
+    return f"{seconds:.0f} s"

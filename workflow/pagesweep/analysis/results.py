@@ -1,0 +1,62 @@
+"""Whether a query gave the same result in every trial."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from pagesweep.analysis.grids import baseline_of, variant_name
+from pagesweep.analysis.model import Caveat, Cell, Result, grouped
+from pagesweep.analysis.tables import CELL, read_table
+from pagesweep.analysis.warnings import about_rounds
+from pagesweep.context import StudyContext
+
+_LISTED = 6
+
+
+def differences(results: list[Result], baseline: Mapping[str, str]) -> Iterator[Caveat]:
+    for usual, odd in _disputes(results, baseline):
+        for cell, rows in grouped(odd, lambda row: row.cell).items():
+            message = f"The result of {cell.step} differs from that of {_named(usual[:1])}"
+            if rows[0].rows is not None and usual[0].rows not in (None, rows[0].rows):
+                message += f": {rows[0].rows} rows against {usual[0].rows}"
+            yield about_rounds(cell, (row.round for row in rows), "results_differ", f"{message}.")
+
+
+def tpch_problems(tables: Path) -> list[str]:
+    """A sentence for each TPC-H query with more than one result."""
+    trials, frame = read_table(tables, "trials"), read_table(tables, "results")
+    frame = frame[frame["workload"].isin(trials.loc[trials["kind"] == "tpch", "workload"])]
+    results = [
+        Result(Cell(*cell), int(number), digest)
+        for *cell, number, digest in frame[[*CELL, "round", "digest"]].itertuples(index=False)
+    ]
+    problems = []
+    for usual, odd in _disputes(results, StudyContext.read(tables).baseline):
+        cell = usual[0].cell
+        scale = f" at scale {cell.scale}" if cell.scale else ""
+        problems.append(
+            f"Query {cell.step} of {cell.workload}{scale} gave another result on {_named(odd)} "
+            f"than on {_named(usual)}."
+        )
+    return problems
+
+
+def _disputes(
+    results: list[Result], baseline: Mapping[str, str]
+) -> Iterator[tuple[list[Result], list[Result]]]:
+    """For each query in dispute, the trials with the usual result and those with another."""
+    for rows in grouped(results, lambda r: (r.cell.workload, r.cell.scale, r.cell.step)).values():
+        votes = Counter(row.digest for row in rows)
+        if len(votes) > 1:
+            rows.sort(key=lambda row: row.cell != baseline_of(row.cell, baseline))
+            usual = max(rows, key=lambda row: votes[row.digest]).digest
+            yield [r for r in rows if r.digest == usual], [r for r in rows if r.digest != usual]
+
+
+def _named(rows: list[Result]) -> str:
+    names = []
+    for name, trials in grouped(rows, lambda row: variant_name(row.cell)).items():
+        rounds = sorted({trial.round for trial in trials})
+        names.append(f"{name} (round{'s' * (len(rounds) > 1)} {', '.join(map(str, rounds))})")
+    rest = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
+    return ", ".join(names[:_LISTED]) + rest

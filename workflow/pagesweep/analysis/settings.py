@@ -1,0 +1,90 @@
+"""The settings that were in force, and the differences among them that nobody asked for."""
+
+from collections.abc import Iterator
+
+from pagesweep.analysis.grids import baseline_of
+from pagesweep.analysis.model import Caveat, Cell, Setting, Setup, grouped
+from pagesweep.context import StudyContext
+
+# The axes themselves, what follows from them by arithmetic, and what only names a server.
+_EXPECTED = frozenset(
+    {
+        *["block_size", "wal_block_size", "wal_segment_size", "segment_size"],
+        *["shared_memory_size", "shared_memory_size_in_huge_pages", "num_os_semaphores"],
+        *["server_version", "server_version_num", "application_name", "cluster_name", "port"],
+    }
+)
+_LISTED = 8
+
+
+def in_force(setups: list[Setup]) -> Iterator[Setting]:
+    """A row for each cell and setting, or several where its rounds had different values."""
+    for cell, rounds in _by_cell(setups).items():
+        for name, value in sorted({item for setup in rounds for item in setup.settings.items()}):
+            yield Setting(cell, name, value)
+
+
+def differences(setups: list[Setup], context: StudyContext) -> Iterator[Caveat]:
+    by_cell = _by_cell(setups)
+    for cell, rounds in by_cell.items():
+        changed = {n: v for later in rounds[1:] for n, v in _changes(later, rounds[0]).items()}
+        if changed:
+            message = f"Settings changed after round {rounds[0].trial.round}: {_listed(changed)}."
+            yield Caveat(cell, None, "settings_changed", message)
+        base = baseline_of(cell, context.baseline)
+        if base not in by_cell:
+            continue
+        # Versions differ in many defaults. That is said once, for the cell that has the
+        # baseline's sizes, and the other cells of that version are held against this one.
+        other_version = rounds[0].version != by_cell[base][0].version
+        sibling = base._replace(build=cell.build)
+        if other_version and sibling != cell and sibling in by_cell:
+            base, other_version = sibling, False
+        if unasked := _unasked(rounds, by_cell[base]):
+            resized = base[-2:] != cell[-2:]
+            yield _caveat(cell, unasked, other_version, resized and not context.pin_settings)
+
+
+def _by_cell(setups: list[Setup]) -> dict[Cell, list[Setup]]:
+    return grouped((setup for setup in setups if setup.settings), lambda setup: setup.trial.cell)
+
+
+def _unasked(rounds: list[Setup], base_rounds: list[Setup]) -> dict[str, tuple[str, str]]:
+    partners = {setup.trial.round: setup for setup in base_rounds}
+    found: dict[str, tuple[str, str]] = {}
+    for setup in rounds:
+        other = partners.get(setup.trial.round, base_rounds[0])
+        asked = setup.asked | other.asked
+        found |= {n: v for n, v in _changes(setup, other).items() if n.lower() not in asked}
+    return found
+
+
+def _changes(one: Setup, other: Setup) -> dict[str, tuple[str, str]]:
+    """A setting that only one of them has comes from its version, a patch or an extension."""
+    if one.settings is other.settings:
+        return {}
+    return {
+        name: (value, other.settings[name])
+        for name, value in one.settings.items()
+        if other.settings.get(name, value) != value and name not in _EXPECTED
+    }
+
+
+def _caveat(
+    cell: Cell, changes: dict[str, tuple[str, str]], other_version: bool, stock: bool
+) -> Caveat:
+    if other_version:
+        code, lead = "version_defaults", "Its PostgreSQL version has other defaults"
+    elif stock:
+        code = "stock_settings"
+        lead = "With pin_settings off, settings move with the page size, which is stock behaviour"
+    else:
+        code = "settings_differ"
+        lead = "Settings differ from the baseline's although the study did not ask for it"
+    return Caveat(cell, None, code, f"{lead}: {_listed(changes)}.")
+
+
+def _listed(changes: dict[str, tuple[str, str]]) -> str:
+    items = [f"{name} = {new} (against {old})" for name, (new, old) in sorted(changes.items())]
+    rest = f" and {len(items) - _LISTED} more in settings.csv" if len(items) > _LISTED else ""
+    return ", ".join(items[:_LISTED]) + rest

@@ -1,0 +1,90 @@
+// All queries against the data block size, and one query's plans beside the baseline's.
+
+const planLink = (query, plan) => `#query=${query}` + (plan === undefined ? "" : `&plan=${plan}`);
+
+function overviewRow(queryId, overview, chosen) {
+  const query = study.queries[queryId];
+  const grid = study.grids[query.grid];
+  const outcomes = outcomesOf(grid);
+  const tiles = overview.cells.map((cellId) => {
+    const plans = query.seen[cellId];
+    const changed = plans?.some((id) => id !== query.usual);
+    const note = changed && el("small", { class: "plan-ids changed" }, `plan ${plans.join(", ")}`);
+    const shown = tile(query.grid, cellId, outcomes.get(cellId), false, note);
+    if (changed) shown.firstChild.href = planLink(queryId, plans.findLast((id) => id !== query.usual));
+    return shown;
+  });
+  const name = el("a", { href: planLink(queryId), "aria-current": queryId === chosen && "true" }, query.label);
+  return [el("th", { scope: "row" }, name), ...tiles, query.lost, el("span", { class: "tag" }, query.trend), query.cause];
+}
+
+function showOverview(overviewId, chosen) {
+  const overview = study.overviews[overviewId];
+  const options = study.overviews.map((each, id) => [id, each.label]);
+  const sizes = overview.cells.map((id) => `${study.cells[id].data} kB`);
+  show("plan-choosers", chooser("Queries of", options, overviewId, (id) => showQuery(study.overviews[id].queries[0])));
+  show(
+    "plan-overview",
+    el("p", {}, overview.note),
+    table(
+      ["Query", ...sizes, "Most time lost", "With larger blocks", "Plans differ by"],
+      overview.queries.map((id) => overviewRow(id, overview, chosen)),
+      "grid overview",
+    ),
+  );
+}
+
+function tree(plan, marked, kind) {
+  const nodes = plan.nodes.map(([depth, label, detail], position) => {
+    const differs = marked.includes(position);
+    const item = el(
+      "li",
+      { class: differs && `differs ${kind}` },
+      el("span", { class: "sign" }, differs && (kind === "removed" ? "\u2212" : "+")),
+      el("span", { class: "node" }, label, el("small", {}, detail)),
+    );
+    item.style.setProperty("--depth", depth);
+    return item;
+  });
+  const title = `Plan ${plan.id}${kind === "removed" ? ", the baseline's" : ""}`;
+  return el("div", { class: "tree" }, el("h4", {}, title, el("small", {}, plan.source)), el("ol", {}, nodes));
+}
+
+function planComparison(usual, plan) {
+  const other = plan !== usual;
+  const where = el("p", {}, el("b", {}, `Plan ${plan.id}`), ` ran with ${plan.where}.`);
+  if (!plan.nodes) return [where, el("p", { class: "aside" }, plan.absent)];
+  return [
+    where,
+    el("ul", { class: "changes" }, plan.changes.map((text) => el("li", {}, text))),
+    el(
+      "div",
+      { class: "trees" },
+      usual?.nodes && tree(usual, plan.removed, "removed"),
+      other && tree(plan, plan.added, "added"),
+    ),
+  ];
+}
+
+function showQuery(queryId, planId) {
+  const query = study.queries[queryId];
+  const usual = query.plans.find((plan) => plan.id === query.usual);
+  const plan =
+    query.plans.find((each) => each.id === planId) ?? query.plans.find((each) => each.id === query.notable);
+  const tabs = query.plans.map((each) =>
+    el("a", { href: planLink(queryId, each.id), "aria-current": each === plan && "true" }, `Plan ${each.id}`),
+  );
+  showOverview(query.overview, queryId);
+  show(
+    "plan-detail",
+    el("h3", {}, query.label, el("span", { class: "tag" }, query.trend)),
+    el("p", {}, query.story, " ", el("a", { href: `#grid=${query.grid}` }, "Its whole grid \u2192")),
+    tabs.length > 1 && el("div", { class: "tabs" }, tabs),
+    plan && planComparison(usual, plan),
+    query.buffers.length > 0 && [
+      el("h4", {}, "Buffers, in bytes", el("small", {}, "one EXPLAIN (ANALYZE, BUFFERS) each, outside the timed runs")),
+      table(["Data block", "Plan", "Found in shared buffers", "Read into them", "Temporary files written"], query.buffers, "buffers"),
+    ],
+    query.sql && el("details", {}, el("summary", {}, "SQL"), el("pre", {}, query.sql)),
+  );
+}

@@ -1,0 +1,107 @@
+"""The warnings: which of them undermine a result, and a short account of them all."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from pagesweep.analysis.model import Cell, grouped, is_query
+from pagesweep.analysis.warnings import clause, undermines
+from pagesweep.report import labels
+from pagesweep.report.results import Grid, Results
+
+MOST_EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A row of `warnings.csv`. An empty cell column stands for every value."""
+
+    cell: Cell
+    step: str
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class WarningGroup:
+    code: str
+    text: str
+    examples: tuple[str, ...]
+
+
+class Doubts:
+    def __init__(self, results: Results) -> None:
+        self._results = results
+        self._all = list(
+            dict.fromkeys(
+                Doubt(cell, row.step, row.code, row.message)
+                for cell, row in results.rows("warnings")
+            )
+        )
+        by_cell = grouped(self._all, lambda doubt: doubt.cell)
+        masks = dict.fromkeys(tuple(map(bool, cell)) for cell in by_cell)
+        self._on_cell = {
+            cell: [
+                doubt
+                for pattern in dict.fromkeys(_masked(cell, mask) for mask in masks)
+                for doubt in by_cell.get(pattern, [])
+            ]
+            for cell in results.cells
+        }
+
+    def about(self, grid: Grid, cell: Cell) -> list[Doubt]:
+        """Those on the cell itself that undermine this grid's metric."""
+        return [
+            doubt
+            for doubt in self._on_cell.get(cell, [])
+            if _concerns(doubt, grid.step) and undermines(doubt.code, grid.metric, grid.step)
+        ]
+
+    def codes(self, compared: Iterable[tuple[Grid, Cell]]) -> list[str]:
+        """What undermines these ratios, on either side of them."""
+        sides = dict.fromkeys(
+            (grid, side) for grid, cell in compared for side in (cell, grid.baseline)
+        )
+        return list(dict.fromkeys(d.code for grid, cell in sides for d in self.about(grid, cell)))
+
+    def groups(self) -> list[WarningGroup]:
+        """One for each code, the most widespread first."""
+        cells: dict[str, set[Cell]] = {doubt.code: set() for doubt in self._all}
+        for cell, doubts in self._on_cell.items():
+            for doubt in doubts:
+                cells[doubt.code].add(cell)
+        by_code = grouped(self._all, lambda doubt: doubt.code)
+        return [
+            WarningGroup(code, self._extent(code, cells[code]), self._examples(by_code[code]))
+            for code in sorted(cells, key=lambda code: -len(cells[code]))
+        ]
+
+    def _extent(self, code: str, cells: set[Cell]) -> str:
+        words = clause(code)
+        if words.startswith("it "):
+            words = "a cell " + words.removeprefix("it ")
+        names = [name for name in self._results.workloads if any(c.workload == name for c in cells)]
+        total = labels.count(len(self._results.cells), "cell")
+        where = f"; {', '.join(names)}" if len(names) < len(self._results.workloads) else ""
+        return f"{words} ({len(cells):,} of {total}{where})" if cells else words
+
+    def _examples(self, doubts: list[Doubt]) -> tuple[str, ...]:
+        by_message = grouped(doubts, lambda doubt: doubt.message)
+        examples = []
+        for message, (first, *more) in list(by_message.items())[:MOST_EXAMPLES]:
+            if first.cell in self._on_cell and not more:
+                step = f", {labels.step(first.step)}" if first.step else ""
+                message = f"{self._results.cell_words(first.cell)}{step}: {message}"
+            examples.append(message)
+        if (rest := len(by_message) - len(examples)) > 0:
+            examples.append(f"{rest:,} more in tables/warnings.csv.")
+        return tuple(examples)
+
+
+def _masked(cell: Cell, mask: tuple[bool, ...]) -> Cell:
+    return Cell._make(value if kept else "" for value, kept in zip(cell, mask, strict=True))
+
+
+def _concerns(doubt: Doubt, step: str) -> bool:
+    # A sum over queries that gave different answers compares different work.
+    in_sum = step == "queries" and doubt.code == "results_differ" and is_query(doubt.step)
+    return in_sum or doubt.step in ("", step)

@@ -1,0 +1,133 @@
+"""Where and with what a study ran: hosts, storage, builds, workloads, settings and regimes."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from pagesweep.analysis.grids import natural_key
+from pagesweep.analysis.model import Cell, grouped
+from pagesweep.metrics import describe
+from pagesweep.report import labels
+from pagesweep.report.phrases import assignments, listed
+from pagesweep.report.results import Results
+
+MOST_VALUES = 7
+MOST_DISAGREEMENTS = 20
+
+PER_PAGE_SETTINGS = (
+    *("seq_page_cost", "random_page_cost", "bgwriter_lru_maxpages"),
+    *("vacuum_cost_page_hit", "vacuum_cost_page_miss", "vacuum_cost_page_dirty"),
+)
+_SIZE_SETTINGS = (
+    *("shared_buffers", "effective_cache_size", "work_mem", "maintenance_work_mem", "temp_buffers"),
+    *("wal_buffers", "max_wal_size", "checkpoint_flush_after", "bgwriter_flush_after"),
+    *("block_size", "wal_block_size", "wal_segment_size", "shared_memory_size"),
+)
+_MAIN_SETTINGS = (
+    *("shared_buffers", "effective_cache_size", "work_mem", "wal_buffers", "max_wal_size"),
+    *("checkpoint_timeout", "fsync", "synchronous_commit", "full_page_writes", "wal_compression"),
+    *("wal_sync_method", "data_checksums", "max_parallel_workers_per_gather", "jit"),
+)
+_TITLES = {"host": "Host", "storage": "Storage", "build": "Build", "workload": "Workload"}
+_FIRST = ("version", "source", "patches", "kind", "script", "cpu", "cores", "filesystem")
+_ALL_TPCH = ", ".join(f"q{number:02}" for number in range(1, 23))
+
+Facts = list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Card:
+    title: str
+    facts: Facts
+
+
+@dataclass(frozen=True)
+class Settings:
+    main: Facts
+    differing: Facts
+    per_page: Facts
+
+
+def cards(results: Results) -> list[Card]:
+    found = []
+    for topic, title in _TITLES.items():
+        subjects = results.facts.get(topic, {})
+        described = {name: tuple(_facts(results, topic, name)) for name in subjects}
+        # The nodes of a cluster are mostly alike.
+        groups = grouped(described, described.__getitem__ if topic == "host" else str)
+        for names in groups.values():
+            heading = f"{title}{'s' * (len(names) > 1)} {', '.join(names)}".strip()
+            found.append(Card(heading, list(described[names[0]])))
+    return found
+
+
+def _facts(results: Results, topic: str, subject: str) -> Facts:
+    facts = dict(results.facts[topic][subject])
+    if topic == "build":
+        facts.setdefault("patches", ["none"])
+    if topic == "storage" and (own := results.facts.get("storage_settings", {}).get(subject)):
+        facts["own settings"] = [assignments(own)]
+    if topic == "workload" and (regimes := _regimes(results, subject)):
+        facts["regime"] = [regimes]
+    names = sorted(facts, key=lambda name: (*_FIRST, name).index(name))
+    return [
+        (name.removesuffix("_bytes").replace("_", " "), _values(name, facts[name]))
+        for name in names
+    ]
+
+
+def _values(name: str, values: Iterable[str]) -> str:
+    shown = [_value(name, value) for value in sorted(set(values), key=natural_key)]
+    if len(shown) > MOST_VALUES:
+        return f"{len(shown)} values, from {shown[0]} to {shown[-1]}"
+    return " | ".join(shown)
+
+
+def _value(name: str, value: str) -> str:
+    if name == "queries" and value == _ALL_TPCH:
+        return "Q1 to Q22"
+    if not value.replace(".", "", 1).isdecimal():
+        return "derived from TPC-H" if (name, value) == ("kind", "tpch") else value
+    if name in (*_SIZE_SETTINGS, "memory") or name.endswith("_bytes"):
+        return labels.size(float(value))
+    return f"{value} s" if name in ("duration", "warmup", "timeout") else value
+
+
+def regime(results: Results, cell: Cell) -> str:
+    return " or ".join(dict.fromkeys(t.regime for t in results.trials.get(cell, []) if t.regime))
+
+
+def _regimes(results: Results, workload: str) -> str:
+    counts = Counter(regime(results, cell) for cell in results.trials if cell.workload == workload)
+    return "; ".join(f"{name} ({labels.count(n, 'cell')})" for name, n in counts.items() if name)
+
+
+def settings(results: Results) -> Settings:
+    pairs = results.table("settings")[["name", "value"]].drop_duplicates().to_numpy().tolist()
+    values = {name: [v for _, v in each] for name, each in grouped(pairs, lambda p: p[0]).items()}
+
+    def shown(names: Iterable[str]) -> Facts:
+        return [(name, _values(name, values[name])) for name in names if name in values]
+
+    told = (*_MAIN_SETTINGS, *PER_PAGE_SETTINGS, "block_size", "wal_block_size")
+    differing = (name for name in sorted(values) if len(values[name]) > 1 and name not in told)
+    return Settings(shown(_MAIN_SETTINGS), shown(differing), shown(PER_PAGE_SETTINGS))
+
+
+def host_names(results: Results) -> list[str]:
+    return sorted(filter(None, results.table("measurements")["host"].unique()), key=natural_key)
+
+
+def host_disagreements(results: Results) -> list[str]:
+    """Each host's own ratio, for the results on which they disagree."""
+    by_result = grouped(results.rows("hosts"), lambda r: (r[0], r[1].step, r[1].metric))
+    lines = [
+        f"{', '.join(filter(None, (results.cell_words(cell), labels.step(step))))}, "
+        f"{describe(metric, step).label}: "
+        + listed([f"{labels.change(row.ratio)} on {row.host}" for _, row in rows], 8)
+        for (cell, step, metric), rows in by_result.items()
+        if any(row.disagrees == 1 for _, row in rows)
+    ]
+    if (rest := len(lines) - MOST_DISAGREEMENTS) > 0:
+        lines[MOST_DISAGREEMENTS:] = [f"{rest:,} more in tables/hosts.csv"]
+    return lines

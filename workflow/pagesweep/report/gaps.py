@@ -1,0 +1,103 @@
+"""What was not measured, and why: holes, cells left out, unsupported cells and aborted runs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pagesweep.analysis.model import Cell, grouped
+from pagesweep.report import labels
+from pagesweep.report.results import Results
+
+MOST_CELLS = 40
+MOST_REASONS = 12
+
+
+@dataclass(frozen=True)
+class Gap:
+    text: str
+    cells: list[str]
+    total: int
+
+
+def missing_rounds(results: Results) -> dict[Cell, list[int]]:
+    missing = {}
+    if results.context.origin in ("live", "preview"):
+        for cell in results.planned:
+            done = {trial.round for trial in results.trials.get(cell, [])}
+            rounds = [n for n in range(1, results.context.rounds + 1) if n not in done]
+            if rounds and cell not in results.left_out:
+                missing[cell] = rounds
+    return missing
+
+
+def unsupported(results: Results) -> dict[Cell, str]:
+    """With PostgreSQL's message, where there is a record to hold one."""
+    reasons = {
+        outcome.cell: ""
+        for grid in results.grids
+        for outcome in grid.outcomes.values()
+        if outcome.status == "unsupported"
+    }
+    for cell, trials in results.trials.items():
+        reasons |= {cell: trial.message for trial in trials if trial.status == "unsupported"}
+    return reasons
+
+
+def aborted_rounds(results: Results) -> dict[Cell, list[int]]:
+    rows = results.rows("measurements", status="aborted")
+    runs = sorted({(cell, int(row.round)) for cell, row in rows})
+    return {cell: [n for _, n in each] for cell, each in grouped(runs, lambda r: r[0]).items()}
+
+
+def find_gaps(results: Results) -> list[Gap]:
+    gaps = []
+    if missing := missing_rounds(results):
+        planned = len(set(results.planned) - set(results.left_out)) * results.context.rounds
+        done = planned - sum(map(len, missing.values()))
+        text = f"{done:,} of {labels.count(planned, 'trial')} have finished"
+        if empty := sum(cell not in results.trials for cell in missing):
+            text += f", and {labels.count(empty, 'cell')} {'has' if empty == 1 else 'have'} none"
+        gaps.append(_by_round(results, f"{text}. Missing", missing))
+    if aborted := aborted_rounds(results):
+        runs = labels.count(sum(map(len, aborted.values())), "run")
+        gaps.append(_by_round(results, f"Aborted, and in no statistic: {runs}", aborted))
+    return [
+        *gaps,
+        *_by_reason(results, "Unsupported in", unsupported(results)),
+        *_by_reason(results, "Left out at the start:", results.left_out),
+    ]
+
+
+def gaps_note(gaps: list[Gap], results: Results) -> str:
+    """For the first screen: the findings cover less than the study asked for."""
+    if not gaps:
+        return ""
+    counts = {
+        "cells that lack trials": len(missing_rounds(results)),
+        "unsupported cells": len(unsupported(results)),
+        "cells left out": len(results.left_out),
+        "aborted runs": sum(map(len, aborted_rounds(results).values())),
+    }
+    parts = (f"{name}: {count:,}" for name, count in counts.items() if count)
+    return f"The findings cover only what was measured ({'; '.join(parts)})."
+
+
+def _by_round(results: Results, text: str, rounds: Mapping[Cell, list[int]]) -> Gap:
+    cells = [
+        f"{results.cell_words(cell)}: round {', '.join(map(str, numbers))}"
+        for cell, numbers in list(rounds.items())[:MOST_CELLS]
+    ]
+    return Gap(text, cells, len(rounds))
+
+
+def _by_reason(results: Results, lead: str, reasons: Mapping[Cell, str]) -> list[Gap]:
+    groups = list(grouped(reasons, reasons.__getitem__).items())
+    if rest := [cell for _, cells in groups[MOST_REASONS:] for cell in cells]:
+        groups[MOST_REASONS:] = [("other reasons, given with each cell in the grids", rest)]
+    return [
+        Gap(
+            f"{lead} {labels.count(len(cells), 'cell')}: {reason or 'no reason was recorded'}",
+            [results.cell_words(cell) for cell in cells[:MOST_CELLS]],
+            len(cells),
+        )
+        for reason, cells in groups
+    ]

@@ -1,0 +1,103 @@
+"""`report.html`: one file that needs nothing else, and may fetch nothing."""
+
+import base64
+import hashlib
+import json
+from pathlib import Path
+
+import jinja2
+
+from pagesweep import __version__
+from pagesweep.files import RESOURCES, write_atomically
+from pagesweep.report import environment, gaps, labels, limits, method, phrases
+from pagesweep.report.findings import Claim, Findings, find
+from pagesweep.report.payload import Payload, build_payload
+from pagesweep.report.results import Grid, Outcome, Results
+
+MOST_MAIN_ROWS = 500
+
+_FOLDER = RESOURCES / "report"
+_SCRIPTS = ("dom.js", "grids.js", "charts.js", "plans.js", "main.js")
+
+
+def write_report(folder: Path) -> Path:
+    """Write the page of `results/<study>/`, or of its preview, from the tables there."""
+    path = folder / "report.html"
+    write_atomically(path, render(Results(folder)))
+    return path
+
+
+def render(results: Results) -> str:
+    findings = find(results)
+    payload = build_payload(findings)
+    script = "\n".join((_FOLDER / name).read_text("utf-8") for name in _SCRIPTS)
+    found_gaps = gaps.find_gaps(results)
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_FOLDER),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"size": labels.size, "link": lambda claim: _link(claim, payload)}
+    return templates.get_template("report.html.j2").render(
+        context=results.context,
+        version=__version__,
+        outline=method.outline(results),
+        reading=method.reading(results),
+        notes=method.notes(results),
+        findings=findings,
+        gaps=found_gaps,
+        gaps_note=gaps.gaps_note(found_gaps, results),
+        margin=phrases.margin(results),
+        main_rows=[_main_row(findings, grid) for grid in findings.main[:MOST_MAIN_ROWS]],
+        grids_shown=len(payload.grid_ids),
+        grids_total=len(results.grids),
+        has_queries=bool(payload.query_ids),
+        tpch=method.uses_tpch(results),
+        cards=environment.cards(results),
+        hosts=environment.host_names(results),
+        disagreements=environment.host_disagreements(results),
+        settings=environment.settings(results),
+        method=method.method(results),
+        limits={size: limits.limits(size) for size in limits.DATA_BLOCK_KB},
+        style=(_FOLDER / "report.css").read_text("utf-8"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        data=_embeddable(payload),
+    )
+
+
+def _embeddable(payload: Payload) -> str:
+    """JSON without a `<`, so that no name in it can end its script element."""
+    return json.dumps(payload.data, separators=(",", ":"), allow_nan=False).replace("<", r"\u003c")
+
+
+def _link(claim: Claim, payload: Payload) -> str:
+    if claim.query in payload.query_ids:
+        return f"#query={payload.query_ids[claim.query]}"
+    if claim.grid not in payload.grid_ids:
+        return ""
+    cell = f"&cell={payload.cell_ids[claim.cell]}" if claim.cell in payload.cell_ids else ""
+    return f"#grid={payload.grid_ids[claim.grid]}{cell}"
+
+
+def _main_row(findings: Findings, grid: Grid) -> tuple[Claim, list[str]]:
+    speaker = findings.speaker
+
+    def largest(outcomes: list[Outcome]) -> str:
+        if not outcomes:
+            return "none shown"
+        cell = outcomes[0].cell
+        text = f"{speaker.results.variant_words(cell)}, {phrases.effect(grid, outcomes[0])}"
+        return speaker.sentence(text, [(grid, cell)]).removesuffix(".")
+
+    needed = grid.precision.rounds_needed
+    return Claim(speaker.title(grid), grid), [
+        largest(grid.judged("better")),
+        largest(grid.judged("worse")),
+        f"{len(grid.judged('inconclusive'))} of {len(grid.rivals)}",
+        phrases.share(grid.precision.noise),
+        phrases.share(grid.precision.detectable),
+        labels.NO_VALUE if needed is None else f"{needed:,.0f}",
+    ]

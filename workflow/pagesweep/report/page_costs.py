@@ -1,0 +1,103 @@
+"""What `page_costs=scaled` did to the plan changes and regressions seen with `stock`."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from pagesweep.analysis.model import Cell
+from pagesweep.report import labels
+from pagesweep.report.phrases import listed
+from pagesweep.report.queries import Query
+
+# In the order in which they are told.
+FATES = {
+    "plan removed": "removes the plan change of",
+    "plan kept": "leaves a plan change in",
+    "plan added": "brings a new plan change in",
+    "regression removed": "removes the regression of",
+    "regression open": "leaves it inconclusive whether the regression remains in",
+    "regression kept": "leaves a regression in",
+    "regression added": "shows a regression, where stock costs showed none, in",
+}
+_REGRESSIONS = {
+    "worse": "regression kept",
+    "better": "regression removed",
+    "equivalent": "regression removed",
+    "inconclusive": "regression open",
+}
+
+
+@dataclass(frozen=True)
+class Twins:
+    stock: Query
+    scaled: Query
+
+    @property
+    def fates(self) -> dict[str, list[str]]:
+        """The data block sizes at which each thing happened, each arm against its own baseline."""
+        fates = defaultdict(list)
+        for cell in self.stock.row:
+            for fate in filter(None, (self._plan(cell), self._regression(cell))):
+                fates[fate].append(cell.data_block_kb)
+        return fates
+
+    def _plan(self, cell: Cell) -> str:
+        sizes = (cell.data_block_kb, self.stock.grid.baseline.data_block_kb)
+        if not all(arm.plans_at(size) for arm in (self.stock, self.scaled) for size in sizes):
+            return ""
+        after = self.scaled.changes_plan_at(cell)
+        if not self.stock.changes_plan_at(cell):
+            return "plan added" if after else ""
+        own, base = map(self.scaled.plans_at, sizes)
+        # While some trial still runs a plan that the baseline's size never does, it is not gone.
+        return "plan removed" if own <= base else "plan kept"
+
+    def _regression(self, cell: Cell) -> str:
+        before = self.stock.grid.outcomes.get(cell)
+        after = self.scaled.grid.outcomes.get(_scaled(cell))
+        if not before or not after or not before.verdict:
+            return ""
+        if before.verdict == "worse":
+            return _REGRESSIONS.get(after.verdict, "")
+        return "regression added" if after.verdict == "worse" else ""
+
+
+def _scaled(cell: Cell) -> Cell:
+    options = cell.options.split(";")
+    swapped = ("page_costs=scaled" if each == "page_costs=stock" else each for each in options)
+    return cell._replace(options=";".join(swapped))
+
+
+def find_twins(queries: list[Query]) -> list[Twins]:
+    by_key = {(query.conditions, query.grid.step): query for query in queries}
+    return [
+        Twins(query, twin)
+        for query in queries
+        if (twin := by_key.get((_scaled(query.conditions), query.grid.step), query)) is not query
+    ]
+
+
+def tell(twins: list[Twins], most: int = 0) -> str:
+    """A sentence without its full stop."""
+    parts = []
+    for fate, verb in FATES.items():
+        hits = [
+            f"{labels.step(pair.stock.grid.step)} ({', '.join(sizes)} kB)"
+            for pair in twins
+            if (sizes := pair.fates.get(fate))
+        ]
+        if hits:
+            parts.append(f"{verb} {listed(hits, most)}")
+    if not parts:
+        return "Where both were run, neither stock nor scaled page costs show a change of plan or a loss"
+    return "Scaling the page costs " + "; ".join(parts)
+
+
+def compared(twins: list[Twins]) -> list[tuple[Query, Cell]]:
+    """The cells that `tell` rests on."""
+    return [
+        (arm, cell)
+        for pair in twins
+        for arm in (pair.stock, pair.scaled)
+        for cell in arm.row
+        if any(cell.data_block_kb in sizes for sizes in pair.fates.values())
+    ]

@@ -1,0 +1,236 @@
+"""The data that the page's script draws from, held to a size that opens quickly."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pagesweep.analysis.model import Cell, grouped
+from pagesweep.metrics import describe
+from pagesweep.report import environment, gaps, labels, page_costs, phrases, plan_view
+from pagesweep.report.findings import Findings
+from pagesweep.report.queries import Query
+from pagesweep.report.results import Grid, Results
+from pagesweep.report.series import collect_series
+
+# In bytes of JSON. With the series, the page stays under 15 MB.
+GRID_BUDGET = 7_000_000
+TREE_BUDGET = 2_500_000
+
+# In the order in which a byte passes through them.
+LAYERS = (
+    *("wal_bytes", "pg_wal_write_bytes", "pg_data_write_bytes", "device_write_bytes"),
+    *("wal_device_write_bytes", "data_device_write_bytes", "device_read_bytes"),
+)
+_LEADING = ("tps", "seconds", "latency_mean_ms", *(f"{name}_per_tx" for name in LAYERS))
+
+Item = TypeVar("Item")
+_Values = dict[tuple[Cell, str, str], list[list[Any]]]
+
+
+@dataclass(frozen=True)
+class Payload:
+    data: dict[str, Any]
+    cell_ids: dict[Cell, int]
+    grid_ids: dict[Grid, int]
+    query_ids: dict[Query, int]
+
+
+def build_payload(findings: Findings) -> Payload:
+    results = findings.speaker.results
+    grids = _grids_that_fit(findings)
+    baselines = _numbered(grid.baseline for grid in grids)
+    cell_ids = _numbered(cell for baseline in baselines for cell in results.members[baseline])
+    grid_ids = _numbered(grids)
+    query_ids = _numbered(query for query in findings.queries if query.grid in grid_ids)
+    messages: dict[str, int] = {}
+    values = _values(results)
+    overviews, queries = _queries(findings, list(query_ids), grid_ids, cell_ids)
+    data = {
+        "layers": LAYERS,
+        "cells": _cells(results, list(cell_ids)),
+        "situations": [
+            {
+                "workload": baseline.workload,
+                "label": results.condition_words(baseline),
+                "cells": [cell_ids[cell] for cell in results.members[baseline]],
+            }
+            for baseline in baselines
+        ],
+        "grids": [
+            _grid(findings, grid, cell_ids)
+            | {
+                "situation": baselines[grid.baseline],
+                "outcomes": _outcomes(findings, grid, cell_ids, values, messages),
+            }
+            for grid in grids
+        ],
+        "warnings": list(messages),
+        "overviews": overviews,
+        "queries": queries,
+    }
+    return Payload(data, cell_ids, grid_ids, query_ids)
+
+
+def _numbered(items: Iterable[Item]) -> dict[Item, int]:
+    return {item: number for number, item in enumerate(dict.fromkeys(items))}
+
+
+def _leading(grid: Grid) -> int:
+    return (*_LEADING, grid.metric).index(grid.metric)
+
+
+def _grids_that_fit(findings: Findings) -> list[Grid]:
+    """Those that findings cite, then main results, then the other metrics by their use."""
+    results = findings.speaker.results
+    cited = [
+        grid
+        for finding in findings.first + findings.more
+        for claim in finding.claims
+        if (grid := claim.query.grid if claim.query else claim.grid)
+    ]
+    kept: set[Grid] = set()
+    baselines: set[Cell] = set()
+    spent = 0
+    for grid in dict.fromkeys([*cited, *findings.main, *sorted(results.grids, key=_leading)]):
+        spent += sum(100 + 16 * (o.n + o.timeouts) for o in grid.outcomes.values()) + 400
+        if grid.baseline not in baselines:
+            trials = (t for c in results.members[grid.baseline] for t in results.trials.get(c, []))
+            spent += sum(len(t.record) + len(t.host) + 15 for t in trials)
+            spent += 200 * len(results.members[grid.baseline])
+        if spent > GRID_BUDGET and kept:
+            break
+        kept.add(grid)
+        baselines.add(grid.baseline)
+    # A workload opens on its main result: the transactions, else the sum of the queries.
+    opening = {grid for grid in findings.main if grid.step != "load"}
+    return [
+        grid
+        for grids in grouped(results.grids, lambda grid: grid.baseline).values()
+        for grid in sorted(
+            (grid for grid in grids if grid in kept),
+            key=lambda g: (g not in opening, labels.step_key(g.step), _leading(g)),
+        )
+    ]
+
+
+def _short(value: float | None) -> float | None:
+    return None if value is None else float(f"{value:.6g}")
+
+
+def _values(results: Results) -> _Values:
+    values: _Values = defaultdict(list)
+    for cell, row in results.rows("measurements"):
+        entry = [_short(row.value)] if row.status == "ok" else [None, row.status]
+        values[cell, row.step, row.metric].append([int(row.round), *entry])
+    return values
+
+
+def _cells(results: Results, cells: list[Cell]) -> list[dict[str, Any]]:
+    series = collect_series({cell: results.trials.get(cell, []) for cell in cells})
+    missing, refused = gaps.missing_rounds(results), gaps.unsupported(results)
+
+    def absence(cell: Cell) -> tuple[str, str]:
+        if cell in results.left_out:
+            return "left out", results.left_out[cell]
+        if cell in refused:
+            return "unsupported", refused[cell]
+        if cell in missing:
+            hole = "" if cell in results.trials else "not run"
+            return hole, f"No trial yet for round {', '.join(map(str, missing[cell]))}."
+        return "", ""
+
+    return [
+        {
+            "data": cell.data_block_kb,
+            "wal": cell.wal_block_kb,
+            "panel": results.panel_words(cell),
+            "label": results.variant_words(cell),
+            "regime": environment.regime(results, cell),
+            **dict(zip(("hole", "message"), absence(cell), strict=True)),
+            "trials": {int(t.round): [t.host, t.record] for t in results.trials.get(cell, [])},
+            "series": series.get(cell, []),
+        }
+        for cell in cells
+    ]
+
+
+def _grid(findings: Findings, grid: Grid, cell_ids: Mapping[Cell, int]) -> dict[str, Any]:
+    speaker = findings.speaker
+    metric = describe(grid.metric, grid.step)
+    notable = [*grid.judged("better"), *grid.judged("worse"), *grid.rivals, *grid.outcomes.values()]
+    note = phrases.precision(grid, speaker.results)
+    if storages := speaker.storage_settings([(grid, cell) for cell in grid.outcomes]):
+        note += f" Here {storages}."
+    return {
+        "step": grid.step,
+        "stepLabel": labels.step(grid.step),
+        "metric": grid.metric,
+        "label": metric.label,
+        "title": speaker.title(grid),
+        "unit": "share" if grid.metric == "cache_hit_ratio" else metric.unit,
+        "good": metric.good,
+        "noise": note,
+        "baseline": cell_ids.get(grid.baseline),
+        "notable": cell_ids[notable[0].cell],
+    }
+
+
+def _outcomes(
+    findings: Findings,
+    grid: Grid,
+    cell_ids: Mapping[Cell, int],
+    values: _Values,
+    messages: dict[str, int],
+) -> list[list[Any]]:
+    """Rows in the order of OUTCOME_FIELDS in grids.js. `messages` gains their warnings."""
+
+    def warnings(cell: Cell) -> dict[str, str]:
+        return {d.code: d.message for d in findings.speaker.doubts.about(grid, cell)}
+
+    of_baseline = warnings(grid.baseline)
+    rows = []
+    for cell, o in grid.outcomes.items():
+        texts = {c: f"Baseline: {text}" for c, text in of_baseline.items()} | warnings(cell)
+        rows.append(
+            [
+                *(cell_ids[cell], o.verdict, o.status),
+                *map(_short, (o.ratio, o.ratio_low, o.ratio_high, o.mean, o.stdev)),
+                *(o.n, o.timeouts, o.pairs, values[cell, grid.step, grid.metric]),
+                [messages.setdefault(text, len(messages)) for text in texts.values()],
+            ]
+        )
+    return rows
+
+
+def _queries(
+    findings: Findings,
+    queries: list[Query],
+    grid_ids: Mapping[Grid, int],
+    cell_ids: Mapping[Cell, int],
+) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    results = findings.speaker.results
+    twins = {arm: t for t in page_costs.find_twins(findings.queries) for arm in (t.stock, t.scaled)}
+    groups = list(grouped(queries, lambda query: query.conditions).values())
+    overview_ids = {query: number for number, group in enumerate(groups) for query in group}
+    data: dict[Query, dict[str, Any]] = {}
+    spent = 0
+    for query in sorted(queries, key=lambda query: -query.seconds_lost):
+        data[query] = plan_view.query_data(results, query, cell_ids, trees=spent < TREE_BUDGET) | {
+            "grid": grid_ids[query.grid],
+            "overview": overview_ids[query],
+            "story": plan_view.story(findings.speaker, query, twins.get(query)),
+        }
+        spent += len(json.dumps(data[query]))
+    query_ids = _numbered(queries)
+    overviews = [
+        {
+            "label": plan_view.overview_title(results, group[0]),
+            "cells": [cell_ids[cell] for cell in group[0].row],
+            "queries": [query_ids[query] for query in group],
+            "note": plan_view.overview_note(group),
+        }
+        for group in groups
+    ]
+    return overviews, [data[query] for query in queries]

@@ -1,0 +1,133 @@
+"""The parts of sentences that state a result, with all that has to be said beside it."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from pagesweep.analysis.intervals import ALPHA
+from pagesweep.analysis.model import Cell
+from pagesweep.analysis.warnings import clause
+from pagesweep.metrics import describe
+from pagesweep.report import labels
+from pagesweep.report.doubts import Doubts
+from pagesweep.report.results import Grid, Outcome, Results
+
+
+def listed(items: Sequence[str], most: int = 0) -> str:
+    """`a, b and c`, or with a limit `a, b and 7 more`."""
+    if most and len(items) > most:
+        items = [*items[:most], f"{len(items) - most:,} more"]
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+
+
+def assignments(settings: Mapping[str, list[str]]) -> str:
+    return ", ".join(f"{name}={'/'.join(values)}" for name, values in settings.items())
+
+
+def share(fraction: float | None) -> str:
+    return labels.NO_VALUE if fraction is None else f"{labels.number(100 * fraction, 2)}%"
+
+
+def margin(results: Results) -> str:
+    return f"{100 * results.context.margin:g}%"
+
+
+def interval(outcome: Outcome) -> str:
+    if outcome.ratio_low is None or outcome.ratio_high is None:
+        return "no interval"
+    return f"{labels.change(outcome.ratio_low)} to {labels.change(outcome.ratio_high)}"
+
+
+def effect(grid: Grid, outcome: Outcome) -> str:
+    """`+11.0% (+8.1% to +14.0%)`. A timeout on either side leaves only a bound."""
+    if outcome.timeouts:
+        rounds = f"timed out in {outcome.timeouts} of {outcome.timeouts + outcome.n} rounds"
+        if outcome.ratio_low is None:
+            return f"unknown ({rounds})"
+        return f"at least {labels.change(outcome.ratio_low)} ({rounds})"
+    base = grid.outcomes.get(grid.baseline)
+    if base and base.timeouts:
+        bound = outcome.ratio_high
+        return f"{f'{labels.change(bound)} or less' if bound else 'unknown'} (baseline timed out)"
+    return f"{labels.change(outcome.ratio)} ({interval(outcome)})"
+
+
+def precision(grid: Grid, results: Results) -> str:
+    """How noisy a grid was, what it could detect, and what it would take to resolve the margin."""
+    known = grid.precision
+    if known.noise is None:
+        return "Its noise is unknown: that takes two rounds of the baseline and of another cell."
+    if known.noise == 0:
+        return "These values did not vary between rounds."
+    text = (
+        f"Noise is {share(known.noise)} a trial; {labels.count(known.rounds, 'round')} detect "
+        f"{share(known.detectable)} or more"
+    )
+    if known.rounds_needed is not None:
+        needed = int(known.rounds_needed)
+        verb = "would resolve" if needed > known.rounds else "suffice for"
+        text += f", and {needed:,} {verb} the {margin(results)} margin"
+    return text + "."
+
+
+def by_chance(outcome: Outcome, hits: int, grids: int) -> str:
+    """Intervals hold for one grid, so a lone narrow verdict among many grids may be luck."""
+    low, high = outcome.ratio_low, outcome.ratio_high
+    if not low or not high or grids * ALPHA < 0.5 or hits > math.ceil(grids * ALPHA):
+        return ""
+    # An effect that would survive an interval twice as wide is no accident of looking often.
+    if outcome.effect > math.log(high / low):
+        return ""
+    return f"among {grids:,} grids chance alone can give such a verdict"
+
+
+@dataclass(frozen=True)
+class Speaker:
+    """Words that depend on the study: names, and what qualifies a comparison."""
+
+    results: Results
+    doubts: Doubts
+
+    def subject(self, grid: Grid) -> str:
+        """`olap, all queries`. A COPY workload has one step, which needs no name."""
+        kinds = self.results.facts.get("workload", {}).get(grid.baseline.workload, {}).get("kind")
+        step = "" if kinds == ["copy"] else labels.step(grid.step)
+        return ", ".join(filter(None, (grid.baseline.workload, step)))
+
+    def place(self, grid: Grid) -> str:
+        """For use inside a sentence: `olap (all queries, scale 10)`."""
+        workload = grid.baseline.workload
+        step = self.subject(grid).removeprefix(workload).removeprefix(", ")
+        detail = ", ".join(filter(None, (step, self.results.condition_words(grid.baseline))))
+        return f"{workload} ({detail})" if detail else workload
+
+    def title(self, grid: Grid) -> str:
+        parts = (self.subject(grid), self.results.condition_words(grid.baseline))
+        return f"{', '.join(filter(None, parts))}: {describe(grid.metric, grid.step).label}"
+
+    def variant(self, cell: Cell) -> str:
+        """With its grid's conditions, where the workload has several."""
+        conditions = self.results.condition_words(cell)
+        return self.results.variant_words(cell) + (f" ({conditions})" if conditions else "")
+
+    def sentence(self, text: str, compared: Iterable[tuple[Grid, Cell]], *more: str) -> str:
+        """End a sentence with whatever limits the comparisons that it rests on."""
+        compared = list(compared)
+        if storages := self.storage_settings(compared):
+            text += f", where {storages}"
+        doubts = [*map(clause, self.doubts.codes(compared)), *filter(None, more)]
+        return f"{text}; caution: {listed(doubts)}." if doubts else f"{text}."
+
+    def storage_settings(self, compared: list[tuple[Grid, Cell]]) -> str:
+        names = dict.fromkeys(
+            name
+            for grid, cell in compared
+            if cell.storage != grid.baseline.storage
+            for name in (cell.storage, grid.baseline.storage)
+        )
+        own = self.results.facts.get("storage_settings", {})
+        if not any(name in own for name in names):
+            return ""
+        return listed(
+            [f"storage {n} sets {assignments(own.get(n, {})) or 'nothing'}" for n in names]
+        )

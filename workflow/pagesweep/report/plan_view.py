@@ -1,0 +1,202 @@
+"""The page's data on queries: the overviews, and each distinct plan beside the baseline's."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pagesweep.analysis.model import Cell, grouped
+from pagesweep.postgres.plans import plan_hash
+from pagesweep.report import labels, page_costs
+from pagesweep.report.phrases import Speaker, effect, listed
+from pagesweep.report.plan_diff import compare_plans
+from pagesweep.report.plan_tree import Node
+from pagesweep.report.queries import CAUSES, TRENDS, Query, Run
+from pagesweep.report.results import Results
+
+MOST_SQL = 20_000
+USUAL = 1  # the number of the baseline's usual plan
+
+_SHORT_CAUSES = {"data_block": "data block", "unstable": "sampling", "both": "both"}
+
+
+@dataclass(frozen=True)
+class Explained:
+    """A plan as one trial recorded it."""
+
+    run: Run
+    root: Node
+
+    @property
+    def block_bytes(self) -> int:
+        return 1024 * int(self.run.cell.data_block_kb)
+
+
+def raw_text(results: Results, run: Run, name: str) -> str:
+    for trial in results.trials.get(run.cell, []):
+        if trial.raw and trial.round == run.round:
+            try:
+                return (Path(trial.raw) / "plans" / name).read_text("utf-8", errors="replace")
+            except OSError:
+                continue
+    return ""
+
+
+def explain(results: Results, step: str, runs: list[Run]) -> Explained | None:
+    """One of these runs' plans, with actual rows and buffers if any of them has those."""
+    for suffix in (".analyze.json", ".json"):
+        for run in runs:
+            try:
+                explained = json.loads(raw_text(results, run, step + suffix))
+                # The run under EXPLAIN ANALYZE is planned anew, and may not be the one timed.
+                if suffix == ".json" or plan_hash(explained) == run.plan_hash:
+                    return Explained(run, Node.of(explained["Plan"]))
+            except (ValueError, KeyError, TypeError):
+                continue
+    return None
+
+
+def story(speaker: Speaker, query: Query, twins: page_costs.Twins | None) -> str:
+    grid = query.grid
+    if grid.baseline in query.row:
+        compared = [(grid, outcome.cell) for outcome in query.outcomes]
+        parts = [speaker.sentence(TRENDS[query.trend].removesuffix("."), compared)]
+    else:
+        parts = ["It is not classed, since its baseline differs in more than the block size."]
+    if worst := query.worst:
+        text = f"Its largest loss is {effect(grid, worst)}, at {worst.cell.data_block_kb} kB"
+        if query.changes_plan_at(worst.cell):
+            text += ", with a plan that the baseline's size never ran"
+        elif {run.plan_id for run in query.runs if run.cell == worst.cell} == {USUAL}:
+            text += ", with the baseline's own plan"
+        parts.append(speaker.sentence(text, [(grid, worst.cell)]))
+    parts.append(CAUSES.get(query.cause, "No plan was recorded."))
+    if query.cause == "data_block" and len(query.runs) <= len(query.row):
+        parts[-1] = "Its plans differ, but one trial a size cannot rule out ANALYZE's sampling."
+    if twins and twins.fates:
+        arms = ((arm.grid, cell) for arm, cell in page_costs.compared([twins]))
+        parts.append(speaker.sentence(page_costs.tell([twins]), arms))
+    return " ".join(parts)
+
+
+def overview_title(results: Results, query: Query) -> str:
+    cell = query.row[0]
+    parts = (results.condition_words(cell), results.panel_words(cell))
+    return ", ".join(filter(None, (cell.workload, *parts)))
+
+
+def overview_note(group: list[Query]) -> str:
+    counts = Counter(query.trend for query in group)
+    tally = ", ".join(f"{trend} {counts[trend]}" for trend in TRENDS if counts[trend])
+    return (
+        f"Time by data block size, at {group[0].row[0].wal_block_kb} kB WAL blocks, ranked by the "
+        f"time lost. With larger blocks: {tally}."
+    )
+
+
+def time_lost(query: Query) -> str:
+    if not query.worst:
+        return ""
+    bound = "at least " if query.worst.timeouts else ""
+    return bound + labels.quantity(query.seconds_lost, "seconds")
+
+
+def query_data(
+    results: Results, query: Query, cell_ids: Mapping[Cell, int], *, trees: bool
+) -> dict[str, Any]:
+    step = query.grid.step
+    # The cells that the overview shows come first, so that their trees are the ones drawn.
+    runs = sorted(
+        query.runs, key=lambda r: (r.cell != query.grid.baseline, r.cell not in query.row)
+    )
+    by_plan = dict(sorted(grouped(runs, lambda run: run.plan_id).items()))
+    explained = {
+        number: explain(results, step, each) if trees else None for number, each in by_plan.items()
+    }
+    at_worst = query.usual_plan(query.worst.cell) if query.worst else None
+    others = [number for number in by_plan if number != USUAL]
+    sql = raw_text(results, runs[0], f"{step}.sql") if trees and runs else ""
+    return {
+        "label": labels.step(step),
+        "trend": query.trend,
+        "cause": _SHORT_CAUSES.get(query.cause, ""),
+        "lost": time_lost(query),
+        "usual": USUAL,
+        "notable": at_worst if at_worst in others else (*others, USUAL)[0],
+        "seen": {
+            cell_ids[cell]: sorted({run.plan_id for run in each})
+            for cell, each in grouped(runs, lambda run: run.cell).items()
+        },
+        "plans": [
+            {"id": number, "where": _where(each, query)}
+            | _plan(results, explained[number], explained.get(USUAL), each[0], trees)
+            for number, each in by_plan.items()
+        ],
+        "buffers": _buffers(results, query, runs) if trees else [],
+        "sql": sql if len(sql) <= MOST_SQL else sql[:MOST_SQL] + "\n-- cut short",
+    }
+
+
+def _where(runs: list[Run], query: Query) -> str:
+    def size(run: Run) -> str:
+        foreign = run.cell == query.grid.baseline and run.cell not in query.row
+        return "the baseline" if foreign else f"{run.cell.data_block_kb} kB data blocks"
+
+    totals = grouped(query.runs, size)
+    own = grouped(sorted(runs, key=lambda run: float(run.cell.data_block_kb)), size)
+    return listed(
+        [f"{name} ({len(each)} of {len(totals[name])} trials)" for name, each in own.items()]
+    )
+
+
+def _plan(
+    results: Results, plan: Explained | None, usual: Explained | None, run: Run, trees: bool
+) -> dict[str, Any]:
+    if plan is None:
+        why = (
+            "its text was not recorded or is no longer there"
+            if trees
+            else "the page has no room for its tree, which is in the trial's raw folder"
+        )
+        return {"absent": f"Its hash is {run.plan_hash}; {why}."}
+    data: dict[str, Any] = {
+        "source": f"{results.variant_words(plan.run.cell)}, round {plan.run.round}",
+        "nodes": [
+            [depth, node.label, _detail(node, plan.block_bytes)] for depth, node in plan.root.walk()
+        ],
+    }
+    if usual is None:
+        changes = ["The baseline's plan is not at hand, so nothing is marked."]
+        return data | {"removed": [], "added": [], "changes": changes}
+    diff = compare_plans(usual.root, plan.root)
+    changes = list(map(str, diff.changes))
+    return data | {"removed": diff.removed, "added": diff.added, "changes": changes}
+
+
+def _detail(node: Node, block_bytes: int) -> str:
+    get = node.fields.get
+    parts = [f"est. {get('Plan Rows'):,.0f} rows"] if "Plan Rows" in node.fields else []
+    loops = get("Actual Loops")
+    if loops == 0:
+        return ", ".join([*parts, "never run"])
+    if loops:
+        rows = f"{get('Actual Rows', 0):,.2f}".rstrip("0").removesuffix(".")
+        parts.append(f"actual {rows}" + (f" \u00d7 {loops:,} loops" if loops > 1 else ""))
+    if buffers := node.buffers(block_bytes):
+        parts.append(f"buffers {labels.size(buffers.hit + buffers.read)}")
+        parts += [f"temp {labels.size(buffers.temp)}"] if buffers.temp else []
+    return ", ".join(parts)
+
+
+def _buffers(results: Results, query: Query, runs: list[Run]) -> list[list[str]]:
+    own = (run for run in runs if run.cell in query.row)
+    by_size = grouped(own, lambda run: (int(run.cell.data_block_kb), run.plan_id))
+    rows = []
+    for (size, number), each in sorted(by_size.items()):
+        plan = explain(results, query.grid.step, each)
+        if plan and (buffers := plan.root.buffers(plan.block_bytes)):
+            sizes = map(labels.size, (buffers.hit, buffers.read, buffers.temp))
+            rows.append([f"{size} kB", str(number), *sizes])
+    return rows

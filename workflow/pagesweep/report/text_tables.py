@@ -1,0 +1,205 @@
+"""The tables of `summary.txt`."""
+
+from collections.abc import Callable, Iterator
+
+from pagesweep.analysis.grids import ordered
+from pagesweep.analysis.model import Cell, grouped
+from pagesweep.analysis.warnings import clause
+from pagesweep.metrics import describe
+from pagesweep.report import labels, phrases, plan_view
+from pagesweep.report.findings import Findings
+from pagesweep.report.phrases import Speaker
+from pagesweep.report.plain_text import table, wrap
+from pagesweep.report.queries import Query
+from pagesweep.report.results import Grid, Outcome
+
+LEGEND = (
+    "Variants are data/WAL block sizes in kB. B better, W worse, = equivalent, ? inconclusive, "
+    "each against the baseline."
+)
+MOST_LISTED = 12  # a grid with more cells is printed as a matrix
+MOST_GRIDS = 12  # for each workload
+MOST_OVERVIEWS = 4
+
+_MARKS = {"better": "B", "worse": "W", "equivalent": "=", "inconclusive": "?"}
+_WRITTEN = ("device_write_bytes", "pg_wal_write_bytes", "wal_bytes")
+
+
+def result_tables(findings: Findings) -> Iterator[str]:
+    speaker = findings.speaker
+    for workload, grids in grouped(findings.main, lambda grid: grid.baseline.workload).items():
+        curves = grouped(grids, lambda grid: (grid.baseline._replace(clients=""), grid.step))
+        for curve in [curve for curve in curves.values() if len(curve) > 1][:MOST_GRIDS]:
+            yield from _clients_table(speaker, curve)
+        for grid in grids[:MOST_GRIDS]:
+            yield from _grid_tables(speaker, grid)
+        yield from _omitted(len(grids) - MOST_GRIDS, f"grids of {workload}")
+    overviews = list(grouped(findings.queries, lambda query: query.conditions).values())
+    for queries in overviews[:MOST_OVERVIEWS]:
+        yield from _query_table(speaker, queries)
+    yield from _omitted(len(overviews) - MOST_OVERVIEWS, "tables of queries")
+
+
+def _omitted(count: int, what: str) -> list[str]:
+    text = f"Not printed: {count:,} further {what}; tables/summary.csv has them all."
+    return ["", *wrap(text)] if count > 0 else []
+
+
+def _short(cell: Cell) -> str:
+    return labels.short_variant(cell.data_block_kb, cell.wal_block_kb)
+
+
+def _mark(outcome: Outcome | None) -> str:
+    return f" {_MARKS.get(outcome.verdict, ' ') if outcome else ' '}"
+
+
+def _mean(outcome: Outcome | None, show: Callable[[float | None], str] = labels.number) -> str:
+    if outcome is None:
+        return "-"
+    if outcome.timeouts:
+        return "timeout"
+    return show(outcome.mean) if outcome.status == "ok" else outcome.status
+
+
+def _change(outcome: Outcome | None) -> str:
+    if outcome is None or (outcome.status != "ok" and not outcome.timeouts):
+        return f"{_mean(outcome)}  "
+    if outcome.verdict == "baseline":
+        return "base  "
+    if outcome.ratio is not None:
+        return labels.change(outcome.ratio) + _mark(outcome)
+    if outcome.ratio_low is not None:
+        return f">{labels.change(outcome.ratio_low)}{_mark(outcome)}"
+    if outcome.ratio_high is not None:
+        return f"<{labels.change(outcome.ratio_high)}{_mark(outcome)}"
+    return ("timeout" if outcome.timeouts else labels.NO_VALUE) + _mark(outcome)
+
+
+def _footnote(speaker: Speaker, grids: list[Grid], lead: str = "") -> list[str]:
+    compared = [(grid, cell) for grid in grids for cell in grid.outcomes]
+    parts = [lead]
+    if storages := speaker.storage_settings(compared):
+        parts.append(f"Here {storages}.")
+    if codes := speaker.doubts.codes(compared):
+        parts.append(f"In some or all cells, {phrases.listed(list(map(clause, codes)))}.")
+    return ["", *wrap(" ".join(parts))] if any(parts) else []
+
+
+def _grid_tables(speaker: Speaker, grid: Grid) -> Iterator[str]:
+    results = speaker.results
+    unit = describe(grid.metric).unit
+    yield from ["", *wrap(speaker.title(grid) + (f", {unit}" if unit else ""), "* ")]
+    members = results.members[grid.baseline]
+    for name, cells in grouped(members, results.panel_words).items():
+        yield from ["", *wrap(f"{name}:")] if name else []
+        if len(cells) <= MOST_LISTED:
+            yield from _spread_table(grid, cells)
+        else:
+            yield from _matrix(grid, cells, "mean", _mean)
+            yield from _matrix(grid, cells, "change", _change)
+    yield from _footnote(speaker, [grid], phrases.precision(grid, results))
+
+
+def _spread_table(grid: Grid, cells: list[Cell]) -> list[str]:
+    rows = [["", "n", "mean ± stdev", "min", "median", "max", "change  ", "interval, %"]]
+    for cell in cells:
+        outcome = grid.outcomes.get(cell)
+        if outcome is None or outcome.timeouts or outcome.status != "ok":
+            change = _change(outcome) if outcome and outcome.timeouts else ""
+            rows.append([_short(cell), "", _mean(outcome), "", "", "", change, ""])
+            continue
+        stdev = "" if outcome.stdev is None else f" ± {labels.number(outcome.stdev, 2)}"
+        spread = (labels.number(value) for value in (outcome.min, outcome.median, outcome.max))
+        bounded = outcome.ratio_low is not None and outcome.ratio_high is not None
+        interval = phrases.interval(outcome).replace("%", "").replace(" to ", "..") * bounded
+        rows.append(
+            [
+                _short(cell),
+                str(outcome.n),
+                _mean(outcome) + stdev,
+                *spread,
+                _change(outcome),
+                interval,
+            ]
+        )
+    return table(rows)
+
+
+def _matrix(
+    grid: Grid, cells: list[Cell], corner: str, show: Callable[[Outcome | None], str]
+) -> list[str]:
+    at = {(cell.data_block_kb, cell.wal_block_kb): cell for cell in cells}
+    sizes = ordered(cell.data_block_kb for cell in cells)
+    rows = [[corner, *(f"data {size}" for size in sizes)]]
+    for wal in reversed(ordered(cell.wal_block_kb for cell in cells)):
+        fields = (show(grid.outcomes.get(at[d, wal])) if (d, wal) in at else "" for d in sizes)
+        rows.append([f"WAL {wal}", *fields])
+    return table(rows)
+
+
+def _clients_table(speaker: Speaker, curve: list[Grid]) -> Iterator[str]:
+    """Speed and bytes written, a row for each number of clients."""
+    results, first = speaker.results, curve[0]
+    index = {(g.baseline, g.metric): g for g in results.grids if g.step == first.step}
+    unit = describe(first.metric).unit
+    columns: list[tuple[str, str, Callable[[float | None], str]]] = [
+        (first.metric, unit, labels.number)
+    ]
+    about = describe(first.metric).label
+    for name in _WRITTEN:
+        if (grid := index.get((first.baseline, name))) and any(o.n for o in grid.outcomes.values()):
+            columns.append((name, "kB", lambda value: labels.number(value and value / 1024)))
+            about += f"; {describe(name).label}, in kB"
+            if (first.baseline, f"{name}_per_tx") in index:
+                columns.append((f"{name}_per_tx", "B/tx", labels.number))
+                about += " and in bytes a transaction"
+            break
+    where = results.condition_words(first.baseline._replace(clients=""))
+    title = ", ".join(filter(None, (speaker.subject(first), where)))
+    yield from ["", *wrap(f"{title}, by clients: {about}", "* ")]
+    used = [index[key] for g in curve for m, *_ in columns if (key := (g.baseline, m)) in index]
+    for name, cells in grouped(results.members[first.baseline], results.panel_words).items():
+        variants = _cross(cells, first.baseline)
+        rows = [
+            ["", *(f"{heading}  " for _, heading, _ in columns for _ in variants)],
+            ["clients", *(f"{_short(cell)}  " for _ in columns for cell in variants)],
+        ]
+        for grid in curve:
+            rows.append([grid.baseline.clients])
+            for metric, _, show in columns:
+                source = index.get((grid.baseline, metric))
+                for cell in variants:
+                    cell = cell._replace(clients=grid.baseline.clients)
+                    outcome = source.outcomes.get(cell) if source else None
+                    rows[-1].append(_mean(outcome, show) + _mark(outcome))
+        yield from ["", *wrap(f"{name}:")] if name else []
+        yield from table(rows)
+    yield from _footnote(speaker, used)
+
+
+def _cross(cells: list[Cell], baseline: Cell) -> list[Cell]:
+    """The baseline first. Of many variants, only its row and column."""
+
+    def differences(cell: Cell) -> int:
+        return sum(getattr(cell, c) != getattr(baseline, c) for c in labels.BLOCK_COLUMNS)
+
+    shown = [cell for cell in cells if len(cells) <= MOST_LISTED or differences(cell) < 2]
+    return sorted(shown, key=lambda cell: differences(cell) > 0)
+
+
+def _query_table(speaker: Speaker, queries: list[Query]) -> Iterator[str]:
+    title = plan_view.overview_title(speaker.results, queries[0])
+    yield from ["", *wrap(f"{title}, single queries. {plan_view.overview_note(queries)}", "* ")]
+    rows = [["", *(f"{cell.data_block_kb} kB  " for cell in queries[0].row), "class"]]
+    for query in queries:
+        rows.append([labels.step(query.grid.step)])
+        for cell in query.row:
+            outcome = query.grid.outcomes.get(cell)
+            if cell == query.grid.baseline:
+                rows[-1].append(_mean(outcome, lambda s: labels.quantity(s, "seconds")) + "  ")
+            else:
+                rows[-1].append("p" * query.changes_plan_at(cell) + _change(outcome))
+        rows[-1].append(query.trend)
+    yield from table(rows)
+    legend = "p: that data block size shares no plan with the baseline's. >: a timeout."
+    yield from _footnote(speaker, [query.grid for query in queries], legend)

@@ -129,6 +129,9 @@ def condition(column: str, value: str) -> str:
 
 def conditions(cell: Mapping[str, str], columns: Iterable[str]) -> str:
     """Some columns of a cell in words, in the order given: `rw, scale 10, 4 clients`."""
+    columns = list(columns)
+    if {"storage", "filesystem"} <= {*columns} and cell.get("storage") == cell.get("filesystem"):
+        columns.remove("filesystem")  # not "storage xfs, xfs"
     words = (condition(column, cell.get(column, "")) for column in columns)
     return ", ".join(word for word in words if word)
 

@@ -53,7 +53,7 @@ def make_chart(
     ]
     distinctive = [column for column in [*shared, *blocks] if column in results.varying[workload]]
     return Chart(
-        name=(workload, *topic, *(_name_part(column, first[column]) for column in distinctive)),
+        name=(workload, *topic, *dict.fromkeys(_name_part(c, first[c]) for c in distinctive)),
         workload=workload,
         title=f"{workload}: {title}",
         subtitle="  ·  ".join(part for part in subtitle if part),
@@ -94,10 +94,12 @@ def _notes(results: Results, cells: Sequence[Cell]) -> list[str]:
     for storage in sorted(storages & results.storage_settings.keys()):
         settings = ", ".join(results.storage_settings[storage])
         notes.append(f"Storage {storage} runs with {settings}.")
+    # A ratio is no better than its baseline, which may be in another figure.
+    compared = [*cells, *({**cell, **context.baseline} for cell in cells)]
     codes = {
         code
         for columns, warned in results.warnings.items()
-        for cell in cells
+        for cell in compared
         for code in warned.get(key(cell, columns), ())
     }
     if codes:

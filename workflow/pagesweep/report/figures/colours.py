@@ -62,7 +62,7 @@ class AmountScale:
 
     def colour(self, value: float) -> str:
         share = (value - self.low) / (self.high - self.low)
-        return to_hex(colormaps["Purples"](0.05 + 0.75 * share))
+        return to_hex(colormaps["Purples"](0.08 + 0.52 * share))
 
 
 def plan_colour(plan_id: int) -> str:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from pagesweep.report.figures.results import Point
 
+_FAR = 1e9
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -27,4 +29,9 @@ def ratio_of(point: Point) -> Estimate | None:
     """The ratio to the baseline, in its 95% interval if it has one."""
     if point.timeouts or not point.ratio or point.ratio < 0:
         return None
-    return Estimate(point.ratio, point.ratio_low or point.ratio, point.ratio_high or point.ratio)
+    if point.ratio_low is None:
+        return Estimate(point.ratio, point.ratio, point.ratio)
+    # An interval that reaches zero or has no upper end must run off a logarithmic axis.
+    return Estimate(
+        point.ratio, max(point.ratio_low, 1 / _FAR), min(point.ratio_high or _FAR, _FAR)
+    )

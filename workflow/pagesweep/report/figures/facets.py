@@ -2,18 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from pagesweep.analysis import tables
 from pagesweep.analysis.grids import natural_key, ordered
-from pagesweep.record import CELL_COLUMNS
+from pagesweep.metrics import describe
 from pagesweep.report import labels
 from pagesweep.report.figures.results import Cell, Key, Measure, Point, Results, key
 
 DATA, WAL = labels.BLOCK_COLUMNS
-CONDITIONS = tuple(column for column in CELL_COLUMNS if column not in (DATA, WAL))
+CONDITIONS = tuple(tables.CONDITIONS)
 
 RATES = ("tps", "rows_per_second")
-_BYTES = ("wal_bytes", "device_write_bytes", "device_read_bytes")
+BYTES = ("wal_bytes", "device_write_bytes", "device_read_bytes")
 # Less than one WAL record header a transaction is background activity, and its ratios are noise.
 _NEGLIGIBLE_BYTES = 24
+_MOST_ROWS = 64
 
 
 def group(points: Iterable[Point], columns: Sequence[str]) -> list[list[Point]]:
@@ -45,16 +47,19 @@ def differing(points: Iterable[Point]) -> list[str]:
     return [column for column in labels.varying(cells(points)) if column in CONDITIONS]
 
 
-def split(points: list[Point], panels: int) -> Iterator[list[Point]]:
-    """Divide points into figures of at most so many panels, along whole conditions if possible."""
+def split(results: Results, points: list[Point], panels: int) -> Iterator[list[Point]]:
+    """Divide points into figures of at most so many panels, along whole conditions if possible.
+
+    Panels that share a baseline are the last to be parted.
+    """
     groups = group(points, CONDITIONS)
     if len(groups) <= panels:
         yield points
         return
-    first, *others = differing(points)
+    first, *others = sorted(differing(points), key=lambda c: c in results.context.baseline)
     if others:
         for part in group(points, [first]):
-            yield from split(part, panels)
+            yield from split(results, part, panels)
         return
     figures = -(-len(groups) // panels)
     each = -(-len(groups) // figures)
@@ -62,10 +67,10 @@ def split(points: list[Point], panels: int) -> Iterator[list[Point]]:
         yield [point for panel in groups[start : start + each] for point in panel]
 
 
-def split_rows(points: list[Point], rows: int = 42) -> Iterator[list[Point]]:
+def split_rows(results: Results, points: list[Point]) -> Iterator[list[Point]]:
     """The same for figures that give each point a row, and each panel a heading."""
     tallest = max(len(panel) for panel in group(points, CONDITIONS))
-    return split(points, max(1, rows // (tallest + 1)))
+    return split(results, points, max(1, _MOST_ROWS // (tallest + 1)))
 
 
 def has_two_axes(points: Sequence[Point]) -> bool:
@@ -82,6 +87,11 @@ def worth_drawing(points: Iterable[Point], metric: str) -> bool:
     )
 
 
+def _is_foreign(metric: str) -> bool:
+    """Whoever brings a metric of their own wants to see it."""
+    return describe(metric).label == metric and metric not in ("transactions", "checkpoints")
+
+
 def main_measures(results: Results) -> list[Measure]:
     """What decides for or against a page size. The tables hold the rest."""
     chosen: list[Measure] = []
@@ -89,12 +99,13 @@ def main_measures(results: Results) -> list[Measure]:
         there = [m.metric for m in results.points if (m.workload, m.step) == (workload, step)]
         wanted = [*RATES, "seconds"]
         if "rows_per_second" in there:
-            wanted = ["rows_per_second", *_BYTES]
+            wanted = ["rows_per_second", *BYTES]
         elif step == "load":
             wanted.append("wal_bytes")
         elif not step:
-            wanted += [f"{name}_per_tx" for name in _BYTES] + ["cache_hit_ratio"]
+            wanted += [f"{name}_per_tx" for name in BYTES] + ["cache_hit_ratio"]
             wanted += [] if "tps" in there else ["database_bytes"]
+        wanted += [metric for metric in there if _is_foreign(metric)]
         chosen += [Measure(workload, step, metric) for metric in wanted if metric in there]
     # Someone else's table may hold none of these, and should not end without a figure.
     covered = {measure.workload for measure in chosen}

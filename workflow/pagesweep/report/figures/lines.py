@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from pagesweep.report import labels
 from pagesweep.report.figures import colours, wording
-from pagesweep.report.figures.page import INK, Page, text_width
-from pagesweep.report.figures.results import Cell
+from pagesweep.report.figures.page import INK, Page, shorten, text_width
+from pagesweep.report.figures.results import Cell, Results, key
 
 MOST_LINES = len(colours.LINES)
+_STORAGE = ("storage", "filesystem", "fs_block_kb", "recordsize")
 # The characters that look like `colours.MARKERS`.
 _GLYPHS = dict(zip(colours.MARKERS, "●■▲◆▼✚✖", strict=True))
 
@@ -20,12 +21,25 @@ class Pen:
     marker: str
 
 
+def line_columns(results: Results, cells: Sequence[Cell]) -> tuple[str, ...]:
+    """What makes a line: the block sizes, and build and storage too if the lines stay few."""
+    wanted = ["build", *(_STORAGE if "storage" in results.context.baseline else ())]
+    columns = (*wanted, *labels.BLOCK_COLUMNS)
+    few = len({key(cell, columns) for cell in cells}) <= MOST_LINES
+    return columns if few else labels.BLOCK_COLUMNS
+
+
+def _label(cell: Cell, differing: Sequence[str]) -> str:
+    others = labels.conditions(cell, [c for c in differing if c in ("build", *_STORAGE)])
+    return ", ".join(filter(None, [shorten(others, 4.0), wording.variant(cell, differing)]))
+
+
 def make_pens(cells: Sequence[Cell], baselines: Sequence[bool]) -> list[Pen]:
     """A pen for each cell. The baseline's is black."""
     differing = labels.varying(cells)
     return [
         Pen(
-            wording.variant(cell, differing) + (" (baseline)" if baseline else ""),
+            _label(cell, differing) + (" (baseline)" if baseline else ""),
             INK if baseline else colours.LINES[index % MOST_LINES],
             colours.MARKERS[index % MOST_LINES],
         )

@@ -43,7 +43,8 @@ Align = Literal["left", "center", "right"]
 
 @cache
 def _font(bold: bool) -> FT2Font:
-    font = FT2Font(findfont(FontProperties("DejaVu Sans", weight="bold" if bold else "normal")))
+    wanted = FontProperties(family=["DejaVu Sans"], weight="bold" if bold else "normal")
+    font = FT2Font(findfont(wanted))
     font.set_size(72, 72)
     return font
 
@@ -68,7 +69,7 @@ def line_height(size: float) -> float:
 def wrap(text: str, width: float, size: float = 9, bold: bool = False) -> list[str]:
     """Break text at spaces, and inside a word only if that alone is too wide."""
     lines: list[str] = []
-    for word in text.split():
+    for word in filter(None, text.split(" ")):
         if lines and text_width(f"{lines[-1]} {word}", size, bold) <= width:
             lines[-1] += f" {word}"
             continue

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pagesweep.analysis.grids import is_baseline, step_key
-from pagesweep.analysis.tables import read_table
+from pagesweep.analysis.tables import CONDITIONS, read_table
 from pagesweep.context import StudyContext
 from pagesweep.record import CELL_COLUMNS
 from pagesweep.report import labels
@@ -74,6 +74,7 @@ class Results:
     # With a point for every cell of the workload, measured or not.
     points: Mapping[Measure, list[Point]]
     plans: Mapping[Key, tuple[int, ...]]  # each cell's plan ids, the commonest first
+    unstable: frozenset[Key]  # the conditions in which plans differ within one data block size
     trials: list[Trial]
     tpch: frozenset[str]  # workloads
     warnings: Mapping[Key, Mapping[Key, set[str]]]  # columns that are set: their values: codes
@@ -103,6 +104,11 @@ def read_results(tables: Path) -> Results:
         context=context,
         points=points,
         plans=_plans(_rows(tables, "plans")),
+        unstable=frozenset(
+            key(row, CONDITIONS)
+            for row in _rows(tables, "plan_changes")
+            if row["cause"] in ("unstable", "both")
+        ),
         trials=[
             Trial(_cell(row), int(row["round"]), Path(row["raw"]))
             for row in trials

@@ -33,14 +33,17 @@ def from_zero(most: float, unit: str = "", count: int = 4, least: float = 0.0) -
     locator = MaxNLocator(count, steps=[1, 2, 2.5, 5, 10])
     values = locator.tick_values(min(least, 0) / divisor, max(high, 0))
     return tuple(
-        (float(value) * divisor, f"{plain(value)} {suffix}".strip() if value else "0")
+        (
+            float(value) * divisor,
+            f"{plain(value)} {suffix}".strip().replace(" %", "%") if value else "0",
+        )
         for value in values
     )
 
 
 def between(start: float, end: float) -> Ticks:
     """Ticks at round whole numbers."""
-    values = MaxNLocator(10, steps=[1, 2, 3, 6, 10], integer=True).tick_values(start, end)
+    values = MaxNLocator(10, steps=[1, 2, 5, 10], integer=True).tick_values(start, end)
     return tuple((float(value), plain(value + 0.0)) for value in values if start <= value <= end)
 
 

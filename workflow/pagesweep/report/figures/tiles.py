@@ -47,7 +47,7 @@ class HeatMap:
     rows: tuple[str, ...]  # from the top
     tiles: tuple[tuple[Tile, ...], ...]
     legend: Legend | None = None
-    columns_above: bool = False  # label the columns at the top as well, in a tall map
+    tall: bool = False  # it gets more width, and column labels at the top as well
 
 
 @dataclass(frozen=True)
@@ -95,9 +95,10 @@ def _width(heat_map: HeatMap) -> float:
     )
     return max(
         len(heat_map.columns) * max(tile + 0.14, 0.45),
+        4.2 if heat_map.tall else 0,
         text_width(heat_map.heading),
         text_width(heat_map.across, 8.5),
-        1.25 * legend,
+        1.2 * legend,
     )
 
 
@@ -108,7 +109,7 @@ def _text_size(tile: Tile) -> float:
 def _draw_map(page: Page, heat_map: HeatMap, left: float, top: float, width: float) -> None:
     top = page.paragraph(left, top, [heat_map.heading]) + 0.05
     each = width / len(heat_map.columns)
-    if heat_map.columns_above:
+    if heat_map.tall:
         for across, label in enumerate(heat_map.columns):
             page.text(left + (across + 0.5) * each, top + 0.08, f"{label} kB", align="center")
         top += 0.2

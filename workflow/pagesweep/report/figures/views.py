@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from pagesweep.analysis.grids import is_baseline
 from pagesweep.metrics import describe
 from pagesweep.report import labels
 from pagesweep.report.figures import colours, wording
@@ -49,7 +48,7 @@ class View:
 
 
 def lay_out(
-    results: Results, points: Sequence[Point], across: list[str], column: str, upward: list[str]
+    points: Sequence[Point], across: list[str], column: str, upward: list[str]
 ) -> list[list[Point]]:
     """A panel's points in rows from the top, with a hole wherever the study has no cell."""
     there = {key(point.cell, (DATA, column)): point for point in points}
@@ -57,8 +56,7 @@ def lay_out(
     def at(data: str, value: str) -> Point:
         if (data, value) in there:
             return there[data, value]
-        cell = {**points[0].cell, DATA: data, column: value}
-        return Point(cell, NOT_MEASURED, is_baseline=is_baseline(cell, results.context.baseline))
+        return Point({**points[0].cell, DATA: data, column: value}, NOT_MEASURED)
 
     return [[at(data, value) for data in across] for value in reversed(upward)]
 
@@ -84,7 +82,8 @@ def amounts(points: Sequence[Point], measure: Measure) -> View:
 
 def ratios(points: Sequence[Point], measure: Measure) -> View:
     good = describe(measure.metric, measure.step).good
-    scale = colours.RatioScale.fit(map(_shown_ratio, points), good)
+    # A timeout's bound says more about the time limit than the cell, and would pale all the rest.
+    scale = colours.RatioScale.fit((point.ratio for point in points), good)
 
     def tile(point: Point) -> Tile:
         text, ratio = wording.ratio(point), _shown_ratio(point)
@@ -100,13 +99,13 @@ def ratios(points: Sequence[Point], measure: Measure) -> View:
         return Tile(text, detail, colours.NEUTRAL, band=scale.colour(ratio))
 
     below, above = {
-        "higher": (" worse", "better "),
-        "lower": (" better", "worse "),
+        "higher": (" (worse)", " (better)"),
+        "lower": (" (better)", " (worse)"),
         None: ("", ""),
     }[good]
     legend = Legend(
         tuple(scale.colour(scale.reach ** (2 * shade - 1)) for shade in _SHADES),
-        (f"≤{100 / scale.reach:.0f}%{below}", "100%", f"{above}≥{100 * scale.reach:.0f}%"),
+        (f"≤{100 / scale.reach:.0f}%{below}", "100%", f"≥{100 * scale.reach:.0f}%{above}"),
     )
     with_intervals = any(map(wording.interval, points))
     return View(f"% of baseline{', 95% interval' if with_intervals else ''}", tile, legend)
@@ -142,5 +141,5 @@ def _shown_ratio(point: Point) -> float | None:
 def _hole(point: Point, detail: str = "") -> Tile:
     # On two lines, the holes of a cross design do not widen every column.
     if point.status == NOT_MEASURED:
-        return Tile("not", "measured", baseline=point.is_baseline)
+        return Tile("not", "measured")
     return Tile(point.status, detail, baseline=point.is_baseline)

@@ -87,9 +87,11 @@ def explain_mean(points: Sequence[Point]) -> str:
 
 
 def explain_ratio(points: Sequence[Point], context: StudyContext) -> str:
-    sentences = ["Percentages pair each round with the baseline's."]
+    sentences = ["A percentage is the geometric mean of the rounds' ratios to the baseline."]
+    if any(point.least == 0 and point.most for point in points):
+        sentences.append("Where a round is zero, it is the ratio of the means.")
     if any(interval(point) for point in points):
-        sentences.append("Their 95% intervals hold for a whole grid at once.")
+        sentences.append("The 95% intervals hold for a whole grid at once.")
     return " ".join([*sentences, explain_marks(points, context)]).strip()
 
 
@@ -97,13 +99,13 @@ def explain_marks(points: Sequence[Point], context: StudyContext) -> str:
     verdicts = {point.verdict for point in points}
     sentences = []
     if "equivalent" in verdicts:
-        sentences.append(f"≈ equivalent: within ±{100 * context.margin:g}% of the baseline.")
+        sentences.append(f"≈\N{NBSP}equivalent: the interval is within ±{100 * context.margin:g}%.")
     if "inconclusive" in verdicts:
-        sentences.append("? inconclusive: not distinguishable from the baseline.")
+        sentences.append("?\N{NBSP}inconclusive: not distinguishable from the baseline.")
     if any(point.bound and point.timeouts for point in points):
-        sentences.append("≥ at least: the cell timed out.")
+        sentences.append("≥\N{NBSP}at least: the cell timed out.")
     if any(point.bound and not point.timeouts for point in points):
-        sentences.append("≤ at most: the baseline timed out.")
+        sentences.append("≤\N{NBSP}at most: the baseline timed out.")
     if any(ratio(point) == "no ratio" for point in points):
         sentences.append("No ratio: the baseline is zero or has no value in these rounds.")
     return " ".join(sentences)

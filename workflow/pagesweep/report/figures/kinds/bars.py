@@ -123,7 +123,7 @@ def charts(results: Results) -> Iterator[Chart]:
             continue
         for family in facets.group(results.points[measure], ["scale"]):
             if facets.worth_drawing(family, measure.metric):
-                for points in facets.split_rows(family):
+                for points in facets.split_rows(results, family):
                     yield _chart(results, measure, points)
 
 

@@ -12,7 +12,7 @@ from pagesweep.report.figures import facets, ticks, wording
 from pagesweep.report.figures.chart import Chart, direction, make_chart, measure_title
 from pagesweep.report.figures.estimate import Estimate, amount_of, ratio_of
 from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL
-from pagesweep.report.figures.lines import MOST_LINES, Pen, draw_key, make_pens
+from pagesweep.report.figures.lines import MOST_LINES, Pen, draw_key, line_columns, make_pens
 from pagesweep.report.figures.page import MUTED, Page
 from pagesweep.report.figures.results import Measure, Point, Results
 
@@ -67,12 +67,14 @@ class Curves:
             page.text(right, top + 0.1, "% of baseline")
             axes = self._axes(page, _INDENT, top + 0.28, logarithmic, marks)
             axes.set_ylim(marks[0][0], marks[-1][0])
-            self._plot(axes, [(line.pen, line.amounts) for line in panel.lines])
+            self._plot(axes, [(line.pen, line.amounts) for line in panel.lines], apart=0)
             axes = self._axes(page, right, top + 0.28, True, percents)
             axes.set_ylim(1 / reach, reach)
             axes.axhspan(1 - self.margin, 1 + self.margin, color="#e0e0e0", linewidth=0, zorder=0)
             axes.axhline(1, color=MUTED, linewidth=0.8)
-            self._plot(axes, [(line.pen, line.ratios) for line in panel.lines])
+            # Moved apart, or the whiskers hide each other. On the left's slopes, that would
+            # look like a difference.
+            self._plot(axes, [(line.pen, line.ratios) for line in panel.lines], apart=0.009)
             top = page.bottom + 0.2
 
     def _axes(self, page: Page, left: float, top: float, log: bool, marks: ticks.Ticks) -> Axes:
@@ -91,11 +93,10 @@ class Curves:
         page.text(left + _WIDTH / 2, top + _HEIGHT + 0.35, "clients", size=8.5, align="center")
         return axes
 
-    def _plot(self, axes: Axes, lines: Sequence[tuple[Pen, Estimates]]) -> None:
+    def _plot(self, axes: Axes, lines: Sequence[tuple[Pen, Estimates]], apart: float) -> None:
         span = math.log2(self.clients[-1] / self.clients[0])
         for index, (pen, estimates) in enumerate(lines):
-            # Lines are moved apart a little, or their whiskers would hide each other.
-            shift = 0.009 * span * (index - (len(lines) - 1) / 2)
+            shift = apart * span * (index - (len(lines) - 1) / 2)
             places = [math.log2(count) + shift for count in self.clients]
             values = [estimate.value if estimate else math.nan for estimate in estimates]
             axes.plot(places, values, color=pen.colour, marker=pen.marker, markersize=4, lw=1.2)
@@ -105,25 +106,26 @@ class Curves:
 
 
 def charts(results: Results) -> Iterator[Chart]:
-    held = [column for column in CONDITIONS if column != "clients"]
     for measure in facets.main_measures(results):
-        if measure.metric not in facets.RATES and "_bytes" not in measure.metric:
+        if not measure.metric.startswith((*facets.RATES, *facets.BYTES)):
             continue
         counted = [
             point
             for point in results.points[measure]
             if point.cell["clients"].isdecimal() and int(point.cell["clients"]) > 0
         ]
+        columns = line_columns(results, facets.cells(counted))
+        held = [column for column in CONDITIONS if column not in ("clients", *columns)]
         for points in facets.group(counted, held):
             measured = [point for point in points if amount_of(point)]
             if len(facets.axis(measured, "clients")) > 1 and facets.worth_drawing(
                 measured, measure.metric
             ):
-                yield _chart(results, measure, points)
+                yield _chart(results, measure, points, columns)
 
 
-def _panel(points: list[Point], clients: list[str], title: str) -> Panel:
-    variants = facets.group(points, (DATA, WAL))
+def _panel(points: list[Point], clients: list[str], columns: Sequence[str], title: str) -> Panel:
+    variants = facets.group(points, columns)
     pens = make_pens(
         [v[0].cell for v in variants], [all(p.is_baseline for p in v) for v in variants]
     )
@@ -136,15 +138,30 @@ def _panel(points: list[Point], clients: list[str], title: str) -> Panel:
     return Panel(title, tuple(lines))
 
 
-def _chart(results: Results, measure: Measure, points: list[Point]) -> Chart:
-    clients = facets.axis(points, "clients")
-    if len(facets.group(points, (DATA, WAL))) <= MOST_LINES:
-        panels = [_panel(points, clients, "")]
-    else:
-        panels = [
-            _panel(row, clients, labels.condition(WAL, row[0].cell[WAL]))
-            for row in facets.group(points, [WAL])
+def _parts(points: list[Point], columns: Sequence[str]) -> list[tuple[str, list[Point]]]:
+    """Panels of few enough lines: all in one, a cross's row and column, or each row of a grid."""
+    if len(facets.group(points, columns)) <= MOST_LINES:
+        return [("", points)]
+    rows, stacks = (
+        [
+            (labels.condition(held, part[0].cell[held]), part)
+            for part in facets.group(points, [held])
         ]
+        for held in (WAL, DATA)
+    )
+    long_rows = [(title, part) for title, part in rows if len(facets.axis(part, DATA)) > 1]
+    long_stacks = [(title, part) for title, part in stacks if len(facets.axis(part, WAL)) > 1]
+    cross = long_rows + long_stacks
+    if len(cross) == 2 and all(any(point in part for _, part in cross) for point in points):
+        return cross
+    return rows
+
+
+def _chart(
+    results: Results, measure: Measure, points: list[Point], columns: Sequence[str]
+) -> Chart:
+    clients = facets.axis(points, "clients")
+    panels = [_panel(part, clients, columns, title) for title, part in _parts(points, columns)]
     gaps = sorted({point.status for point in points if point.value is None})
     return make_chart(
         results,
@@ -154,11 +171,11 @@ def _chart(results: Results, measure: Measure, points: list[Point]) -> Chart:
         caption=(
             wording.explain_mean(points),
             "On the left, a whisker spans the lowest and highest round. On the right, it is the 95%"
-            " interval of the paired ratio, which holds for a whole grid at once; where it crosses"
-            " 100%, the cell is not distinguishable from the baseline."
+            " interval of the paired ratio, which holds for the grid of one client count; where it"
+            " crosses 100%, the cell is not distinguishable from the baseline."
             if any(map(wording.interval, points))
             else "There are no intervals, so no cell is distinguishable from the baseline.",
-            "The grey band is the margin. Lines are moved sideways a little to keep them apart.",
+            "There the band is the margin, and lines are moved sideways to keep them apart.",
             f"A line has a gap where a cell has no value ({', '.join(gaps)})." if gaps else "",
         ),
         body=Curves(

@@ -17,7 +17,7 @@ def charts(results: Results) -> Iterator[Chart]:
             continue
         for family in facets.group(results.points[measure], ("scale", "clients")):
             if facets.worth_drawing(family, measure.metric):
-                for points in facets.split(family, _MOST_PANELS):
+                for points in facets.split(results, family, _MOST_PANELS):
                     yield _chart(results, measure, points, family)
 
 
@@ -30,7 +30,7 @@ def _chart(results: Results, measure: Measure, points: list[Point], family: list
     differing = facets.differing(points)
     maps, placed = [], []
     for panel in facets.group(points, CONDITIONS):
-        rows = views.lay_out(results, panel, across, WAL, upward)
+        rows = views.lay_out(panel, across, WAL, upward)
         title = views.panel_title(panel, differing)
         maps.append(tuple(view.heat_map(rows, WAL, "WAL block (kB)", title) for view in shown))
         placed += [point for row in rows for point in row]

@@ -56,7 +56,7 @@ class Percentiles:
                 ink = INK if latency.estimate else MUTED
                 page.text(right, y, latency.text, align="right", colour=ink)
             # Each percentile is a little lower than the last, so that their whiskers stay apart.
-            drop = 0.04 * (index - (len(self.names) - 1) / 2)
+            drop = 0.025 * (index - (len(self.names) - 1) / 2)
             shown = [(y + drop, one.estimate) for y, one in column if one.estimate]
             heights = [y for y, _ in shown]
             axes.hlines(
@@ -76,7 +76,7 @@ def charts(results: Results) -> Iterator[Chart]:
             name: {key(point.cell): point for point in points} for name, points in there.items()
         }
         for family in facets.group(next(iter(there.values())), ["scale"]):
-            for points in facets.split_rows(family):
+            for points in facets.split_rows(results, family):
                 if any(_latency(point).estimate for point in points):
                     yield _chart(results, points, percentiles)
 

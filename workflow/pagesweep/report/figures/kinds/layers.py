@@ -87,7 +87,7 @@ def charts(results: Results) -> Iterator[Chart]:
         for family in facets.group(results.points[first], ["scale"]):
             everything = [layer[key(p.cell)] for layer in layers.values() for p in family]
             if facets.worth_drawing(everything, first.metric):
-                for points in facets.split_rows(family):
+                for points in facets.split_rows(results, family):
                     yield _chart(results, first, points, layers)
 
 

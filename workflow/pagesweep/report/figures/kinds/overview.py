@@ -13,7 +13,11 @@ from pagesweep.report.figures.results import Measure, Point, Results, key
 from pagesweep.report.figures.tiles import HeatMap, HeatMaps, Tile
 
 _PANEL = tuple(column for column in CONDITIONS if column != "step")
-_MOST_PANELS = 3
+_MOST_PANELS = 4
+_UNSTABLE = (
+    "*\N{NBSP}This query's plan also differs between rounds or WAL block sizes, which points at "
+    "ANALYZE's sampling."
+)
 
 
 def charts(results: Results) -> Iterator[Chart]:
@@ -29,7 +33,7 @@ def charts(results: Results) -> Iterator[Chart]:
             continue
         for family in facets.group(row, ("scale", "clients")):
             one_query = facets.group(family, ["step"])[0]
-            for part in facets.split(one_query, _MOST_PANELS):
+            for part in facets.split(results, one_query, _MOST_PANELS):
                 panels = {key(point.cell, _PANEL) for point in part}
                 shown = [point for point in family if key(point.cell, _PANEL) in panels]
                 yield _chart(results, Measure(workload, "queries", "seconds"), shown)
@@ -60,9 +64,13 @@ def _chart(results: Results, measure: Measure, points: list[Point]) -> Chart:
             return plain
         return replace(plain, detail=", ".join(details))
 
+    def label(point: Point) -> str:
+        unstable = key(point.cell, CONDITIONS) in results.unstable
+        return ("* " if unstable else "") + labels.step(point.cell["step"])
+
     maps = []
     for panel in facets.group(points, _PANEL):
-        rows = views.lay_out(results, panel, across, "step", steps[::-1])
+        rows = views.lay_out(panel, across, "step", steps[::-1])
         maps.append(
             HeatMap(
                 condition=views.panel_title(panel, differing),
@@ -70,10 +78,10 @@ def _chart(results: Results, measure: Measure, points: list[Point]) -> Chart:
                 across=views.DATA_AXIS,
                 upward="",
                 columns=tuple(across),
-                rows=tuple(map(labels.step, steps)),
+                rows=tuple(label(row[0]) for row in rows),
                 tiles=tuple(tuple(map(tile, row)) for row in rows),
                 legend=ratios.legend,
-                columns_above=True,
+                tall=True,
             )
         )
     return make_chart(
@@ -84,9 +92,11 @@ def _chart(results: Results, measure: Measure, points: list[Point]) -> Chart:
         caption=(
             "Queries are ranked by the most seconds that any cell loses, timeouts first.",
             "The outlined baseline shows its own time.",
-            "A cell names its plan where that is not always the baseline's usual one, plan 1."
+            "A cell names its plan unless that is always the baseline's usual one; plans are "
+            "numbered for each query and grid."
             if views.has_plans(results, points, measure)
             else "",
+            _UNSTABLE if any(key(p.cell, CONDITIONS) in results.unstable for p in points) else "",
             wording.explain_mean(points),
             wording.explain_marks(points, results.context),
             views.FILLED,

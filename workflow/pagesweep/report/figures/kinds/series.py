@@ -15,7 +15,7 @@ from pagesweep.report import labels
 from pagesweep.report.figures import facets, ticks
 from pagesweep.report.figures.chart import Chart, make_chart
 from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL
-from pagesweep.report.figures.lines import MOST_LINES, Pen, draw_key, make_pens
+from pagesweep.report.figures.lines import MOST_LINES, Pen, draw_key, line_columns, make_pens
 from pagesweep.report.figures.page import MUTED, Page
 from pagesweep.report.figures.results import Key, Results, Trial, key
 
@@ -31,6 +31,7 @@ _TRACKS = {
     "device_write_bytes": ("Written to the device, a second", "bytes", 2**20),
 }
 _MOST_POINTS = 400
+_MOST_CHECKPOINT_LINES = 8  # of one trial; more would hide the data
 _LEFT, _WIDTH, _HEIGHT = 0.75, 8.5, 0.85
 
 Second = dict[str, float]
@@ -70,9 +71,18 @@ class Timeline:
             axes.grid(axis="y")
             for trace in self.traces:
                 values = [math.nan if value is None else value for value in trace.tracks[index]]
-                # A few points, or one between two gaps, would not show as a line.
-                marker = trace.pen.marker if len(values) <= 40 else ""
-                axes.plot(trace.seconds, values, color=trace.pen.colour, lw=1, marker=marker, ms=3)
+                pen, every = trace.pen, 1 + len(values) // 40
+                axes.plot(
+                    trace.seconds,
+                    values,
+                    f"-{pen.marker}",
+                    c=pen.colour,
+                    lw=1,
+                    ms=3,
+                    markevery=every,
+                )
+                if 0 < len(trace.checkpoints) <= _MOST_CHECKPOINT_LINES:
+                    axes.vlines(trace.checkpoints, 0, marks[-1][0], pen.colour, ":", lw=0.7)
             top += _HEIGHT + 0.32
         if axes:
             ticks.apply(axes.xaxis, ticks.between(self.start, self.end))
@@ -105,18 +115,22 @@ class Timeline:
 
 def charts(results: Results) -> Iterator[Chart]:
     # The first round is chosen without looking at the results, and stays as rounds are added.
-    firsts: dict[Key, dict[Key, Trial]] = defaultdict(dict)
+    firsts: dict[Key, Trial] = {}
     for trial in sorted(results.trials, key=lambda trial: trial.round):
-        variants, variant = firsts[key(trial.cell, CONDITIONS)], key(trial.cell, (DATA, WAL))
-        if variant not in variants and (trial.raw / "series.csv").is_file():
-            variants[variant] = trial
-    for conditions in sorted(firsts, key=facets.order):
-        trials = [firsts[conditions][v] for v in sorted(firsts[conditions], key=facets.order)]
-        for part in _parts(results, trials):
-            runs = [(trial, read_series(trial.raw / "series.csv")) for trial in part]
-            runs = [(trial, seconds) for trial, seconds in runs if seconds]
-            if runs and runs[0][0].cell["workload"] in results.varying:
-                yield _chart(results, runs)
+        if key(trial.cell) not in firsts and (trial.raw / "series.csv").is_file():
+            firsts[key(trial.cell)] = trial
+    for workload in results.varying:
+        own = [firsts[cell] for cell in sorted(firsts, key=facets.order) if cell[0] == workload]
+        columns = line_columns(results, [trial.cell for trial in own])
+        figures: dict[Key, list[Trial]] = defaultdict(list)
+        for trial in own:
+            figures[key(trial.cell, [c for c in CONDITIONS if c not in columns])].append(trial)
+        for trials in figures.values():
+            for part in _parts(results, trials):
+                runs = [(trial, read_series(trial.raw / "series.csv")) for trial in part]
+                runs = [(trial, seconds) for trial, seconds in runs if seconds]
+                if runs:
+                    yield _chart(results, runs)
 
 
 def _parts(results: Results, trials: list[Trial]) -> list[list[Trial]]:
@@ -203,7 +217,7 @@ def _chart(results: Results, runs: list[tuple[Trial, list[Second]]]) -> Chart:
         title="over time",
         caption=(
             f"One trial of each variant{'' if rounds[1:] else f', from round {rounds[0]}'}:",
-            "it shows how a run went, not whether variants differ. The trials ran one after another.",
+            "it shows how a run went, not whether variants differ.",
             f"Each point is the mean of {labels.count(step, 'second')}." if step > 1 else "",
             "The warm-up is shaded." if min(times) < 0 else "",
             f"Not measured: {'; '.join(absent)}." if absent else "",

@@ -19,6 +19,7 @@ _AXES = {
 }
 _STORAGE = ("storage", "filesystem")
 _NOT_ON_ALL = "not on all"
+_MOST_ACROSS = 4
 
 
 def charts(results: Results) -> Iterator[Chart]:
@@ -60,7 +61,7 @@ def _chart(results: Results, measure: Measure, points: list[Point], column: str)
     grids, varied = {}, []
     for panel in facets.group(points, _STORAGE):
         title = labels.conditions(panel[0].cell, _STORAGE)
-        grids[title] = views.lay_out(results, panel, across, column, upward)
+        grids[title] = views.lay_out(panel, across, column, upward)
         # A storage with one size says nothing on this axis, and would empty the other rows.
         varied += [title] if len(facets.axis(panel, column)) > 1 else []
     averaged = ""
@@ -70,7 +71,7 @@ def _chart(results: Results, measure: Measure, points: list[Point], column: str)
             for rows in zip(*(grids[title] for title in varied), strict=True)
         ]
         averaged = (
-            f"Averaged over {'; '.join(varied)}, with equal weights: the arithmetic mean of the "
+            f"Averaged over {' and '.join(varied)}, with equal weights: the arithmetic mean of the "
             "values and the geometric mean of the percentages, without interval or verdict, and "
             "only where all of them have the cell."
         )
@@ -81,6 +82,8 @@ def _chart(results: Results, measure: Measure, points: list[Point], column: str)
     )
     if averaged:
         maps = (maps[0], (*maps[1][:-1], replace(maps[1][-1], heading="% of baseline")))
+    if not 1 < len(grids) <= _MOST_ACROSS:
+        maps = tuple(zip(*maps, strict=True))
     return make_chart(
         results,
         facets.cells(points),

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pagesweep.errors import PagesweepError
-from pagesweep.storage import folder, places
+from pagesweep.storage import dataset, filesystem, folder, places
 from pagesweep.storage.mounts import filesystem_type
 from pagesweep.storage.spec import Kind, StorageSpec, Volume
 
@@ -13,6 +13,8 @@ __all__ = ["StorageSpec", "Volume", "capacity", "filesystem_type", "problems", "
 
 KINDS: dict[str, Kind] = {
     "folder": folder,
+    "filesystem": filesystem,
+    "zfs": dataset,
 }
 
 
@@ -34,7 +36,10 @@ def provide(spec: StorageSpec, data_block: int, scratch: Path) -> Iterator[Volum
 
 def problems(spec: StorageSpec, scratch: Path) -> list[str]:
     """Why `provide` would fail, as far as can be known without changing anything."""
-    found = KINDS[spec.kind].problems(spec, scratch.resolve())
+    try:
+        found = KINDS[spec.kind].problems(spec, scratch.resolve())
+    except PagesweepError as error:  # a tool that fails when it is merely asked
+        found = [f"{spec.kind}: {error}"]
     if spec.wal_path:
         found += places.problems("wal_path", spec.wal_path)
     return [f"storage {spec.name}: {problem}" for problem in found]

@@ -23,6 +23,8 @@ def read(folder: Path) -> dict[str, str]:
     if mount.type == "btrfs":
         asked = mount.option("compress") or mount.option("compress-force")
         facts["compression"] = asked or "off"
+        if asked:
+            facts["compression_ratio"] = "unknown"  # btrfs keeps no such figure
     near = devices.behind(folder)
     if loops := [device for device in near if device.backing_file]:
         facts["loop_image"] = ", ".join(show(loop.size) for loop in loops)

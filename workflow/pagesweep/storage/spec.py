@@ -50,6 +50,9 @@ class Volume:
     evict: Callable[[], list[Notice]]
     # Warnings for a server with these settings in force (sizes in bytes).
     warnings: Callable[[dict[str, str]], list[Notice]]
+    # Send what the file systems still hold back to the devices, so that the counters show it.
+    # ZFS writes a block's final copy seconds after its fsync, with the next transaction group.
+    flush: Callable[[], None]
 
 
 class Kind(Protocol):

@@ -1,14 +1,16 @@
 """A Volume for folders on any file system: its facts, its eviction and its warnings."""
 
+import ctypes
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from pagesweep.errors import PagesweepError
+from pagesweep.host.process import LIBC
 from pagesweep.record import Notice
-from pagesweep.storage import devices, facts
-from pagesweep.storage.mounts import filesystem_type
+from pagesweep.storage import devices, facts, zfs
+from pagesweep.storage.mounts import filesystem_type, mount_of
 from pagesweep.storage.sizes import show
 from pagesweep.storage.spec import StorageSpec, Volume
 
@@ -22,6 +24,7 @@ class Made:
 
     recordsize: int | None = None  # that its files must have
     empty_arc: Callable[[], None] | None = None
+    commit: Callable[[], None] | None = None  # writes out ZFS's open transaction group
     facts: tuple[tuple[str, str], ...] = ()
 
 
@@ -51,6 +54,7 @@ def volume_at(
         data_devices=data_devices,
         wal_devices=wal_devices,
         facts=lambda: _facts(spec, parts),
+        flush=lambda: _flush(parts),
         evict=lambda: _evict(parts),
         warnings=lambda settings: [
             *_torn_pages(data, settings, data_block),
@@ -60,7 +64,9 @@ def volume_at(
 
 
 def _facts(spec: StorageSpec, parts: list[_Part]) -> dict[str, str]:
-    found = {}
+    found: dict[str, str] = {}
+    # ZFS counts only what is written out in its compression ratio.
+    _flush([part for part in parts if mount_of(part.folder).is_zfs])
     for part in parts:
         if part.made.recordsize:
             try:
@@ -72,6 +78,23 @@ def _facts(spec: StorageSpec, parts: list[_Part]) -> dict[str, str]:
         prefix = "wal_" if part.role == "WAL" else ""
         found |= {prefix + name: value for name, value in own.items()}
     return found
+
+
+def _flush(parts: list[_Part]) -> None:
+    for part in parts:
+        descriptor = os.open(part.folder, os.O_RDONLY)
+        try:
+            if LIBC.syncfs(descriptor):
+                raise PagesweepError(
+                    f"Writing out {part.folder} failed ({os.strerror(ctypes.get_errno())}). "
+                    "Check that its disk has room and works."
+                )
+        finally:
+            os.close(descriptor)
+        if part.made.commit:
+            part.made.commit()
+        elif (mount := mount_of(part.folder)).is_zfs:
+            zfs.commit(mount.source)
 
 
 def _evict(parts: list[_Part]) -> list[Notice]:
@@ -125,11 +148,11 @@ def _torn_pages(data: Path, settings: dict[str, str], data_block: int) -> list[N
     if record and record >= page:
         return []
     if record:
-        why = f"a {show(record)} ZFS record does not hold a whole {show(page)} page"
+        why = f"a ZFS record of {show(record)} does not hold a whole page of {show(page)}"
     elif (kind := filesystem_type(data)) == "zfs":
         why = "the ZFS record size could not be read"
     else:
-        why = f"{kind} does not promise to write a {show(page)} page whole"
+        why = f"{kind} does not promise to write pages of {show(page)} whole"
     message = f"full_page_writes is off and {why}: a power cut could corrupt such a database."
     return [Notice(code="torn_pages", message=message)]
 

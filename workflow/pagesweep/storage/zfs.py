@@ -1,5 +1,6 @@
 """Questions to ZFS, put so that both OpenZFS and zfs-fuse understand them."""
 
+import contextlib
 import re
 import subprocess
 from pathlib import Path
@@ -8,6 +9,7 @@ from pagesweep.errors import PagesweepError
 from pagesweep.host.process import attempt, run
 
 ARC_STATISTICS = Path("/proc/spl/kstat/zfs/arcstats")
+_RUNNING = (Path("/sys/module/zfs"), Path("/var/run/zfs/zfs_socket"))
 _MEMBER = re.compile(r"\t +(\S.*?) +(?:ONLINE|DEGRADED)\b.*")
 _GROUP = re.compile(r"(mirror|d?raid[^/ ]*|spare|replacing|indirect)(-\d+)?")
 
@@ -15,6 +17,17 @@ _GROUP = re.compile(r"(mirror|d?raid[^/ ]*|spare|replacing|indirect)(-\d+)?")
 def ask(*words: str) -> str:
     """The output of a `zfs` or `zpool` command, free of its warnings."""
     return run(words, stderr=subprocess.PIPE)
+
+
+def usage(program: str) -> str:
+    """The usage text of `zfs get` or `zpool get`, which lists the properties and their values."""
+    return attempt([program, "get"]).stdout
+
+
+def commit(dataset: str) -> None:
+    """Write out the open transaction group of a dataset's pool, if this ZFS can."""
+    with contextlib.suppress(PagesweepError):
+        ask("zpool", "sync", dataset.partition("/")[0])
 
 
 def properties(dataset: str) -> dict[str, str]:
@@ -25,6 +38,8 @@ def properties(dataset: str) -> dict[str, str]:
 
 def names(*selection: str) -> list[str]:
     """What `zfs list` finds; nothing where ZFS or the dataset is absent."""
+    if not any(sign.exists() for sign in _RUNNING):  # asking would load the module
+        return []
     try:
         return ask("zfs", "list", "-H", "-o", "name", *selection).splitlines()
     except PagesweepError:

@@ -269,3 +269,16 @@ def test_the_published_load_grid_and_q7_plans_are_reproduced(tmp_path):
     assert (load.condition, tile(load, 8, 8).text) == ("16 MB WAL segments", "5,751 s")
     plans = charts["tpch-q07-seconds"].body.maps[1][2]
     assert {"".join(one.text for one in row) for row in plans.tiles} == {"221113"}
+
+
+def test_a_cross_against_clients_is_its_row_and_its_column(tmp_path):
+    off_cross = [
+        {"data_block_kb": d, "wal_block_kb": w}
+        for d in ALL_DATA
+        for w in ALL_WAL
+        if 8 not in (d, w)
+    ]
+    grid = {"data": ALL_DATA, "wal": ALL_WAL, "missing": off_cross, "cells": []}
+    charts = charts_of(tmp_path, workloads=[INSERT], rounds=1, raw=False, **grid)
+    panels = charts["commits-tps-by-clients"].body.panels
+    assert {p.title: len(p.lines) for p in panels} == {"8 kB WAL blocks": 6, "8 kB data blocks": 7}

@@ -131,7 +131,7 @@ def test_awkward_names_stay_text(tmp_path):
 def test_file_names_are_safe_short_and_distinct():
     long = "x" * 300
     parts = ["a b", "A/b", "a b", "..", "表", long, f"{long}y", "s0.1"]
-    names = file_names([(part,) for part in parts])
-    assert len(set(names)) == len(parts)
+    names = file_names([(part,) for part in parts] + [(long,) * 9])
+    assert len(set(names)) == len(parts) + 1
     assert all(re.fullmatch(r"[a-z0-9][a-z0-9.-]*", n) and len(n) <= LONGEST for n in names)
-    assert names[-1] == "s0.1"
+    assert names[-2] == "s0.1"

@@ -8,8 +8,9 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 
+from pagesweep.analysis.grids import step_key as step_key
 from pagesweep.metrics import describe
-from pagesweep.record import CELL_COLUMNS, LOAD_STEPS
+from pagesweep.record import CELL_COLUMNS
 
 TPCH = "derived from TPC-H"
 NO_VALUE = "n/a"
@@ -149,18 +150,3 @@ def baseline(values: Mapping[str, str]) -> str:
     rest = conditions(values, [column for column in CELL_COLUMNS if column not in BLOCK_COLUMNS])
     blocks = variant(values["data_block_kb"], values["wal_block_kb"])
     return f"{blocks}, {rest}" if rest else blocks
-
-
-def sort_key(value: str) -> tuple[tuple[int, float, str], ...]:
-    """Orders numbers and sizes by amount, also inside text: `2` < `10`, `128kB` < `1MB`."""
-    parts = re.findall(r"(\d+(?:\.\d+)?)([kMGT]B)?|(\D+)", value)
-    return tuple(
-        (0, float(digits) * 1024 ** _BYTE_UNITS.index(unit or "B"), "") if digits else (1, 0, text)
-        for digits, unit, text in parts
-    )
-
-
-def step_key(name: str) -> tuple[int, tuple[tuple[int, float, str], ...]]:
-    """Orders steps as they are told: each sum before its parts, the load before the queries."""
-    order = ("", "load", *LOAD_STEPS, "queries")
-    return (order.index(name) if name in order else len(order), sort_key(name))

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pagesweep.files import short_hash
 
 LONGEST = 100
+_LONGEST_PART = 40  # so that a long workload name leaves room for what the figure shows
 SAFE = re.compile(r"[a-z0-9][a-z0-9_.-]*")
 
 
@@ -28,4 +29,4 @@ def file_names(names: Sequence[tuple[str, ...]]) -> list[str]:
 def _slug(text: str) -> str:
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
     plain = re.sub(r"(?<!\d)\.|\.(?!\d)", "-", plain)
-    return re.sub(r"[^a-z0-9_.]+", "-", plain).strip("-_")
+    return re.sub(r"[^a-z0-9_.]+", "-", plain)[:_LONGEST_PART].strip("-_.")

@@ -23,6 +23,8 @@ _REACHES = {
 
 
 def plain(value: float) -> str:
+    if value and not 1e-4 <= abs(value) < 1e7:
+        return f"{value:g}"  # written out, it would run into its neighbours
     return f"{value:,.10f}".rstrip("0").rstrip(".")
 
 

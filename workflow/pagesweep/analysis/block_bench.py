@@ -150,7 +150,9 @@ def _tpch(
     evidence.trials.extend(Trial(cell, run, kind="tpch") for cell, run in trials)
     if not queries:
         return []
-    return [
+    count = len({row.whole("query") for row in queries})
+    partial = [f"The files hold {count} of the 22 queries, and `queries` is the sum of those."]
+    return (partial if count < 22 else []) + [
         "A query's rounds are successive runs on one load with one ANALYZE, and the first may "
         "have had a colder cache. Each variant was loaded once, so load times have no interval."
     ]

@@ -38,7 +38,8 @@ def choose_baseline(values: list[Value], asked: Mapping[str, str]) -> tuple[dict
     sizes = {column: getattr(nearest, column) for column in _SIZES}
     note = ""
     if any(size != "8" for column, size in sizes.items() if column not in asked):
-        note = f"{NEAREST} {nearest.data_block_kb} kB data blocks with {nearest.wal_block_kb} kB WAL blocks."
+        data, wal = sizes.values()
+        note = f"{NEAREST} {data} kB data blocks with {wal} kB WAL blocks."
     return sizes | baseline, note
 
 

@@ -6,7 +6,9 @@ import io
 import math
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from pagesweep.errors import PagesweepError
@@ -69,7 +71,13 @@ def rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]
     try:
         for row in reader:
             fields = [field.strip() for field in row]
-            if any(fields):
+            # A note may span lines, but one that looks like rows has swallowed them.
+            if reader.line_num > line and any(
+                f.count(delimiter) > 4 and re.search("[\r\n]", f) for f in fields
+            ):
+                raise csv.Error("a field runs on into the next rows")
+            # A table that was copied from a message may still have its code fence.
+            if any(fields) and not fields[0].startswith("```"):
                 yield line, fields
             line = reader.line_num + 1
     except csv.Error as error:
@@ -78,7 +86,11 @@ def rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]
 
 def head(path: Path, text: str, delimiter: str) -> list[tuple[int, list[str]]]:
     """The first rows, for trying out a delimiter."""
-    return list(rows(path, text[: 2**16], delimiter))[:100]
+    found: list[tuple[int, list[str]]] = []
+    with suppress(PagesweepError):  # it is raised again if this is the right delimiter
+        for row in islice(rows(path, text[: 2**16], delimiter), 100):
+            found.append(row)
+    return found
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-// Bytes by layer and time series, for the chosen cell beside its baseline.
+// Intervals along one axis; bytes by layer and time series, for a cell beside its baseline.
 
 const SERIES = [
   ["tps", "Throughput, tps", number],
@@ -11,6 +11,31 @@ const SERIES = [
 ];
 const PLOT = { width: 340, height: 150, left: 62, right: 10, top: 10, bottom: 24 };
 const MOST_LAYER_ROWS = 12;
+
+// A grid with a single row or column has room for its intervals, drawn on a logarithmic scale.
+function intervalTable(ids, outcomes, tileOf) {
+  const bounded = (outcome) => outcome?.ratio > 0 && outcome.low > 0 && outcome.high > 0;
+  const ends = [...outcomes.values()].filter(bounded).flatMap((outcome) => [outcome.low, outcome.high]);
+  const [least, most] = [Math.min(1 - study.margin, ...ends), Math.max(1 + study.margin, ...ends)];
+  const x = (ratio) => 6 + (248 * Math.log(ratio / least)) / (Math.log(most / least) || 1);
+  const bar = (outcome) => svg(
+    "svg",
+    { width: 260, height: 48, "aria-hidden": "true" },
+    svg("path", { class: "margin", d: `M${x(1 - study.margin)} 0H${x(1 + study.margin)}V48H${x(1 - study.margin)}z` }),
+    svg("path", { class: "unity", d: `M${x(1)} 0V48` }),
+    bounded(outcome) && [
+      svg("path", { class: "interval", d: `M${x(outcome.low)} 19v10m0 -5H${x(outcome.high)}m0 -5v10` }),
+      svg("circle", { cx: x(outcome.ratio), cy: 24, r: 3.5 }),
+    ],
+  );
+  const rows = ids.map((id) => {
+    const outcome = outcomes.get(id);
+    const { data, wal } = study.cells[id];
+    const text = bounded(outcome) && `${change(outcome.low)} to ${change(outcome.high)}`;
+    return [el("th", { scope: "row" }, `${data} / ${wal} kB`), tileOf(id), ...(ends.length ? [text, bar(outcome)] : [])];
+  });
+  return table(["Data / WAL", "", ...(ends.length ? ["95% interval", "against the margin, in grey"] : [])], rows, "grid intervals");
+}
 
 function layerRows(grid, chosen) {
   const all = study.situations[grid.situation].cells.filter((id) => !study.cells[id].hole);
@@ -30,7 +55,8 @@ function layerChart(grid, chosen) {
   if (layers.length < 2) return [];
   const cells = layerRows(grid, chosen);
   const columns = layers.map(outcomesOf);
-  const most = Math.max(1, ...columns.flatMap((outcomes) => cells.map((id) => outcomes.get(id)?.mean ?? 0)));
+  const most = Math.max(...columns.flatMap((outcomes) => cells.map((id) => outcomes.get(id)?.mean ?? 0)));
+  if (most === 0) return [];
   const rows = cells.map((id) => [
     el("th", { scope: "row", class: id === chosen && "chosen" }, study.cells[id].label, id === grid.baseline && " (baseline)"),
     ...columns.map((outcomes) => {
@@ -66,12 +92,20 @@ function linePath(run, column, x, y) {
   }).join("");
 }
 
+// The next round number of units, whose half is round too.
+function roundUp(value, unit) {
+  const decade = unit * 10 ** Math.floor(Math.log10(value / unit));
+  return decade * [1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10].find((factor) => factor * decade >= value * 0.999);
+}
+
 function lineChart([column, title, format], groups) {
   const lines = groups.flatMap(([kind, runs]) => runs.filter((run) => run[column]).map((run) => [kind, run]));
   if (!lines.length) return null;
   const seconds = lines.flatMap(([, run]) => run.second);
   const [first, last] = [Math.min(0, ...seconds), Math.max(1, ...seconds)];
-  const top = Math.max(...lines.flatMap(([, run]) => run[column])) || 1;
+  const peak = Math.max(...lines.flatMap(([, run]) => run[column]));
+  if (peak <= 0) return el("figure", {}, el("figcaption", {}, title), el("p", { class: "aside" }, "Zero throughout."));
+  const top = roundUp(peak, format === bytes ? 1024 ** Math.floor(Math.log2(peak) / 10) : 1);
   const { width, height, left, right, bottom } = PLOT;
   const x = (second) => left + ((second - first) / (last - first)) * (width - left - right);
   const y = (value) => height - bottom - (value / top) * (height - bottom - PLOT.top);

@@ -1,6 +1,6 @@
 // One grid at a time, and the evidence behind its chosen cell.
 
-const MARKS = { better: "\u25b2", worse: "\u25bc", equivalent: "=", inconclusive: "?" };
+const MARKS = { better: "\u2713", worse: "\u2717", equivalent: "=", inconclusive: "?" };
 const MEANINGS = {
   baseline: "the baseline",
   better: "better than the baseline",
@@ -37,14 +37,25 @@ function absolute(outcome, unit) {
   return outcome.status === "ok" ? quantity(outcome.mean, unit) : outcome.status;
 }
 
-function tile(gridId, cellId, outcome, chosen, note) {
+const clausesOf = (outcome) => outcome.warnings.map((id) => study.warnings[id][0]);
+
+// What undermines every tile is said once, so that a mark on a tile still stands out.
+function sharedDoubts(outcomes) {
+  const [first = [], ...rest] = outcomes.filter((outcome) => outcome).map(clausesOf);
+  return first.filter((clause) => rest.every((clauses) => clauses.includes(clause)));
+}
+
+const sharedCaution = (shared) => shared.length > 0 && el("p", { class: "caution" }, `In every cell: ${shared.join("; ")}.`);
+
+function tile(gridId, cellId, outcome, { chosen, note, shared }) {
   const cell = study.cells[cellId];
   const link = { href: gridLink(gridId, cellId), "aria-current": chosen && "true", title: cell.label };
   if (!outcome) return el("td", { class: "tile hole" }, el("a", link, el("small", {}, cell.hole || "not measured")));
   const kind = outcome.status === "ok" || outcome.timeouts ? shade(outcome) : "hole";
-  const doubt = outcome.warnings.length > 0 && el("i", { class: "doubt", title: "A warning undermines this" }, "!");
+  const own = clausesOf(outcome).filter((clause) => !shared.includes(clause));
+  const doubt = own.length > 0 && el("i", { class: "doubt", title: own.join("; ") }, "!");
   const value = el("small", {}, absolute(outcome, study.grids[gridId].unit));
-  return el("td", { class: `tile ${kind}` }, el("a", link, el("b", {}, headline(outcome)), value, note, doubt));
+  return el("td", { class: `tile ${kind}` }, el("a", link, el("b", {}, headline(outcome), doubt), value, note));
 }
 
 // A grid that spans builds or storages has a query entry for each.
@@ -55,19 +66,25 @@ function planNote(gridId, cellId) {
   return plans && el("small", { class: "plan-ids" }, `plan ${plans.join(", ")}`);
 }
 
-function panel(gridId, name, outcomes, chosen) {
+function panel(gridId, name, outcomes, chosen, shared) {
   const grid = study.grids[gridId];
   const ids = study.situations[grid.situation].cells.filter((id) => study.cells[id].panel === name);
   const columns = ascending(ids.map((id) => study.cells[id].data));
-  const rows = ascending(ids.map((id) => study.cells[id].wal)).reverse().map((wal) => [
+  const wals = ascending(ids.map((id) => study.cells[id].wal));
+  const tileOf = (id) => tile(gridId, id, outcomes.get(id), { chosen: id === chosen, note: planNote(gridId, id), shared });
+  const title = name && el("h4", {}, name);
+  if (columns.length === 1 || wals.length === 1) {
+    return el("div", { class: "panel" }, title, intervalTable(ids, outcomes, tileOf));
+  }
+  const rows = wals.reverse().map((wal) => [
     el("th", { scope: "row" }, `${wal} kB`),
     ...columns.map((data) => {
       const id = ids.find((i) => study.cells[i].data === data && study.cells[i].wal === wal);
-      return id === undefined ? "" : tile(gridId, id, outcomes.get(id), id === chosen, planNote(gridId, id));
+      return id === undefined ? "" : tileOf(id);
     }),
   ]);
   const head = ["WAL \u2193 data \u2192", ...columns.map((size) => `${size} kB`)];
-  return el("div", { class: "panel" }, name && el("h4", {}, name), table(head, rows, "grid"));
+  return el("div", { class: "panel" }, title, table(head, rows, "grid"));
 }
 
 // The grid most like `current` among those that pass `test`, so that a choice changes one thing.
@@ -111,7 +128,7 @@ function verdictLine(outcome, grid) {
   const mean = `Mean ${quantity(outcome.mean, grid.unit)}${spread}`;
   if (outcome.verdict === "baseline") return `${mean}. This is the baseline.`;
   if (outcome.ratio === null && outcome.high !== null) {
-    return `${mean}. The baseline timed out: ${change(outcome.high)} or less, ${MEANINGS[outcome.verdict]}.`;
+    return `${mean}. The baseline timed out: ${change(outcome.high)} or better, ${MEANINGS[outcome.verdict]}.`;
   }
   if (outcome.ratio === null) return `${mean}. It has no ratio to the baseline.`;
   const interval =
@@ -144,7 +161,7 @@ function cellDetail(grid, cellId, outcomes) {
     el("h3", {}, cell.label, cell.regime && el("span", { class: "tag" }, cell.regime)),
     el("p", {}, outcome ? verdictLine(outcome, grid) : `No value: ${cell.hole || "not measured"}.`),
     cell.message && el("p", { class: "caution" }, cell.message),
-    outcome?.warnings.map((id) => el("p", { class: "caution" }, study.warnings[id])),
+    outcome?.warnings.map((id) => el("p", { class: "caution" }, study.warnings[id][1])),
     plans && el("p", {}, el("a", { id: "to-plan", href: planLink(queryId, plans.at(-1)) },
       `Ran plan ${plans.join(" and ")}: see the plans of ${query.label} \u2192`)),
     outcome && trialTable(cell, outcome, outcomes.get(grid.baseline), grid),
@@ -159,7 +176,9 @@ function showGrid(gridId, chosen) {
   const panels = distinct(situation.cells.map((id) => study.cells[id].panel));
   show("grid-choosers", gridChoosers(grid));
   show("grid-title", grid.title, el("small", {}, grid.good ? `${grid.good} is better` : "neither direction is better"));
-  show("grid-panels", panels.map((name) => panel(gridId, name, outcomes, cellId)));
+  const shared = sharedDoubts([...outcomes.values()]);
+  show("grid-caution", sharedCaution(shared));
+  show("grid-panels", panels.map((name) => panel(gridId, name, outcomes, cellId, shared)));
   show("grid-noise", grid.noise);
   show("cell-detail", cellDetail(grid, cellId, outcomes));
   show("layers", layerChart(grid, cellId));

@@ -2,7 +2,7 @@
 
 const planLink = (query, plan) => `#query=${query}` + (plan === undefined ? "" : `&plan=${plan}`);
 
-function overviewRow(queryId, overview, chosen) {
+function overviewRow(queryId, overview, chosen, shared) {
   const query = study.queries[queryId];
   const grid = study.grids[query.grid];
   const outcomes = outcomesOf(grid);
@@ -10,7 +10,7 @@ function overviewRow(queryId, overview, chosen) {
     const plans = query.seen[cellId];
     const changed = plans?.some((id) => id !== query.usual);
     const note = changed && el("small", { class: "plan-ids changed" }, `plan ${plans.join(", ")}`);
-    const shown = tile(query.grid, cellId, outcomes.get(cellId), false, note);
+    const shown = tile(query.grid, cellId, outcomes.get(cellId), { note, shared });
     if (changed) shown.firstChild.href = planLink(queryId, plans.findLast((id) => id !== query.usual));
     return shown;
   });
@@ -22,13 +22,20 @@ function showOverview(overviewId, chosen) {
   const overview = study.overviews[overviewId];
   const options = study.overviews.map((each, id) => [id, each.label]);
   const sizes = overview.cells.map((id) => `${study.cells[id].data} kB`);
+  const shared = sharedDoubts(
+    overview.queries.flatMap((id) => {
+      const outcomes = outcomesOf(study.grids[study.queries[id].grid]);
+      return overview.cells.map((cellId) => outcomes.get(cellId));
+    }),
+  );
   show("plan-choosers", chooser("Queries of", options, overviewId, (id) => showQuery(study.overviews[id].queries[0])));
   show(
     "plan-overview",
     el("p", {}, overview.note),
+    sharedCaution(shared),
     table(
       ["Query", ...sizes, "Most time lost", "With larger blocks", "Plans differ by"],
-      overview.queries.map((id) => overviewRow(id, overview, chosen)),
+      overview.queries.map((id) => overviewRow(id, overview, chosen, shared)),
       "grid overview",
     ),
   );

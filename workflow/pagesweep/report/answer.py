@@ -10,6 +10,7 @@ from pagesweep.report.phrases import Speaker
 from pagesweep.report.results import Grid, Outcome, Results
 
 _SPEEDS = ("tps", "seconds", "latency_mean_ms")
+_FEWEST_DEVICE_BYTES = 100
 
 
 def main_grids(results: Results) -> list[Grid]:
@@ -40,6 +41,17 @@ def query_grids(results: Results) -> list[Grid]:
     return [grid for grid in results.grids if grid.metric == "seconds" and is_query(grid.step)]
 
 
+def device_grids(results: Results) -> list[Grid]:
+    """Device bytes a transaction, where there are more than the background alone would cause."""
+    return [
+        grid
+        for grid in results.grids
+        if grid.metric in ("device_write_bytes_per_tx", "device_read_bytes_per_tx")
+        and (base := grid.outcomes.get(grid.baseline))
+        and (base.mean or 0) >= _FEWEST_DEVICE_BYTES
+    ]
+
+
 def variant_of(results: Results, cell: Cell) -> tuple[str, ...]:
     return tuple(getattr(cell, column) for column in results.context.baseline)
 
@@ -58,9 +70,14 @@ class _Standing:
         return self.judged("worse") + [p for p in self.outcomes if p[1].status == "unsupported"]
 
     @property
-    def strength(self) -> tuple[int, float]:
+    def strength(self) -> tuple[int, int, float]:
+        """A database is loaded once, so a faster load counts for less than any other win."""
         wins = self.judged("better")
-        return len(wins), sum(outcome.effect for _, outcome in wins)
+        return (
+            sum(grid.step != "load" for grid, _ in wins),
+            len(wins),
+            sum(outcome.effect for _, outcome in wins),
+        )
 
 
 def answer(speaker: Speaker, main: list[Grid]) -> str:
@@ -74,56 +91,76 @@ def answer(speaker: Speaker, main: list[Grid]) -> str:
     winners = [s for s in map(_Standing, by_variant.values()) if s.judged("better")]
     if not winners:
         return _no_winner(speaker, judged, better)
-    if clean := [standing for standing in winners if not standing.losses]:
-        return _candidate(speaker, max(clean, key=lambda s: s.strength), len(main), better)
+    if not all(standing.losses for standing in winners):
+        return _candidate(speaker, winners, len(main), better)
     return _trade(speaker, max(winners, key=lambda s: s.strength), better)
+
+
+def _where(speaker: Speaker, grid: Grid, outcome: Outcome) -> str:
+    return f"{speaker.place(grid)} by {phrases.effect(grid, outcome)}"
 
 
 def _trade(speaker: Speaker, standing: _Standing, better: str) -> str:
     def largest(pairs: list[tuple[Grid, Outcome]]) -> tuple[Grid, Outcome]:
-        return max(pairs, key=lambda pair: pair[1].effect)
+        return max(pairs, key=lambda pair: (pair[0].step != "load", pair[1].effect))
 
     (won, gain), (lost, loss) = largest(standing.judged("better")), largest(standing.losses)
-    verb = "cannot run" if loss.status == "unsupported" else "loses in"
+    refused = loss.status == "unsupported"
+    price = (
+        f"cannot run {speaker.place(lost)}"
+        if refused
+        else f"loses in {_where(speaker, lost, loss)}"
+    )
     return "It depends on the workload: each variant with a gain shown also has a loss. " + (
         speaker.sentence(
-            f"{speaker.results.variant_words(gain.cell)} is {better} in {speaker.place(won)} and "
-            f"{verb} {speaker.place(lost)}",
+            f"{speaker.results.variant_words(gain.cell)} is {better} in "
+            f"{_where(speaker, won, gain)} and {price}",
             [(won, gain.cell), (lost, loss.cell)],
         )
     )
 
 
 def _no_winner(speaker: Speaker, judged: list[tuple[Grid, Outcome]], better: str) -> str:
-    baseline = speaker.results.variant_words(judged[0][0].baseline)
-    open_ = sum(outcome.verdict == "inconclusive" for _, outcome in judged)
-    if open_ == len(judged) and all(outcome.pairs < 2 for _, outcome in judged):
+    results = speaker.results
+    baseline = results.variant_words(judged[0][0].baseline)
+    undecided = sum(outcome.verdict == "inconclusive" for _, outcome in judged)
+    if undecided == len(judged) and all(outcome.pairs < 2 for _, outcome in judged):
         return "There is no verdict yet: an interval takes two rounds of a cell and its baseline."
-    if open_:
+    if undecided:
+        some = f"{undecided:,} of {len(judged):,} comparisons" if judged[1:] else "the comparison"
         text = (
-            f"Nothing here supports leaving {baseline}: no variant is shown to be {better}, though "
-            f"{open_:,} of {labels.count(len(judged), 'main comparison')} "
-            f"{'is' if open_ == 1 else 'are'} inconclusive and may hide a gain"
+            f"No main result supports leaving {baseline}: no variant is shown to be {better}, "
+            f"though {some} {'is' if undecided == 1 else 'are'} inconclusive and may hide a gain"
         )
     else:
-        unfinished = speaker.results.context.origin == "preview"
+        unfinished = results.context.origin == "preview"
         text = (
             f"{'So far, stay' if unfinished else 'Stay'} with {baseline}: in every main result, "
-            f"each variant measured is within {phrases.margin(speaker.results)} of it or worse"
+            f"each variant measured is within {phrases.margin(results)} of it or worse"
         )
-    return speaker.sentence(text, ((grid, outcome.cell) for grid, outcome in judged))
+    text = speaker.sentence(text, ((grid, outcome.cell) for grid, outcome in judged))
+    if savings := [(g, o.cell) for g in device_grids(results) for o in g.judged("better")]:
+        text += " " + speaker.sentence("Some variants do move fewer bytes at the device", savings)
+    return text
 
 
-def _candidate(speaker: Speaker, standing: _Standing, grids: int, better: str) -> str:
+def _candidate(speaker: Speaker, winners: list[_Standing], grids: int, better: str) -> str:
     results = speaker.results
+    clean = [standing for standing in winners if not standing.losses]
+    standing = max(clean, key=lambda standing: standing.strength)
     wins = standing.judged("better")
     best = max((outcome for _, outcome in wins), key=lambda outcome: outcome.effect)
     counts = Counter(outcome.verdict for _, outcome in standing.outcomes if outcome.verdict)
     counts["not compared"] = grids - counts.total()
-    where = f"{len(wins):,} of {grids:,} main results" if grids > 1 else "the main result"
+    where = f"{len(wins):,} of {grids:,} main results"
+    if len(wins) <= 2:
+        where = phrases.listed([_where(speaker, *win) for win in wins])
     parts = [f"{better} than the baseline in {where}"]
-    others = ("equivalent", "inconclusive", "not compared")
-    parts += [f"{verdict} in {counts[verdict]:,}" for verdict in others if counts[verdict]]
+    parts += [
+        f"{verdict} in {labels.count(counts[verdict], 'other result')}"
+        for verdict in ("equivalent", "inconclusive", "not compared")
+        if counts[verdict]
+    ]
     slower = {
         (grid.baseline.workload, grid.step)
         for grid in query_grids(results)
@@ -132,8 +169,13 @@ def _candidate(speaker: Speaker, standing: _Standing, grids: int, better: str) -
     }
     if slower:
         parts.append(f"slower on {len(slower):,} single quer{'y' if len(slower) == 1 else 'ies'}")
+    lead = f"{results.variant_words(best.cell)} is "
+    if len(winners) > 1:
+        among = f"leads {len(clean)} variants" if clean[1:] else "is the one variant"
+        lead = f"{results.variant_words(best.cell)} {among} with a gain and no loss shown in the "
+        lead += "main results: it is "
     return speaker.sentence(
-        f"The strongest candidate is {results.variant_words(best.cell)}: {phrases.listed(parts)}",
+        lead + phrases.listed(parts),
         ((grid, outcome.cell) for grid, outcome in wins),
         phrases.by_chance(best, len(wins), grids),
     )

@@ -8,7 +8,7 @@ from typing import Literal
 from pagesweep.analysis.model import Cell, grouped
 from pagesweep.metrics import describe
 from pagesweep.report import labels, page_costs, phrases
-from pagesweep.report.answer import answer, main_grids, query_grids, variant_of
+from pagesweep.report.answer import answer, device_grids, main_grids, query_grids, variant_of
 from pagesweep.report.doubts import Doubts, WarningGroup
 from pagesweep.report.phrases import Speaker, listed
 from pagesweep.report.queries import Query, find_queries
@@ -17,6 +17,7 @@ from pagesweep.report.results import Grid, Outcome, Results
 FIRST_FINDINGS = 7
 FIRST_WORKLOADS = 4
 MOST_NAMED = 3
+MOST_TIMEOUTS = 2
 
 Tone = Literal["gain", "loss", "same", "open", "fact"]
 _Hit = tuple[Grid, Outcome]
@@ -139,6 +140,8 @@ def _no_gain(speaker: Speaker, grids: list[Grid]) -> Claim:
     if undecided and shown.precision.noise:
         precision = phrases.precision(shown, speaker.results)
         text += f" In the noisiest grid, n{precision[1:]}" if grids[1:] else f" {precision}"
+    elif undecided and all(outcome.pairs == 1 for _, outcome in judged):
+        text += " A single round gives no interval."
     return Claim(text, shown)
 
 
@@ -161,9 +164,11 @@ def _timeouts(speaker: Speaker) -> Iterator[Finding]:
     for workload, hits in grouped(stopped, lambda hit: hit[0].baseline.workload).items():
         hits.sort(key=lambda hit: (hit[1].verdict != "worse", -hit[1].effect))
         by_step = list(grouped(hits, lambda hit: hit[0].step).values())
-        claims = [_timeout(speaker, each) for each in by_step[:MOST_NAMED]]
-        if rest := [labels.step(each[0][0].step) for each in by_step[MOST_NAMED:]]:
-            claims.append(Claim(f"{listed(rest, 8)} timed out too."))
+        claims = [_timeout(speaker, each) for each in by_step[:MOST_TIMEOUTS]]
+        if rest := by_step[MOST_TIMEOUTS:]:
+            names = listed([labels.step(each[0][0].step) for each in rest], 8)
+            grid, outcome = rest[0][0]
+            claims.append(Claim(f"{names} timed out too.", grid, outcome.cell))
         tone: Tone = "loss" if hits[0][1].verdict == "worse" else "open"
         yield Finding(tone, f"{workload}, timeouts", tuple(claims))
 
@@ -198,17 +203,15 @@ def _trade_offs(speaker: Speaker, topics: list[list[Grid]]) -> Iterator[Finding]
         order = ("worse", "inconclusive", "equivalent", "better")
         grid, total = min(totals, key=lambda hit: (order.index(hit[1].verdict), -hit[1].effect))
         names = listed(list(dict.fromkeys(cell.workload for cell in cells)))
-        where = ", ".join(filter(None, (total.cell.workload, results.condition_words(total.cell))))
         text = (
-            f"For {results.variant_words(total.cell)}, which leads {names}, the summed query time "
-            f"of {where} is {total.verdict}: {phrases.effect(grid, total)}"
+            f"For {results.variant_words(total.cell)}, which leads {names}, the time of "
+            f"{speaker.place(grid)} is {total.verdict}: {phrases.effect(grid, total)}"
         )
         claims = [Claim(speaker.sentence(text, [(grid, total.cell)]), grid, total.cell)]
         singles = _same_installation(query_grids(results), cells[0])
         if slower := [hit for hit in singles if hit[1].verdict == "worse"]:
             grid, worst = max(slower, key=lambda hit: hit[1].effect)
-            name = f"{labels.step(grid.step)} of {worst.cell.workload}"
-            text = f"Its worst query is {name}, {phrases.effect(grid, worst)}"
+            text = f"Its worst query is in {speaker.place(grid)}: {phrases.effect(grid, worst)}"
             chance = phrases.by_chance(worst, len(slower), len(singles))
             text = speaker.sentence(text, [(grid, worst.cell)], chance)
             claims.append(Claim(text, grid, worst.cell))
@@ -281,15 +284,6 @@ def _scaled_costs(speaker: Speaker, queries: list[Query]) -> Iterator[Finding]:
 
 def _bytes(speaker: Speaker) -> Iterator[Finding]:
     """Device traffic, where it differs: it is the usual cause of a change in throughput."""
-    grids = speaker.results.grids
-    # A few bytes a transaction are the background's doing, not the workload's.
-    busy = [
-        grid
-        for grid in grids
-        if grid.metric in ("device_write_bytes_per_tx", "device_read_bytes_per_tx")
-        and (base := grid.outcomes.get(grid.baseline))
-        and (base.mean or 0) >= 100
-    ]
-    for topic in grouped(busy, _topic).values():
+    for topic in grouped(device_grids(speaker.results), _topic).values():
         if _hits(topic, "better") or _hits(topic, "worse"):
             yield _overall(speaker, topic)

@@ -38,7 +38,9 @@ def unsupported(results: Results) -> dict[Cell, str]:
         if outcome.status == "unsupported"
     }
     for cell, trials in results.trials.items():
-        reasons |= {cell: trial.message for trial in trials if trial.status == "unsupported"}
+        for trial in trials:
+            if trial.status == "unsupported":
+                reasons[cell] = trial.message
     return reasons
 
 
@@ -56,7 +58,7 @@ def find_gaps(results: Results) -> list[Gap]:
         text = f"{done:,} of {labels.count(planned, 'trial')} have finished"
         if empty := sum(cell not in results.trials for cell in missing):
             text += f", and {labels.count(empty, 'cell')} {'has' if empty == 1 else 'have'} none"
-        gaps.append(_by_round(results, f"{text}. Missing", missing))
+        gaps.append(_by_round(results, f"{text}. These are missing:", missing))
     if aborted := aborted_rounds(results):
         runs = labels.count(sum(map(len, aborted.values())), "run")
         gaps.append(_by_round(results, f"Aborted, and in no statistic: {runs}", aborted))

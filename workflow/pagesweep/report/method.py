@@ -60,7 +60,7 @@ def method(results: Results) -> list[str]:
         "their order, machine, builds or settings.",
         "A change is the geometric mean of cell over baseline, paired by round and host. A result "
         f"is equivalent if its interval lies within {phrases.margin(results)} of the baseline, "
-        "else better or worse if the interval excludes no change, else inconclusive. A timeout "
+        "else better or worse if the interval excludes zero, else inconclusive. A timeout "
         "has no interval, only a least ratio.",
         "The 95% intervals hold for all cells of one grid at once, but not across grids: where "
         "nothing differs, up to one grid in twenty shows a false better or worse. The largest of "

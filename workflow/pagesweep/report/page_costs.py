@@ -88,7 +88,7 @@ def tell(twins: list[Twins], most: int = 0) -> str:
         if hits:
             parts.append(f"{verb} {listed(hits, most)}")
     if not parts:
-        return "Where both were run, neither stock nor scaled page costs show a change of plan or a loss"
+        return "Where both ran, neither stock nor scaled costs show a plan change or a loss"
     return "Scaling the page costs " + "; ".join(parts)
 
 

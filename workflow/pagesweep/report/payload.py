@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from pagesweep.analysis.model import Cell, grouped
+from pagesweep.analysis.warnings import clause
 from pagesweep.metrics import describe
 from pagesweep.report import environment, gaps, labels, page_costs, phrases, plan_view
 from pagesweep.report.findings import Findings
@@ -44,11 +45,12 @@ def build_payload(findings: Findings) -> Payload:
     cell_ids = _numbered(cell for baseline in baselines for cell in results.members[baseline])
     grid_ids = _numbered(grids)
     query_ids = _numbered(query for query in findings.queries if query.grid in grid_ids)
-    messages: dict[str, int] = {}
+    messages: dict[tuple[str, str], int] = {}
     values = _values(results)
     overviews, queries = _queries(findings, list(query_ids), grid_ids, cell_ids)
     data = {
         "layers": LAYERS,
+        "margin": results.context.margin,
         "cells": _cells(results, list(cell_ids)),
         "situations": [
             {
@@ -182,7 +184,7 @@ def _outcomes(
     grid: Grid,
     cell_ids: Mapping[Cell, int],
     values: _Values,
-    messages: dict[str, int],
+    messages: dict[tuple[str, str], int],
 ) -> list[list[Any]]:
     """Rows in the order of OUTCOME_FIELDS in grids.js. `messages` gains their warnings."""
 
@@ -198,7 +200,7 @@ def _outcomes(
                 *(cell_ids[cell], o.verdict, o.status),
                 *map(_short, (o.ratio, o.ratio_low, o.ratio_high, o.mean, o.stdev)),
                 *(o.n, o.timeouts, o.pairs, values[cell, grid.step, grid.metric]),
-                [messages.setdefault(text, len(messages)) for text in texts.values()],
+                [messages.setdefault((clause(c), t), len(messages)) for c, t in texts.items()],
             ]
         )
     return rows

@@ -48,7 +48,7 @@ def effect(grid: Grid, outcome: Outcome) -> str:
     base = grid.outcomes.get(grid.baseline)
     if base and base.timeouts:
         bound = outcome.ratio_high
-        return f"{f'{labels.change(bound)} or less' if bound else 'unknown'} (baseline timed out)"
+        return f"{f'{labels.change(bound)} or better' if bound else 'unknown'} (baseline timed out)"
     return f"{labels.change(outcome.ratio)} ({interval(outcome)})"
 
 
@@ -56,17 +56,17 @@ def precision(grid: Grid, results: Results) -> str:
     """How noisy a grid was, what it could detect, and what it would take to resolve the margin."""
     known = grid.precision
     if known.noise is None:
-        return "Its noise is unknown: that takes two rounds of the baseline and of another cell."
+        return "Noise is unknown: it takes two rounds of values above zero, baseline included."
     if known.noise == 0:
         return "These values did not vary between rounds."
     text = (
-        f"Noise is {share(known.noise)} a trial; {labels.count(known.rounds, 'round')} detect "
-        f"{share(known.detectable)} or more"
+        f"Noise is {share(known.noise)} a trial; the smallest effect detectable in "
+        f"{labels.count(known.rounds, 'round')} is {share(known.detectable)}"
     )
     if known.rounds_needed is not None:
         needed = int(known.rounds_needed)
         verb = "would resolve" if needed > known.rounds else "suffice for"
-        text += f", and {needed:,} {verb} the {margin(results)} margin"
+        text += f", and {needed:,} rounds {verb} the {margin(results)} margin"
     return text + "."
 
 

@@ -65,12 +65,12 @@ def _unmatched(plan: Node, against: Node) -> tuple[int, ...]:
 
 
 def _moved(baseline: Node, other: Node) -> tuple[int, ...]:
-    pairs = zip(baseline.walk(), other.walk(), strict=True)
-    return tuple(
-        position
-        for position, ((depth, old), (new_depth, new)) in enumerate(pairs)
-        if (depth, old.structure) != (new_depth, new.structure)
+    """For plans that have the same nodes, where those stand differently."""
+    was, now = (
+        [(depth, node.structure, node.fields.get("Parent Relationship")) for depth, node in nodes]
+        for nodes in (baseline.walk(), other.walk())
     )
+    return tuple(position for position, place in enumerate(now) if place != was[position])
 
 
 def _joins(plan: Node) -> dict[_Split, Node]:
@@ -128,7 +128,8 @@ def _join_methods(baseline: Node, other: Node) -> list[Change]:
         outer, inner = (_names(side.relations) for side in node.inputs)
         swapped = node.inputs[0].relations != old[split].inputs[0].relations
         if node.type != old[split].type or (not swapped and _serial(node) != _serial(old[split])):
-            text = f"{outer} meets {inner} in a {_serial(node)} instead of a {_serial(old[split])}"
+            was_method, method = _serial(old[split]), _serial(node)
+            text = f"{outer} is joined to {inner} by {method} instead of {was_method}"
             changes.append(Change("join method", text + (", sides swapped" if swapped else "")))
         elif swapped:
             text = f"the {node.type} has {inner} as its inner side instead of {outer}"

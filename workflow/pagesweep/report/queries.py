@@ -19,8 +19,7 @@ TRENDS = {
 CAUSES = {
     "none": "It ran one plan throughout.",
     "data_block": "Its plan changes with the data block size, and is stable within each size.",
-    "unstable": "Its plan varies within one data block size, which points at ANALYZE's sampling "
-    "and not at the page size.",
+    "unstable": "Its plan varies within one data block size, which points at ANALYZE's sampling.",
     "both": "Some data block sizes share no plan, and its plan also varies within one size, which "
     "points at ANALYZE's sampling.",
 }

@@ -1,5 +1,6 @@
 """The tables of `summary.txt`."""
 
+import re
 from collections.abc import Callable, Iterator
 
 from pagesweep.analysis.grids import ordered
@@ -15,7 +16,7 @@ from pagesweep.report.results import Grid, Outcome
 
 LEGEND = (
     "Variants are data/WAL block sizes in kB. B better, W worse, = equivalent, ? inconclusive, "
-    "each against the baseline."
+    "each against the baseline. > and < are bounds that follow from a timeout."
 )
 MOST_LISTED = 12  # a grid with more cells is printed as a matrix
 MOST_GRIDS = 12  # for each workload
@@ -55,23 +56,28 @@ def _mark(outcome: Outcome | None) -> str:
 
 def _mean(outcome: Outcome | None, show: Callable[[float | None], str] = labels.number) -> str:
     if outcome is None:
-        return "-"
+        return "missing"
     if outcome.timeouts:
         return "timeout"
     return show(outcome.mean) if outcome.status == "ok" else outcome.status
 
 
-def _change(outcome: Outcome | None) -> str:
+def _brief(ratio: float) -> str:
+    """Six sizes and a class fit on a line only without the decimal of large changes."""
+    return re.sub(r"^([+-]\d\d\.\d)%", lambda m: f"{float(m[1]):+.0f}%", labels.change(ratio))
+
+
+def _change(outcome: Outcome | None, show: Callable[[float], str] = labels.change) -> str:
     if outcome is None or (outcome.status != "ok" and not outcome.timeouts):
         return f"{_mean(outcome)}  "
     if outcome.verdict == "baseline":
         return "base  "
     if outcome.ratio is not None:
-        return labels.change(outcome.ratio) + _mark(outcome)
+        return show(outcome.ratio) + _mark(outcome)
     if outcome.ratio_low is not None:
-        return f">{labels.change(outcome.ratio_low)}{_mark(outcome)}"
+        return f">{show(outcome.ratio_low)}{_mark(outcome)}"
     if outcome.ratio_high is not None:
-        return f"<{labels.change(outcome.ratio_high)}{_mark(outcome)}"
+        return f"<{show(outcome.ratio_high)}{_mark(outcome)}"
     return ("timeout" if outcome.timeouts else labels.NO_VALUE) + _mark(outcome)
 
 
@@ -81,7 +87,7 @@ def _footnote(speaker: Speaker, grids: list[Grid], lead: str = "") -> list[str]:
     if storages := speaker.storage_settings(compared):
         parts.append(f"Here {storages}.")
     if codes := speaker.doubts.codes(compared):
-        parts.append(f"In some or all cells, {phrases.listed(list(map(clause, codes)))}.")
+        parts.append(f"Caution: {phrases.listed(list(map(clause, codes)))}.")
     return ["", *wrap(" ".join(parts))] if any(parts) else []
 
 
@@ -198,8 +204,8 @@ def _query_table(speaker: Speaker, queries: list[Query]) -> Iterator[str]:
             if cell == query.grid.baseline:
                 rows[-1].append(_mean(outcome, lambda s: labels.quantity(s, "seconds")) + "  ")
             else:
-                rows[-1].append("p" * query.changes_plan_at(cell) + _change(outcome))
+                rows[-1].append("p" * query.changes_plan_at(cell) + _change(outcome, _brief))
         rows[-1].append(query.trend)
     yield from table(rows)
-    legend = "p: that data block size shares no plan with the baseline's. >: a timeout."
+    legend = "p: that data block size shares no plan with the baseline's."
     yield from _footnote(speaker, [query.grid for query in queries], legend)

@@ -1,0 +1,90 @@
+import json
+import re
+import shutil
+from types import SimpleNamespace
+
+import pandas as pd
+
+from pagesweep.analysis.model import Cell
+from pagesweep.report import payload
+from pagesweep.report.limits import Limits, limits
+from pagesweep.report.page import write_report
+from pagesweep.report.series import collect_series, thin
+from synthetic import RO, RW, Workload, make_study
+
+ONE_QUERY = Workload("olap", "tpch", {}, ("q01",))
+
+
+def page_of(folder):
+    html = write_report(folder).read_text("utf-8")
+    return html, json.loads(re.search(r'id="study">(.*?)</script>', html)[1])
+
+
+def test_the_same_tables_give_the_same_page(tmp_path):
+    make_study(tmp_path, workloads=[RW, ONE_QUERY])
+    assert page_of(tmp_path) == page_of(tmp_path)
+
+
+def test_buffers_are_equal_in_bytes_where_the_block_counts_differ(tmp_path):
+    make_study(tmp_path, workloads=[ONE_QUERY])
+    (query,) = page_of(tmp_path)[1]["queries"]
+    assert query["buffers"] == [
+        [size, plan, "256 MB", "768 MB", "0 B"]
+        for size, plan in (("4 kB", "1"), ("8 kB", "1"), ("32 kB", "2"))
+    ]
+
+
+def test_buffers_of_another_plan_than_the_timed_one_are_not_shown(tmp_path):
+    make_study(tmp_path, workloads=[ONE_QUERY])
+    other = next(tmp_path.glob("trials/*/d8-*/*/plans/q01.analyze.json")).read_text()
+    for path in tmp_path.glob("trials/*/d32-*/*/plans/q01.analyze.json"):
+        path.write_text(other)
+    (query,) = page_of(tmp_path)[1]["queries"]
+    assert [row[0] for row in query["buffers"]] == ["4 kB", "8 kB"]
+    assert query["plans"][1]["nodes"][1] == [1, "Nested Loop", "est. 1,500 rows"]
+
+
+def test_damaged_or_absent_raw_output_costs_only_its_own_part(tmp_path):
+    make_study(tmp_path, workloads=[RW, ONE_QUERY])
+    for path in tmp_path.glob("trials/tpch/d32-*/*/plans/*.json"):
+        path.write_text('{"Plan": {"Node')
+    for path in tmp_path.glob("trials/pgbench/d4-*/*/series.csv"):
+        path.write_text("second,tps\n0,fast\n")
+    for path in tmp_path.glob("trials/pgbench/d32-*/*.raw"):
+        shutil.rmtree(path)
+    data = page_of(tmp_path)[1]
+    assert ["nodes" in plan for plan in data["queries"][0]["plans"]] == [True, False]
+    assert {cell["data"] for cell in data["cells"] if cell["series"]} == {"8"}
+
+
+def test_a_study_too_large_for_the_page_keeps_the_evidence_and_says_so(tmp_path, monkeypatch):
+    make_study(tmp_path, workloads=[RO, RW], raw=False)
+    monkeypatch.setattr(payload, "GRID_BUDGET", 15_000)
+    html, data = page_of(tmp_path)
+    assert f"this page holds {len(data['grids'])} of 52 grids" in html
+    linked = {data["grids"][int(n)]["title"] for n in re.findall(r'href="#grid=(\d+)', html)}
+    assert {"ro: throughput", "rw: throughput"} < linked
+
+
+def test_a_long_run_is_thinned_to_means_that_keep_warm_up_and_checkpoints_apart():
+    seconds = pd.Series(range(-95, 3600))
+    series = pd.DataFrame({"second": seconds, "tps": (seconds >= 0) * 100.0 + 10})
+    thinned = thin(series.assign(checkpoint=seconds == 1801), 100)
+    assert 95 <= len(thinned["second"]) <= 101
+    assert set(thinned["tps"]) == {10, 110}
+    assert thinned["checkpoints"] == [1801]
+    assert "iowait_percent" not in thinned
+
+
+def test_series_over_budget_lose_later_rounds_before_any_cell(tmp_path):
+    (tmp_path / "series.csv").write_text("second,tps\n" + "".join(f"{n},5\n" for n in range(900)))
+    rounds = [SimpleNamespace(round=n, raw=str(tmp_path)) for n in (1, 2, 3)]
+    series = collect_series({Cell(name): rounds for name in "abc"}, budget=120)
+    assert [[run["round"] for run in runs] for runs in series.values()] == [[1], [1], [1]]
+    assert sum(len(run["second"]) for runs in series.values() for run in runs) <= 120
+
+
+def test_limits_are_postgresqls_own():
+    assert limits(8) == Limits(row=8160, toast_threshold=2032, btree_entry=2704, table=32 * 2**40)
+    assert limits(1).btree_entry == 312
+    assert limits(32).table == 128 * 2**40

@@ -49,6 +49,7 @@ def natural_key(value: str) -> SortKey:
     return (*zip([0.0, *numbers], parts[::3], strict=True), (-1.0, value))
 
 
+@lru_cache(maxsize=4096)
 def step_key(step: str) -> SortKey:
     """Sorts the load and its steps first, then the sum of the queries, then each query."""
     return ((_STEP_RANKS.get(step, len(_STEP_RANKS)), ""), *natural_key(step))

@@ -80,7 +80,7 @@ def _text_field(text: str | tuple[str, ...]) -> str:
 
 
 def _field(value: Any) -> str:
-    if isinstance(value, str | tuple):
+    if isinstance(value, (str, tuple)):
         return _text_field(value)
     return "" if value is None or value != value else f"{value:.15g}"
 

@@ -25,7 +25,7 @@ def test_the_largest_gain_is_quoted_with_the_tables_own_interval(tmp_path):
     gain, loss = about["rw, throughput"].claims
     assert gain.text == f"Largest gain: 4 kB data / 4 kB WAL, {ratio} ({low} to {high})."
     assert loss.text.startswith("Largest loss: 32 kB data / 8 kB WAL, -1")
-    assert findings.answer.startswith("4 kB data / 4 kB WAL leads 3 variants with a gain")
+    assert findings.answer.startswith("4 kB data / 4 kB WAL leads the 3 variants with a gain")
 
 
 def test_equivalent_variants_mean_stay(tmp_path):

@@ -41,7 +41,7 @@ def test_buffers_of_another_plan_than_the_timed_one_are_not_shown(tmp_path):
         path.write_text(other)
     (query,) = page_of(tmp_path)[1]["queries"]
     assert [row[0] for row in query["buffers"]] == ["4 kB", "8 kB"]
-    assert query["plans"][1]["nodes"][1] == [1, "Nested Loop", "est. 1,500 rows"]
+    assert query["plans"][1]["nodes"][1] == [1, "Nested Loop", "rows est. 1,500"]
 
 
 def test_damaged_or_absent_raw_output_costs_only_its_own_part(tmp_path):

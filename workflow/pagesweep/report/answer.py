@@ -171,7 +171,7 @@ def _candidate(speaker: Speaker, winners: list[_Standing], grids: int, better: s
         parts.append(f"slower on {len(slower):,} single quer{'y' if len(slower) == 1 else 'ies'}")
     lead = f"{results.variant_words(best.cell)} is "
     if len(winners) > 1:
-        among = f"leads {len(clean)} variants" if clean[1:] else "is the one variant"
+        among = f"leads the {len(clean)} variants" if clean[1:] else "is the one variant"
         lead = f"{results.variant_words(best.cell)} {among} with a gain and no loss shown in the "
         lead += "main results: it is "
     return speaker.sentence(

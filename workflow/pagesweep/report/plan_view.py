@@ -177,7 +177,7 @@ def _plan(
 
 def _detail(node: Node, block_bytes: int) -> str:
     get = node.fields.get
-    parts = [f"est. {get('Plan Rows'):,.0f} rows"] if "Plan Rows" in node.fields else []
+    parts = [f"rows est. {get('Plan Rows'):,.0f}"] if "Plan Rows" in node.fields else []
     loops = get("Actual Loops")
     if loops == 0:
         return ", ".join([*parts, "never run"])

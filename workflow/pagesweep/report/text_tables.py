@@ -32,13 +32,18 @@ def result_tables(findings: Findings) -> Iterator[str]:
         curves = grouped(grids, lambda grid: (grid.baseline._replace(clients=""), grid.step))
         for curve in [curve for curve in curves.values() if len(curve) > 1][:MOST_GRIDS]:
             yield from _clients_table(speaker, curve)
-        for grid in grids[:MOST_GRIDS]:
+        printed = sorted(grids, key=_largest_effect, reverse=True)[:MOST_GRIDS]
+        for grid in sorted(printed, key=grids.index):
             yield from _grid_tables(speaker, grid)
-        yield from _omitted(len(grids) - MOST_GRIDS, f"grids of {workload}")
+        yield from _omitted(len(grids) - MOST_GRIDS, f"grids of {workload}, with smaller effects")
     overviews = list(grouped(findings.queries, lambda query: query.conditions).values())
     for queries in overviews[:MOST_OVERVIEWS]:
         yield from _query_table(speaker, queries)
     yield from _omitted(len(overviews) - MOST_OVERVIEWS, "tables of queries")
+
+
+def _largest_effect(grid: Grid) -> float:
+    return max((o.effect for o in grid.judged("better") + grid.judged("worse")), default=0)
 
 
 def _omitted(count: int, what: str) -> list[str]:

@@ -1,6 +1,8 @@
 """From records, or from other people's data, to every file in `tables/`."""
 
-from collections.abc import Iterable
+import gc
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,6 +21,19 @@ from pagesweep.errors import PagesweepError
 Row = TypeVar("Row", bound=tuple[Any, ...])
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Millions of rows form no cycles, and yet the collector would walk them again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_collector_paused()
 def write_tables(context: StudyContext, records: Iterable[Path], tables: Path) -> None:
     """Write every table, and `study.json`, from however many records there are."""
     evidence = gather(records)

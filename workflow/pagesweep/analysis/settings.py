@@ -1,9 +1,10 @@
 """The settings that were in force, and the differences among them that nobody asked for."""
 
 from collections.abc import Iterator
+from itertools import chain, repeat
 
 from pagesweep.analysis.grids import baseline_of
-from pagesweep.analysis.model import Caveat, Cell, Setting, Setup, grouped
+from pagesweep.analysis.model import Caveat, Cell, Setup, grouped
 from pagesweep.context import StudyContext
 
 # The axes themselves, what follows from them by arithmetic, and what only names a server.
@@ -17,11 +18,12 @@ _EXPECTED = frozenset(
 _LISTED = 8
 
 
-def in_force(setups: list[Setup]) -> Iterator[Setting]:
+def in_force(setups: list[Setup]) -> Iterator[tuple[Cell, tuple[str, str]]]:
     """A row for each cell and setting, or several where its rounds had different values."""
     for cell, rounds in _by_cell(setups).items():
-        for name, value in sorted({item for setup in rounds for item in setup.settings.items()}):
-            yield Setting(cell, name, value)
+        # A server lists its settings nearly in order, which a set would throw away.
+        items = dict.fromkeys(chain.from_iterable(setup.settings.items() for setup in rounds))
+        yield from zip(repeat(cell), sorted(items))
 
 
 def differences(setups: list[Setup], context: StudyContext) -> Iterator[Caveat]:

@@ -1,7 +1,6 @@
 """`pagesweep analyze` and `pagesweep import`: tables from data that was measured elsewhere."""
 
 import re
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -141,7 +140,6 @@ def _write(folder: Path, context: StudyContext, evidence: Evidence) -> Path:
         # First, so that the folder is known as ours even if this run is cut short.
         context.write(folder / "tables")
         # These describe the data that is being replaced, and may not be made again.
-        shutil.rmtree(folder / "figures", ignore_errors=True)
         for name in ("report.html", "summary.txt"):
             (folder / name).unlink(missing_ok=True)
         write_evidence(context, evidence, folder / "tables")

@@ -3,7 +3,7 @@
 import json
 import math
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, get_args
@@ -29,11 +29,13 @@ _STATUSES = get_args(Status)
 _VARIANT_FACTS = ("sha256", "seconds")
 
 
-def gather(paths: Iterable[Path]) -> Evidence:
+def gather(paths: Iterable[Path], cells: Mapping[Path, dict[str, str]]) -> Evidence:
     evidence = Evidence()
     shared: dict[Any, Any] = {}
     for path in dict.fromkeys(paths):
         record = read_record(path)
+        if path in cells:
+            record["cell"] = cells[path]
         try:
             _add(evidence, path, record, shared)
         except (KeyError, TypeError, ValueError, AttributeError) as error:

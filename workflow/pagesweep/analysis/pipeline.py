@@ -1,7 +1,7 @@
 """From records, or from other people's data, to every file in `tables/`."""
 
 import gc
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -34,9 +34,18 @@ def _collector_paused() -> Iterator[None]:
 
 
 @_collector_paused()
-def write_tables(context: StudyContext, records: Iterable[Path], tables: Path) -> None:
-    """Write every table, and `study.json`, from however many records there are."""
-    evidence = gather(records)
+def write_tables(
+    context: StudyContext,
+    records: Iterable[Path],
+    tables: Path,
+    cells: Mapping[Path, dict[str, str]] | None = None,
+) -> None:
+    """Write every table, and `study.json`, from however many records there are.
+
+    `cells` gives records their columns in the study as it now stands: a setting that was fixed
+    when a trial ran may since have become an axis.
+    """
+    evidence = gather(records, cells or {})
     evidence.values.extend(sums(evidence.values))
     write_evidence(context, evidence, tables)
 

@@ -87,3 +87,19 @@ def run(command: Command, **options: Any) -> str:
 
 def tail(text: str, lines: int = 15) -> str:
     return "\n".join(text.strip().splitlines()[-lines:])
+
+
+def sync_filesystem(folder: Path) -> None:
+    """Write out all that is pending on the file system that holds `folder`."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        if LIBC.syncfs(descriptor):
+            code = ctypes.get_errno()
+            raise OSError(code, os.strerror(code), str(folder))
+    finally:
+        os.close(descriptor)
+
+
+def core_count() -> int:
+    """The cores that this process may use, whatever Snakemake's thread variables say."""
+    return len(os.sched_getaffinity(0))

@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import shutil
+import signal
 import socket
 import tempfile
 from collections.abc import Iterator
@@ -49,6 +50,7 @@ def sweep(parent: Path) -> list[Path]:
 def _remove(folder: Path) -> bool:
     """Remove a scratch folder, its mark last, unless something is still mounted in it."""
     inside = f"{folder.resolve()}/"
+    _end_programs(inside)
     lines = Path("/proc/self/mounts").read_bytes().splitlines()
     # The kernel writes a space in a path as \040.
     points = (line.split()[1].decode("unicode_escape").encode("latin-1") for line in lines)
@@ -63,3 +65,11 @@ def _remove(folder: Path) -> bool:
         return False
     shutil.rmtree(folder, ignore_errors=True)
     return True
+
+
+def _end_programs(inside: str) -> None:
+    """A busy backend outlives a killed postmaster. What runs from our folder, we started."""
+    for link in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if str((link / "exe").readlink()).startswith(inside):
+                os.kill(int(link.name), signal.SIGKILL)

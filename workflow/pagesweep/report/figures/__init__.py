@@ -4,6 +4,6 @@ Each module in `kinds/` turns the tables into `Chart`s: frozen data that holds e
 and colour of one figure. A chart is drawn only if it differs from the one drawn last time.
 """
 
-from pagesweep.report.figures.write import write_figures
+from pagesweep.report.figures.write import remove_figures, write_figures
 
-__all__ = ["write_figures"]
+__all__ = ["remove_figures", "write_figures"]

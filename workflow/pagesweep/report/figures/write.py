@@ -60,6 +60,14 @@ def write_figures(folder: Path) -> list[Path]:
     return [path for name in charts for path in _files(figures, name)]
 
 
+def remove_figures(folder: Path) -> None:
+    """Remove the figures that were drawn here, and none of the user's own files."""
+    figures = folder / "figures"
+    ours = [path for name in _read_ledger(figures) for path in _files(figures, name)]
+    for path in (*ours, figures / "index.json", figures / _LEDGER):
+        path.unlink(missing_ok=True)
+
+
 def _files(figures: Path, name: str) -> list[Path]:
     return [figures / f"{name}.{suffix}" for suffix in FORMATS]
 

@@ -1,0 +1,49 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SOURCES := workflow tests benchmarks
+
+.PHONY: run env test test-quick test-campaign lint dry-run test-env reference
+
+run: env
+	$(BIN)/pagesweep run config/config.yaml all --cores 1
+
+env: .venv/installed
+
+.venv/installed: pyproject.toml envs/constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later.")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint envs/constraints.txt --editable '.[slurm]'
+	touch $@
+
+test-env: .venv/installed-tests
+
+.venv/installed-tests: .venv/installed envs/tests.txt
+	$(BIN)/python -m pip install --quiet --constraint envs/constraints.txt --requirement envs/tests.txt
+	@# Only for the tpch-dbgen binary inside it.
+	$(BIN)/python -m pip install --quiet --constraint envs/constraints.txt --no-deps benchbox
+	touch $@
+
+lint: test-env
+	$(BIN)/ruff check $(SOURCES)
+	$(BIN)/ruff format --check $(SOURCES)
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakemake --lint
+
+dry-run: env
+	$(BIN)/snakemake --dry-run --quiet rules
+
+test: lint dry-run
+	$(BIN)/pytest -m "not campaign"
+
+# The tests that need no build, no root and no browser.
+test-quick: test-env
+	$(BIN)/pytest -m "not real and not privileged and not browser and not campaign"
+
+# The real runs that are too slow for CI.
+test-campaign: test-env
+	$(BIN)/pytest -m campaign
+
+# Writes the study file's JSON Schema and key reference from its model.
+reference: env
+	$(BIN)/python -m pagesweep.study.reference

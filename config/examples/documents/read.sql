@@ -1,0 +1,2 @@
+\set id random(1, 20000)
+SELECT body FROM documents WHERE id = :id;

@@ -1,0 +1,1 @@
+VACUUM (ANALYZE) region, nation, supplier, customer, part, partsupp, orders, lineitem;

@@ -1,0 +1,5 @@
+"""`python -m pagesweep`."""
+
+from pagesweep.cli import main
+
+main()

@@ -1,0 +1,207 @@
+"""Building a variant in the tree of an earlier one, compiling only what the sizes can change.
+
+Whatever cannot be shown safe raises `Unsafe`, and the caller compiles from clean.
+"""
+
+import multiprocessing
+import os
+import re
+import shutil
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pagesweep.build.dependence import MARKER, Dependence, dependence
+from pagesweep.build.tree import Call, Tree
+from pagesweep.cache import walk
+from pagesweep.files import read_json, short_hash, write_json
+from pagesweep.host import process
+from pagesweep.progress import log
+
+# configure may differ in these alone. Were there others, nothing would be shared.
+MACROS = ("BLCKSZ", "XLOG_BLCKSZ", "RELSEG_SIZE", "CONFIGURE_ARGS")
+_DEFINITION = re.compile(rf"^#define ({'|'.join(MACROS)}) (.*)$", re.MULTILINE)
+# Under these flags, declarations that nothing uses leave no trace in an object. Not so with
+# debug information, link-time optimisation, profiling or -fkeep-inline-functions.
+_HARMLESS = re.compile(
+    r"-[OIDUm].*|-W(?![alp],).*|-std=.*|-pthread|-pipe|-f(no-)?(strict-aliasing|wrapv|PIC|pic|pie"
+    r"|PIE|plt|excess-precision=.*|visibility=.*|unroll-loops|tree-vectorize|omit-frame-pointer"
+    r"|stack-protector.*|align-.*|semantic-interposition)"
+)
+_SCRIPT = re.compile(r"(GNU)?[Mm]akefile.*|.*\.(mk|pl|pm|py|sh|sed|awk|dat|s|S)")
+
+
+class Unsafe(Exception):
+    pass
+
+
+class SharedTree:
+    """A built tree, with every version of the objects that depend on the sizes."""
+
+    def __init__(self, tree: Tree, source: Path) -> None:
+        self.tree, self.source = tree, source
+        self._state_file = tree.work / "state.json"
+
+    def start(self, data_block: int, wal_block: int, target: Path) -> None:
+        """Compile everything."""
+        self._state_file.unlink(missing_ok=True)
+        for leftover in ("objects", "probe"):
+            shutil.rmtree(self.tree.work / leftover, ignore_errors=True)
+        (self.tree.work / "answers").unlink(missing_ok=True)
+        self.tree.renew(self.source)
+        self.tree.configure(data_block, wal_block, remember=self.tree.section.reuse_objects)
+        calls = self.tree.install(target)
+        state = {"calls": [[call.folder, call.arguments] for call in calls]}
+        self._save(state | {"configured": _configured(self.tree)})
+
+    def resize(self, data_block: int, wal_block: int, target: Path) -> None:
+        """Turn the tree into another variant."""
+        state = self._take_state()
+        calls = _compilations([Call(folder, tuple(words)) for folder, words in state["calls"]])
+        header = self._configure(data_block, wal_block, state["configured"])
+        if "depends" not in state:
+            state["depends"] = self._analyse(calls)
+        before = dict(_DEFINITION.findall(self.tree.header.read_text()))
+        after = dict(_DEFINITION.findall(header))
+        _rewrite(self.tree.header, header)
+        changed, missing = [], []
+        for name, macros in state["depends"].items():
+            old, new = (self._version(name, macros, values) for values in (before, after))
+            if old != new:
+                changed.append(name)
+                if not old.exists():
+                    old.parent.mkdir(exist_ok=True)
+                    Path(name).rename(old)
+                if new.exists():
+                    shutil.copyfile(new, name)
+                else:
+                    missing.append((old.stat().st_size, name))
+        log(f"Compiling {len(missing)} of {len(calls)} objects.")
+        # make would not do this: to PostgreSQL's makefiles, a missing object is up to date.
+        with ThreadPoolExecutor(process.core_count()) as pool:
+            list(pool.map(self._compile, [calls[name] for _, name in sorted(missing)[::-1]]))
+        # A new time makes make link again, and an equal one keeps it from compiling twice:
+        # some objects are made to follow others.
+        self.tree.work.touch()
+        now = self.tree.work.stat().st_mtime_ns
+        for name in changed:
+            os.utime(name, ns=(now, now))
+        again = _compilations(self.tree.install(target))
+        sources = (path for path in walk(self.tree.path) if path.suffix in (".c", ".h"))
+        if again.keys() - calls.keys() or any(path.lstat().st_mtime_ns > now for path in sources):
+            raise Unsafe("make generated source files that the sizes should not affect")
+        self._save(state)
+
+    def _version(self, name: str, macros: list[str], values: dict[str, str]) -> Path:
+        key = short_hash([name, [values[macro] for macro in macros]], 24)
+        return self.tree.work / "objects" / f"{key}.o"
+
+    def _compile(self, call: Call) -> None:
+        command = [str(self.tree.toolchain.compiler), *call.arguments]
+        process.run(command, cwd=call.folder, env=self.tree.environment())
+
+    def _save(self, state: dict[str, Any]) -> None:
+        files = [*walk(self.tree.path), *walk(self.tree.work / "objects")]
+        sizes = {str(path): path.lstat().st_size for path in files}
+        write_json(self._state_file, state | {"files": sizes})
+
+    def _take_state(self) -> dict[str, Any]:
+        """The state goes back only after a whole build, so a broken-off tree is never used."""
+        try:
+            state: dict[str, Any] = read_json(self._state_file)
+            self._state_file.unlink()
+            if all(os.lstat(name).st_size == size for name, size in state["files"].items()):
+                return state
+        except (OSError, ValueError):
+            pass
+        raise Unsafe("there is no whole tree of an earlier variant")
+
+    def _configure(self, data_block: int, wal_block: int, expected: dict[str, str]) -> str:
+        """The real configure's pg_config.h, made beside the tree so that make sees no change."""
+        probe = replace(self.tree, name="probe")
+        if not probe.path.exists():
+            probe.renew(self.source)
+        probe.configure(data_block, wal_block, remember=True)
+        if _configured(probe) != expected:
+            raise Unsafe("configure's output differs in more than the sizes")
+        return probe.header.read_text()
+
+    def _analyse(self, calls: dict[str, Call]) -> dict[str, list[str]]:
+        """The macros that each object depends on, for those that depend on any."""
+        _check_inputs(self.tree.path, calls)
+        header = self.tree.header.read_text()
+        _rewrite(self.tree.header, _DEFINITION.sub(rf'#define \1 "{MARKER}\1"', header))
+        # Workers are forked from a thread that outlives them, and die with this process.
+        with ProcessPoolExecutor(
+            process.core_count(), multiprocessing.get_context("fork"), process.die_with_parent, (9,)
+        ) as pool:
+            trees = [self.tree] * len(calls)
+            results = pool.map(_dependence, trees, calls.values(), chunksize=16)
+            found = dict(zip(calls, results, strict=True))
+        _rewrite(self.tree.header, header)
+        depends = {name: set(one.macros) for name, one in found.items()}
+        for assertion, macros in {
+            a: m for f in found.values() for a, m in f.assertions.items()
+        }.items():
+            holders = [name for name, one in found.items() if assertion in one.assertions]
+            if not any(macros <= depends[name] for name in holders):
+                depends[holders[0]] |= macros
+        return {name: sorted(macros) for name, macros in depends.items() if macros}
+
+
+def _rewrite(path: Path, text: str) -> None:
+    """Change a file and keep its time, so that make draws no conclusions of its own."""
+    status = path.stat()
+    path.write_text(text)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+def _configured(tree: Tree) -> dict[str, str]:
+    """Hashes of all that configure wrote, less the tree's path and the values of MACROS."""
+    status = (tree.path / "config.status").read_text()
+    listed = dict(re.findall(r'^config_(files|headers|links)="(.*)"', status, re.MULTILINE))
+    found = {"links": listed.get("links", "")}
+    for name in f"{listed['files']} {listed['headers']}".split():
+        text = (tree.path / name).read_text().replace(str(tree.path), "")
+        if tree.path / name == tree.header:
+            text = _DEFINITION.sub(r"\1", text)
+        found[name] = short_hash(text, 32)
+    return found
+
+
+def _compilations(calls: list[Call]) -> dict[str, Call]:
+    """The calls that compile, by the object that each writes. The others link."""
+    found = {}
+    for call in calls:
+        words = list(call.arguments)
+        if not any(word.endswith((".c", ".s", ".S", ".h")) or word == "-" for word in words):
+            continue
+        if "-c" not in words or "-o" not in words:
+            raise Unsafe(f"the compiler is also used for more than objects: cc {' '.join(words)}")
+        name = os.path.normpath(Path(call.folder, words.pop(words.index("-o") + 1)))
+        rest = [word for word in words if word not in ("-c", "-o") and not word.endswith(".c")]
+        if odd := [word for word in rest if not _HARMLESS.fullmatch(word)]:
+            raise Unsafe(f"with {odd[0]}, unused declarations may change an object")
+        found[name] = call
+    return found
+
+
+def _check_inputs(tree: Path, calls: dict[str, Call]) -> None:
+    """The sizes must have no way into the binaries but through the calls that were seen."""
+    mention = re.compile(rf"^[^#\n]*\b({'|'.join(MACROS)})\b".encode(), re.MULTILINE)
+    for path in walk(tree):
+        if path.suffix in (".o", ".bc") and str(path) not in calls:
+            raise Unsafe(f"{path.name} was not made by the C compiler")
+        used = {"t", "test", "tools", "doc"}.isdisjoint(path.relative_to(tree).parts)
+        if used and _SCRIPT.fullmatch(path.name) and mention.search(path.read_bytes()):
+            raise Unsafe(f"the script {path.name} reads a size")
+
+
+def _dependence(tree: Tree, call: Call) -> Dependence:
+    words = list(call.arguments)
+    del words[words.index("-o") : words.index("-o") + 2]
+    words[words.index("-c")] = "-E"
+    command = [str(tree.toolchain.compiler), *words, "-P", "-w"]
+    done = process.attempt(command, cwd=call.folder, env=tree.environment())
+    return Dependence(frozenset(MACROS), {}) if done.returncode else dependence(done.stdout)

@@ -1,0 +1,168 @@
+"""A patched source tree in the cache, from a release, a local path or git."""
+
+import os
+import re
+import shutil
+import tarfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pagesweep import cache
+from pagesweep.build.download import fetch_release
+from pagesweep.errors import PagesweepError
+from pagesweep.files import short_hash
+from pagesweep.host import process
+from pagesweep.host.locks import machine
+from pagesweep.progress import working
+from pagesweep.study.held import Held, request
+from pagesweep.study.sections import Postgres
+
+
+@dataclass(frozen=True)
+class Pinned:
+    """A `postgres` section, with the version, commit or content that it stands for."""
+
+    section: Postgres
+    resolved: str
+
+    @property
+    def key(self) -> str:
+        patches = [patch.sha256 for patch in self.section.patches]
+        return f"{self.resolved[:12]}-{short_hash([self.resolved, patches])}"
+
+    def describe(self) -> str:
+        if self.section.git:
+            # Results get posted, so a password in the URL must not be in them.
+            return f"commit {self.resolved} of {re.sub(r'//[^/]*@', '//', self.section.git)}"
+        if self.section.path:
+            return f"{Path(self.section.path.path).name}, sha256 {self.resolved}"
+        return f"release {self.resolved}"
+
+
+def pin(section: Postgres, held: Held) -> Pinned:
+    """Resolve the request if the study has not yet, and note the answer."""
+    if held.resolved(section) is None:
+        wanted = request(section)
+        with machine():
+            if section.release:
+                wanted = fetch_release(wanted)[0]
+            elif section.git:
+                wanted = _find_commit(section.git, wanted)
+        held.note(section, wanted)
+    return Pinned(section, held.resolved(section) or "")
+
+
+def ensure_source(pinned: Pinned) -> Path:
+    section = pinned.section
+
+    def make(folder: Path) -> dict[str, Any]:
+        tree = folder / "tree"
+        if section.git:
+            _check_out(section.git, pinned.resolved, tree)
+        elif section.path and Path(section.path.path).is_dir():
+            _copy_tree(Path(section.path.path), tree)
+        else:
+            tarball = Path(section.path.path) if section.path else fetch_release(pinned.resolved)[1]
+            _unpack(tarball, tree)
+        if section.path:
+            section.path.unchanged()
+        _check_tree(tree, pinned)
+        for patch in section.patches:
+            _apply(patch.unchanged(), tree)
+        return {}
+
+    entry = cache.entry("sources", pinned.key)
+    entry.ensure(make)
+    return entry.folder / "tree"
+
+
+def knows_setting(tree: Path, name: str) -> bool:
+    pattern = re.compile(rb"[\"']%s[\"']" % re.escape(name.encode()), re.IGNORECASE)
+    return any(pattern.search(path.read_bytes()) for path in cache.walk(tree / "src/backend/utils"))
+
+
+def _check_tree(tree: Path, pinned: Pinned) -> None:
+    where = f"The source of {pinned.section.label} ({pinned.describe()})"
+    script = (tree / "configure").read_bytes() if (tree / "configure").is_file() else b""
+    version = re.search(rb"PACKAGE_STRING='PostgreSQL (\d+)", script)
+    if not version or int(version[1]) < 15:
+        raise PagesweepError(f"{where} is not PostgreSQL 15 or later. Check `postgres`.")
+    if (tree / "config.status").exists():
+        raise PagesweepError(f"{where} has been built in. Run `make distclean` there.")
+
+
+def _unpack(tarball: Path, tree: Path) -> None:
+    unpacked = tree.with_name("unpacked")
+    try:
+        with working(f"Unpacking {tarball.name}"), tarfile.open(tarball, "r|*") as archive:
+            for member in archive:
+                target = (unpacked / member.name).resolve()
+                # Links and devices are left out, so nothing can be written outside the folder.
+                if member.isfile() and target.is_relative_to(unpacked.resolve()):
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    content = archive.extractfile(member)
+                    target.write_bytes(content.read() if content else b"")
+                    target.chmod(0o755 if member.mode & 0o100 else 0o644)
+                    os.utime(target, (member.mtime, member.mtime))
+    except (tarfile.TarError, EOFError) as error:
+        raise PagesweepError(f"{tarball} is no whole tarball ({error}). Get it again.") from None
+    unpacked.mkdir(exist_ok=True)
+    top = list(unpacked.iterdir())
+    (top[0] if len(top) == 1 else unpacked).rename(tree)
+
+
+def _copy_tree(source: Path, tree: Path) -> None:
+    tree.mkdir()
+    for file in cache.tree_files(source):
+        target = tree / file.relative_to(source)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(file, target)
+        target.chmod(target.stat().st_mode | 0o600)
+
+
+def _git(*words: str | Path) -> str:
+    # The user's own credentials and proxy apply; a prompt would hang the run.
+    return process.run(["git", *words], env=os.environ | {"GIT_TERMINAL_PROMPT": "0"})
+
+
+def _address(url: str) -> str:
+    return str(Path(url).absolute()) if Path(url).exists() else url
+
+
+def _find_commit(url: str, ref: str) -> str:
+    if re.fullmatch(r"[0-9a-f]{40}", ref):
+        return ref
+    listing = _git("ls-remote", "--", _address(url), ref, f"{ref}^{{}}")
+    found = {name: commit for commit, name in re.findall(r"(\w{40})\t(\S+)", listing)}
+    for name in (f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}", f"refs/heads/{ref}", ref):
+        if name in found:
+            return str(found[name])
+    raise PagesweepError(
+        f"postgres.ref: {url} has no branch or tag {ref}. Name one, or a commit by all 40 digits."
+    )
+
+
+def _check_out(url: str, commit: str, tree: Path) -> None:
+    with working(f"Fetching commit {commit[:12]}"):
+        _git("init", "--quiet", tree)
+        try:
+            _git("-C", tree, "fetch", "--depth=1", "--", _address(url), commit)
+        except PagesweepError:  # not every server hands out single commits
+            _git("-C", tree, "fetch", "--", _address(url), "+refs/*:refs/remote/*")
+        _git("-C", tree, "-c", "core.autocrlf=false", "checkout", "--quiet", commit)
+    shutil.rmtree(tree / ".git")
+
+
+def _apply(patch: Path, tree: Path) -> None:
+    command: process.Command = ["patch", "-p1", "--batch", "--forward", "--input", patch]
+    if not shutil.which("patch"):
+        command = ["git", "apply", patch]
+    # Inside a checkout, git would take paths from that checkout's root and skip every file.
+    env = process.plain_environment(GIT_CEILING_DIRECTORIES=str(tree.resolve().parent))
+    done = process.attempt(command, cwd=tree, env=env)
+    if done.returncode:
+        raise PagesweepError(
+            f"postgres.patches: {patch} does not apply. Rebase it onto this source.\n"
+            + process.tail(done.stdout)
+        )

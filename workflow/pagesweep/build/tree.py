@@ -1,0 +1,99 @@
+"""A copy of the source in which configure and make run."""
+
+import shlex
+import shutil
+import signal
+from dataclasses import dataclass
+from pathlib import Path
+
+from pagesweep.build.toolchain import Toolchain
+from pagesweep.errors import PagesweepError
+from pagesweep.files import RESOURCES
+from pagesweep.host import process
+from pagesweep.progress import log
+from pagesweep.study.sections import Postgres
+
+# Every variant is built for this prefix and then moved, so that none differs by its path.
+PREFIX = "/usr/local/pgsql"
+_FLAGS = ("--disable-rpath", "--without-icu", "--without-readline", "--without-zlib")
+
+
+@dataclass(frozen=True)
+class Call:
+    """One call of the compiler."""
+
+    folder: str
+    arguments: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Tree:
+    work: Path  # holds the tree, and beside it the compiler's wrapper and configure's answers
+    section: Postgres
+    toolchain: Toolchain
+    name: str = "tree"
+
+    @property
+    def path(self) -> Path:
+        return self.work / self.name
+
+    @property
+    def header(self) -> Path:
+        return self.path / "src/include/pg_config.h"
+
+    def renew(self, source: Path) -> None:
+        shutil.rmtree(self.path, ignore_errors=True)
+        shutil.copytree(source, self.path)
+        # Through this wrapper, each call of the compiler under `make` leaves a note.
+        wrapper = self.work / "bin/cc"
+        wrapper.parent.mkdir(exist_ok=True)
+        wrapper.write_text(
+            '#!/bin/sh\n[ -z "$CALLS" ] || printf \'%s\\0\' "$PWD" "$@" "\n" >> "$CALLS/$$"\n'
+            f'exec {shlex.quote(str(self.toolchain.compiler))} "$@"\n'
+        )
+        wrapper.chmod(0o755)
+
+    def environment(self, **extra: str) -> dict[str, str]:
+        return {"PATH": f"{self.work}/bin:{self.toolchain.path}", "LC_ALL": "C", **extra}
+
+    def configure(self, data_block: int, wal_block: int, *, remember: bool = False) -> None:
+        """With `remember`, what configure found out about the compiler is not tested again."""
+        answers = self.work / "answers"
+        sizes = [f"--with-blocksize={data_block >> 10}", f"--with-wal-blocksize={wal_block >> 10}"]
+        flags = [f"--prefix={PREFIX}", *_FLAGS, *self.section.configure, *sizes]
+        # A cache named on the command line would be compiled into the binaries with it.
+        site = self.work / "site"
+        site.write_text(f"cache_file={answers}\n" if remember else "")
+        variables = ["CC=cc", f"CFLAGS={' '.join(self.section.cflags.split())}"]
+        self._run(["./configure", *flags, *variables], CONFIG_SITE=str(site))
+
+    def install(self, target: Path) -> list[Call]:
+        """Make what is out of date, install it in `target`, and return the compiler's calls."""
+        calls, staged = self.work / "calls", self.work / "staged"
+        for folder in (calls, staged):
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+        shutil.copyfile(RESOURCES / "build.mk", self.path / "pagesweep.mk")
+        make = ["make", "--silent", f"--jobs={process.core_count()}", "--file=pagesweep.mk"]
+        variables = [f"DESTDIR={staged}", f"EXTRA_CONTRIB={' '.join(self.section.contrib)}"]
+        self._run([*make, *variables], CALLS=str(calls))
+        for part in ("bin", "lib", "share"):
+            shutil.rmtree(target / part, ignore_errors=True)
+            shutil.move(f"{staged}{PREFIX}/{part}", target / part)
+        for unused in ("libpq.a", "pkgconfig"):
+            path = target / "lib" / unused
+            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+        notes = (note for file in calls.iterdir() for note in file.read_text().split("\0\n\0"))
+        return [Call(w[0], tuple(w[1:])) for note in notes if note and (w := note.split("\0"))]
+
+    def _run(self, command: list[str], **variables: str) -> None:
+        env = self.environment(**variables)
+        # make passes SIGTERM on to its children.
+        done = process.attempt(command, cwd=self.path, env=env, death=signal.SIGTERM, umask=0o022)
+        log(f"$ {shlex.join(command)}\n{done.stdout}")
+        if done.returncode:
+            raise PagesweepError(
+                f"{command[0]} failed for {self.section.label}. Check its `patches`, `configure` "
+                f"and `cflags`; flags that need a library need `toolchain: system`.\n"
+                + process.tail(done.stdout)
+            )

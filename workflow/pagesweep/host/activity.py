@@ -1,0 +1,78 @@
+"""What else the machine did while a trial measured."""
+
+import contextlib
+import os
+import time
+from dataclasses import dataclass
+
+import psutil
+
+from pagesweep.host.process import core_count
+from pagesweep.record import Notice
+from pagesweep.study.units import MB, rough_size
+
+STOLEN_SHARE = 0.02
+FOREIGN_SHARE = 0.05
+_KERNEL_THREADS = 2
+
+
+@dataclass(frozen=True)
+class Use:
+    cpu: float
+    io: int
+
+
+@dataclass(frozen=True)
+class Activity:
+    """A reading of the machine. Each process's use includes that of its ended children."""
+
+    time: float
+    stolen: float
+    busy: float
+    own_cpu: float
+    others: dict[int, Use]
+
+    @classmethod
+    def read(cls) -> "Activity":
+        me = psutil.Process()
+        ours = {me.pid, *(child.pid for child in me.children(recursive=True))}
+        own, others = 0.0, {}
+        for one in psutil.process_iter():
+            with contextlib.suppress(psutil.Error), one.oneshot():
+                cpu = sum(one.cpu_times()[:4])
+                if one.pid in ours or _KERNEL_THREADS in (one.pid, one.ppid()):
+                    own += cpu
+                    continue
+                others[one.pid] = Use(cpu, 0)
+                # Not every account may read this, and then only CPU time gives a process away.
+                counters = one.io_counters()
+                others[one.pid] = Use(cpu, counters.read_bytes + counters.write_bytes)
+        times = psutil.cpu_times()
+        return cls(
+            time.monotonic(), times.steal, times.user + times.nice + times.system, own, others
+        )
+
+    def notices(self, later: "Activity", device_bytes: float | None) -> list[Notice]:
+        elapsed = later.time - self.time
+        changes = [(use, self.others.get(pid, Use(0, 0))) for pid, use in later.others.items()]
+        # Either figure can overstate: the first by old children, the second by clock ticks.
+        foreign = min(
+            sum(max(0.0, new.cpu - old.cpu) for new, old in changes),
+            (later.busy - self.busy) - (later.own_cpu - self.own_cpu),
+        )
+        foreign_io = sum(max(0, new.io - old.io) for new, old in changes)
+        stolen = (later.stolen - self.stolen) / (elapsed * (os.cpu_count() or 1))
+        found: list[Notice] = []
+        if stolen > STOLEN_SHARE:
+            message = f"The hypervisor took {stolen:.0%} of the CPU time. Use dedicated hardware."
+            found.append({"code": "stolen_cpu", "message": message})
+        if (share := foreign / (elapsed * core_count())) > FOREIGN_SHARE:
+            message = f"Other processes took {share:.0%} of the CPU time. Stop them and rerun."
+            found.append({"code": "foreign_cpu", "message": message})
+        if device_bytes is not None and foreign_io > max(MB, FOREIGN_SHARE * device_bytes):
+            message = (
+                f"Other processes read and wrote {rough_size(foreign_io)}; the device counted "
+                f"{rough_size(device_bytes)} in all, and its bytes may include theirs."
+            )
+            found.append({"code": "foreign_io", "message": message})
+        return found

@@ -1,0 +1,65 @@
+"""The settings that a trial's server gets, and those that it really runs with."""
+
+from collections.abc import Mapping
+
+from pagesweep.postgres.cluster import Connection
+from pagesweep.study import units
+from pagesweep.study.units import GB, KB, MB
+
+# An SLRU cache comes in banks of 16 blocks, so all variants agree only on multiples of this.
+_BANK = 16 * 32 * KB
+_AUTOMATIC_SLRU = ("commit_timestamp_buffers", "subtransaction_buffers", "transaction_buffers")
+_FIXED_SLRU = (
+    "multixact_member_buffers",
+    "multixact_offset_buffers",
+    "notify_buffers",
+    "serializable_buffers",
+)
+_PAGE_COSTS = {"seq_page_cost": 1.0, "random_page_cost": 4.0}
+_PATHS = ("data_directory", "config_file", "hba_file", "ident_file", "unix_socket_directories")
+
+
+def pinned(asked: Mapping[str, str], major: int) -> dict[str, str]:
+    """For each default that counts blocks, one size that all 42 variants accept.
+
+    It is the value at 8 kB, or the nearest that the limits of the 1 and 32 kB variants allow.
+    """
+    shared = units.parse_size(asked.get("shared_buffers", "128MB"))
+    sizes = {
+        "effective_cache_size": 4 * GB,
+        "temp_buffers": 8 * MB,
+        "checkpoint_flush_after": 256 * KB,
+        "bgwriter_flush_after": 256 * KB,  # 512kB at 8 kB, but 256 blocks at most
+        "wal_buffers": _within(shared // 32, 64 * KB, 4 * 64 * KB, 16 * MB),
+    }
+    if major >= 17:
+        sizes |= dict.fromkeys(_AUTOMATIC_SLRU, _within(shared // 512, _BANK, _BANK, 8 * MB))
+        sizes |= dict.fromkeys(_FIXED_SLRU, _BANK)
+    if major == 17:
+        sizes["io_combine_limit"] = 32 * KB  # 32 blocks at most; later versions allow 128
+    return {name: units.spell_size(size) for name, size in sizes.items()}
+
+
+def _within(size: int, step: int, least: int, most: int) -> int:
+    return max(least, min(most, size // step * step))
+
+
+def scaled_page_costs(asked: Mapping[str, str], data_block: int) -> dict[str, str]:
+    return {
+        name: units.spell_number(float(asked.get(name, stock)) * data_block / (8 * KB))
+        for name, stock in _PAGE_COSTS.items()
+    }
+
+
+def in_force(connection: Connection) -> dict[str, str]:
+    """Every setting but the paths of this one trial; sizes in bytes."""
+    rows = connection.execute("SELECT name, setting, unit FROM pg_settings ORDER BY name")
+    return {name: _spell(value, unit) for name, value, unit in rows if name not in _PATHS}
+
+
+def _spell(value: str, unit: str | None) -> str:
+    if not unit or float(value) <= 0:  # 0 and -1 are switches, not amounts
+        return value
+    if not unit.endswith("B"):
+        return f"{value}{unit}"
+    return str(int(value) * units.parse_size(unit if unit[0].isdigit() else f"1{unit}"))

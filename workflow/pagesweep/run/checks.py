@@ -1,0 +1,120 @@
+"""Testing the machine for all that would otherwise fail hours into a run."""
+
+import os
+import resource
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import psutil
+
+from pagesweep import cache, storage
+from pagesweep.build.toolchain import toolchain_problem
+from pagesweep.errors import PagesweepError
+from pagesweep.files import RESULTS
+from pagesweep.host.account import home_parent, scratch_parent, server_account
+from pagesweep.run.forecast import Forecast, cluster_bytes
+from pagesweep.study import units
+from pagesweep.study.cells import Cell
+from pagesweep.study.units import MB, rough_size
+from pagesweep.workloads.tpch_data import tpchgen
+
+_SPARE_DESCRIPTORS = 50
+_BYTES_PER_CLIENT = 2 * MB
+
+
+def problems(ahead: Forecast, *, measuring_here: bool = True) -> list[str]:
+    """On a cluster, the trials' machines are others; each job then tests its own."""
+    try:
+        found = [*_tools(ahead), *_folders()]
+        if not found and measuring_here:
+            found += machine_problems(ahead.cells, scratch_parent())
+        if not found:
+            found += _disk(ahead, scratch_parent() if measuring_here else None)
+    except PagesweepError as error:
+        found = [str(error)]
+    return list(dict.fromkeys(found))
+
+
+def machine_problems(cells: list[Cell], scratch: Path) -> list[str]:
+    if not cells:
+        return []
+    home_parent()
+    found = [problem for cell in cells for problem in _limits(cell)]
+    account = server_account()
+    for spec in dict.fromkeys(cell.storage for cell in cells):
+        found += (own := storage.problems(spec, scratch))
+        for key, path in (("path", spec.path), ("wal_path", spec.wal_path)):
+            if path and not own and not account.can_enter(Path(path).absolute()):
+                found.append(
+                    f"storage {spec.name}: {key}: account {account.name}, which runs the server, "
+                    f"cannot enter {path}. Open it and the folders above it (chmod o+x)."
+                )
+        room = storage.capacity(spec, scratch)
+        need = max(cluster_bytes(cell) for cell in cells if cell.storage == spec)
+        if room is not None and room < need and not own:
+            found.append(
+                f"storage {spec.name}: a cluster takes about {rough_size(need)}, and there is room "
+                f"for {rough_size(room)}. Make room, or lower the scale."
+            )
+    return list(dict.fromkeys(found))
+
+
+def _tools(ahead: Forecast) -> Iterator[str]:
+    for section in (variant.source.section for variant in ahead.builds):
+        if problem := toolchain_problem(section.toolchain):
+            yield problem
+        if section.git and not shutil.which("git"):
+            yield "postgres.git: git is not installed. Install it, or use `path`."
+        if section.patches and not (shutil.which("patch") or shutil.which("git")):
+            yield "postgres.patches: neither patch nor git is installed. Install one."
+    for cell in ahead.shared_files:
+        if not getattr(cell.workload, "dbgen", None) and not tpchgen():
+            yield f"{cell.workload.name}: tpchgen-cli is missing. Install it, or set `dbgen`."
+
+
+def _folders() -> Iterator[str]:
+    for what, folder in (("The results folder", RESULTS), ("PAGESWEEP_CACHE", cache.root())):
+        if not os.access(existing := _existing(folder), os.W_OK) or not existing.is_dir():
+            yield f"{what}: cannot write to {existing}. Change its permissions, or use another."
+
+
+def _existing(folder: Path) -> Path:
+    return next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
+
+
+def _limits(cell: Cell) -> Iterator[str]:
+    workload, total = cell.workload, psutil.virtual_memory().total
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    if most < (needed := workload.connections + _SPARE_DESCRIPTORS):
+        yield f"{workload.name}: clients: needs {needed} open files. Raise `ulimit -Hn`."
+    shared = cell.settings.get("shared_buffers", "128MB")
+    need = units.parse_size(shared, cell.variant.data_block, 2**62)
+    need += _BYTES_PER_CLIENT * workload.connections
+    limit = workload.memory[0] if workload.memory else total
+    if limit > total:
+        yield (
+            f"{workload.name}: memory: this machine has only {rough_size(total)}. Lower `memory`, "
+            "or remove it."
+        )
+    elif need > 0.8 * limit:
+        yield (
+            f"{workload.name}: shared_buffers={shared} and {workload.connections} clients do not "
+            f"fit in {rough_size(limit)} of memory. Lower shared_buffers."
+        )
+
+
+def _disk(ahead: Forecast, scratch: Path | None) -> Iterator[str]:
+    folder = _existing(cache.root())
+    places = [(Path(c.storage.path or scratch), c) for c in ahead.cells] if scratch else []
+    beside = [cell for path, cell in places if path.stat().st_dev == folder.stat().st_dev]
+    need = ahead.cache_bytes + max(map(cluster_bytes, beside), default=0)
+    free = shutil.disk_usage(folder).free
+    if need > free:
+        cure = "Make room, or set PAGESWEEP_CACHE to a larger disk."
+        if need - ahead.dataset_bytes <= free:
+            cure = "Set `datasets: load`: each trial then loads its own, and one cluster fits."
+        yield (
+            f"The study needs about {rough_size(need)} where the cache is, and {rough_size(free)} "
+            f"are free. {cure}"
+        )

@@ -1,0 +1,198 @@
+"""What each rule does. A job gets the run, and the name in its rule's wildcard."""
+
+import contextlib
+import shutil
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+
+from pagesweep.build.source import ensure_source, knows_setting, pin
+from pagesweep.build.toolchain import ensure_toolchain
+from pagesweep.build.variant import ensure_build
+from pagesweep.errors import PagesweepError
+from pagesweep.files import read_json, write_atomically, write_json
+from pagesweep.host.account import scratch_parent
+from pagesweep.host.locks import machine
+from pagesweep.progress import say
+from pagesweep.run import publish
+from pagesweep.run.checks import machine_problems
+from pagesweep.run.forecast import forecast
+from pagesweep.run.layout import Layout
+from pagesweep.run.state import Run
+from pagesweep.run.supervision import Failed, reported, supervised
+from pagesweep.study.cells import Trial
+from pagesweep.study.held import Held
+from pagesweep.study.settings import NEWEST_KNOWN, catalogue
+from pagesweep.trial import attempts
+from pagesweep.trial.datasets import ensure_dataset, ensure_programs
+from pagesweep.trial.measure import measure
+
+
+def fetch_source(run: Run, name: str, output: Path) -> None:
+    plan = run.plan
+    section = next(source.section for source in plan.sources if source.key == name)
+    pinned = pin(section, Held(plan.folder))
+    # A stock release's settings were checked with the study file; its tree waits for a build.
+    if not section.major or section.major > NEWEST_KNOWN or section.patches or section.contrib:
+        tree = ensure_source(pinned)
+        for place, setting, _ in plan.study.all_settings():
+            if (
+                "." not in setting
+                and setting not in catalogue()
+                and not knows_setting(tree, setting)
+            ):
+                key = ".".join(map(str, place))
+                raise PagesweepError(f"{key}: {section.label} has no such setting. Check its name.")
+        for module in section.contrib:
+            if not (tree / "contrib" / module).is_dir():
+                raise PagesweepError(
+                    f"postgres.contrib: {section.label} has no {module}. Remove it."
+                )
+    write_json(output, {"source": pinned.describe()})
+
+
+def install_toolchain(run: Run, name: str, output: Path) -> None:
+    variants = [v for v in run.plan.variants.values() if v.source.section.toolchain == name]
+    needed = forecast(run.plan, [], variants).builds
+    write_json(output, {"compiler": ensure_toolchain(name).describe() if needed else None})
+
+
+def build_variant(run: Run, name: str, output: Path) -> None:
+    variant = run.plan.variants[name]
+    pinned = pin(variant.source.section, Held(run.plan.folder))
+    facts = asdict(ensure_build(pinned, variant.data_block, variant.wal_block))
+    del facts["folder"]
+    write_json(output, facts)
+
+
+def load_dataset(run: Run, name: str, output: Path) -> None:
+    cell = Layout(run.plan).datasets[name]
+    scratch = scratch_parent(node_local=run.batched)
+    if reason := ensure_dataset(ensure_programs(run.plan, cell), cell, scratch).unsupported:
+        say(f"{cell.workload.name} cannot run on {cell.variant}: {reason}")
+    write_json(output, {})
+
+
+def generate_files(run: Run, name: str, output: Path) -> None:
+    Layout(run.plan).shared_files[name].workload.prepare()
+    write_json(output, {})
+
+
+def _is_due(run: Run, trial: Trial) -> bool:
+    newest = attempts.newest(trial.record(run.plan.folder))
+    return newest is None or str(newest) == run.forced.get(trial.key)
+
+
+def _measure(run: Run, trial: Trial) -> None:
+    columns = trial.cell.columns
+    extras = [f"{key} {columns[key]}" for key in ("scale", "clients") if columns[key]]
+    extras += [columns[key] for key in ("options", "settings") if columns[key]]
+    extras += [columns["storage"]] * (len(run.plan.study.storage) > 1)
+    words = ", ".join([columns["workload"], *extras, str(trial.cell.variant)])
+    say(f"Trial {run.queue.get(trial.key, 1)} of {len(run.queue)}: {words}, round {trial.round}")
+    scratch = scratch_parent(node_local=run.batched)
+    if run.batched and (problems := machine_problems([trial.cell], scratch)):
+        raise PagesweepError("\n".join(problems))
+    measure(run.plan, trial, scratch, lambda: _is_due(run, trial))
+
+
+def measure_trial(run: Run, name: str, output: Path) -> None:
+    trial = run.plan.trial(name)
+    if _is_due(run, trial):
+        if run.batched:
+            raise Failed  # its batch has said why
+        _measure(run, trial)
+    attempts.restore(output)
+
+
+def measure_batch(run: Run, name: str, output: Path) -> None:
+    """On a cluster: the trials that get compared, one after another on this node."""
+    for trial in run.plan.batches()[name]:
+        if trial.key in run.queue and _is_due(run, trial):
+            log = run.plan.folder / f"logs/trials/{trial.key}.batch.log"
+            with contextlib.suppress(Failed), reported(f"measure {trial.key}", log):
+                _measure(run, trial)
+    write_json(output, {})
+
+
+def stamp_study(run: Run, name: str, output: Path) -> None:
+    for older in output.parent.glob("*.json"):
+        older.unlink()
+    write_json(output, {})
+
+
+def lock_study(run: Run, name: str, output: Path) -> None:
+    write_atomically(output, run.plan.lock_yaml())
+
+
+def list_builds(run: Run, name: str, output: Path) -> None:
+    layout = Layout(run.plan)
+    variants = run.plan.variants
+    publish.write_builds(
+        output, [(v, read_json(Path(layout.stamp("build", k)))) for k, v in variants.items()]
+    )
+
+
+def write_tables(run: Run, name: str, output: Path) -> None:
+    with machine():
+        publish.tables(run.plan, run.plan.folder)
+
+
+def check_results(run: Run, name: str, output: Path) -> None:
+    with machine():
+        publish.check_results(run.plan.folder)
+    write_json(output, {})
+
+
+def draw_figures(run: Run, name: str, output: Path) -> None:
+    with machine():
+        drawn = publish.figures(run.plan.folder)
+    # `snakemake --report` shows only what lies in an output.
+    gallery = Path(Layout(run.plan).stamps, "gallery")
+    gallery.mkdir(exist_ok=True)
+    for path in drawn:
+        if path.suffix == ".png":
+            shutil.copyfile(path, gallery / path.name)
+
+
+def draw_figure(run: Run, name: str, output: Path) -> None:
+    with machine():
+        if output not in publish.figures(run.plan.folder):
+            raise PagesweepError(
+                f"There is no figure {name}. {output.parent}/index.json lists them."
+            )
+
+
+def write_report(run: Run, name: str, output: Path) -> None:
+    with machine():
+        publish.report(run.plan.folder)
+
+
+JOBS: dict[str, Callable[[Run, str, Path], None]] = {
+    "fetch_source": fetch_source,
+    "install_toolchain": install_toolchain,
+    "build_variant": build_variant,
+    "load_dataset": load_dataset,
+    "generate_tpch": generate_files,
+    "measure_oltp": measure_trial,
+    "measure_olap": measure_trial,
+    "measure_batch": measure_batch,
+    "stamp_study": stamp_study,
+    "lock_study": lock_study,
+    "list_builds": list_builds,
+    "write_tables": write_tables,
+    "check_results": check_results,
+    "draw_figures": draw_figures,
+    "draw_figure": draw_figure,
+    "write_report": write_report,
+}
+
+
+def main(rule: str, log: str, output: str, *rest: str) -> int:
+    name = rest[-1].partition("=")[2]  # the last word is `--`, or the rule's one wildcard
+    try:
+        with supervised(), reported(f"{rule.replace('_', ' ')} {name}".strip(), Path(log)):
+            JOBS[rule](Run.load(), name, Path(output))
+    except Failed:
+        return 1
+    return 0

@@ -1,0 +1,61 @@
+"""What the jobs of one run share: the plan as it stood at the start, and their failures."""
+
+import os
+import pickle
+from dataclasses import dataclass
+from pathlib import Path
+
+from pagesweep.errors import PagesweepError
+from pagesweep.files import read_json, short_hash, write_atomically, write_json
+from pagesweep.study.plan import Plan
+
+VARIABLE = "PAGESWEEP_RUN"
+PARENT = "PAGESWEEP_PARENT"  # the Snakemake process whose jobs these are
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run goes on for days. Its jobs never read the study file, which may be edited meanwhile."""
+
+    plan: Plan
+    queue: dict[str, int]  # the trials to measure, each with its place from 1
+    forced: dict[str, str]  # those of them that are finished already, each with its attempt
+    batched: bool
+
+    def save(self) -> None:
+        write_atomically(folder() / "run.pickle", pickle.dumps(self))
+
+    @classmethod
+    def load(cls) -> "Run":
+        try:
+            run: Run = pickle.loads((folder() / "run.pickle").read_bytes())
+        except (KeyError, FileNotFoundError):
+            raise PagesweepError("The run was not set up. Start it without --no-hooks.") from None
+        return run
+
+
+def folder() -> Path:
+    return Path(os.environ[VARIABLE])
+
+
+@dataclass(frozen=True)
+class Failure:
+    what: str
+    cause: str
+    log: str
+
+    def save(self) -> None:
+        """Noted when work starts and withdrawn when it ends well, so that a kill is noted too."""
+        write_json(self._path, vars(self))
+
+    def withdraw(self) -> None:
+        self._path.unlink(missing_ok=True)
+
+    @property
+    def _path(self) -> Path:
+        return folder() / "failures" / f"{short_hash(self.what)}.json"
+
+
+def failures() -> list[Failure]:
+    found = (Failure(**read_json(path)) for path in (folder() / "failures").glob("*.json"))
+    return sorted(found, key=lambda failure: failure.what)

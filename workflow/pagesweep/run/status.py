@@ -1,0 +1,38 @@
+"""How far a study has come."""
+
+from collections import Counter
+
+from pagesweep.run.forecast import forecast
+from pagesweep.study.cells import Trial
+from pagesweep.study.plan import Plan
+from pagesweep.study.units import rough_time
+from pagesweep.trial import attempts
+
+_SHOWN_FAILURES = 10
+
+
+def unfinished(plan: Plan) -> list[Trial]:
+    return [one for one in plan.trials() if not attempts.is_finished(one.record(plan.folder))]
+
+
+def status_lines(plan: Plan) -> list[str]:
+    left = unfinished(plan)
+    failed = [(t, cause) for t in left if (cause := attempts.last_failure(t.record(plan.folder)))]
+    planned = Counter(trial.cell.workload.name for trial in plan.trials())
+    open_ = Counter(trial.cell.workload.name for trial in left)
+    broken = Counter(trial.cell.workload.name for trial, _ in failed)
+    width = max(map(len, ["workload", *planned]))
+    lines = [f"{'workload':{width}}  {'done':>7}  {'failed':>7}  {'to do':>7}"]
+    for name in sorted(planned):
+        counts = planned[name] - open_[name], broken[name], open_[name] - broken[name]
+        lines.append(f"{name:{width}}" + "".join(f"  {count:7}" for count in counts))
+    done, total = planned.total() - len(left), planned.total()
+    lines.append(
+        f"{done} of {total} trials done, {len(failed)} failed, {len(left) - len(failed)} to do."
+    )
+    if left:
+        ahead = forecast(plan, left)
+        lines.append(f"Time left: about {rough_time(ahead.seconds)} ({ahead.basis}).")
+    for trial, cause in failed[:_SHOWN_FAILURES]:
+        lines.append(f"Failed: {trial.key}: {cause.splitlines()[0]}")
+    return lines

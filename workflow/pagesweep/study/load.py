@@ -1,0 +1,87 @@
+"""From a study file to its plan. Every mistake becomes one message with its place."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from pagesweep.errors import PagesweepError, suggest
+from pagesweep.files import ROOT
+from pagesweep.study.document import Document, Place, read_document
+from pagesweep.study.fields import Problem
+from pagesweep.study.model import Study
+from pagesweep.study.plan import Plan, make_plan
+from pagesweep.workloads import KINDS
+
+_CURES = {
+    "missing": "is missing. Add it.",
+    "model_type": "must be keys and values, like {key: value}.",
+    "model_attributes_type": "must be keys and values, like {key: value}.",
+    "string_type": "must be one value, not a list or mapping.",
+    "int_type": "must be one whole number.",
+    "int_parsing": "must be a whole number, like 1000.",
+    "float_parsing": "must be a number, like 0.5.",
+    "bool_parsing": "must be true or false.",
+}
+
+
+def default_study() -> Path:
+    own = Path("config/config.yaml")
+    return own if own.exists() else ROOT / own
+
+
+def load_plan(path: Path, overrides: Mapping[str, Any] | None = None) -> Plan:
+    """Read a study file; `overrides` are those of Snakemake's `--config`."""
+    document = read_document(path)
+    data = _merged(document.data, overrides or {})
+    try:
+        return make_plan(Study.model_validate(data))
+    except ValidationError as error:
+        raise _explain(document, data, error) from None
+    except Problem as problem:
+        raise document.error(problem.place, str(problem)) from None
+
+
+def _merged(data: Any, override: Any) -> Any:
+    if isinstance(override, Mapping):
+        own = data if isinstance(data, dict) else {}
+        return own | {str(key): _merged(own.get(key), value) for key, value in override.items()}
+    if isinstance(override, list):
+        return [_merged(None, item) for item in override]
+    if isinstance(override, float) and override >= 15:
+        # Snakemake has parsed the value already, and 15.20 can no longer be told from 15.2.
+        raise PagesweepError(f'--config: put {override} in quotes, like "15.20".')
+    return None if override is None else str(override)
+
+
+def _explain(document: Document, data: Any, failure: ValidationError) -> PagesweepError:
+    error = failure.errors()[0]
+    place: Place = tuple(part for part in error["loc"] if part != "[key]")
+    if place[:1] == ("workloads",) and len(place) > 2 and place[2] in KINDS:
+        place = (*place[:2], *place[3:])
+    cause = error.get("ctx", {}).get("error")
+    if error["type"] == "union_tag_invalid":
+        place, tag = (*place, "kind"), error["ctx"]["tag"]
+        message = f"{tag!r} is no kind of workload. {suggest(tag, KINDS)}"
+    elif error["type"] == "union_tag_not_found":
+        place, message = (*place, "kind"), f"is missing. {suggest('', KINDS)}"
+    elif cause is not None:
+        place, message = (*place, *getattr(cause, "place", ())), str(cause)
+    else:
+        message = _CURES.get(error["type"], error["msg"].replace("Input should", "must") + ".")
+    return document.error(_as_typed(data, place), message)
+
+
+def _as_typed(data: Any, place: Place) -> Place:
+    """The place without the index of a list that the user gave as a single value."""
+    typed: list[str | int] = []
+    for part in place:
+        if isinstance(part, int) and not isinstance(data, list):
+            continue
+        typed.append(part)
+        if isinstance(data, dict):
+            data = data.get(part)
+        elif isinstance(data, list) and isinstance(part, int):
+            data = data[part]
+    return tuple(typed)

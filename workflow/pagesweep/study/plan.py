@@ -1,0 +1,160 @@
+"""A study's cells, and the order of its trials."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import yaml
+
+from pagesweep.context import StudyContext
+from pagesweep.files import RESULTS, short_hash
+from pagesweep.study.baseline import baseline_blocks, baseline_columns
+from pagesweep.study.cells import Cell, Source, Trial, Variant
+from pagesweep.study.fields import Problem
+from pagesweep.study.held import Held
+from pagesweep.study.model import Study
+from pagesweep.study.settings import refused_because
+
+SHORT_SECONDS = 60
+DEMONSTRATION = (
+    "Runs this short are a demonstration: they show how pagesweep works, not which page size "
+    "to choose."
+)
+
+
+@dataclass(frozen=True)
+class Plan:
+    study: Study
+    sources: list[Source]
+    driver: Source  # its pgbench and psql serve every variant
+    baseline: dict[str, str]
+    cells: list[Cell]
+    left_out: list[tuple[Cell, str]] = field(default_factory=list)
+
+    @property
+    def folder(self) -> Path:
+        return RESULTS / self.study.study
+
+    @cached_property
+    def variants(self) -> dict[str, Variant]:
+        return {cell.variant.key: cell.variant for cell in self.cells}
+
+    @cached_property
+    def by_key(self) -> dict[str, Cell]:
+        return {cell.key: cell for cell in self.cells}
+
+    def trial(self, key: str) -> Trial:
+        cell, _, number = key.rpartition("/round-")
+        return Trial(self.by_key[cell], int(number))
+
+    def batches(self) -> dict[str, list[Trial]]:
+        """The trials in order: round by round, and those that get compared one after another.
+
+        Sorting by a seeded hash shuffles them anew in each round, and keeps the order of the
+        others when a cell is added.
+        """
+        grids: dict[str, list[Cell]] = defaultdict(list)
+        for cell in self.cells:
+            held = [value for column, value in cell.columns.items() if column not in self.baseline]
+            grids[f"{cell.workload.name}-{short_hash(held, 8)}"].append(cell)
+        batches = {}
+        for number in range(1, self.study.rounds + 1):
+            seed = f"{self.study.seed}/{number}/"
+            for grid in sorted(grids, key=lambda name: short_hash(seed + name)):
+                cells = sorted(grids[grid], key=lambda cell: short_hash(seed + cell.key))
+                batches[f"{grid}-round-{number}"] = [Trial(cell, number) for cell in cells]
+        return batches
+
+    def trials(self) -> list[Trial]:
+        return [trial for batch in self.batches().values() for trial in batch]
+
+    def lock_yaml(self) -> str:
+        """The study with every default and version resolved. It runs as a study file."""
+        data = self.study.model_dump(mode="json", exclude_none=True)
+        for entry, section in zip(data["postgres"], self.study.postgres, strict=True):
+            entry["name"] = section.label
+            resolved = Held(self.folder).resolved(section)
+            if section.release:
+                entry["version"] = resolved or section.release
+            elif section.git and resolved:
+                entry["ref"] = resolved
+        for key in ("data_block", "wal_block"):
+            data["baseline"][key] = f"{self.baseline[f'{key}_kb']}kB"
+        return yaml.safe_dump(data, sort_keys=False, default_flow_style=None, allow_unicode=True)
+
+    def context(self) -> StudyContext:
+        study = self.study
+        short = any(cell.workload.seconds() < SHORT_SECONDS for cell in self.cells)
+        return StudyContext(
+            name=study.study,
+            baseline=self.baseline,
+            margin=study.margin,
+            rounds=study.rounds,
+            seed=study.seed,
+            pin_settings=study.pin_settings,
+            cells=[cell.columns for cell in self.cells],
+            left_out=[cell.columns | {"reason": reason} for cell, reason in self.left_out],
+            notes=[*study.notes, *([DEMONSTRATION] if short and not study.published else [])],
+            published=study.published,
+            lock_yaml=self.lock_yaml(),
+        )
+
+
+def make_plan(study: Study) -> Plan:
+    held = Held(RESULTS / study.study)
+    sources = [held.source(section) for section in study.postgres]
+    plan = Plan(study, sources, held.driver(sources), baseline_columns(study), [])
+    for cell in _cells(study, sources):
+        variant = cell.variant
+        _check_settings(study, cell)
+        if reason := refused_because(cell.settings, variant.data_block, variant.wal_block):
+            plan.left_out.append((cell, reason))
+        else:
+            plan.cells.append(cell)
+    if not plan.cells:
+        raise Problem(("grid",), f"no cell can run: {plan.left_out[0][1]}.")
+    return plan
+
+
+def _check_settings(study: Study, cell: Cell) -> None:
+    workload = cell.workload
+    place = ("workloads", [one.name for one in study.workloads].index(workload.name))
+    for name, key in workload.owned_settings().items():
+        if name in cell.settings:
+            raise Problem((*place, key), f"decides {name}. Remove this key, or that setting.")
+    # Besides the clients, pagesweep has two sessions of its own.
+    if float(cell.settings.get("max_connections", "inf")) < workload.connections + 2:
+        cure = f"Remove that setting, or raise it to {workload.connections + 2}."
+        raise Problem((*place, "clients"), f"more than max_connections allows. {cure}")
+
+
+def _cells(study: Study, sources: list[Source]) -> Iterator[Cell]:
+    grid = study.grid
+    base_data, base_wal = baseline_blocks(study)
+    variants = [
+        Variant(source, data, wal)
+        for source, data, wal in itertools.product(sources, grid.data_block, grid.wal_block)
+        if grid.design == "full" or data == base_data or wal == base_wal
+    ]
+    for workload, (storage, spec), segment, values, variant in itertools.product(
+        [point for one in study.workloads for point in one.points()],
+        [(one, point) for one in study.storage for point in one.points()],
+        grid.wal_segment,
+        itertools.product(*grid.settings.values()),
+        variants,
+    ):
+        on_axes = dict(zip(grid.settings, values, strict=True))
+        yield Cell(
+            variant=variant,
+            workload=workload,
+            storage=spec,
+            wal_segment=segment,
+            checksums=study.checksums,
+            pin_settings=study.pin_settings,
+            settings=study.settings | workload.settings | storage.settings | on_axes,
+            storage_settings=storage.settings,
+            grid_settings=on_axes,
+        )

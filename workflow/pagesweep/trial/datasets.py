@@ -1,0 +1,88 @@
+"""Datasets: loaded, vacuumed and stopped clusters, from which trials copy their bytes."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pagesweep import cache
+from pagesweep.build.source import Pinned, pin
+from pagesweep.build.variant import Build, build_entry, ensure_build, ensure_clients
+from pagesweep.errors import Unsupported
+from pagesweep.files import short_hash
+from pagesweep.host.scratch import scratch_folder
+from pagesweep.postgres.cluster import Cluster, cluster_of
+from pagesweep.progress import working
+from pagesweep.study.cells import Cell
+from pagesweep.study.held import Held
+from pagesweep.study.plan import Plan
+
+_WHILE_LOADING = {
+    "fsync": "off",  # the files are synced once, at the end
+    "maintenance_work_mem": "256MB",
+    "autovacuum": "off",
+    # Leaves one segment, so that no variant starts with more spare ones than another.
+    "wal_recycle": "off",
+}
+
+
+@dataclass(frozen=True)
+class Programs:
+    pinned: Pinned
+    build: Build
+    clients: Path
+
+    @property
+    def major(self) -> int:
+        return int(self.build.version[:2])
+
+
+@dataclass(frozen=True)
+class Dataset:
+    data: Path
+    unsupported: str | None  # why the data does not fit this page size; that is cached too
+
+
+def ensure_programs(plan: Plan, cell: Cell) -> Programs:
+    held, variant = Held(plan.folder), cell.variant
+    pinned, sizes = pin(variant.source.section, held), (variant.data_block, variant.wal_block)
+    build = ensure_build(pinned, *sizes)
+    return Programs(pinned, build, ensure_clients(pin(plan.driver.section, held), *sizes))
+
+
+def load(cluster: Cluster, cell: Cell, major: int) -> None:
+    cluster.initialise(major, cell.wal_segment, cell.checksums)
+    cluster.start(_WHILE_LOADING | cell.load_settings)
+    cell.workload.load(cluster)
+    # From the start of a segment, every variant has equally far to go until it needs a new one.
+    cluster.execute("SELECT pg_switch_wal()")
+    cluster.stop()
+
+
+def dataset_entry(pinned: Pinned, cell: Cell) -> cache.Entry:
+    build = build_entry(pinned, cell.variant.data_block, cell.variant.wal_block)
+    digest = short_hash([build.folder.name, cell.loaded])
+    return cache.entry(
+        "datasets", f"{cell.workload.dataset()['kind']}-{cell.variant.sizes}-{digest}"
+    )
+
+
+def ensure_dataset(programs: Programs, cell: Cell, scratch: Path) -> Dataset:
+    def make(folder: Path) -> dict[str, Any]:
+        what = f"Loading the data of {cell.workload.name} for {cell.variant}"
+        with working(what), scratch_folder(scratch) as own:
+            (data := own / "data").mkdir()
+            where = programs.build.folder, programs.clients, data, None, folder / "server.log"
+            try:
+                with cluster_of(*where) as cluster:
+                    load(cluster, cell, programs.major)
+            except Unsupported as reason:
+                return {"unsupported": str(reason)}
+            shutil.move(data, folder / "data")
+        # Out of the reach of the server's account, which other programs may share.
+        os.chown(folder / "data", os.geteuid(), os.getegid())
+        return {}
+
+    entry = dataset_entry(programs.pinned, cell)
+    return Dataset(entry.folder / "data", entry.ensure(make).get("unsupported"))

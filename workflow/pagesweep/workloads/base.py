@@ -1,0 +1,149 @@
+"""What every kind of workload has: its keys in the study file, and how it is measured."""
+
+import itertools
+from abc import abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import Field
+
+from pagesweep.cache import Entry
+from pagesweep.postgres.cluster import Cluster
+from pagesweep.study import units
+from pagesweep.study.fields import AS_SIZE, SCALAR, Axis, Input, Name, Section, one_of, size_from
+from pagesweep.study.settings import Settings
+from pagesweep.study.units import MB
+from pagesweep.trial.bench import Bench
+
+Memory = Annotated[int, size_from(256 * MB), AS_SIZE, SCALAR]
+PageCosts = Annotated[Literal["stock", "scaled"], one_of("stock", "scaled")]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Rough needs, for planning until finished trials tell better."""
+
+    trial_seconds: float
+    data_bytes: float = 0  # of a cluster at its largest
+    dataset_bytes: float = 0
+    load_seconds: float = 0
+    shared_bytes: float = 0  # of the files that all variants load
+    shared_seconds: float = 0
+
+
+class Workload(Section):
+    AXES: ClassVar = ("scale", "clients", "row_width", "rate", "memory", "page_costs")
+    # Keys that do not change what a trial measures, or that the cell accounts for.
+    _NOT_HASHED: ClassVar = ("settings", "explain_analyze")
+
+    name: Name = Field(description="Fills the `workload` column.")
+    kind: str
+    settings: Settings = Field({}, description="Settings for this workload's cells.")
+    memory: Axis[Memory] | None = Field(
+        None, description="Axis: the memory left to the server and its page cache."
+    )
+    page_costs: Axis[PageCosts] | None = Field(
+        None, description="Axis: `scaled` multiplies both page costs by the page size over 8 kB."
+    )
+
+    def axes(self) -> dict[str, tuple[Any, ...]]:
+        return {name: values for name in self.AXES if (values := getattr(self, name, None))}
+
+    def spelt_axes(self) -> dict[str, list[str]]:
+        def spell(name: str, value: Any) -> str:
+            if isinstance(value, str):
+                return value
+            return units.spell_size(value) if name == "memory" else units.spell_number(value)
+
+        return {name: [spell(name, v) for v in values] for name, values in self.axes().items()}
+
+    def points(self) -> list[Self]:
+        """This workload with each combination of its axes' values."""
+        axes = self.axes()
+        return [
+            self.model_copy(update={name: (v,) for name, v in zip(axes, values, strict=True)})
+            for values in itertools.product(*axes.values())
+        ]
+
+    def parameters(self) -> dict[str, Any]:
+        """The keys of one point as plain data. A file is given by its hash."""
+        axes = self.axes()
+        given = {name: value[0] if name in axes else value for name, value in self}
+        return {name: _plain(value) for name, value in given.items() if value not in (None, ())}
+
+    def identity(self) -> dict[str, Any]:
+        """What is hashed. A key that is added later must default to None, to stay out of it."""
+        return {
+            name: value
+            for name, value in self.parameters().items()
+            if name not in self._NOT_HASHED and (name, value) != ("page_costs", "stock")
+        }
+
+    @property
+    def read_only(self) -> bool:
+        return False
+
+    @property
+    def analytical(self) -> bool:
+        """Whether it belongs to the target `olap`, and not to `oltp`."""
+        return False
+
+    @property
+    def connections(self) -> int:
+        return 1
+
+    def default_settings(self) -> dict[str, str]:
+        """What the workload needs of the server. The study's own settings win."""
+        return {"max_connections": str(max(100, self.connections + 20))}
+
+    def owned_settings(self) -> dict[str, str]:
+        """Settings that the study may not set, each with the key that decides it."""
+        return {}
+
+    def shared_entry(self) -> Entry | None:
+        """Files in the cache that all variants load, if there are any."""
+        return None
+
+    def prepare(self) -> None:
+        """Make those files."""
+
+    def dataset(self) -> dict[str, Any]:
+        """All that decides what `load` writes."""
+        return {"kind": "empty"}
+
+    def load(self, cluster: Cluster) -> None:
+        """Fill a new cluster with the data that every trial starts from."""
+
+    def after_start(self, cluster: Cluster) -> None:
+        """Runs whenever a trial has started a fresh copy of that data."""
+
+    @abstractmethod
+    def measure(self, bench: Bench) -> None: ...
+
+    @abstractmethod
+    def headlines(self) -> list[tuple[str, str]]:
+        """The main steps and metrics, which an unsupported cell has as such."""
+
+    @abstractmethod
+    def estimate(self) -> Estimate: ...
+
+    def seconds(self) -> float:
+        """About how long a trial measures."""
+        return self.estimate().trial_seconds
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Input):
+        return value.sha256
+    if isinstance(value, Section):
+        return {name: _plain(part) for name, part in value}
+    return [_plain(part) for part in value] if isinstance(value, tuple) else value
+
+
+def server_file(cluster: Cluster, name: str, text: str) -> Path:
+    """Write a file where both the server and its clients can read it."""
+    path = cluster.home / name
+    path.write_text(text, encoding="utf-8")
+    path.chmod(0o644)
+    return path

@@ -1,0 +1,62 @@
+"""A bulk load: a number of files, split among the clients."""
+
+import hashlib
+import math
+from typing import Literal
+
+from pydantic import Field
+
+from pagesweep.errors import PagesweepError
+from pagesweep.postgres.statistics import number
+from pagesweep.study.fields import Count
+from pagesweep.trial.bench import Bench
+from pagesweep.trial.series import write_series
+from pagesweep.trial.transactions import Load, add_counters, counted, drive
+from pagesweep.workloads.base import Estimate, server_file
+from pagesweep.workloads.timed import Driven
+
+# Each client takes every n-th file, and skips a turn that is past the last.
+_SCRIPT = r"""\set turn :turn + 1
+\if (:turn - 1) * :clients + :client_id < :files
+COPY bulk FROM '{path}';
+\endif
+"""
+_ROW_BYTES = 70
+
+
+class Copy(Driven):
+    kind: Literal["copy"]
+    files: Count = Field(1024, description="Files to load, each in a COPY of its own.")
+    rows: Count = Field(10_000, le=10**7, description="Rows in a file.")
+
+    def measure(self, bench: Bench) -> None:
+        cluster, clients = bench.cluster, self.clients[0]
+        # All files are one cached file, so that reading them does not show at the device.
+        lines = (f"{n}\t{hashlib.sha256(b'%d' % n).hexdigest()[:32]}\n" for n in range(self.rows))
+        path = str(server_file(cluster, "rows.tsv", "".join(lines))).replace("'", "''")
+        script = server_file(cluster, "copy.sql", _SCRIPT.format(path=path))
+        cluster.execute(
+            "CREATE TABLE bulk (id integer, payload text) WITH (autovacuum_enabled = off)"
+        )
+        bench.checkpoint()
+        variables = {"turn": 0, "clients": clients, "files": self.files}
+        arguments = [f"--file={script}", *(f"--define={k}={v}" for k, v in variables.items())]
+        load = Load(arguments, clients, self.threads, "simple")
+        turns = f"--transactions={math.ceil(self.files / clients)}"
+        phase, used = counted(bench, lambda: drive(bench, load, turns))
+        with cluster.connect() as connection:
+            rows = number(connection, "SELECT count(*) FROM bulk")
+        if rows != self.files * self.rows:
+            raise PagesweepError(f"COPY loaded {rows:.0f} rows of {self.files * self.rows}.")
+        write_series(bench.raw / "series.csv", [], phase.rows())
+        bench.add("seconds", phase.run.summary.seconds, "copy")
+        bench.add("rows_per_second", rows / phase.run.summary.seconds, "copy")
+        add_counters(bench, used, "copy")
+        bench.add_sizes()
+
+    def headlines(self) -> list[tuple[str, str]]:
+        return [("copy", "seconds")]
+
+    def estimate(self) -> Estimate:
+        rows = self.files * self.rows
+        return Estimate(rows / 1.2e6, rows * _ROW_BYTES)

@@ -1,0 +1,27 @@
+"""Single-row commits on a new table: the load on which the WAL block size shows most."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from pagesweep.study.fields import Seconds, spelt
+from pagesweep.trial.bench import Bench
+from pagesweep.workloads.base import Estimate, server_file
+from pagesweep.workloads.timed import Timed
+
+_NEW_TABLE = ("DROP TABLE IF EXISTS commits", "CREATE TABLE commits (client integer)")
+_BYTES_PER_SECOND = 5e6
+
+
+class Insert(Timed):
+    kind: Literal["insert"]
+    warmup: Seconds = Field(spelt("0s"), description="Untimed load before the timed window.")
+
+    def measure(self, bench: Bench) -> None:
+        cluster = bench.cluster
+        script = server_file(cluster, "insert.sql", "INSERT INTO commits VALUES (:client_id);\n")
+        cluster.execute(*_NEW_TABLE)
+        self.drive(bench, [f"--file={script}"], lambda: cluster.execute(*_NEW_TABLE))
+
+    def estimate(self) -> Estimate:
+        return Estimate(self.run_seconds(), self.run_seconds() * _BYTES_PER_SECOND)

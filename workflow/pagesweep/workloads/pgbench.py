@@ -1,0 +1,63 @@
+"""pgbench's built-in scripts."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from pagesweep.files import RESOURCES
+from pagesweep.postgres.cluster import Cluster
+from pagesweep.study.fields import SCALAR, Axis, one_of, size_from
+from pagesweep.trial.bench import Bench
+from pagesweep.workloads.base import Estimate
+from pagesweep.workloads.timed import Timed
+
+Script = Annotated[
+    Literal["select-only", "simple-update", "tpcb-like"],
+    one_of("select-only", "simple-update", "tpcb-like"),
+]
+RowWidth = Annotated[int, Field(le=2**20), size_from(17), SCALAR]
+
+_ROWS_PER_SCALE = 100_000
+_BESIDE_FILLER = 16  # of pgbench's own 100 bytes, 84 are filler
+
+
+class Pgbench(Timed):
+    kind: Literal["pgbench"]
+    script: Script = Field(
+        "tpcb-like", description="`select-only`, `simple-update` or `tpcb-like`."
+    )
+    scale: Axis[Annotated[int, Field(ge=1, le=10**6)]] = Field(
+        (10,), description="Axis: 100,000 accounts, or about 15 MB, each."
+    )
+    row_width: Axis[RowWidth] | None = Field(
+        None, description="Axis: bytes of an account, with filler that does not compress."
+    )
+    fillfactor: Annotated[int, Field(ge=10, le=100)] = Field(100, description="Of the tables.")
+
+    @property
+    def read_only(self) -> bool:
+        return self.script == "select-only"
+
+    def dataset(self) -> dict[str, Any]:
+        return self.model_dump(include={"kind", "scale", "row_width", "fillfactor"})
+
+    def load(self, cluster: Cluster) -> None:
+        initialise = ["--initialize", f"--scale={self.scale[0]}", f"--fillfactor={self.fillfactor}"]
+        if self.row_width:
+            cluster.client("pgbench", *initialise, "--init-steps=dt")
+            script = (RESOURCES / "pgbench/wide_rows.sql").read_text()
+            filler = self.row_width[0] - _BESIDE_FILLER
+            cluster.execute(script.format(scale=self.scale[0], filler=filler))
+            cluster.client("pgbench", *initialise, "--init-steps=p")
+        else:
+            cluster.client("pgbench", *initialise, "--quiet", "--init-steps=dtgp")
+        cluster.execute("VACUUM (FREEZE, ANALYZE)")
+
+    def measure(self, bench: Bench) -> None:
+        bench.add_sizes()
+        self.drive(bench, [f"--builtin={self.script}"])
+
+    def estimate(self) -> Estimate:
+        row = (self.row_width[0] if self.row_width else 100) + 35
+        size = self.scale[0] * _ROWS_PER_SCALE * (row * 100 / self.fillfactor + 23)
+        return Estimate(self.run_seconds(), size * 1.1, size, load_seconds=size / 100e6)

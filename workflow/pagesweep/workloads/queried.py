@@ -1,0 +1,34 @@
+"""The keys of workloads that time queries."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from pagesweep.study.fields import Count, Duration, one_of, spelt
+from pagesweep.trial.queries import Procedure
+from pagesweep.workloads.base import Workload
+
+Cache = Annotated[Literal["warm", "cold", "cold-first"], one_of("warm", "cold", "cold-first")]
+
+
+class Queried(Workload):
+    runs: Count = Field(3, description="Timed runs of each query.")
+    cache: Cache = Field(
+        "warm",
+        description="`warm`: after one untimed run. `cold`: emptied before each run. "
+        "`cold-first`: emptied before a query's first run.",
+    )
+    timeout: Duration = Field(
+        spelt("1h"), description="A query that takes longer is recorded as such."
+    )
+    explain_analyze: bool = Field(
+        True, description="Run `EXPLAIN (ANALYZE, BUFFERS)` after a query's timed runs."
+    )
+
+    @property
+    def procedure(self) -> Procedure:
+        return Procedure(self.runs, self.cache, self.timeout, self.explain_analyze)
+
+    @property
+    def executions(self) -> int:
+        return self.runs + (self.cache == "warm") + self.explain_analyze

@@ -1,0 +1,96 @@
+"""The keys of workloads that pgbench drives for a set time."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from pagesweep.study.fields import Axis, Clients, Count, Duration, Problem, Seconds, one_of, spelt
+from pagesweep.trial.bench import Bench
+from pagesweep.trial.checkpoints import SHORTEST_TIMEOUT, Cycles
+from pagesweep.trial.transactions import Load, measure_timed
+from pagesweep.workloads.base import Workload
+
+Protocol = Annotated[
+    Literal["simple", "extended", "prepared"], one_of("simple", "extended", "prepared")
+]
+
+
+class Driven(Workload):
+    clients: Axis[Clients] = Field((4,), description="Axis: concurrent sessions.")
+    threads: Clients | None = Field(
+        None, description="pgbench's threads; never more than clients. Default: one a core."
+    )
+
+    @property
+    def connections(self) -> int:
+        return self.clients[0]
+
+
+class Timed(Driven):
+    protocol: Protocol = Field("prepared", description="`simple`, `extended` or `prepared`.")
+    warmup: Seconds = Field(spelt("30s"), description="Untimed load before the timed window.")
+    warmup_clients: Clients | None = Field(None, description="Default: as `clients`.")
+    duration: Duration = Field(spelt("60s"), description="The timed window.")
+    checkpoints: Count | None = Field(
+        None, description="Makes the window this many whole checkpoint cycles."
+    )
+    rate: Axis[Count] | None = Field(None, description="Axis: transactions a second to aim at.")
+
+    @model_validator(mode="after")
+    def _cycles_fit(self) -> Self:
+        if self.checkpoints and not 1 <= self.duration / self.checkpoints <= 86400:
+            message = "a cycle must last from 1 s to a day. Change this, or `duration`."
+            raise Problem(("checkpoints",), message)
+        return self
+
+    @property
+    def cycles(self) -> Cycles | None:
+        if not self.checkpoints:
+            return None
+        seconds = self.duration / self.checkpoints
+        return Cycles(self.checkpoints, round(seconds) if seconds >= SHORTEST_TIMEOUT else seconds)
+
+    @property
+    def connections(self) -> int:
+        return max(self.clients[0], self.warmup_clients or 0)
+
+    def identity(self) -> dict[str, Any]:
+        threads = {"threads": min(self.threads, self.connections)} if self.threads else {}
+        return super().identity() | threads
+
+    def default_settings(self) -> dict[str, str]:
+        if not (cycles := self.cycles):
+            return super().default_settings()
+        # Only the clock may start a checkpoint; WAL is still recycled after each.
+        timeout = f"{cycles.seconds}s" if cycles.timed else "1d"
+        return super().default_settings() | {"checkpoint_timeout": timeout, "max_wal_size": "1TB"}
+
+    def owned_settings(self) -> dict[str, str]:
+        return {"checkpoint_timeout": "checkpoints"} if self.checkpoints else {}
+
+    def headlines(self) -> list[tuple[str, str]]:
+        return [("", "tps")]
+
+    def seconds(self) -> float:
+        return self.duration
+
+    def run_seconds(self) -> float:
+        cycles = self.cycles
+        return self.duration + (cycles.covering(self.warmup).duration if cycles else self.warmup)
+
+    def drive(
+        self, bench: Bench, arguments: list[str], before_window: Callable[[], None] = lambda: None
+    ) -> None:
+        rate = self.rate[0] if self.rate else None
+        load = Load(arguments, self.clients[0], self.threads, self.protocol, rate)
+        measure_timed(
+            bench,
+            load,
+            warmup_load=replace(load, clients=self.warmup_clients or load.clients),
+            warmup=self.warmup,
+            duration=self.duration,
+            cycles=self.cycles,
+            before_window=before_window,
+        )

@@ -1,0 +1,119 @@
+"""A workload derived from TPC-H. Its results are not comparable with official ones."""
+
+import os
+import re
+import time
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from pagesweep.cache import Entry
+from pagesweep.files import RESOURCES
+from pagesweep.host.memory import available_memory
+from pagesweep.postgres.cluster import Connection
+from pagesweep.postgres.sqltext import statements
+from pagesweep.postgres.statistics import number
+from pagesweep.record import LOAD_STEPS
+from pagesweep.study.fields import SCALAR, Axis, Input, InputPath
+from pagesweep.trial.bench import Bench
+from pagesweep.trial.queries import measure_queries
+from pagesweep.workloads import tpch_data
+from pagesweep.workloads.base import Estimate
+from pagesweep.workloads.queried import Queried
+
+SQL = RESOURCES / "tpch"
+_CHUNK = 1 << 20
+
+
+def _executable(given: Input) -> Input:
+    if not os.access(given.path, os.X_OK) or Path(given.path).is_dir():
+        raise ValueError(f"{given.path} is not a program. Name the dbgen binary itself.")
+    return given
+
+
+Scale = Annotated[float, Field(le=100_000), AfterValidator(tpch_data.usable_scale)]
+Query = Annotated[
+    int, Field(ge=1, le=22), BeforeValidator(lambda q: re.sub(r"^[qQ]", "", str(q))), SCALAR
+]
+
+
+class Tpch(Queried):
+    kind: Literal["tpch"]
+    scale: Axis[Scale] = Field((1,), description="Axis: about 1 GB of flat files each.")
+    queries: Annotated[Axis[Query], AfterValidator(lambda given: tuple(sorted(given)))] = Field(
+        tuple(range(1, 23)), description="Which queries run."
+    )
+    dbgen: Annotated[InputPath, AfterValidator(_executable)] | None = Field(
+        None, description="A tpch-dbgen binary, with `dists.dss` beside it. Default: tpchgen-cli."
+    )
+
+    @property
+    def analytical(self) -> bool:
+        return True
+
+    def shared_entry(self) -> Entry:
+        return tpch_data.entry(self.scale[0], self.dbgen)
+
+    def prepare(self) -> None:
+        tpch_data.ensure(self.scale[0], self.dbgen)
+
+    def measure(self, bench: Bench) -> None:
+        files = self.shared_entry().folder
+        _equalise_cache(files)
+        bench.cluster.execute((SQL / "tables.sql").read_text())
+        bench.checkpoint()
+        position = "SELECT pg_current_wal_insert_lsn() - '0/0'"
+        with bench.watched(), bench.cluster.connect() as connection:
+            for step in LOAD_STEPS:
+                wal, began = number(connection, position), time.perf_counter()
+                load_step(connection, step, files)
+                bench.add("seconds", time.perf_counter() - began, step)
+                bench.add("wal_bytes", number(connection, position) - wal, step)
+        bench.add_sizes()
+        bench.checkpoint()
+        bench.settle()
+        queries = {f"q{n:02}": query_text(n, self.scale[0]) for n in self.queries}
+        measure_queries(bench, queries, self.procedure)
+
+    def headlines(self) -> list[tuple[str, str]]:
+        return [(step, "seconds") for step in (*LOAD_STEPS, *(f"q{n:02}" for n in self.queries))]
+
+    def estimate(self) -> Estimate:
+        scale, runs = self.scale[0], len(self.queries) * self.executions
+        restarts = {"warm": 0, "cold": self.runs, "cold-first": 1}[self.cache] * len(self.queries)
+        seconds = scale * (40 + runs) + 0.3 * restarts + 0.05 * len(self.queries)
+        return Estimate(
+            seconds, scale * 2.2e9, shared_bytes=scale * 1.1e9, shared_seconds=8 * scale
+        )
+
+
+def query_text(query: int, scale: float) -> str:
+    fraction = f"{Decimal('0.0001') / Decimal(str(scale)):.20f}".rstrip("0")
+    text = (SQL / f"q{query:02}.sql").read_text().replace(":fraction", fraction)
+    return statements(text)[0]
+
+
+def load_step(connection: Connection, step: str, files: Path) -> None:
+    if step != "copy":
+        for statement in statements((SQL / f"{step}.sql").read_text()):
+            connection.execute(statement.encode())
+        return
+    for table in tpch_data.TABLES:
+        command = f"COPY {table} FROM STDIN (DELIMITER '|')".encode()
+        with (files / f"{table}.tbl").open("rb") as file, connection.cursor().copy(command) as copy:
+            while chunk := file.read(_CHUNK):
+                copy.write(chunk)
+
+
+def _equalise_cache(files: Path) -> None:
+    """Every variant reads the flat files from memory if they fit easily, and else from disk."""
+    paths = list(files.glob("*.tbl"))
+    fit = sum(path.stat().st_size for path in paths) < available_memory() / 4
+    for path in paths:
+        with path.open("rb", buffering=0) as file:
+            if not fit:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            while fit and file.read(_CHUNK):
+                pass

@@ -1,0 +1,109 @@
+"""Takes the records. Makes the tables, the figures, the report and the locked study."""
+
+
+rule stamp_study:
+    """Removes the stamps of earlier forms of the study, so that going back to one is noticed."""
+    output:
+        study.study_stamp,
+    log:
+        f"{LOGS}/stamp_study.log",
+    localrule: True
+    conda:
+        PYTHON_ENV
+    shell:
+        job("stamp_study")
+
+
+rule lock_study:
+    input:
+        study.study_stamp,
+        study.stamps_of("source", study.sources),
+    output:
+        f"{RESULTS}/study.lock.yaml",
+    log:
+        f"{LOGS}/lock_study.log",
+    localrule: True
+    conda:
+        PYTHON_ENV
+    shell:
+        job("lock_study")
+
+
+rule write_tables:
+    input:
+        study.records(),
+        study.study_stamp,
+        f"{RESULTS}/study.lock.yaml",
+    output:
+        context=f"{RESULTS}/tables/study.json",
+        summary=report(f"{RESULTS}/tables/summary.csv", caption="../report/summary_table.rst", category="Tables"),
+        warnings=report(f"{RESULTS}/tables/warnings.csv", caption="../report/warnings.rst", category="Tables"),
+        others=expand(f"{RESULTS}/tables/{{table}}.csv", table=OTHER_TABLES),
+    log:
+        f"{LOGS}/write_tables.log",
+    localrule: True
+    conda:
+        PYTHON_ENV
+    shell:
+        job("write_tables")
+
+
+rule check_results:
+    """Fails if a query's result differs between variants."""
+    input:
+        rules.write_tables.output,
+    output:
+        f"{study.stamps}/results-agree.json",
+    log:
+        f"{LOGS}/check_results.log",
+    localrule: True
+    conda:
+        PYTHON_ENV
+    shell:
+        job("check_results")
+
+
+rule draw_figures:
+    """The figures are no outputs, or Snakemake would delete those that need no redrawing."""
+    input:
+        rules.write_tables.output,
+    output:
+        index=f"{RESULTS}/figures/index.json",
+        gallery=report(directory(f"{study.stamps}/gallery"), patterns=["{figure}.png"], caption="../report/figure.rst", category="Figures"),
+    log:
+        f"{LOGS}/draw_figures.log",
+    localrule: True
+    conda:
+        PYTHON_ENV
+    shell:
+        job("draw_figures")
+
+
+rule draw_figure:
+    """For asking for one figure by its path."""
+    input:
+        ancient(rules.draw_figures.output.index),
+    output:
+        f"{RESULTS}/figures/{{name,[\\w.-]+\\.(png|svg)}}",
+    log:
+        f"{LOGS}/figures/{{name}}.log",
+    localrule: True
+    conda:
+        PYTHON_ENV
+    shell:
+        job("draw_figure")
+
+
+rule write_report:
+    input:
+        rules.write_tables.output,
+    output:
+        page=report(f"{RESULTS}/report.html", caption="../report/page.rst", category="Findings"),
+        text=report(f"{RESULTS}/summary.txt", caption="../report/summary_text.rst", category="Findings"),
+    log:
+        f"{LOGS}/write_report.log",
+    localrule: True
+    conda:
+        PYTHON_ENV
+    shell:
+        job("write_report")

@@ -12,7 +12,7 @@ env: .venv/installed
 .venv/installed: pyproject.toml envs/constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later.")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint envs/constraints.txt --editable '.[slurm]'
+	$(BIN)/python -m pip install --quiet --constraint envs/constraints.txt --editable .
 	touch $@
 
 test-env: .venv/installed-tests

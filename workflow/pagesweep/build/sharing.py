@@ -58,7 +58,8 @@ class SharedTree:
     def resize(self, data_block: int, wal_block: int, target: Path) -> None:
         """Turn the tree into another variant."""
         state = self._take_state()
-        calls = _compilations([Call(folder, tuple(words)) for folder, words in state["calls"]])
+        first = [Call(folder, tuple(words)) for folder, words in state["calls"]]
+        calls = _compilations(first)
         header = self._configure(data_block, wal_block, state["configured"])
         if "depends" not in state:
             state["depends"] = self._analyse(calls)
@@ -81,17 +82,26 @@ class SharedTree:
         # make would not do this: to PostgreSQL's makefiles, a missing object is up to date.
         with ThreadPoolExecutor(process.core_count()) as pool:
             list(pool.map(self._compile, [calls[name] for _, name in sorted(missing)[::-1]]))
-        # A new time makes make link again, and an equal one keeps it from compiling twice:
-        # some objects are made to follow others.
+        self._link(changed, first, target)
+        self._save(state)
+
+    def _link(self, changed: list[str], first: list[Call], target: Path) -> None:
+        """Have make link everything anew, and install it."""
+        # Some objects are made to follow others; an equal time keeps make from compiling those.
         self.tree.work.touch()
         now = self.tree.work.stat().st_mtime_ns
         for name in changed:
             os.utime(name, ns=(now, now))
-        again = _compilations(self.tree.install(target))
+        # Not every program is declared to depend on the libraries that it takes code from.
+        linked = _outputs(first) - _compilations(first).keys()
+        for path in (*linked, *self.tree.path.rglob("*.a")):
+            os.utime(path, (1, 1))
+        again = _outputs(self.tree.install(target))
+        if not linked <= again <= _outputs(first):
+            raise Unsafe("make did not make the same programs as for the first variant")
         sources = (path for path in walk(self.tree.path) if path.suffix in (".c", ".h"))
-        if again.keys() - calls.keys() or any(path.lstat().st_mtime_ns > now for path in sources):
+        if any(path.lstat().st_mtime_ns > now for path in sources):
             raise Unsafe("make generated source files that the sizes should not affect")
-        self._save(state)
 
     def _version(self, name: str, macros: list[str], values: dict[str, str]) -> Path:
         key = short_hash([name, [values[macro] for macro in macros]], 24)
@@ -168,6 +178,14 @@ def _configured(tree: Tree) -> dict[str, str]:
             text = _DEFINITION.sub(r"\1", text)
         found[name] = short_hash(text, 32)
     return found
+
+
+def _outputs(calls: list[Call]) -> set[str]:
+    return {
+        os.path.normpath(Path(call.folder, call.arguments[call.arguments.index("-o") + 1]))
+        for call in calls
+        if "-o" in call.arguments
+    }
 
 
 def _compilations(calls: list[Call]) -> dict[str, Call]:

@@ -15,6 +15,7 @@ from pagesweep.study.sections import Postgres
 
 # Every variant is built for this prefix and then moved, so that none differs by its path.
 PREFIX = "/usr/local/pgsql"
+MAKEFILE = RESOURCES / "build.mk"
 _FLAGS = ("--disable-rpath", "--without-icu", "--without-readline", "--without-zlib")
 
 
@@ -73,7 +74,7 @@ class Tree:
         for folder in (calls, staged):
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
-        shutil.copyfile(RESOURCES / "build.mk", self.path / "pagesweep.mk")
+        shutil.copyfile(MAKEFILE, self.path / "pagesweep.mk")
         make = ["make", "--silent", f"--jobs={process.core_count()}", "--file=pagesweep.mk"]
         variables = [f"DESTDIR={staged}", f"EXTRA_CONTRIB={' '.join(self.section.contrib)}"]
         self._run([*make, *variables], CALLS=str(calls))

@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import re
 import shutil
 import time
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from typing import Any
 from pagesweep import cache
 from pagesweep.build.source import Pinned, ensure_source
 from pagesweep.build.toolchain import ensure_toolchain, toolchain_key, workshop
-from pagesweep.build.tree import Tree
+from pagesweep.build.tree import MAKEFILE, Tree
 from pagesweep.errors import PagesweepError
 from pagesweep.files import file_sha256, short_hash
 from pagesweep.host import process
@@ -34,7 +33,7 @@ def family(pinned: Pinned) -> str:
     """Names the variants that differ in their sizes alone."""
     section = pinned.section
     how = [section.configure, section.cflags.split(), sorted(section.contrib)]
-    how += [[toolchain_key(section.toolchain), str(section.reuse_objects)]]
+    how += [[toolchain_key(section.toolchain), str(section.reuse_objects), file_sha256(MAKEFILE)]]
     return f"{pinned.resolved[:12]}-{short_hash([pinned.key, how])}"
 
 
@@ -94,18 +93,12 @@ def ensure_clients(pinned: Pinned, data_block: int, wal_block: int) -> Path:
     return entry.folder
 
 
-def describe_settings(folder: Path) -> dict[str, list[str]]:
-    """What a build says of each of its settings: context, group, type, value, minimum, maximum."""
-    lines = process.run([folder / "bin/postgres", "--describe-config"]).splitlines()
-    return {fields[0]: fields[1:] for fields in (line.split("\t") for line in lines)}
-
-
 def check_sizes(folder: Path, data_block: int, wal_block: int) -> None:
     """make can succeed and still install another size, so ask the binary."""
     for name, size in (("block_size", data_block), ("wal_block_size", wal_block)):
         ask = ["-C", name, "-D", str(folder), "--config-file=/dev/null"]
-        answer = process.run([folder / "bin/postgres", *ask]).strip()
-        if not re.search(rf"(^|\n){size}$", answer):
+        answer = process.run([folder / "bin/postgres", *ask]).split()[-1]
+        if answer != str(size):
             raise PagesweepError(
                 f"The build reports {name} = {answer}, not {size}. Check that no patch fixes the "
                 "size, and try `reuse_objects: false`."
@@ -127,8 +120,9 @@ def _link_equal_files(folder: Path, name: str) -> None:
     """Most files are the same in every variant, and need to be on disk once."""
     others = [one for one in cache.entries(cache.root(), "builds") if one.folder != folder]
     first = next((one for one in others if one.folder.name.startswith(name) and one.facts()), None)
-    for path in list(cache.walk(folder)) if first else []:
-        assert first
+    if first is None:
+        return
+    for path in list(cache.walk(folder)):
         twin = first.folder / path.relative_to(folder)
         with contextlib.suppress(OSError):
             if not path.is_symlink() and twin.read_bytes() == path.read_bytes():

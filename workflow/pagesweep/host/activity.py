@@ -14,6 +14,7 @@ from pagesweep.study.units import MB, rough_size
 STOLEN_SHARE = 0.02
 FOREIGN_SHARE = 0.05
 _KERNEL_THREADS = 2
+_SHORTEST = 2
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ class Activity:
         )
 
     def notices(self, later: "Activity", device_bytes: float | None) -> list[Notice]:
-        elapsed = later.time - self.time
+        # CPU time is counted in ticks, and a few of those are no share of a very short run.
+        elapsed = max(later.time - self.time, _SHORTEST)
         changes = [(use, self.others.get(pid, Use(0, 0))) for pid, use in later.others.items()]
         # Either figure can overstate: the first by old children, the second by clock ticks.
         foreign = min(

@@ -96,7 +96,11 @@ class Layout:
         trial = self.trial(key)
         if self._is_settled(trial):
             return []
-        return [self.stamp("batch", self._batch[key])] if self.mode.batched else self._needs(trial.cell)
+        return (
+            [self.stamp("batch", self._batch[key])]
+            if self.mode.batched
+            else self._needs(trial.cell)
+        )
 
     def batch_inputs(self, batch: str) -> list[str]:
         cells = (trial.cell for trial in self.batches[batch] if not self._is_settled(trial))

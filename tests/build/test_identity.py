@@ -1,0 +1,59 @@
+"""Shared builds against clean ones, byte for byte."""
+
+import pytest
+
+from pagesweep.build.source import pin
+from pagesweep.build.toolchain import workshop
+from pagesweep.build.variant import binaries, check_sizes, ensure_build, family
+from pagesweep.errors import PagesweepError
+from pagesweep.files import read_json
+from pagesweep.study.held import Held
+from pagesweep.study.sections import Postgres
+from project import POSTGRES
+
+pytestmark = pytest.mark.real
+
+
+def build(section, sizes, folder):
+    pinned = pin(Postgres.model_validate(section), Held(folder))
+    return ensure_build(pinned, sizes[0] * 1024, sizes[1] * 1024)
+
+
+def compare(section, first, sizes, folder):
+    build(section, first, folder)
+    shared = build(section, sizes, folder)
+    clean = build(section | {"reuse_objects": False}, sizes, folder)
+    assert shared.folder != clean.folder
+    assert {"bin/postgres", "bin/pgbench", "lib/plpgsql.so"} <= binaries(clean.folder).keys()
+    assert binaries(shared.folder) == binaries(clean.folder)
+    assert shared.sha256 == clean.sha256 != build(section, first, folder).sha256
+
+
+def test_a_patch_that_adds_dependent_files_builds_the_same_shared_as_clean(tmp_path):
+    compare(POSTGRES, (8, 8), (4, 4), tmp_path)
+    work = workshop() / "work" / family(pin(Postgres.model_validate(POSTGRES), Held(tmp_path)))
+    state = read_json(work / "state.json")
+    depends = {name.rpartition("/src/")[2]: macros for name, macros in state["depends"].items()}
+    for name in ("bool", "char", "name"):
+        assert depends[f"backend/utils/adt/{name}.o"] == ["BLCKSZ"]
+    assert "backend/parser/gram.o" not in depends
+    assert len(depends) < len(state["calls"]) / 5
+
+
+def test_a_build_of_another_size_is_refused(tmp_path):
+    with pytest.raises(PagesweepError, match="wal_block_size = 8192, not 4096"):
+        check_sizes(build(POSTGRES, (8, 8), tmp_path).folder, 8192, 4096)
+
+
+@pytest.mark.campaign
+@pytest.mark.parametrize(
+    "sizes", [(1, 1), (2, 2), (4, 4), (8, 16), (16, 8), (2, 32), (32, 64)], ids=str
+)
+def test_every_size_of_18_builds_the_same_shared_as_clean(sizes, tmp_path):
+    compare({"version": "18"}, (8, 8), sizes, tmp_path)
+
+
+@pytest.mark.campaign
+@pytest.mark.parametrize("sizes", [(1, 1), (32, 64)], ids=str)
+def test_15_builds_the_same_shared_as_clean(sizes, tmp_path):
+    compare({"version": "15"}, (8, 8), sizes, tmp_path)

@@ -1,0 +1,189 @@
+"""Signals, kills, a full disk and other runs: nothing finished is lost, and nothing lives on."""
+
+import contextlib
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import psutil
+import pytest
+
+from pagesweep.host.memory import available_memory
+from project import COMMITS, POSTGRES, Project, study, until
+from zfs_pool import private_mounts
+
+pytestmark = pytest.mark.real
+
+TWO = study(COMMITS | {"duration": 2}, rounds=2)
+
+
+def descendant(run, word):
+    for process in psutil.Process(run.pid).children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            if any(word in part for part in process.cmdline()[:3]):
+                return process
+    return None
+
+
+FAULTS = {
+    "ctrl-c": lambda run: os.killpg(run.pid, signal.SIGINT),
+    "closed terminal": lambda run: os.killpg(run.pid, signal.SIGHUP),
+    "sigterm": lambda run: run.terminate(),
+    "snakemake killed": lambda run: descendant(run, "snakemake").kill(),
+    "job killed": lambda run: descendant(run, "job.py").kill(),
+    "server killed": lambda run: descendant(run, "bin/postgres").kill(),
+    "all killed": lambda run: os.killpg(run.pid, signal.SIGKILL),
+}
+IN_CI = ("ctrl-c", "snakemake killed", "job killed", "server killed")
+
+
+def cases(faults, quick=()):
+    return [pytest.param(f, marks=() if f in quick else pytest.mark.campaign) for f in faults]
+
+
+def survives(project, run, fault):
+    """Strikes, waits for all that the run started to end, and runs the same command again."""
+    started = psutil.Process(run.pid).children(recursive=True)
+    before = project.attempts()
+    FAULTS[fault](run)
+    assert run.wait() != 0
+    until(
+        lambda: not [p for p in started if p.is_running() and _lives(p)] and not project.processes()
+    )
+    finished = project.attempts()
+    assert before.items() <= finished.items()
+    project.run("oltp")
+    assert finished.items() <= project.attempts().items()
+    assert len(project.attempts()) == len(project.records())
+    assert not list((project.folder / "results").glob("pagesweep-*"))
+    return finished
+
+
+def _lives(process):
+    with contextlib.suppress(psutil.Error):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+@pytest.mark.parametrize("fault", cases(FAULTS, IN_CI))
+def test_a_fault_in_a_trial_costs_only_that_trial(project, fault):
+    run = project.write(TWO).start("run", "oltp")
+    until(lambda: project.attempts() and project.record_paths() and descendant(run, "bin/pgbench"))
+    # SIGTERM lets the running trial finish, and there is none after it.
+    if fault == "sigterm":
+        FAULTS[fault](run)
+        run.wait()
+        assert (len(project.attempts()), project.processes()) == (2, [])
+        return
+    assert len(survives(project, run, fault)) == 1
+    assert len(project.records()) == 2
+    assert list(project.results.glob("trials/*/*/round-2.attempts/failed-*/server.log"))
+
+
+@pytest.mark.parametrize("fault", cases(FAULTS, ["job killed"]))
+def test_a_fault_in_a_load_leaves_no_partial_dataset(project, fault):
+    (project.folder / "setup.sql").write_text(
+        f"-- {project.folder}\nCREATE TABLE t (); SELECT pg_sleep(2); CREATE TABLE last ();"
+    )
+    (project.folder / "t.sql").write_text("TABLE last;")
+    mine = COMMITS | {"kind": "sql", "setup": "setup.sql", "transactions": "t.sql", "warmup": 0}
+    run = project.write(study(mine)).start("run", "oltp")
+    until(lambda: descendant(run, "bin/psql"))
+    survives(project, run, fault)
+    assert len(project.records()) == 1
+
+
+@pytest.mark.parametrize("fault", cases([f for f in FAULTS if f != "server killed"]))
+def test_a_fault_in_a_build_leaves_no_partial_build(project, fault):
+    from pagesweep import cache
+
+    project.write(study(grid={"data_block": 4, "wal_block": 4})).run("builds")
+    (expected,) = project.table("builds")
+    for entry in cache.entries(cache.root(), "builds"):
+        if (entry.facts() or {}).get("sha256") == expected["sha256"]:
+            entry.remove()
+    run = project.start("run", "builds", "oltp")
+    until(lambda: descendant(run, "pagesweep.mk") or descendant(run, "--silent"))
+    survives(project, run, fault)
+    assert project.records()[0]["build"]["sha256"] == expected["sha256"]
+
+
+def test_held_memory_is_free_again_after_ctrl_c_and_its_loss_fails_the_trial(project):
+    limited = COMMITS | {"duration": 2, "memory": available_memory() - 2**29}
+    run = project.write(study(limited)).start("run", "oltp")
+    until(lambda: descendant(run, "bin/pgbench"))
+    holder = descendant(run, "-I")
+    assert holder.memory_info().rss > 2**27
+    assert Path(f"/proc/{holder.pid}/oom_score_adj").read_text() == "1000\n"
+    FAULTS["ctrl-c"](run)
+    run.wait()
+    until(lambda: not holder.is_running())
+    run = project.start("run", "oltp")
+    until(lambda: descendant(run, "bin/pgbench"))
+    descendant(run, "-I").kill()
+    assert run.wait() != 0
+    assert "the limit did not last" in run.output()
+    assert project.records() == []
+
+
+def test_a_failing_cell_stops_no_other_and_is_named_with_its_cause_and_log(project):
+    (project.folder / "t.sql").write_text("SELECT 1 / (random() < 0.99)::int;")
+    broken = COMMITS | {"name": "broken", "kind": "sql", "transactions": "t.sql", "warmup": 0}
+    output = project.write(study(broken, COMMITS)).run(fails=True)
+    closing = output.partition("1 failed:")[2]
+    assert "division by zero" in closing
+    assert (project.folder / closing.partition("Log: ")[2].split()[0]).exists()
+    assert [record["cell"]["workload"] for record in project.records()] == ["commits"]
+    assert "1 of 2 trials done, 1 failed, 0 to do" in project.pagesweep("status")
+    project.pagesweep("preview")
+    preview = project.results / "preview"
+    assert {row["workload"] for row in project.table("summary", preview)} == {"commits"}
+    assert "broken" in (preview / "report.html").read_text()
+
+
+@pytest.mark.privileged
+def test_a_full_disk_fails_the_trial_and_the_next_run_finishes(project):
+    (disk := project.folder / "disk").mkdir()
+    with private_mounts():
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=400m", "none", disk], check=True)
+        bulk = {"name": "w", "kind": "pgbench", "scale": 1, "warmup": 0, "duration": 2}
+        run = project.write(study(bulk, rounds=2, storage={"path": "disk"})).start("run", "oltp")
+        until(lambda: project.record_paths())
+        with contextlib.suppress(OSError), (disk / "filler").open("wb", buffering=0) as filler:
+            while filler.write(bytes(2**22)):
+                pass
+        assert run.wait() != 0
+        assert "No space left" in run.output()
+        assert [path.name for path in disk.iterdir()] == ["filler"]
+        (disk / "filler").unlink()
+        project.run("oltp")
+    assert len(project.attempts()) == len(project.records()) == 2
+    assert "tmpfs" in [warning["code"] for warning in project.records()[0]["warnings"]]
+
+
+def test_two_runs_never_measure_at_once(project, open_folder):
+    other = Project(open_folder()).write(TWO)
+    first = project.write(study(COMMITS | {"duration": 12})).start("run", "oltp")
+    until(lambda: descendant(first, "bin/pgbench"))
+    elsewhere, here = other.start("run", "oltp"), project.start("run", "oltp")
+    assert "Clean when it has ended" in project.pagesweep("clean", fails=True)
+    bare = project.snakemake("oltp", "-c1", "--configfile", "study.yaml", fails=True)
+    assert "cannot be locked" in bare
+    assert (first.wait(), elsewhere.wait(), here.wait()) == (0, 0, 0)
+    assert "Waiting for other pagesweep work" in elsewhere.output()
+    assert "Waiting for the other run" in here.output()
+    assert len(project.attempts()) == 1
+    assert project.records()[0]["finished"] < min(one["started"] for one in other.records())
+
+
+def test_clean_frees_the_cache_and_keeps_every_record(project):
+    project.write(study()).run("oltp")
+    before = project.attempts()
+    project.env = {"PAGESWEEP_CACHE": str(project.folder / "cache")}
+    olap = {"name": "h", "kind": "tpch", "scale": 0.01}
+    project.write(study(olap, datasets="load", postgres=POSTGRES)).run("datasets")
+    assert list(project.folder.glob("cache/datasets/*/lineitem.tbl"))
+    project.pagesweep("clean")
+    assert not (project.folder / "cache/datasets").exists()
+    assert project.attempts() == before

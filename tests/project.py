@@ -1,5 +1,6 @@
 """A working directory with a study, driven as a user would."""
 
+import contextlib
 import csv
 import json
 import os
@@ -11,6 +12,12 @@ from pathlib import Path
 
 import psutil
 import yaml
+
+from pagesweep.build.source import pin
+from pagesweep.build.variant import ensure_build
+from pagesweep.postgres.cluster import cluster_of
+from pagesweep.study.held import Held
+from pagesweep.study.sections import Postgres
 
 ROOT = Path(__file__).parents[1]
 # One family of builds serves all real tests. Unoptimised, it compiles three times as fast.
@@ -77,7 +84,7 @@ class Project:
     def snakemake(self, *words, **options):
         return self.pagesweep(*words, command=self.as_checkout(), **options)
 
-    def table(self, name, folder=None, **where):
+    def table(self, name, folder=None, /, **where):
         with ((folder or self.results) / f"tables/{name}.csv").open(newline="") as file:
             rows = csv.DictReader(file)
             return [row for row in rows if all(row[k] == str(v) for k, v in where.items())]
@@ -105,6 +112,17 @@ class Project:
             if info["name"] in ("postgres", "pgbench") and info["status"] != psutil.STATUS_ZOMBIE:
                 found += [process] * (info["cwd"] or "").startswith(str(self.folder))
         return found
+
+
+@contextlib.contextmanager
+def own_server(folder):
+    """A running cluster in a folder that the server's account can reach."""
+    build = ensure_build(pin(Postgres.model_validate(POSTGRES), Held(folder)), 8192, 8192).folder
+    (folder / "data").mkdir()
+    with cluster_of(build, build, folder / "data", None, folder / "server.log") as cluster:
+        cluster.initialise(18, 2**24, checksums=True)
+        cluster.start({"fsync": "off"})
+        yield cluster
 
 
 def jobs(output):

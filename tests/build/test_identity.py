@@ -46,11 +46,9 @@ def test_a_build_of_another_size_is_refused(tmp_path):
 
 
 @pytest.mark.campaign
-@pytest.mark.parametrize(
-    "sizes", [(1, 1), (2, 2), (4, 4), (8, 16), (16, 8), (2, 32), (32, 64)], ids=str
-)
-def test_every_size_of_18_builds_the_same_shared_as_clean(sizes, tmp_path):
-    compare({"version": "18"}, (8, 8), sizes, tmp_path)
+@pytest.mark.parametrize("sizes", [(2, 2), (8, 16), (16, 8), (2, 32)], ids=str)
+def test_the_sizes_that_the_benchmark_does_not_compare_build_the_same(sizes, tmp_path):
+    compare(POSTGRES, (8, 8), sizes, tmp_path)
 
 
 @pytest.mark.campaign

@@ -72,7 +72,8 @@ def test_all_42_variants_accept_the_pinned_sizes_without_rounding(major, shared)
     for data, wal in itertools.product(DATA_BLOCKS, WAL_BLOCKS):
         assert refused_because(pins, data, wal) is None
         for name, size in pins.items():
-            assert parse_size(size) % (wal if name == "wal_buffers" else data) == 0
+            block = wal if name == "wal_buffers" else data
+            assert name == "io_max_concurrency" or parse_size(size) % block == 0
 
 
 def test_pins_are_the_stock_8_kb_values_where_possible():

@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from pagesweep import cache
 from pagesweep.host.memory import available_memory
 from project import COMMITS, POSTGRES, Project, study, until
 from zfs_pool import private_mounts
@@ -42,15 +43,18 @@ def cases(faults, quick=()):
     return [pytest.param(f, marks=() if f in quick else pytest.mark.campaign) for f in faults]
 
 
-def survives(project, run, fault):
-    """Strikes, waits for all that the run started to end, and runs the same command again."""
+def strike(project, run, fault):
+    """Returns once all that the run had started has ended."""
     started = psutil.Process(run.pid).children(recursive=True)
-    before = project.attempts()
     FAULTS[fault](run)
     assert run.wait() != 0
-    until(
-        lambda: not [p for p in started if p.is_running() and _lives(p)] and not project.processes()
-    )
+    until(lambda: not any(map(_lives, started)) and not project.processes(), seconds=120)
+
+
+def survives(project, run, fault):
+    """After the fault, the same command finishes the study. Returns what was finished before."""
+    before = project.attempts()
+    strike(project, run, fault)
     finished = project.attempts()
     assert before.items() <= finished.items()
     project.run("oltp")
@@ -62,7 +66,7 @@ def survives(project, run, fault):
 
 def _lives(process):
     with contextlib.suppress(psutil.Error):
-        return process.status() != psutil.STATUS_ZOMBIE
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
 
 
@@ -94,18 +98,21 @@ def test_a_fault_in_a_load_leaves_no_partial_dataset(project, fault):
     assert len(project.records()) == 1
 
 
-@pytest.mark.parametrize("fault", cases([f for f in FAULTS if f != "server killed"]))
-def test_a_fault_in_a_build_leaves_no_partial_build(project, fault):
-    from pagesweep import cache
-
+@pytest.mark.campaign
+def test_faults_in_a_build_leave_no_partial_build(project):
     project.write(study(grid={"data_block": 4, "wal_block": 4})).run("builds")
     (expected,) = project.table("builds")
     for entry in cache.entries(cache.root(), "builds"):
         if (entry.facts() or {}).get("sha256") == expected["sha256"]:
             entry.remove()
+    # The first strikes the shared tree, and the others the clean build that takes its place.
+    for fault in ("job killed", "ctrl-c", "closed terminal", "snakemake killed", "all killed"):
+        run = project.start("run", "builds", "oltp")
+        until(lambda run=run: descendant(run, "--silent"))
+        strike(project, run, fault)
     run = project.start("run", "builds", "oltp")
-    until(lambda: descendant(run, "pagesweep.mk") or descendant(run, "--silent"))
-    survives(project, run, fault)
+    until(lambda: descendant(run, "--silent"))
+    survives(project, run, "sigterm")
     assert project.records()[0]["build"]["sha256"] == expected["sha256"]
 
 

@@ -10,7 +10,7 @@ import tarfile
 import psutil
 import pytest
 
-from project import COMMITS, ROOT, Project, jobs, study, until
+from project import COMMITS, ROOT, Project, jobs, own_server, study, until
 
 READS = {"name": "r", "kind": "pgbench", "scale": 1, "clients": 1, "warmup": 0, "duration": 2}
 
@@ -27,7 +27,6 @@ def test_an_awkward_folder_and_environment_change_nothing(open_folder, tmp_path)
     project.env = {
         "HOME": str(folder),
         "PSQLRC": str(folder / ".psqlrc"),
-        "PGHOST": str(tmp_path),
         "PGOPTIONS": "-c work_mem=77MB -c default_transaction_read_only=on",
         "PGSERVICE": "missing",
         "PAGESWEEP_MIRROR": "off",
@@ -36,13 +35,27 @@ def test_an_awkward_folder_and_environment_change_nothing(open_folder, tmp_path)
         project.env |= {"LOCPATH": str(tmp_path), "LC_ALL": "de"}
     mine = {"name": "m", "kind": "sql", "setup": "setup.sql", "queries": "q.sql"}
     odd = 'it\'s "$(id)" #;\\'
-    Project(open_folder()).write(study()).run("builds")  # no download is possible below
-    project.write(study(READS, mine, settings={"my.note": odd})).run(umask=0o077)
+    with own_server(open_folder()) as theirs, theirs.connect() as connection:
+        project.env["PGHOST"] = str(theirs.home / "socket")
+        project.write(study(READS, mine, settings={"my.note": odd})).run(umask=0o077)
+        tables = connection.execute("SELECT count(*) FROM pg_stat_user_tables").fetchone()
+    assert tables == (0,)
     for record in project.records():
         assert record["settings"]["work_mem"] == str(4 * 2**20)
     assert project.mean("tps") > 1
     assert project.records()[0]["queries"][0]["rows"] == 1
     assert project.records()[0]["asked_settings"]["my.note"] == odd
+
+
+@pytest.mark.real
+@pytest.mark.campaign
+def test_a_cache_in_an_awkward_folder_still_compiles(open_folder):
+    (folder := open_folder() / "mein Prüfstand: $x").mkdir()
+    project = Project(folder)
+    project.env = {"PAGESWEEP_CACHE": ""}
+    project.write(study(READS)).run("tables", umask=0o077)
+    assert project.mean("tps") > 1
+    assert "Freed 0 MB" not in project.pagesweep("clean")
 
 
 @pytest.mark.real

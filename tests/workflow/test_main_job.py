@@ -9,21 +9,16 @@ from pathlib import Path
 
 import duckdb
 import pytest
-import yaml
 
-from pagesweep.build.source import pin
-from pagesweep.build.variant import ensure_build
 from pagesweep.files import file_sha256
 from pagesweep.postgres import settings
-from pagesweep.postgres.cluster import cluster_of
 from pagesweep.record import LOAD_STEPS
 from pagesweep.study.fields import Input
-from pagesweep.study.held import Held
 from pagesweep.study.load import load_plan
 from pagesweep.study.settings import catalogue
 from pagesweep.trial.queries import normal_rows
 from pagesweep.workloads import tpch, tpch_data
-from project import ROOT, Project, study
+from project import ROOT, Project, own_server, study
 
 pytestmark = pytest.mark.real
 
@@ -97,19 +92,9 @@ def test_snakemakes_own_report_has_the_captions(main):
 
 
 @pytest.fixture
-def server(open_folder, tmp_path):
-    section = load_plan_of(tmp_path).study.postgres[0]
-    build = ensure_build(pin(section, Held(tmp_path)), 8192, 8192).folder
-    with cluster_of(build, build, open_folder(), None, tmp_path / "log") as cluster:
-        cluster.initialise(18, 2**24, checksums=True)
-        cluster.start({"fsync": "off"})
-        with cluster.connect() as connection:
-            yield connection
-
-
-def load_plan_of(folder):
-    (folder / "study.yaml").write_text(yaml.safe_dump(study()))
-    return load_plan(folder / "study.yaml")
+def server(open_folder):
+    with own_server(open_folder()) as cluster, cluster.connect() as connection:
+        yield connection
 
 
 def installed(package, pattern):
@@ -133,7 +118,8 @@ def test_all_22_results_agree_with_duckdbs_answers(server):
         )
         assert len(ours) == len(theirs) > 0, number
         for row, expected in zip(ours, theirs, strict=True):
-            assert row == pytest.approx(expected, rel=1e-9), number
+            close = [x if isinstance(x, str) else pytest.approx(x, rel=1e-9) for x in expected]
+            assert row == close, number
         checked += 1
     assert checked == 22
 

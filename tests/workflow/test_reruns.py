@@ -94,6 +94,11 @@ def test_reordering_respelling_and_a_new_baseline_margin_or_seed_run_no_trial(mo
     assert "7%" in (moved.results / "summary.txt").read_text()
 
 
+def test_a_file_that_is_asked_for_by_its_path_follows_the_study(moved):
+    assert measured(moved, BASE | {"margin": "7%"}, "results/s/summary.txt") == []
+    assert "7%" in (moved.results / "summary.txt").read_text()
+
+
 def test_the_lock_file_runs_as_the_same_study(moved):
     assert "version: '18." in (moved.results / "study.lock.yaml").read_text()
     assert "Nothing to be done" in moved.run("results/s/study.lock.yaml")

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from pagesweep.host.memory import available_memory
-from project import COMMITS, study
+from project import COMMITS, own_server, study
 from zfs_pool import need, zfs_pool
 
 pytestmark = pytest.mark.real
@@ -106,19 +106,8 @@ def test_a_cold_run_reads_from_the_device_and_scaled_costs_reach_the_server(proj
     assert json.loads((raw / "plans/q06.analyze.json").read_text())["Plan"]["Shared Hit Blocks"]
 
 
-def test_a_pg_dump_archive_loads(project, tmp_path):
-    from pagesweep.build.source import pin
-    from pagesweep.build.variant import ensure_build
-    from pagesweep.postgres.cluster import cluster_of
-    from pagesweep.study.held import Held
-    from pagesweep.study.sections import Postgres
-    from project import POSTGRES
-
-    build = ensure_build(pin(Postgres.model_validate(POSTGRES), Held(tmp_path)), 8192, 8192).folder
-    (data := project.folder / "data").mkdir()
-    with cluster_of(build, build, data, None, tmp_path / "log") as cluster:
-        cluster.initialise(18, 2**24, checksums=True)
-        cluster.start({})
+def test_a_pg_dump_archive_loads(project, open_folder):
+    with own_server(open_folder()) as cluster:
         cluster.execute("CREATE ROLE app", "CREATE TABLE t AS SELECT generate_series(1, 77)")
         cluster.execute("ALTER TABLE t OWNER TO app")
         cluster.client("pg_dump", "--format=custom", f"--file={project.folder}/my.dump")
@@ -126,6 +115,31 @@ def test_a_pg_dump_archive_loads(project, tmp_path):
     mine = {"name": "mine", "kind": "sql", "setup": "my.dump", "queries": "every.sql"}
     project.write(study(mine)).run("olap")
     assert project.records()[0]["queries"][0]["rows"] == 77
+
+
+@pytest.mark.campaign
+def test_long_cycles_are_the_servers_own_spread_checkpoints(project):
+    writes = BRIEF | {"name": "w", "rate": 200, "duration": 60, "checkpoints": 2}
+    project.write(study(writes)).run("oltp")
+    (record,) = project.records()
+    log = (project.record_paths()[0].parent / record["raw"] / "server.log").read_text()
+    assert log.count("checkpoint starting: time") == 3  # and the third ends the window
+    assert values(record)["", "checkpoints"] == 2
+    assert values(record)["", "transactions"] == pytest.approx(200 * 60, rel=0.1)
+    assert "extra_checkpoints" not in [warning["code"] for warning in record["warnings"]]
+
+
+@pytest.mark.campaign
+def test_beyond_memory_larger_blocks_read_more_for_each_transaction(project):
+    reads = BRIEF | {"name": "r", "script": "select-only", "scale": 120, "memory": "1GB"}
+    before = available_memory()
+    content = study(reads | {"warmup": 3, "duration": 5}, grid={"data_block": [4, 32]})
+    project.write(content).run("tables")
+    small, large = (project.mean("device_read_bytes_per_tx", data_block_kb=n) for n in (4, 32))
+    print(f"device bytes read per transaction: {small:.0f} at 4 kB, {large:.0f} at 32 kB")
+    assert large > 2 * small > 1000
+    assert {row["regime"] for row in project.table("trials")} == {"exceeds memory"}
+    assert available_memory() > 0.8 * before
 
 
 def test_a_memory_limit_that_the_data_fits_in_is_warned_of(project):

@@ -33,8 +33,7 @@ class Pinned:
 
     def describe(self) -> str:
         if self.section.git:
-            # Results get posted, so a password in the URL must not be in them.
-            return f"commit {self.resolved} of {re.sub(r'//[^/]*@', '//', self.section.git)}"
+            return f"commit {self.resolved} of {self.section.git}"
         if self.section.path:
             return f"{Path(self.section.path.path).name}, sha256 {self.resolved}"
         return f"release {self.resolved}"

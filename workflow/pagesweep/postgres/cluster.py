@@ -116,7 +116,7 @@ class Cluster:
 
     def client_environment(self) -> dict[str, str]:
         return process.plain_environment(
-            LD_LIBRARY_PATH=str(self.clients / "lib"),
+            LD_LIBRARY_PATH=str(self.home / "client-lib"),
             PGHOST=str(self.home / "socket"),
             PGPORT=_PORT,
             PGUSER=SUPERUSER,
@@ -189,6 +189,8 @@ def cluster_of(
     with scratch_folder(home_parent()) as home:
         for part in ("bin", "lib", "share"):
             shutil.copytree(build / part, home / part, symlinks=True, copy_function=_link_or_copy)
+        # Were the cache's path to hold a colon, clients would silently load the system's libpq.
+        (home / "client-lib").symlink_to(clients / "lib")
         (home / "socket").mkdir(mode=0o700)
         server_account().give(home / "socket")
         cluster = Cluster(home, clients, data, wal, log)

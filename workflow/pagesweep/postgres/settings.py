@@ -15,6 +15,7 @@ _FIXED_SLRU = (
     "notify_buffers",
     "serializable_buffers",
 )
+_OTHER_PROCESSES = 74  # the slots that a stock server has besides its connections
 _PAGE_COSTS = {"seq_page_cost": 1.0, "random_page_cost": 4.0}
 _PATHS = ("data_directory", "config_file", "hba_file", "ident_file", "unix_socket_directories")
 
@@ -37,7 +38,11 @@ def pinned(asked: Mapping[str, str], major: int) -> dict[str, str]:
         sizes |= dict.fromkeys(_FIXED_SLRU, _BANK)
     if major == 17:
         sizes["io_combine_limit"] = 32 * KB  # 32 blocks at most; later versions allow 128
-    return {name: units.spell_size(size) for name, size in sizes.items()}
+    pins = {name: units.spell_size(size) for name, size in sizes.items()}
+    if major >= 18:  # automatically, each process's share of the number of buffers
+        processes = int(asked.get("max_connections", 100)) + _OTHER_PROCESSES
+        pins["io_max_concurrency"] = str(_within(shared // (8 * KB) // processes, 1, 1, 64))
+    return pins
 
 
 def _within(size: int, step: int, least: int, most: int) -> int:

@@ -18,7 +18,7 @@ from pagesweep.host.locks import locked
 from pagesweep.progress import say
 from pagesweep.run import checks, state
 from pagesweep.run.forecast import forecast, missing_stamps
-from pagesweep.run.layout import Layout, Mode
+from pagesweep.run.layout import Layout, Mode, renew_study_stamp
 from pagesweep.study.load import default_study, load_plan
 from pagesweep.trial import attempts
 
@@ -45,12 +45,7 @@ def open_study(workflow: Any) -> Layout:
         if workflow.remote_exec:
             run = state.Run.load()
             return Layout(run.plan, lambda _: Mode(run.batched, forcing=bool(run.forced)))
-        files = workflow.overwrite_configfiles
-        if len(files) > 1:
-            raise PagesweepError("--configfile takes one study. Put targets before that flag.")
-        plan = load_plan(
-            _shown(files[0]) if files else default_study(), workflow.config_settings.config
-        )
+        plan = load_plan(_study_file(workflow), workflow.config_settings.config)
         return Layout(plan, lambda layout: _begin(workflow, layout))
 
 
@@ -63,7 +58,11 @@ def _begin(workflow: Any, layout: Layout) -> Mode:
     return mode
 
 
-def _shown(path: Path) -> Path:
+def _study_file(workflow: Any) -> Path:
+    files = workflow.overwrite_configfiles
+    if len(files) > 1:
+        raise PagesweepError("--configfile takes one study. Put targets before that flag.")
+    path = Path(files[0]) if files else default_study()
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
@@ -80,6 +79,9 @@ def _prepare(layout: Layout, mode: Mode, targets: set[str]) -> None:
         if record.exists() and not attempts.looks_whole(record):
             say(f"{record} is cut off, and will be restored or measured again.")
             record.replace(record.with_suffix(".damaged"))
+    # For a file that is asked for by its path, Snakemake would not miss the study's stamp.
+    if any("/" in str(target) for target in targets) and not Path(layout.study_stamp).exists():
+        renew_study_stamp(Path(layout.study_stamp))
     # `all` needs no build once its trials are done, but these targets ask for the cache itself.
     if targets & {"builds", "datasets"}:
         for stamp in missing_stamps(layout):
@@ -102,7 +104,8 @@ def start(workflow: Any, layout: Layout) -> None:
                 trial = layout.trial(job.wildcards.trial)
                 attempts.secure(record := trial.record(plan.folder))
                 newest = attempts.newest(record)
-                if newest and workflow.dag.reason(job).forced:
+                # Snakemake also calls a job forced that was only cut off before it could report.
+                if newest and layout.mode.forcing and workflow.dag.reason(job).forced:
                     forced[trial.key] = str(newest)
                 if trial.key in forced or not newest:
                     queue.append(trial)
@@ -118,16 +121,16 @@ def start(workflow: Any, layout: Layout) -> None:
     state.Run(plan, places, forced, batched).save()
 
 
-def failed(layout: Layout) -> None:
+def failed(workflow: Any) -> None:
     if not (failures := state.failures()):
         return
     lines = [f"\n{len(failures)} failed:"]
     for failure in failures:
         cause = failure.cause.replace("\n", "\n    ")
         lines += [f"- {failure.what}", f"    {cause}", f"    Log: {failure.log}"]
-    lock = shlex.quote(f"{layout.folder}/study.lock.yaml")
+    study = shlex.quote(str(_study_file(workflow)))
     lines += [
         "Every finished trial is kept; the same command goes on from here.",
-        f"`pagesweep preview {lock}` reports on what is finished.",
+        f"`pagesweep preview {study}` reports on what is finished.",
     ]
     say("\n".join(lines))

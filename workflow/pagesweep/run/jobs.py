@@ -17,7 +17,7 @@ from pagesweep.progress import say
 from pagesweep.run import publish
 from pagesweep.run.checks import machine_problems
 from pagesweep.run.forecast import forecast
-from pagesweep.run.layout import Layout
+from pagesweep.run.layout import Layout, renew_study_stamp
 from pagesweep.run.state import Run
 from pagesweep.run.supervision import Failed, reported, supervised
 from pagesweep.study.cells import Trial
@@ -116,9 +116,7 @@ def measure_batch(run: Run, name: str, output: Path) -> None:
 
 
 def stamp_study(run: Run, name: str, output: Path) -> None:
-    for older in output.parent.glob("*.json"):
-        older.unlink()
-    write_json(output, {})
+    renew_study_stamp(output)
 
 
 def lock_study(run: Run, name: str, output: Path) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from pagesweep.files import RESOURCES, short_hash
+from pagesweep.files import RESOURCES, short_hash, write_json
 from pagesweep.study.cells import Cell, Source, Trial, Variant
 from pagesweep.study.plan import Plan
 from pagesweep.trial import attempts
@@ -76,12 +76,8 @@ class Layout:
     @cached_property
     def study_stamp(self) -> str:
         """Named by all that the tables show, so that changing the study back remakes them."""
-        study = self.plan.study
-        shown = study.model_dump(mode="json", include={"margin", "seed", "notes", "published"})
-        shown |= {"datasets": study.datasets, "rounds": study.rounds, "base": self.plan.baseline}
-        shown["cells"] = sorted((cell.key, *cell.columns.values()) for cell in self.plan.cells)
-        shown["left_out"] = sorted(cell.key for cell, _ in self.plan.left_out)
-        return self.stamp("study", short_hash([shown, sorted(self.sources), _presentation()]))
+        shown = [self.plan.with_defaults(), sorted(self.plan.by_key), _presentation()]
+        return self.stamp("study", short_hash(shown))
 
     def build_inputs(self, variant: str) -> list[str]:
         source = self.plan.variants[variant].source
@@ -138,6 +134,12 @@ class Layout:
     def _shared_name(self, cell: Cell) -> str | None:
         entry = cell.workload.shared_entry()
         return entry.folder.name if entry else None
+
+
+def renew_study_stamp(stamp: Path) -> None:
+    for older in stamp.parent.glob("*.json"):
+        older.unlink()
+    write_json(stamp, {})
 
 
 def _presentation() -> str:

@@ -19,6 +19,7 @@ from pagesweep.errors import PagesweepError
 from pagesweep.run.state import PARENT, Failure
 
 _ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_CLEANING_SECONDS = 60
 
 
 class Failed(Exception):
@@ -31,10 +32,13 @@ class Interrupted(BaseException):
 
 @contextlib.contextmanager
 def supervised() -> Iterator[None]:
+    calm_until = 0.0
+
     def interrupt(number: int, frame: FrameType | None) -> None:
-        for ending in _ENDING:  # a second signal must not break off the cleaning up
-            signal.signal(ending, lambda *_: None)
-        raise Interrupted
+        nonlocal calm_until
+        if time.monotonic() > calm_until:  # a second signal must not break off the cleaning up
+            calm_until = time.monotonic() + _CLEANING_SECONDS
+            raise Interrupted
 
     for ending in _ENDING:
         # Under nohup, a closed terminal is to be ignored.

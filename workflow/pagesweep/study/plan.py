@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -14,7 +15,7 @@ from pagesweep.files import RESULTS, short_hash
 from pagesweep.study.baseline import baseline_blocks, baseline_columns
 from pagesweep.study.cells import Cell, Source, Trial, Variant
 from pagesweep.study.fields import Problem
-from pagesweep.study.held import Held
+from pagesweep.study.held import Held, request
 from pagesweep.study.model import Study
 from pagesweep.study.settings import refused_because
 
@@ -71,18 +72,26 @@ class Plan:
     def trials(self) -> list[Trial]:
         return [trial for batch in self.batches().values() for trial in batch]
 
-    def lock_yaml(self) -> str:
-        """The study with every default and version resolved. It runs as a study file."""
+    def with_defaults(self) -> dict[str, Any]:
+        """The study with every default filled in, but without versions and refs."""
         data = self.study.model_dump(mode="json", exclude_none=True)
         for entry, section in zip(data["postgres"], self.study.postgres, strict=True):
             entry["name"] = section.label
+            for key in ("version", "ref"):
+                entry.pop(key, None)
+        for key in ("data_block", "wal_block"):
+            data["baseline"][key] = f"{self.baseline[f'{key}_kb']}kB"
+        return data
+
+    def lock_yaml(self) -> str:
+        """The study with every default and version resolved. It runs as a study file."""
+        data = self.with_defaults()
+        for entry, section in zip(data["postgres"], self.study.postgres, strict=True):
             resolved = Held(self.folder).resolved(section)
             if section.release:
                 entry["version"] = resolved or section.release
-            elif section.git and resolved:
-                entry["ref"] = resolved
-        for key in ("data_block", "wal_block"):
-            data["baseline"][key] = f"{self.baseline[f'{key}_kb']}kB"
+            elif section.git:
+                entry["ref"] = resolved or request(section)
         return yaml.safe_dump(data, sort_keys=False, default_flow_style=None, allow_unicode=True)
 
     def context(self) -> StudyContext:

@@ -68,6 +68,11 @@ class Postgres(Section):
         given = [key for key in ("version", "path", "git") if getattr(self, key)]
         if len(given) > 1:
             raise Problem((given[1],), f"cannot go with `{given[0]}`. Keep one of the two.")
+        if self.git and re.match(r"https?://[^/]*@", self.git):
+            message = (
+                "holds a login, which would be posted with the results. Use git's credentials."
+            )
+            raise Problem(("git",), message)
         if self.ref and not self.git:
             raise Problem(("ref",), "needs `git`, the repository's URL.")
         if self.major is not None and self.major < 15:

@@ -64,8 +64,9 @@ def _fill(
 ) -> None:
     cell = trial.cell
     workload, asked = cell.workload, record["asked_settings"]
-    pins = server_settings.pinned(asked, programs.major) if cell.pin_settings else {}
-    settings = pins | workload.default_settings() | asked
+    settings = workload.default_settings() | asked
+    if cell.pin_settings:
+        settings = server_settings.pinned(settings, programs.major) | settings
     with contextlib.ExitStack() as stack:
         volume = stack.enter_context(
             storage.provide(cell.storage, cell.variant.data_block, scratch)

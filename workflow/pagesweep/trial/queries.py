@@ -27,6 +27,7 @@ class Procedure:
     cache: str
     timeout: int
     explain_analyze: bool
+    may_write: bool
 
 
 def normal_rows(result: PGresult) -> Iterator[list[str | None]]:
@@ -149,7 +150,7 @@ class _Runner:
 
     def _undo_writes(self) -> None:
         """A rollback leaves dead rows and advanced sequences, which the next run would meet."""
-        if self._wrote:
+        if self._wrote and self.procedure.may_write:
             self._disconnect()
             self.bench.reset()
             self._wrote = False

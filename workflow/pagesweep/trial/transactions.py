@@ -59,13 +59,16 @@ def drive(
     # Variants get the same keys in a round, but the timed run must not replay the warm-up's.
     seed = f"--random-seed={2 * bench.round + warming}"
     # The server's timer ends such a run; the limit only guards against a stuck checkpointer.
-    length = limit if isinstance(limit, str) else f"--time={limit * (10 if timer else 1)}"
+    length = limit if isinstance(limit, str) else f"--time={limit * (3 if timer else 1)}"
     run = run_pgbench(cluster, [seed, length, *load.command()], bench.raw / "pgbench.txt", tick)
     starts = [start - run.latencies.began for start in log.starts()]
     regular = requests.finish() if requests else True
     if timer:
         if len(starts) < timer.count:
-            raise PagesweepError("The checkpoints did not come in time. Lengthen `duration`.")
+            raise PagesweepError(
+                "The checkpoints did not come in time. Lengthen `duration`; or, if the workload "
+                "writes nothing, remove `checkpoints`."
+            )
         starts = [0.0] * (not warming) + starts[:-1]  # each run ends as the next one's starts
         regular = abs(run.summary.seconds - timer.duration) < 2 + 0.05 * timer.duration
     elif isinstance(limit, int) and not load.rate and run.summary.seconds < 0.9 * limit - 2:

@@ -1,12 +1,12 @@
 """pgbench's built-in scripts."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from pagesweep.files import RESOURCES
 from pagesweep.postgres.cluster import Cluster
-from pagesweep.study.fields import SCALAR, Axis, one_of, size_from
+from pagesweep.study.fields import SCALAR, Axis, Problem, one_of, size_from
 from pagesweep.trial.bench import Bench
 from pagesweep.workloads.base import Estimate
 from pagesweep.workloads.timed import Timed
@@ -33,6 +33,12 @@ class Pgbench(Timed):
         None, description="Axis: bytes of an account, with filler that does not compress."
     )
     fillfactor: Annotated[int, Field(ge=10, le=100)] = Field(100, description="Of the tables.")
+
+    @model_validator(mode="after")
+    def _writes_for_checkpoints(self) -> Self:
+        if self.checkpoints and self.read_only:
+            raise Problem(("checkpoints",), "a server that only reads has none. Remove this.")
+        return self
 
     @property
     def read_only(self) -> bool:

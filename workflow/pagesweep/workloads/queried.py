@@ -25,9 +25,8 @@ class Queried(Workload):
         True, description="Run `EXPLAIN (ANALYZE, BUFFERS)` after a query's timed runs."
     )
 
-    @property
-    def procedure(self) -> Procedure:
-        return Procedure(self.runs, self.cache, self.timeout, self.explain_analyze)
+    def procedure(self, *, may_write: bool) -> Procedure:
+        return Procedure(self.runs, self.cache, self.timeout, self.explain_analyze, may_write)
 
     @property
     def executions(self) -> int:

@@ -66,6 +66,10 @@ class Sql(Timed, Queried):
     def analytical(self) -> bool:
         return not self.transactions
 
+    def axes(self) -> dict[str, tuple[Any, ...]]:
+        unused = () if self.transactions else ("clients", "rate")
+        return {name: values for name, values in super().axes().items() if name not in unused}
+
     def parameters(self) -> dict[str, Any]:
         queries = {Path(query.path).stem: query.sha256 for query in self.queries}
         return super().parameters() | {"queries": queries}
@@ -96,7 +100,7 @@ class Sql(Timed, Queried):
         # Queries first: the transactions change the data, and by more in a faster variant.
         queries = {Path(one.path).stem: statements(_read(one))[0] for one in self.queries}
         if queries:
-            measure_queries(bench, dict(sorted(queries.items())), self.procedure)
+            measure_queries(bench, dict(sorted(queries.items())), self.procedure(may_write=True))
         scripts = [
             f"--file={server_file(bench.cluster, f'script-{n}.sql', _read(one.file))}@{one.weight}"
             for n, one in enumerate(self.transactions)

@@ -75,7 +75,7 @@ class Tpch(Queried):
         bench.checkpoint()
         bench.settle()
         queries = {f"q{n:02}": query_text(n, self.scale[0]) for n in self.queries}
-        measure_queries(bench, queries, self.procedure)
+        measure_queries(bench, queries, self.procedure(may_write=False))
 
     def headlines(self) -> list[tuple[str, str]]:
         return [(step, "seconds") for step in (*LOAD_STEPS, *(f"q{n:02}" for n in self.queries))]

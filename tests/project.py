@@ -22,6 +22,7 @@ from pagesweep.study.sections import Postgres
 ROOT = Path(__file__).parents[1]
 # One family of builds serves all real tests. Unoptimised, it compiles three times as fast.
 POSTGRES = {"cflags": "-O0", "patches": [str(ROOT / "tests/data/three-files.patch")]}
+POSTGRES_15 = {"version": "15", "cflags": "-O0"}
 COMMITS = {"name": "commits", "kind": "insert", "clients": 1, "duration": "1s"}
 
 

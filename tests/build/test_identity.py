@@ -9,7 +9,7 @@ from pagesweep.errors import PagesweepError
 from pagesweep.files import read_json
 from pagesweep.study.held import Held
 from pagesweep.study.sections import Postgres
-from project import POSTGRES
+from project import POSTGRES, POSTGRES_15
 
 pytestmark = pytest.mark.real
 
@@ -54,4 +54,4 @@ def test_the_sizes_that_the_benchmark_does_not_compare_build_the_same(sizes, tmp
 @pytest.mark.campaign
 @pytest.mark.parametrize("sizes", [(1, 1), (32, 64)], ids=str)
 def test_15_builds_the_same_shared_as_clean(sizes, tmp_path):
-    compare({"version": "15"}, (8, 8), sizes, tmp_path)
+    compare(POSTGRES_15, (8, 8), sizes, tmp_path)

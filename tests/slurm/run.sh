@@ -14,7 +14,7 @@ if [ "${1-}" != inside ]; then
     export PAGESWEEP_UPSTREAM=http://127.0.0.1:9
     # One cell fails on its first try, in the middle of its batch.
     printf '%s\n' "SELECT 1 / (current_setting('wal_block_size') <> '4096'" \
-        "OR pg_stat_file('$work/mended', true) IS NOT NULL)::int;" >flaky.sql
+        "OR (pg_stat_file('$work/mended', true)).size IS NOT NULL)::int;" >flaky.sql
     cat >study.yaml <<EOF
 study: s
 grid: {wal_block: [4kB, 8kB]}

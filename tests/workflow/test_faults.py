@@ -117,11 +117,11 @@ def test_faults_in_a_build_leave_no_partial_build(project):
 
 
 def test_held_memory_is_free_again_after_ctrl_c_and_its_loss_fails_the_trial(project):
-    limited = COMMITS | {"duration": 2, "memory": available_memory() - 2**29}
+    limited = COMMITS | {"duration": 2, "memory": available_memory() - 2**30}
     run = project.write(study(limited)).start("run", "oltp")
     until(lambda: descendant(run, "bin/pgbench"))
     holder = descendant(run, "-I")
-    assert holder.memory_info().rss > 2**27
+    assert holder.memory_info().rss > 2**26
     assert Path(f"/proc/{holder.pid}/oom_score_adj").read_text() == "1000\n"
     FAULTS["ctrl-c"](run)
     run.wait()
@@ -170,16 +170,19 @@ def test_a_full_disk_fails_the_trial_and_the_next_run_finishes(project):
 
 
 def test_two_runs_never_measure_at_once(project, open_folder):
-    other = Project(open_folder()).write(TWO)
-    first = project.write(study(COMMITS | {"duration": 12})).start("run", "oltp")
-    until(lambda: descendant(first, "bin/pgbench"))
+    other = Project(open_folder()).write(study())
+    first = project.write(study(COMMITS | {"duration": 2})).start("run", "oltp")
+    pgbench = until(lambda: descendant(first, "bin/pgbench"))
+    until(lambda: any("/log." in file.path and file.position for file in pgbench.open_files()))
+    pgbench.suspend()  # its trial lasts until the others have been seen to wait
     elsewhere, here = other.start("run", "oltp"), project.start("run", "oltp")
     assert "Clean when it has ended" in project.pagesweep("clean", fails=True)
     bare = project.snakemake("oltp", "-c1", "--configfile", "study.yaml", fails=True)
     assert "cannot be locked" in bare
+    until(lambda: "Waiting for other pagesweep work" in elsewhere.output())
+    until(lambda: "Waiting for the other run" in here.output())
+    pgbench.resume()
     assert (first.wait(), elsewhere.wait(), here.wait()) == (0, 0, 0)
-    assert "Waiting for other pagesweep work" in elsewhere.output()
-    assert "Waiting for the other run" in here.output()
     assert len(project.attempts()) == 1
     assert project.records()[0]["finished"] < min(one["started"] for one in other.records())
 

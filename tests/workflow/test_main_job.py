@@ -18,7 +18,7 @@ from pagesweep.study.load import load_plan
 from pagesweep.study.settings import catalogue
 from pagesweep.trial.queries import normal_rows
 from pagesweep.workloads import tpch, tpch_data
-from project import ROOT, Project, own_server, study
+from project import POSTGRES_15, ROOT, Project, own_server, study
 
 pytestmark = pytest.mark.real
 
@@ -162,9 +162,10 @@ def test_the_catalogue_of_settings_matches_a_real_server(server):
 @pytest.mark.campaign
 @pytest.mark.parametrize("version", ["15", "18"])
 def test_the_extreme_variants_run_both_workloads(project, version):
+    postgres = POSTGRES_15 if version == "15" else {"version": version}
     for data, wal in ((1, 1), (32, 64)):
         grid = {"data_block": data, "wal_block": wal}
-        project.write(study(WRITES, OLAP, grid=grid, postgres={"version": version})).run()
+        project.write(study(WRITES, OLAP, grid=grid, postgres=postgres)).run()
         assert project.mean("tps") > 0
         assert project.mean("seconds", step="queries") > 0
         assert project.mean("pg_data_write_bytes") > 0

@@ -33,7 +33,7 @@ rule build_variant:
         study.stamp("build", "{name}"),
     log:
         f"{LOGS}/build/{{name}}.log",
-    threads: workflow.cores
+    threads: ALL_CORES
     localrule: True
     conda:
         PYTHON_ENV

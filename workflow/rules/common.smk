@@ -6,6 +6,8 @@ OTHER_TABLES = (
     "facts grids hosts measurements plan_changes plans results settings trials".split()
 )
 PYTHON_ENV = "../../envs/python.yaml"
+# A job that claims these runs alone. For a cluster, no number of cores need be given.
+ALL_CORES = workflow.resource_settings.cores or 1
 
 
 wildcard_constraints:

@@ -15,7 +15,7 @@ rule measure_oltp:
     wildcard_constraints:
         trial=study.record_pattern(analytical=False),
     priority: planned_order
-    threads: workflow.cores
+    threads: ALL_CORES
     localrule: True
     conda:
         PYTHON_ENV
@@ -33,7 +33,7 @@ rule measure_olap:
     wildcard_constraints:
         trial=study.record_pattern(analytical=True),
     priority: planned_order
-    threads: workflow.cores
+    threads: ALL_CORES
     localrule: True
     conda:
         PYTHON_ENV

@@ -23,14 +23,18 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
     sweep(parent)
     folder = Path(tempfile.mkdtemp(prefix=PREFIX, dir=parent)).absolute()
     try:
-        with (folder / MARK).open("w") as mark:
+        mark = (folder / MARK).open("wb", buffering=0)
+    except BaseException:
+        _remove(folder)
+        raise
+    with mark:
+        try:
             fcntl.flock(mark, fcntl.LOCK_EX)
-            mark.write(socket.gethostname())
-            mark.flush()
+            mark.write(socket.gethostname().encode())
             folder.chmod(0o711)
             yield folder
-    finally:
-        _remove(folder)
+        finally:
+            _remove(folder)  # with the mark still locked, or a sweep could join in
 
 
 def sweep(parent: Path) -> list[Path]:

@@ -72,7 +72,10 @@ def _prepare(layout: Layout, mode: Mode, targets: set[str]) -> None:
     folder = (RUNS / f"{time.time():.0f}-{os.getpid()}").absolute()
     folder.mkdir(parents=True)
     os.environ[state.VARIABLE] = str(folder)
-    if mode.batched:  # all of a node's memory; the executor has no way to say so
+    if mode.batched:
+        # A batch's stamp says only that it has been tried in this run.
+        shutil.rmtree(Path(layout.stamp("batch", "any")).parent, ignore_errors=True)
+        # All of a node's memory; the executor has no way to say so.
         os.environ.setdefault("SBATCH_MEM_PER_NODE", "0")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     for record in map(Path, layout.records()):

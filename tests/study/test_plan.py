@@ -154,6 +154,6 @@ def test_a_quick_preset_keeps_the_shape_and_says_what_it_left_out(name, obstacle
     assert quick.study.published == full.study.published != ""
     assert quick.study.postgres[0].release == "18"
     assert sum(trial.cell.workload.estimate().trial_seconds for trial in quick.trials()) < 300
-    assert set(left_out) <= set(quick.context().notes)
+    assert {*left_out, *full.study.notes} <= set(quick.context().notes)
     has_storage = len(full.study.storage) > 1
     assert ("Left out: needs root" in left_out) == bool(obstacle and has_storage)

@@ -9,6 +9,7 @@ from pagesweep import storage
 from pagesweep.errors import PagesweepError, suggest
 from pagesweep.files import ROOT
 from pagesweep.host.account import home_parent
+from pagesweep.study.fields import listed
 from pagesweep.study.plan import DEMONSTRATION
 from pagesweep.study.sections import Storage
 
@@ -39,7 +40,7 @@ def preset_text(
     study["study"] = f"{name}-quick"
     study.pop("postgres", None)
     left_out = [f"Left out: {study.pop('left_out')}", *_drop_storages(study, obstacle)]
-    study["notes"] = [DEMONSTRATION, *study.get("notes", []), *left_out]
+    study["notes"] = [DEMONSTRATION, *listed(study.get("notes", [])), *left_out]
     head = f"# The quick form of a preset. `pagesweep init {name}` writes the full one.\n"
     # Every scalar is read as text, so none needs the quotes that would keep YAML from typing it.
     body = yaml.dump(study, Dumper=_Plain, sort_keys=False, default_flow_style=None, width=100)

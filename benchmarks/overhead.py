@@ -97,9 +97,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         print(f"a trial, outside its runs: {seconds_a_trial():.2f} s")
         for duration, scale in ((3, 1), (30, 50)):
-            print(
-                f"peak memory, {duration} s at scale {scale}: {peak_megabytes(duration, scale):.0f} MB"
-            )
+            peak = peak_megabytes(duration, scale)
+            print(f"peak memory, {duration} s at scale {scale}: {peak:.0f} MB")
         loss, error = recording_cost()
         print(f"recording costs {loss:.1%} ± {error:.1%} of select-only tps")
 

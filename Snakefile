@@ -1,4 +1,4 @@
-"""pagesweep. The workflow is in workflow/; this file lets `snakemake` find it from here."""
+# pagesweep. The workflow is in workflow/; this file lets `snakemake` find it from here.
 
 
 include: "workflow/Snakefile"

@@ -1,4 +1,4 @@
-"""Takes the `postgres` sections. Makes compiled variants in the cache, and a stamp for each."""
+# Takes the `postgres` sections. Makes compiled variants in the cache, and a stamp for each.
 
 
 rule fetch_source:
@@ -33,10 +33,10 @@ rule build_variant:
         study.stamp("build", "{name}"),
     log:
         f"{LOGS}/build/{{name}}.log",
-    threads: ALL_CORES
     localrule: True
     conda:
         PYTHON_ENV
+    threads: ALL_CORES
     shell:
         job("build_variant")
 

@@ -1,10 +1,8 @@
-"""What the rules share: where files go, and the command of a job."""
+# What the rules share: where files go, and the command of a job.
 
 RESULTS = study.folder
 LOGS = f"{RESULTS}/logs"
-OTHER_TABLES = (
-    "facts grids hosts measurements plan_changes plans results settings trials".split()
-)
+OTHER_TABLES = "facts grids hosts measurements plan_changes plans results settings trials".split()
 PYTHON_ENV = "../../envs/python.yaml"
 # A job that claims these runs alone. For a cluster, no number of cores need be given.
 ALL_CORES = workflow.resource_settings.cores or 1

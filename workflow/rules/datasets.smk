@@ -1,4 +1,4 @@
-"""Takes builds. Makes the data that trials start from, in the cache, and a stamp for each."""
+# Takes builds. Makes the data that trials start from, in the cache, and a stamp for each.
 
 
 rule load_dataset:

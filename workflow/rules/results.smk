@@ -1,4 +1,4 @@
-"""Takes the records. Makes the tables, the figures, the report and the locked study."""
+# Takes the records. Makes the tables, the figures, the report and the locked study.
 
 
 rule stamp_study:
@@ -36,8 +36,14 @@ rule write_tables:
         f"{RESULTS}/study.lock.yaml",
     output:
         context=f"{RESULTS}/tables/study.json",
-        summary=report(f"{RESULTS}/tables/summary.csv", caption="../report/summary_table.rst", category="Tables"),
-        warnings=report(f"{RESULTS}/tables/warnings.csv", caption="../report/warnings.rst", category="Tables"),
+        summary=report(
+            f"{RESULTS}/tables/summary.csv",
+            caption="../report/summary_table.rst",
+            category="Tables",
+        ),
+        warnings=report(
+            f"{RESULTS}/tables/warnings.csv", caption="../report/warnings.rst", category="Tables"
+        ),
         others=expand(f"{RESULTS}/tables/{{table}}.csv", table=OTHER_TABLES),
     log:
         f"{LOGS}/write_tables.log",
@@ -69,7 +75,12 @@ rule draw_figures:
         rules.write_tables.output,
     output:
         index=f"{RESULTS}/figures/index.json",
-        gallery=report(directory(f"{study.stamps}/gallery"), patterns=["{figure}.png"], caption="../report/figure.rst", category="Figures"),
+        gallery=report(
+            directory(f"{study.stamps}/gallery"),
+            patterns=["{figure}.png"],
+            caption="../report/figure.rst",
+            category="Figures",
+        ),
     log:
         f"{LOGS}/draw_figures.log",
     localrule: True
@@ -99,7 +110,9 @@ rule write_report:
         rules.write_tables.output,
     output:
         page=report(f"{RESULTS}/report.html", caption="../report/page.rst", category="Findings"),
-        text=report(f"{RESULTS}/summary.txt", caption="../report/summary_text.rst", category="Findings"),
+        text=report(
+            f"{RESULTS}/summary.txt", caption="../report/summary_text.rst", category="Findings"
+        ),
     log:
         f"{LOGS}/write_report.log",
     localrule: True

@@ -1,4 +1,4 @@
-"""The targets that users name. They make nothing themselves."""
+# The targets that users name. They make nothing themselves.
 
 
 rule all:

@@ -1,8 +1,7 @@
-"""Takes builds and datasets. Makes a record for each trial, with the machine to itself.
-
-A record whose trial is finished is restored, not measured. On a cluster the measuring is done in
-batches, and the two trial rules only fetch the records.
-"""
+# Takes builds and datasets. Makes a record for each trial, with the machine to itself.
+#
+# A record whose trial is finished is restored, not measured. On a cluster the measuring is done in
+# batches, and the two trial rules only fetch the records.
 
 
 rule measure_oltp:
@@ -15,10 +14,10 @@ rule measure_oltp:
     wildcard_constraints:
         trial=study.record_pattern(analytical=False),
     priority: planned_order
-    threads: ALL_CORES
     localrule: True
     conda:
         PYTHON_ENV
+    threads: ALL_CORES
     shell:
         job("measure_oltp")
 
@@ -33,10 +32,10 @@ rule measure_olap:
     wildcard_constraints:
         trial=study.record_pattern(analytical=True),
     priority: planned_order
-    threads: ALL_CORES
     localrule: True
     conda:
         PYTHON_ENV
+    threads: ALL_CORES
     shell:
         job("measure_olap")
 
@@ -50,11 +49,11 @@ rule measure_batch:
     log:
         f"{LOGS}/batch/{{name}}.log",
     priority: planned_order
+    conda:
+        PYTHON_ENV
     resources:
         runtime=lambda wildcards: study.batch_minutes(wildcards.name),
         # No number of CPUs, so that the job step gets all that the node has.
         cpus_per_task=-1,
-    conda:
-        PYTHON_ENV
     shell:
         job("measure_batch")

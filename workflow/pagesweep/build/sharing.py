@@ -94,7 +94,7 @@ class SharedTree:
             os.utime(name, ns=(now, now))
         # Not every program is declared to depend on the libraries that it takes code from.
         linked = _outputs(first) - _compilations(first).keys()
-        for path in (*linked, *self.tree.path.rglob("*.a")):
+        for path in (*linked, *map(str, self.tree.path.rglob("*.a"))):
             os.utime(path, (1, 1))
         again = _outputs(self.tree.install(target))
         if not linked <= again <= _outputs(first):

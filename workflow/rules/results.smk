@@ -93,7 +93,7 @@ rule draw_figures:
 rule draw_figure:
     """For asking for one figure by its path."""
     input:
-        ancient(rules.draw_figures.output.index),
+        rules.draw_figures.output.index,
     output:
         f"{RESULTS}/figures/{{name,[\\w.-]+\\.(png|svg)}}",
     log:

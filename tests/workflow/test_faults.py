@@ -11,7 +11,7 @@ import pytest
 
 from pagesweep import cache
 from pagesweep.host.memory import available_memory
-from project import COMMITS, POSTGRES, Project, study, until
+from project import COMMITS, POSTGRES, POSTGRES_15, Project, study, until
 from zfs_pool import private_mounts
 
 pytestmark = pytest.mark.real
@@ -100,7 +100,7 @@ def test_a_fault_in_a_load_leaves_no_partial_dataset(project, fault):
 
 @pytest.mark.campaign
 def test_faults_in_a_build_leave_no_partial_build(project):
-    project.write(study(grid={"data_block": 4, "wal_block": 4})).run("builds")
+    project.write(study(postgres=POSTGRES_15, grid={"data_block": 1, "wal_block": 1})).run("builds")
     (expected,) = project.table("builds")
     for entry in cache.entries(cache.root(), "builds"):
         if (entry.facts() or {}).get("sha256") == expected["sha256"]:

@@ -26,7 +26,7 @@ workloads:
     scale: 5 # about 15 MB each
     clients: 4
     warmup: 1s
-    duration: 3s
+    duration: 2s
   - name: writes
     kind: pgbench
     script: simple-update
@@ -37,5 +37,5 @@ workloads:
     checkpoints: 2 # the timed window is two whole checkpoint cycles
   - name: olap # derived from TPC-H: five load steps and 22 queries
     kind: tpch
-    scale: 0.05 # about 1 GB each
+    scale: 0.03 # about 1 GB each
     runs: 1

@@ -22,9 +22,9 @@ from pagesweep.study.units import GB, MB, rough_size, rough_time
 from pagesweep.trial.datasets import dataset_entry
 
 # Rough costs on a current server, until finished trials tell better.
-_CLEAN_CORE_SECONDS = 360
-_ANALYSIS_CORE_SECONDS = 60
-_DATA_SIZE_CORE_SECONDS = 70
+_CLEAN_CORE_SECONDS = 420
+_ANALYSIS_CORE_SECONDS = 90
+_DATA_SIZE_CORE_SECONDS = 42
 _VARIANT_SECONDS = 8
 _JOB_SECONDS = 0.8
 _CLUSTER_SECONDS = 0.8

@@ -133,7 +133,7 @@ def test_long_cycles_are_the_servers_own_spread_checkpoints(project):
 def test_beyond_memory_larger_blocks_read_more_for_each_transaction(project):
     reads = BRIEF | {"name": "r", "script": "select-only", "scale": 120, "memory": "1GB"}
     before = available_memory()
-    content = study(reads | {"warmup": 3, "duration": 5}, grid={"data_block": [4, 32]})
+    content = study(reads | {"warmup": 3, "duration": 5}, grid={"data_block": [4, 32]}, postgres={})
     project.write(content).run("tables")
     small, large = (project.mean("device_read_bytes_per_tx", data_block_kb=n) for n in (4, 32))
     print(f"device bytes read per transaction: {small:.0f} at 4 kB, {large:.0f} at 32 kB")

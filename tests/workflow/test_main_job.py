@@ -26,6 +26,7 @@ WRITES = {"name": "writes", "kind": "pgbench", "script": "simple-update", "scale
 WRITES |= {"clients": 2, "warmup": 1, "duration": 2, "checkpoints": 2}
 OLAP = {"name": "olap", "kind": "tpch", "scale": 0.01, "runs": 1}
 GRID = {"data_block": [1, 8, 32], "wal_block": 8}
+TBL = "FORMAT csv, DELIMITER '|', HEADER false, QUOTE ''"
 
 
 @pytest.fixture(scope="module")
@@ -101,27 +102,51 @@ def installed(package, pattern):
     return next(f.locate() for f in metadata.files(package) if f.match(pattern))
 
 
-def test_all_22_results_agree_with_duckdbs_answers(server):
+@pytest.fixture
+def duck():
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+        connection.load_extension(str(installed("duckdb-extension-tpch", "*.duckdb_extension")))
+        yield connection
+
+
+def test_all_22_results_agree_with_duckdbs_stored_answers(server, duck, tmp_path):
+    # The answers are for DuckDB's own rows, whose addresses and comments are not tpch-dbgen's.
+    duck.execute("CALL dbgen(sf = 0.1)")
+    for table in tpch_data.TABLES:
+        duck.execute(f"COPY {table} TO '{tmp_path}/{table}.tbl' ({TBL})")
+    stored = duck.sql("FROM tpch_answers() SELECT query_nr, answer WHERE scale_factor = 0.1")
+    answers = {
+        number: list(csv.reader(io.StringIO(answer), delimiter="|"))[1:]
+        for number, answer in stored.fetchall()
+    }
+    assert_answers(server, tmp_path, answers)
+
+
+def test_all_22_results_agree_with_duckdbs_queries_on_our_rows(server, duck):
+    rows = tpch_data.ensure(0.1, None)
+    duck.execute("CALL dbgen(sf = 0)")
+    for table in tpch_data.TABLES:
+        duck.execute(f"COPY {table} FROM '{rows}/{table}.tbl' ({TBL})")
+    answers = {
+        number: [map(str, row) for row in duck.execute(f"PRAGMA tpch({number})").fetchall()]
+        for number in range(1, 23)
+    }
+    assert_answers(server, rows, answers)
+
+
+def assert_answers(server, rows, answers):
     server.execute((tpch.SQL / "tables.sql").read_text())
     for step in LOAD_STEPS:
-        tpch.load_step(server, step, tpch_data.ensure(0.1, None))
-    duck = duckdb.connect(config={"autoinstall_known_extensions": False})
-    duck.load_extension(str(installed("duckdb-extension-tpch", "*.duckdb_extension")))
-    answers = duck.sql("FROM tpch_answers() SELECT query_nr, answer WHERE scale_factor = 0.1")
-    checked = 0
-    for number, answer in answers.fetchall():
+        tpch.load_step(server, step, rows)
+    for number in range(1, 23):
         # DuckDB keeps the fraction of scale 1 in Q11.
         result = server.execute(tpch.query_text(number, 1)).pgresult
         ours = sorted(map(_typed, normal_rows(result)), key=_order)
-        theirs = sorted(
-            map(_typed, list(csv.reader(io.StringIO(answer), delimiter="|"))[1:]), key=_order
-        )
+        theirs = sorted(map(_typed, answers[number]), key=_order)
         assert len(ours) == len(theirs) > 0, number
         for row, expected in zip(ours, theirs, strict=True):
             close = [x if isinstance(x, str) else pytest.approx(x, rel=1e-9) for x in expected]
             assert row == close, number
-        checked += 1
-    assert checked == 22
 
 
 def _typed(row):

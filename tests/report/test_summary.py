@@ -54,7 +54,7 @@ def test_a_small_grid_has_mean_stdev_min_median_and_max(tmp_path):
     text = summary_of(tmp_path, workloads=[RW], data=(2, 4, 8), wal=(8,))
     tps = read_table(tmp_path / "tables", "summary").query("metric == 'tps'").iloc[0]
     mean, stdev, *spread = (f"{tps[c]:,.0f}" for c in ("mean", "stdev", "min", "median", "max"))
-    assert row(text, "2/8")[1:10] == ["3", mean, "±", stdev, *spread, f"{tps.ratio - 1:+.1%}", "B"]
+    assert row(text, "2/8")[1:10] == ["3", mean, "±", stdev, *spread, f"{tps.ratio - 1:+.1%}", "*"]
 
 
 def test_varying_clients_give_a_table_of_tps_and_bytes(tmp_path):

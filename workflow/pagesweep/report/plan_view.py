@@ -92,7 +92,7 @@ def overview_note(group: list[Query]) -> str:
     tally = ", ".join(f"{trend} {counts[trend]}" for trend in TRENDS if counts[trend])
     return (
         f"Time by data block size, at {group[0].row[0].wal_block_kb} kB WAL blocks, ranked by the "
-        f"time lost. With larger blocks: {tally}."
+        f"time shown to be lost. With larger blocks: {tally}."
     )
 
 

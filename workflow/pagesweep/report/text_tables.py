@@ -15,14 +15,15 @@ from pagesweep.report.queries import Query
 from pagesweep.report.results import Grid, Outcome
 
 LEGEND = (
-    "Variants are data/WAL block sizes in kB. B better, W worse, = equivalent, ? inconclusive, "
+    "Variants are data/WAL block sizes in kB. * better, ! worse, = equivalent, ? inconclusive, "
     "each against the baseline. > and < are bounds that follow from a timeout."
 )
 MOST_LISTED = 12  # a grid with more cells is printed as a matrix
 MOST_GRIDS = 12  # for each workload
 MOST_OVERVIEWS = 4
 
-_MARKS = {"better": "B", "worse": "W", "equivalent": "=", "inconclusive": "?"}
+# Not letters, which would read as units after a number.
+_MARKS = {"better": "*", "worse": "!", "equivalent": "=", "inconclusive": "?"}
 _WRITTEN = ("device_write_bytes", "pg_wal_write_bytes", "wal_bytes")
 
 

@@ -5,13 +5,14 @@
 
 import contextlib
 import json
-import math
+import os
 import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import psutil
@@ -19,7 +20,7 @@ from scipy import stats
 
 from pagesweep.host.account import home_parent
 from pagesweep.host.scratch import scratch_folder
-from pagesweep.postgres.cluster import cluster_of
+from pagesweep.postgres.cluster import Cluster, cluster_of
 from pagesweep.postgres.pgbench import parse_summary, run_pgbench
 from pagesweep.study.load import load_plan
 from pagesweep.trial.datasets import ensure_dataset, ensure_programs
@@ -60,12 +61,29 @@ def peak_megabytes(duration: int, scale: int) -> float:
     return peak / 1024
 
 
-def recording_cost() -> tuple[float, float]:
-    """The share of tps lost to logging every transaction, and its 95% half-width."""
-    write_study(1, 1)
+def throughputs(run: Callable[[], float], cluster: Cluster) -> tuple[float, float]:
+    """A run's tps, and the backends' share of the CPU time that the run took in all.
+
+    With every core busy, tps follows that share, which hardly moves with the machine's speed.
+    """
+    postmaster = psutil.Process(int((cluster.data / "postmaster.pid").read_text().split()[0]))
+
+    def spent() -> tuple[float, float]:
+        server = postmaster.cpu_times()
+        return server.children_user + server.children_system, sum(os.times()[:4])
+
+    before, tps = spent(), run()
+    time.sleep(0.2)  # a backend's time counts once it has ended
+    backends, ours = (now - then for now, then in zip(spent(), before, strict=True))
+    return tps, backends / (backends + ours)
+
+
+def recording_costs(script: str, one_in: int) -> list[list[float]]:
+    """For each of `throughputs`, the share that each pair of runs lost to recording."""
+    write_study(1, 1, scale=5)
     plan = load_plan(Path("study.yaml"))
     programs = ensure_programs(plan, plan.cells[0])
-    load = ["--builtin=select-only", "--protocol=prepared", "--client=4", "--jobs=2", "--time=2"]
+    load = [f"--builtin={script}", "--protocol=prepared", "--client=4", "--jobs=2", "--time=3"]
     with scratch_folder(home_parent()) as folder:
         (folder / "data").mkdir()
         where = programs.build.folder, programs.clients, folder / "data", None, folder / "log"
@@ -83,14 +101,19 @@ def recording_cost() -> tuple[float, float]:
                     sampler.tick(elapsed)
                     return False
 
-                return run_pgbench(cluster, load, folder / "transcript", tick).summary.tps
+                return run_pgbench(cluster, load, folder / "transcript", tick, one_in).summary.tps
 
             losses = []
             for pair in range(PAIRS):
-                tps = {run: run() for run in (plain, recorded)[:: 1 if pair % 2 else -1]}
-                losses.append(1 - tps[recorded] / tps[plain])
-    error = statistics.stdev(losses) / math.sqrt(PAIRS)
-    return statistics.fmean(losses), error * stats.t.ppf(0.975, PAIRS - 1)
+                order = (plain, recorded)[:: 1 if pair % 2 else -1]
+                seen = {run: throughputs(run, cluster) for run in order}
+                losses.append([1 - a / b for a, b in zip(seen[recorded], seen[plain], strict=True)])
+    return [list(column) for column in zip(*losses, strict=True)]
+
+
+def with_interval(losses: list[float]) -> str:
+    error = stats.sem(losses) * stats.t.ppf(0.975, PAIRS - 1)
+    return f"{statistics.fmean(losses):.1%} ± {error:.1%}"
 
 
 def main() -> None:
@@ -99,8 +122,9 @@ def main() -> None:
         for duration, scale in ((3, 1), (30, 50)):
             peak = peak_megabytes(duration, scale)
             print(f"peak memory, {duration} s at scale {scale}: {peak:.0f} MB")
-        loss, error = recording_cost()
-        print(f"recording costs {loss:.1%} ± {error:.1%} of select-only tps")
+        for script, one_in in (("simple-update", 1), ("select-only", 1), ("select-only", 20)):
+            tps, share = map(with_interval, recording_costs(script, one_in))
+            print(f"recording 1 in {one_in} of {script} costs {share} of CPU share, {tps} of tps")
 
 
 if __name__ == "__main__":

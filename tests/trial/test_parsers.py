@@ -59,6 +59,16 @@ def test_percentiles_agree_with_sorting_however_the_log_is_cut(micros, cut):
         assert latencies.percentile_ms(percent) == pytest.approx(exact, rel=0.001)
 
 
+@pytest.mark.parametrize(
+    ("one_in", "transactions", "whole"),
+    [(1, 1000, True), (1, 1001, False), (10, 10_500, True), (10, 13_000, False), (10, 7000, False)],
+)
+def test_a_log_that_lost_lines_is_noticed_also_in_a_sample(one_in, transactions, whole):
+    latencies = Latencies(began=100, one_in=one_in)
+    latencies.add(b"0 1 50 0 100 1\n" * 1000)
+    assert latencies.accounts_for(transactions) == whole
+
+
 PIECES = ["';'", "'it''s;'", r"E'\';'", '"a;b"', "$$;$$", "$x$ $$; $x$", "1 /* ; /* ; */ ; */ + 1"]
 
 

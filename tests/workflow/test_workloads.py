@@ -65,6 +65,17 @@ def test_wide_rows_many_clients_and_loading_in_the_trial(project):
     assert {-1, 0} <= set(seconds)
 
 
+def test_a_sampled_run_has_its_whole_throughput_and_no_maximum(project):
+    sampled = BRIEF | {"name": "r", "script": "select-only", "rate": 2000, "duration": 3}
+    project.write(study(sampled | {"latency_sample": 10})).run()
+    (record,) = project.records()
+    assert values(record)["", "latency_p50_ms"] > 0
+    assert project.table("measurements", metric="latency_max_ms")[0]["status"] == "unavailable"
+    with (project.record_paths()[0].parent / record["raw"] / "series.csv").open() as file:
+        tps = [float(row["tps"]) for row in csv.DictReader(file)]
+    assert max(tps) == pytest.approx(project.mean("tps"), rel=0.5)
+
+
 def test_the_users_own_workload(project):
     files = {
         # The index entry fits 8 kB pages, and not 1 kB pages.

@@ -53,10 +53,10 @@ def parse_summary(output: str, status: int) -> Summary:
 
 
 class Latencies:
-    """Every transaction's latency, in memory that does not grow with their number."""
+    """The logged transactions' latencies, in memory that does not grow with their number."""
 
-    def __init__(self, began: float) -> None:
-        self.began = began
+    def __init__(self, began: float, one_in: int = 1) -> None:
+        self.began, self.one_in = began, one_in
         self.count = self.total = self.longest = 0
         self.count_by_second: Counter[int] = Counter()
         self.total_by_second: Counter[int] = Counter()
@@ -80,6 +80,11 @@ class Latencies:
         for offset in np.flatnonzero(counted):
             self.count_by_second[first + int(offset)] += int(counted[offset])
             self.total_by_second[first + int(offset)] += int(summed[offset])
+
+    def accounts_for(self, transactions: int) -> bool:
+        """Whether as many were logged as there should be, to six deviations of a sample's size."""
+        expected = transactions / self.one_in
+        return abs(self.count - expected) <= 6 * math.sqrt(expected * (1 - 1 / self.one_in))
 
     def percentile_ms(self, percent: float) -> float:
         rank = math.ceil(self.count * percent / 100)
@@ -118,15 +123,20 @@ def run_pgbench(
     arguments: Sequence[str],
     transcript: Path,
     tick: Callable[[float], bool] = lambda _: False,
+    one_in: int = 1,
 ) -> Run:
-    """`tick` is called often with the seconds so far; if it returns true, the run ends early."""
+    """`tick` is called often with the seconds so far; if it returns true, the run ends early.
+
+    One transaction in `one_in` is logged, at random.
+    """
     # In memory, so that the log does not show in the device's counters.
     parent = Path("/dev/shm") if os.access("/dev/shm", os.W_OK) else cluster.home
     with scratch_folder(parent) as folder, (folder / "output").open("w+") as output:
         logging = ["--no-vacuum", "--log", f"--log-prefix={folder}/log"]
+        logging += [f"--sampling-rate={1 / one_in}"] * (one_in > 1)
         command = [str(cluster.clients / "bin/pgbench"), *logging, *arguments]
         cpu_before = _children_cpu()
-        latencies, began, due = Latencies(time.time()), time.monotonic(), 1.0
+        latencies, began, due = Latencies(time.time(), one_in), time.monotonic(), 1.0
         logs = _Logs(folder, latencies)
         env = cluster.client_environment()
         with process.spawn(command, env=env, stdout=output, stderr=subprocess.STDOUT) as pgbench:
@@ -145,11 +155,13 @@ def run_pgbench(
     with contextlib.suppress(OSError), transcript.open("a") as file:
         file.write(f"$ pgbench {' '.join(arguments)}\n{text}\n")
     summary = parse_summary(text, pgbench.returncode)
-    if latencies.count != summary.transactions:
+    if not latencies.accounts_for(summary.transactions):
         raise PagesweepError(
             f"pgbench logged {latencies.count} of {summary.transactions} transactions. "
             f"Is {parent} full?"
         )
+    if not latencies.count:
+        raise PagesweepError("The sample holds no transaction. Lower `latency_sample`.")
     return Run(summary, latencies, cpu_seconds)
 
 

@@ -59,7 +59,7 @@ class Phase:
         marked = {max(0, int(start)) for start in self.checkpoints}
         for second in range(max(latencies.count_by_second)):
             count = latencies.count_by_second[second]
-            row: Row = {"tps": count, "checkpoint": int(second in marked)}
+            row: Row = {"tps": count * latencies.one_in, "checkpoint": int(second in marked)}
             if count:
                 row["latency_ms"] = latencies.total_by_second[second] / count / 1000
             rows.append(row | self.machine.get(second, {}))

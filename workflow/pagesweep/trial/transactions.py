@@ -25,6 +25,7 @@ class Load:
     threads: int | None
     protocol: str = "prepared"
     rate: int | None = None
+    logs_one_in: int = 1
 
     @property
     def thread_count(self) -> int:
@@ -60,7 +61,8 @@ def drive(
     seed = f"--random-seed={2 * bench.round + warming}"
     # The server's timer ends such a run; the limit only guards against a stuck checkpointer.
     length = limit if isinstance(limit, str) else f"--time={limit * (3 if timer else 1)}"
-    run = run_pgbench(cluster, [seed, length, *load.command()], bench.raw / "pgbench.txt", tick)
+    arguments = [seed, length, *load.command()]
+    run = run_pgbench(cluster, arguments, bench.raw / "pgbench.txt", tick, load.logs_one_in)
     starts = [start - run.latencies.began for start in log.starts()]
     regular = requests.finish() if requests else True
     if timer:
@@ -147,7 +149,8 @@ def _add_measurements(bench: Bench, timed: Phase, used: Counters) -> None:
     bench.add("latency_mean_ms", latencies.total / latencies.count / 1000)
     for percent in (50, 95, 99):
         bench.add(f"latency_p{percent}_ms", latencies.percentile_ms(percent))
-    bench.add("latency_max_ms", latencies.longest / 1000)
+    # A sample would miss most stalls.
+    bench.add("latency_max_ms", latencies.longest / 1000 if latencies.one_in == 1 else None)
     bench.add("checkpoints", len(timed.checkpoints))
     hit, missed = used["hit_bytes"] or 0, used["missed_bytes"] or 0
     bench.add("cache_hit_ratio", hit / (hit + missed) if hit + missed else None)

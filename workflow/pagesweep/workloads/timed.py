@@ -37,6 +37,9 @@ class Timed(Driven):
         None, description="Makes the window this many whole checkpoint cycles."
     )
     rate: Axis[Count] | None = Field(None, description="Axis: transactions a second to aim at.")
+    latency_sample: Annotated[Count, Field(le=1000)] | None = Field(
+        None, description="Log one transaction in this many, for very fast runs. Default: all."
+    )
 
     @model_validator(mode="after")
     def _cycles_fit(self) -> Self:
@@ -84,7 +87,8 @@ class Timed(Driven):
         self, bench: Bench, arguments: list[str], before_window: Callable[[], None] = lambda: None
     ) -> None:
         rate = self.rate[0] if self.rate else None
-        load = Load(arguments, self.clients[0], self.threads, self.protocol, rate)
+        one_in = self.latency_sample or 1
+        load = Load(arguments, self.clients[0], self.threads, self.protocol, rate, one_in)
         measure_timed(
             bench,
             load,

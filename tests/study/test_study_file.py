@@ -124,6 +124,8 @@ def test_later_settings_win_in_the_order_study_workload_storage_grid():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
+        ("grid:", "toolchain: system\ngrid:", "toolchain: unknown key. Move it under postgres."),
+        ("grid:", "clients: 4\ngrid:", "clients: unknown key. Move it under workloads."),
         ("grid:", "gird:", "line 2: gird: unknown key. Did you mean grid?"),
         ("clients:", "client:", "line 6: workloads[0].client: unknown key. Did you mean clients?"),
         ("settings:", "study: t\nsettings:", "line 4: study: already given on line 1"),

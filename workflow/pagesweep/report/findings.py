@@ -259,8 +259,12 @@ def _plans(queries: list[Query]) -> Iterator[Finding]:
         flipped = {query.grid.step for query in group if query.cause == "unstable"} - set(changed)
         if len({cell.data_block_kb for query in group for cell in query.row}) < 2 and not flipped:
             continue
-        text = f"For {len(changed)} of {len(steps)} queries, two data block sizes share no plan"
-        text += f": {listed([labels.step(step) for step in changed], 6)}." if changed else "."
+        text = (
+            f"For {len(changed)} of {len(steps)} queries, two data block sizes share no plan: "
+            f"{listed([labels.step(step) for step in changed], 6)}."
+            if changed
+            else "No query's plan is shown to change with the data block size."
+        )
         if flipped:
             names = listed([labels.step(step) for step in sorted(flipped)], 6)
             text += (

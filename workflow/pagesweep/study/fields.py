@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import (
     AfterValidator,
@@ -56,8 +56,19 @@ class Section(BaseModel):
             return data
         for key in data:
             if key not in cls.model_fields:
-                raise Problem((key,), f"unknown key. {suggest(key, cls.model_fields)}")
+                raise Problem((key,), f"unknown key. {cls._cure(key)}")
         return {key: value for key, value in data.items() if value is not None}
+
+    @classmethod
+    def _cure(cls, key: str) -> str:
+        homes = [name for name, one in cls.model_fields.items() if _takes(one.annotation, key)]
+        return f"Move it under {homes[0]}." if len(homes) == 1 else suggest(key, cls.model_fields)
+
+
+def _takes(annotation: Any, key: str) -> bool:
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        return key in annotation.model_fields
+    return any(_takes(part, key) for part in get_args(annotation))
 
 
 def spelt(default: Any) -> Any:

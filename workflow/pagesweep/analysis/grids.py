@@ -23,11 +23,6 @@ def grid_columns(baseline: Mapping[str, str]) -> list[str]:
     return [column for column in CELL_COLUMNS if column not in baseline]
 
 
-def axis_columns(baseline: Mapping[str, str]) -> list[str]:
-    """The cell columns in which the cells of one grid can differ."""
-    return [column for column in CELL_COLUMNS if column in baseline]
-
-
 def is_baseline(cell: Mapping[str, str], baseline: Mapping[str, str]) -> bool:
     return all(cell[column] == value for column, value in baseline.items())
 

@@ -20,7 +20,7 @@ from pagesweep.build.tree import PREFIX, Tree
 from pagesweep.build.variant import binaries, build_entry
 from pagesweep.files import file_sha256
 from pagesweep.host import process
-from pagesweep.study.fields import DATA_BLOCKS, WAL_BLOCKS
+from pagesweep.keys.fields import DATA_BLOCKS, WAL_BLOCKS
 from pagesweep.study.held import Held
 from pagesweep.study.sections import Postgres
 

@@ -18,13 +18,13 @@ from pathlib import Path
 import psutil
 from scipy import stats
 
+from pagesweep.bench.series import Sampler
 from pagesweep.host.account import home_parent
 from pagesweep.host.scratch import scratch_folder
 from pagesweep.postgres.cluster import Cluster, cluster_of
 from pagesweep.postgres.pgbench import parse_summary, run_pgbench
 from pagesweep.study.load import load_plan
 from pagesweep.trial.datasets import ensure_dataset, ensure_programs
-from pagesweep.trial.series import Sampler
 
 ROUNDS, PAIRS = 10, 30
 RUN = [sys.executable, "-m", "pagesweep", "run", "oltp", "--quiet", "all"]

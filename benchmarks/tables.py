@@ -14,11 +14,12 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from pagesweep.analysis.model import Cell
 from pagesweep.analysis.pipeline import write_tables
-from pagesweep.context import StudyContext
-from pagesweep.metrics import COUNTERS
-from pagesweep.record import FORMAT, LOAD_STEPS
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.context import StudyContext
+from pagesweep.core.metrics import COUNTERS
+from pagesweep.core.record import FORMAT
+from pagesweep.core.steps import LOAD_STEPS
 
 ROUNDS = 5
 VARIANTS = list(itertools.product((8, 1, 2, 4, 16, 32), (8, 1, 2, 4, 16, 32, 64)))
@@ -44,7 +45,7 @@ def record(index: int, rng: random.Random) -> dict[str, object]:
     grid, variant = divmod(index // ROUNDS, len(VARIANTS))
     kind = ("pgbench", "tpch")[grid % 2]
     data, wal = map(str, VARIANTS[variant])
-    cell = Cell(kind, str(grid + 1), build="pg18", data_block_kb=data, wal_block_kb=wal)
+    cell = CellColumns(kind, str(grid + 1), build="pg18", data_block_kb=data, wal_block_kb=wal)
     queries = [
         {"step": step, "plan_hash": f"{data:0>12}", "digest": "d" * 32, "rows": 9, "runs": [1] * 3}
         for step in QUERIES

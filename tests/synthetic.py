@@ -15,9 +15,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pagesweep.analysis.pipeline import write_tables
-from pagesweep.context import StudyContext
+from pagesweep.core.columns import CELL_COLUMNS
+from pagesweep.core.context import StudyContext
+from pagesweep.core.record import FORMAT, SERIES_COLUMNS
+from pagesweep.core.steps import LOAD_STEPS
 from pagesweep.postgres.plans import plan_hash
-from pagesweep.record import CELL_COLUMNS, FORMAT, LOAD_STEPS, SERIES_COLUMNS
 
 ALL_DATA = (1, 2, 4, 8, 16, 32)
 ALL_WAL = (1, 2, 4, 8, 16, 32, 64)

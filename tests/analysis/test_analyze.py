@@ -6,11 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pagesweep.analysis.external import analyze_csv
-from pagesweep.analysis.spreadsheet import Numbers
-from pagesweep.analysis.tables import COLUMNS, read_table
-from pagesweep.context import StudyContext
+from pagesweep.core.context import StudyContext
 from pagesweep.errors import PagesweepError
+from pagesweep.importers.external import analyze_csv
+from pagesweep.importers.spreadsheet import Numbers
+from pagesweep.tables.files import read_table
+from pagesweep.tables.rows import COLUMNS
 from synthetic import RO, SQL, Workload, make_study
 
 HEADER = "workload,data_block_kb,wal_block_kb,round,metric,value\n"

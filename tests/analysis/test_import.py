@@ -3,11 +3,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from pagesweep.analysis.external import import_folder
 from pagesweep.analysis.pipeline import check_results
-from pagesweep.analysis.tables import read_table
-from pagesweep.context import StudyContext
+from pagesweep.core.context import StudyContext
 from pagesweep.errors import PagesweepError
+from pagesweep.importers.external import import_folder
+from pagesweep.tables.files import read_table
 
 REFERENCE = Path(__file__).resolve().parents[3] / "shared" / "reference"
 SIZES = ["data_block_kb", "wal_block_kb"]

@@ -2,11 +2,13 @@ import json
 
 import pandas as pd
 import pytest
+from pagesweep.analysis.tables import write_table
 
 from pagesweep.analysis.pipeline import check_results, write_tables
-from pagesweep.analysis.tables import COLUMNS, read_table, write_table
-from pagesweep.context import StudyContext
+from pagesweep.core.context import StudyContext
 from pagesweep.errors import PagesweepError
+from pagesweep.tables.files import read_table
+from pagesweep.tables.rows import COLUMNS
 from synthetic import COPY, EVERY_KIND, OLAP, RW, SQL, Workload, make_study
 
 SMALL = Workload("olap", "tpch", {"scale": [1]}, ("q01", "q02", "q03"))

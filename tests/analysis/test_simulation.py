@@ -7,13 +7,13 @@ import pytest
 
 from pagesweep.analysis.control import wal_control
 from pagesweep.analysis.hosts import compare_hosts
-from pagesweep.analysis.model import Cell
-from pagesweep.analysis.series import Grid, Series
+from pagesweep.analysis.series import GridSeries, Series
 from pagesweep.analysis.summary import describe_grid, summarise
-from pagesweep.context import StudyContext
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.context import StudyContext
 
 SIZES = list(itertools.product((8, 1, 2, 4, 16, 32), (8, 1, 2, 4, 16, 32, 64)))
-CELLS = [Cell("w", data_block_kb=str(data), wal_block_kb=str(wal)) for data, wal in SIZES]
+CELLS = [CellColumns("w", data_block_kb=str(data), wal_block_kb=str(wal)) for data, wal in SIZES]
 GRIDS = 600
 NOISES = ("normal", "heavy tails", "noisy sixth", "noisy sixth with the baseline")
 
@@ -25,7 +25,7 @@ def simulate(rng, noise="normal", truth=1.0, hosts="a", rounds=5):
     values = 1000 * truth * np.exp(0.02 * errors + rng.normal(0, 0.1, rounds))
     blocks = [(number, hosts[number % len(hosts)]) for number in range(rounds)]
     series = [Series(dict(zip(blocks, row, strict=True)), {}, "ok") for row in values.tolist()]
-    return Grid(CELLS[0], "tps", dict(zip(CELLS, series, strict=True)))
+    return GridSeries(CELLS[0], "tps", dict(zip(CELLS, series, strict=True)))
 
 
 def gain_in_last_cell(gain):

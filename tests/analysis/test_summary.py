@@ -6,11 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from pagesweep.analysis.grids import grid_columns, ordered
 from pagesweep.analysis.intervals import pooled_noise
-from pagesweep.analysis.model import Cell, Value
 from pagesweep.analysis.series import arrange
 from pagesweep.analysis.summary import describe_grid, summarise
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.grids import grid_columns, ordered
+from pagesweep.tables.rows import Value
 
 BASELINE = {"data_block_kb": "8", "wal_block_kb": "8"}
 
@@ -19,7 +20,7 @@ def grid_of(metric, *cells, step=""):
     """The first cell is the baseline. None is a missing round, and ">60" a timeout."""
     values = []
     for size, numbers in zip(("8", "4", "16", "32"), cells, strict=False):
-        cell = Cell("w", step=step, data_block_kb=size, wal_block_kb="8")
+        cell = CellColumns("w", step=step, data_block_kb=size, wal_block_kb="8")
         for number, value in enumerate(numbers, 1):
             if isinstance(value, str):
                 bound = float(value[1:]) if value[1:] else None

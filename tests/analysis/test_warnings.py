@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from pagesweep.analysis.tables import read_table
-from pagesweep.analysis.warnings import CLAUSES, undermines
+from pagesweep.core.warnings import CLAUSES, undermines
 from pagesweep.files import ROOT
+from pagesweep.tables.files import read_table
 from synthetic import RO, RW, Workload, make_study
 
 

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from pagesweep.analysis.external import analyze_csv, import_folder
-from pagesweep.analysis.tables import read_table
+from pagesweep.importers.external import analyze_csv, import_folder
 from pagesweep.report.figures import colours
 from pagesweep.report.figures.kinds.bars import Bars
 from pagesweep.report.figures.kinds.series import make_trace, read_series
 from pagesweep.report.figures.lines import Pen
 from pagesweep.report.figures.tiles import BLANK
 from pagesweep.report.figures.write import plan_figures
+from pagesweep.tables.files import read_table
 from synthetic import ALL_DATA, ALL_WAL, COPY, INSERT, OLAP, RO, RW, make_study
 
 REFERENCE = Path(__file__).resolve().parents[3] / "shared" / "reference" / "pg-block-bench"

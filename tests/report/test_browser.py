@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from pagesweep.analysis.external import import_folder
+from pagesweep.importers.external import import_folder
 from pagesweep.report.page import write_report
 from synthetic import OLAP, RW, Workload, make_study
 

@@ -2,10 +2,10 @@ import re
 
 import pytest
 
-from pagesweep.analysis.tables import read_table
 from pagesweep.errors import PagesweepError
 from pagesweep.report.findings import find
 from pagesweep.report.results import Results
+from pagesweep.tables.files import read_table
 from synthetic import COPY, INSERT, OLAP, RO, RW, SQL, Workload, make_study
 
 FEW = Workload("olap", "tpch", {}, OLAP.queries[:7])

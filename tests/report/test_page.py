@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pandas as pd
 
-from pagesweep.analysis.model import Cell
+from pagesweep.core.columns import CellColumns
 from pagesweep.report import payload
 from pagesweep.report.limits import Limits, limits
 from pagesweep.report.page import write_report
@@ -79,7 +79,7 @@ def test_a_long_run_is_thinned_to_means_that_keep_warm_up_and_checkpoints_apart(
 def test_series_over_budget_lose_later_rounds_before_any_cell(tmp_path):
     (tmp_path / "series.csv").write_text("second,tps\n" + "".join(f"{n},5\n" for n in range(900)))
     rounds = [SimpleNamespace(round=n, raw=str(tmp_path)) for n in (1, 2, 3)]
-    series = collect_series({Cell(name): rounds for name in "abc"}, budget=120)
+    series = collect_series({CellColumns(name): rounds for name in "abc"}, budget=120)
     assert [[run["round"] for run in runs] for runs in series.values()] == [[1], [1], [1]]
     assert sum(len(run["second"]) for runs in series.values() for run in runs) <= 120
 

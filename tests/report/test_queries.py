@@ -1,17 +1,19 @@
 import pytest
 
-from pagesweep.analysis.model import Cell
+from pagesweep.core.columns import CellColumns
 from pagesweep.report import page_costs
 from pagesweep.report.queries import find_queries, trend
 from pagesweep.report.results import Outcome, Results
 from synthetic import OLAP, Workload, make_study
 
-BASE = Outcome(Cell(), "baseline", "ok", ratio=1.0)
-TIMED_OUT = Outcome(Cell(), "worse", "timeout", timeouts=3, ratio_low=5.0)
+BASE = Outcome(CellColumns(), "baseline", "ok", ratio=1.0)
+TIMED_OUT = Outcome(CellColumns(), "worse", "timeout", timeouts=3, ratio_low=5.0)
 
 
 def between(low, high, verdict):
-    return Outcome(Cell(), verdict, "ok", ratio=(low * high) ** 0.5, ratio_low=low, ratio_high=high)
+    return Outcome(
+        CellColumns(), verdict, "ok", ratio=(low * high) ** 0.5, ratio_low=low, ratio_high=high
+    )
 
 
 SLOWER, FASTER = between(1.2, 1.3, "worse"), between(0.7, 0.8, "better")

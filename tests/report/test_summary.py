@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pagesweep.analysis.external import analyze_csv, import_folder
-from pagesweep.analysis.tables import read_table
+from pagesweep.importers.external import analyze_csv, import_folder
 from pagesweep.report import plain_text
 from pagesweep.report.page import write_report
 from pagesweep.report.summary import findings_text, write_summary
+from pagesweep.tables.files import read_table
 from synthetic import ALL_DATA, ALL_WAL, EVERY_KIND, INSERT, RO, RW, Workload, make_study
 
 REFERENCE = Path(__file__).parents[3] / "shared/reference/pg-block-bench"

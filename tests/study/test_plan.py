@@ -8,15 +8,15 @@ import jsonschema
 import pytest
 import yaml
 
+from pagesweep.core.units import parse_size
 from pagesweep.errors import PagesweepError
+from pagesweep.keys.fields import DATA_BLOCKS, WAL_BLOCKS
+from pagesweep.keys.settings import refused_because
 from pagesweep.postgres.settings import pinned, scaled_page_costs
 from pagesweep.study import reference
-from pagesweep.study.fields import DATA_BLOCKS, WAL_BLOCKS
 from pagesweep.study.held import Held
 from pagesweep.study.load import load_plan
 from pagesweep.study.presets import preset_names, preset_text
-from pagesweep.study.settings import refused_because
-from pagesweep.study.units import parse_size
 from project import ROOT, study
 
 ALL = {"data_block": list(DATA_BLOCKS), "wal_block": list(WAL_BLOCKS)}

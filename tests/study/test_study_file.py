@@ -9,8 +9,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pagesweep.core import units
 from pagesweep.errors import PagesweepError
-from pagesweep.study import units
 from pagesweep.study.load import load_plan
 
 BASE = """\

@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pagesweep.bench.queries import digest
+from pagesweep.bench.series import drift
 from pagesweep.errors import PagesweepError
 from pagesweep.host.activity import Activity, Use
 from pagesweep.postgres.pgbench import Latencies, parse_summary
 from pagesweep.postgres.plans import plan_hash
 from pagesweep.postgres.sqltext import statements
 from pagesweep.trial.measure import regime
-from pagesweep.trial.queries import digest
-from pagesweep.trial.series import drift
 from pagesweep.workloads.tpch import query_text
 from pagesweep.workloads.tpch_data import has_distinct_keys
 

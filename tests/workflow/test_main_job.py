@@ -10,13 +10,13 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from pagesweep.bench.queries import normal_rows
+from pagesweep.core.steps import LOAD_STEPS
 from pagesweep.files import file_sha256
+from pagesweep.keys.fields import Input
+from pagesweep.keys.settings import catalogue
 from pagesweep.postgres import settings
-from pagesweep.record import LOAD_STEPS
-from pagesweep.study.fields import Input
 from pagesweep.study.load import load_plan
-from pagesweep.study.settings import catalogue
-from pagesweep.trial.queries import normal_rows
 from pagesweep.workloads import tpch, tpch_data
 from project import POSTGRES_15, ROOT, Project, own_server, study
 

@@ -1,3 +1,6 @@
 """Measure what another PostgreSQL data or WAL page size would gain or cost."""
 
-__version__ = "0.1.0"
+from pagesweep import compat  # noqa: F401 (importing it keeps the released names in place)
+from pagesweep.version import __version__
+
+__all__ = ["__version__"]

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from pagesweep import __version__
 from pagesweep.errors import PagesweepError
 from pagesweep.files import RESULTS
+from pagesweep.version import __version__
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -132,7 +132,7 @@ def analyze(
     margin: Margin = None,
 ) -> None:
     """Analyse a measurements.csv from anywhere."""
-    from pagesweep.analysis.external import analyze_csv
+    from pagesweep.importers.external import analyze_csv
 
     _present(analyze_csv(csv, study, RESULTS, **_choices(baseline, margin)), figures)
 
@@ -146,7 +146,7 @@ def import_(
     margin: Margin = None,
 ) -> None:
     """Analyse results in the pg-block-bench format."""
-    from pagesweep.analysis.external import import_folder
+    from pagesweep.importers.external import import_folder
 
     _present(import_folder(folder, study, RESULTS, **_choices(baseline, margin)), figures)
 
@@ -162,7 +162,7 @@ def clean(study: StudyFile = None) -> None:
 
 
 def _choices(baseline: list[str] | None, margin: str | None) -> dict[str, Any]:
-    from pagesweep.study.units import parse_share
+    from pagesweep.core.units import parse_share
 
     if any("=" not in pair for pair in baseline or []):
         raise PagesweepError("--baseline takes a column and a value, like data_block_kb=4.")

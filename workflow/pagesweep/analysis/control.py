@@ -5,9 +5,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pagesweep.analysis.intervals import Noise, paired_ratio
-from pagesweep.analysis.model import Caveat, Cell, grouped, is_query
-from pagesweep.analysis.series import Grid
-from pagesweep.context import StudyContext
+from pagesweep.analysis.series import GridSeries
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.context import StudyContext
+from pagesweep.core.grids import grouped
+from pagesweep.core.metrics import describe
+from pagesweep.core.steps import times_queries
+from pagesweep.tables.rows import Caveat
 
 # A study has thousands of these comparisons. This chance of a false alarm is shared by all its
 # totals, and again by all its single queries, so that their number does not blunt the totals.
@@ -15,14 +19,16 @@ _ALPHA = 0.01
 
 
 class _Test(NamedTuple):
-    cell: Cell
-    reference: Cell
+    cell: CellColumns
+    reference: CellColumns
     pairs: list[tuple[float, float]]
     noise: Noise
     metric: str
 
 
-def wal_control(grids: list[Grid], read_only: set[str], context: StudyContext) -> Iterator[Caveat]:
+def wal_control(
+    grids: list[GridSeries], read_only: set[str], context: StudyContext
+) -> Iterator[Caveat]:
     reading = [grid for grid in grids if _only_reads(grid, read_only)]
     for family in grouped(reading, lambda grid: grid.is_headline).values():
         tests = [test for grid in family for test in _tests(grid)]
@@ -31,7 +37,8 @@ def wal_control(grids: list[Grid], read_only: set[str], context: StudyContext) -
             if found.ratio is None or found.low is None or found.high is None:
                 continue
             if found.low > 1 + context.margin or found.high < 1 - context.margin:
-                what = "Throughput" if test.metric == "tps" else f"The time of {test.cell.step}"
+                label = describe(test.metric).label
+                what = f"The {label} of {test.cell.step}" if test.cell.step else label.capitalize()
                 yield Caveat(
                     test.cell,
                     None,
@@ -43,14 +50,14 @@ def wal_control(grids: list[Grid], read_only: set[str], context: StudyContext) -
                 )
 
 
-def _only_reads(grid: Grid, read_only: set[str]) -> bool:
-    step = grid.baseline.step
-    if grid.metric == "tps":
-        return grid.baseline.workload in read_only
-    return grid.metric == "seconds" and (step == "queries" or is_query(step))
+def _only_reads(grid: GridSeries, read_only: set[str]) -> bool:
+    if grid.baseline.step:
+        return grid.metric == "seconds" and times_queries(grid.baseline.step)
+    speed = grid.metric == "tps" or (grid.is_headline and describe(grid.metric).family == "speed")
+    return speed and grid.baseline.workload in read_only
 
 
-def _tests(grid: Grid) -> Iterator[_Test]:
+def _tests(grid: GridSeries) -> Iterator[_Test]:
     """Each cell against the one that differs only in having the baseline's WAL block size."""
     for cell, series in grid.finished.items():
         reference = cell._replace(wal_block_kb=grid.baseline.wal_block_kb)

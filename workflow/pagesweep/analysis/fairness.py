@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from pagesweep.analysis.grids import baseline_of, variant_name
-from pagesweep.analysis.model import Caveat, Setup, Trial, grouped, is_query
-from pagesweep.analysis.series import Grid
-from pagesweep.analysis.warnings import about_rounds
+from pagesweep.analysis.model import Setup, about_rounds
+from pagesweep.analysis.series import GridSeries
+from pagesweep.core.grids import baseline_of, grouped, variant_name
+from pagesweep.core.steps import is_query
+from pagesweep.core.units import show_time
+from pagesweep.tables.rows import Caveat, TrialRow
 
 # Trials of one round are less than a round apart. Twice that leaves room for the time between
 # trials, and a short study may pause for a quarter of an hour.
@@ -14,7 +16,7 @@ _LATE_ROUNDS = 2
 _LATE_SECONDS = 900
 
 
-def pairing(trials: list[Trial], baseline: Mapping[str, str]) -> Iterator[Caveat]:
+def pairing(trials: list[TrialRow], baseline: Mapping[str, str]) -> Iterator[Caveat]:
     by_cell = grouped((trial for trial in trials if trial.status == "ok"), lambda t: t.cell)
     for cell, own in by_cell.items():
         base = baseline_of(cell, baseline)
@@ -56,9 +58,9 @@ def provenance(setups: list[Setup], baseline: Mapping[str, str]) -> Iterator[Cav
                 cell,
                 late,
                 "late",
-                f"It was measured {_span(abs(gap))} {'after' if gap > 0 else 'before'} its "
-                f"baseline, while a round takes {_span(max(lengths.values()))}. Whatever changed "
-                "on the machine in between is in the ratio.",
+                f"It was measured {show_time(abs(gap))} {'after' if gap > 0 else 'before'} its "
+                f"baseline, while a round takes {show_time(max(lengths.values()))}. Whatever "
+                "changed on the machine in between is in the ratio.",
             )
         if odd := [number for number, (a, b) in pairs.items() if a.compiler != b.compiler]:
             one, other = pairs[odd[0]]
@@ -69,7 +71,7 @@ def provenance(setups: list[Setup], baseline: Mapping[str, str]) -> Iterator[Cav
             yield about_rounds(cell, odd, "other_pgbench", message)
 
 
-def partial_timeouts(grids: list[Grid]) -> Iterator[Caveat]:
+def partial_timeouts(grids: list[GridSeries]) -> Iterator[Caveat]:
     for grid in grids:
         if grid.metric != "seconds" or not is_query(grid.baseline.step):
             continue
@@ -85,15 +87,8 @@ def partial_timeouts(grids: list[Grid]) -> Iterator[Caveat]:
                 )
 
 
-def _gap(one: Trial, other: Trial) -> float:
+def _gap(one: TrialRow, other: TrialRow) -> float:
     """The seconds between the two, negative if `one` came first."""
     after = (one.started or 0) - (other.finished or 0)
     before = (one.finished or 0) - (other.started or 0)
     return max(after, 0) + min(before, 0)
-
-
-def _span(seconds: float) -> str:
-    for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
-        if seconds >= 2 * length:
-            return f"{seconds / length:.0f} {unit}"
-    return f"{seconds:.0f} s"

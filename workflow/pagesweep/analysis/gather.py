@@ -8,21 +8,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, get_args
 
-from pagesweep.analysis.grids import cell_key, variant_name
-from pagesweep.analysis.model import (
-    TIMES,
-    Caveat,
-    Cell,
-    Evidence,
-    Fact,
-    Plan,
-    Result,
-    Setup,
-    Trial,
-    Value,
-)
+from pagesweep.analysis.model import Evidence, SeenPlan, Setup
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.grids import cell_key, variant_name
+from pagesweep.core.metrics import TIMES
+from pagesweep.core.record import DamagedRecord, Measurement, Record, Status, read_record
 from pagesweep.errors import PagesweepError
-from pagesweep.record import DamagedRecord, Measurement, Record, Status, read_record
+from pagesweep.tables.rows import Caveat, Fact, Result, TrialRow, Value
 
 _STATUSES = get_args(Status)
 # These differ between the variants of one build; `builds.csv` has them.
@@ -50,13 +42,15 @@ def gather(paths: Iterable[Path], cells: Mapping[Path, dict[str, str]]) -> Evide
 
 
 @lru_cache(maxsize=2**16)
-def _at(cell: Cell, step: str) -> Cell:
+def _at(cell: CellColumns, step: str) -> CellColumns:
     return cell.at(step)
 
 
 def _add(evidence: Evidence, path: Path, record: Record, shared: dict[Any, Any]) -> None:
-    cell = Cell(*(sys.intern(record["cell"][c]) if c != "step" else "" for c in Cell._fields))
-    trial = Trial(
+    cell = CellColumns(
+        *(sys.intern(record["cell"][c]) if c != "step" else "" for c in CellColumns._fields)
+    )
+    trial = TrialRow(
         cell,
         int(record["round"]),
         record["host"]["name"],
@@ -77,7 +71,7 @@ def _add(evidence: Evidence, path: Path, record: Record, shared: dict[Any, Any])
     for query in record["queries"]:
         step = _at(cell, query["step"])
         if query["plan_hash"]:
-            evidence.plans.append(Plan(step, trial.round, sys.intern(query["plan_hash"])))
+            evidence.plans.append(SeenPlan(step, trial.round, sys.intern(query["plan_hash"])))
         if query["digest"]:
             digest = sys.intern(query["digest"])
             evidence.results.append(Result(step, trial.round, digest, query["rows"]))
@@ -92,7 +86,7 @@ def _add(evidence: Evidence, path: Path, record: Record, shared: dict[Any, Any])
         evidence.facts.add(Fact("workload", cell.workload, "read_only", "true"))
 
 
-def _value(trial: Trial, measurement: Measurement) -> Value:
+def _value(trial: TrialRow, measurement: Measurement) -> Value:
     metric, status = sys.intern(measurement["metric"]), sys.intern(measurement["status"])
     number = measurement["value"]
     if status not in _STATUSES:
@@ -111,7 +105,7 @@ def _value(trial: Trial, measurement: Measurement) -> Value:
     )
 
 
-def _setup(trial: Trial, record: Record, shared: dict[Any, Any]) -> Setup:
+def _setup(trial: TrialRow, record: Record, shared: dict[Any, Any]) -> Setup:
     # The rounds of a cell nearly always have the same 400 settings.
     settings = shared.get(trial.cell)
     if settings != record["settings"]:
@@ -130,7 +124,7 @@ def _setup(trial: Trial, record: Record, shared: dict[Any, Any]) -> Setup:
     )
 
 
-def _facts(cell: Cell, record: Record) -> Iterator[Fact]:
+def _facts(cell: CellColumns, record: Record) -> Iterator[Fact]:
     topics: list[tuple[str, str, dict[str, Any]]] = [
         ("host", record["host"]["name"], {k: v for k, v in record["host"].items() if k != "name"}),
         (
@@ -160,8 +154,8 @@ def _text(value: Any) -> str:
     return "" if value is None else json.dumps(value)
 
 
-def _refuse_twins(trials: list[Trial]) -> None:
-    seen: dict[tuple[Cell, int, str], Trial] = {}
+def _refuse_twins(trials: list[TrialRow]) -> None:
+    seen: dict[tuple[CellColumns, int, str], TrialRow] = {}
     for trial in trials:
         first = seen.setdefault((trial.cell, trial.round, trial.host), trial)
         if first is not trial:

@@ -6,27 +6,20 @@ from statistics import fmean
 from typing import NamedTuple
 
 from pagesweep.analysis.intervals import ALPHA, Noise, critical, exp, pooled_noise, variance
-from pagesweep.analysis.model import Caveat, Cell, grouped
-from pagesweep.analysis.series import Grid
-
-
-class HostRow(NamedTuple):
-    cell: Cell
-    metric: str
-    host: str
-    pairs: int
-    ratio: float
-    disagrees: int
+from pagesweep.analysis.series import GridSeries
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.grids import grouped
+from pagesweep.tables.rows import Caveat, HostRow
 
 
 class _Sample(NamedTuple):
-    cell: Cell
+    cell: CellColumns
     metric: str
     logs: dict[str, list[float]]  # of the paired ratios, by host
     noise: Noise
 
 
-def compare_hosts(grids: list[Grid], margin: float) -> tuple[list[HostRow], list[Caveat]]:
+def compare_hosts(grids: list[GridSeries], margin: float) -> tuple[list[HostRow], list[Caveat]]:
     """The rows of `hosts.csv`, and a warning for each cell whose main result is disputed."""
     hosts = {host for grid in grids for series in grid.cells.values() for _, host in series.ok}
     rows: list[HostRow] = []
@@ -58,7 +51,7 @@ def compare_hosts(grids: list[Grid], margin: float) -> tuple[list[HostRow], list
     return rows, warnings
 
 
-def _samples(grid: Grid) -> Iterator[_Sample]:
+def _samples(grid: GridSeries) -> Iterator[_Sample]:
     noise = _noise_within_hosts(grid)
     for cell, pairs in grid.paired.items():
         if pairs and min(map(min, pairs.values())) > 0:
@@ -68,7 +61,7 @@ def _samples(grid: Grid) -> Iterator[_Sample]:
             yield _Sample(cell, grid.metric, dict(sorted(logs.items())), noise)
 
 
-def _noise_within_hosts(grid: Grid) -> Noise:
+def _noise_within_hosts(grid: GridSeries) -> Noise:
     """The grid's own noise would hold the very disagreement that is looked for."""
     return pooled_noise(
         dict(values)

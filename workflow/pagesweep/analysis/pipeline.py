@@ -9,14 +9,14 @@ from typing import Any, TypeVar
 
 from pagesweep.analysis import control, fairness, hosts, plans, results, settings
 from pagesweep.analysis.gather import gather
-from pagesweep.analysis.grids import cell_key
-from pagesweep.analysis.model import Evidence, grouped
+from pagesweep.analysis.model import Evidence
 from pagesweep.analysis.series import arrange
 from pagesweep.analysis.summary import describe_grid, summarise
 from pagesweep.analysis.sums import sums
-from pagesweep.analysis.tables import write_rows
-from pagesweep.context import StudyContext
+from pagesweep.core.context import StudyContext
+from pagesweep.core.grids import cell_key, grouped
 from pagesweep.errors import PagesweepError
+from pagesweep.tables.files import write_rows
 
 Row = TypeVar("Row", bound=tuple[Any, ...])
 
@@ -54,7 +54,7 @@ def write_evidence(context: StudyContext, evidence: Evidence, tables: Path) -> N
     values = _in_order(evidence.values)
     seen_plans = _in_order(evidence.plans)
     seen_results = _in_order(evidence.results)
-    grids = arrange(values, context.baseline)
+    grids = arrange(values, context.baseline, context)
     by_host, disagreements = hosts.compare_hosts(grids, context.margin)
     warnings = [
         *evidence.warnings,

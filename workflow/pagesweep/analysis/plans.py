@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import combinations
 
-from pagesweep.analysis.grids import baseline_of
-from pagesweep.analysis.model import Cell, Plan, grouped
+from pagesweep.analysis.model import SeenPlan
+from pagesweep.core.grids import baseline_of, grouped
+from pagesweep.tables.rows import PlanChange, PlanRow
 
 
-def numbered(
-    plans: list[Plan], baseline: Mapping[str, str]
-) -> Iterator[tuple[Cell, int, int, str]]:
+def numbered(plans: list[SeenPlan], baseline: Mapping[str, str]) -> Iterator[PlanRow]:
     """Number a query's plans within each grid: the baseline's usual one, then by how common."""
     for base, rows in grouped(plans, lambda plan: baseline_of(plan.cell, baseline)).items():
         common = Counter(row.plan_hash for row in rows)
@@ -20,10 +19,10 @@ def numbered(
         others = [plan for plan, _ in common.most_common() if plan != usual]
         numbers = {plan: number for number, plan in enumerate([usual, *others], 1)}
         for row in rows:
-            yield row.cell, row.round, numbers[row.plan_hash], row.plan_hash
+            yield PlanRow(row.cell, row.round, numbers[row.plan_hash], row.plan_hash)
 
 
-def changes(plans: list[Plan]) -> Iterator[tuple[tuple[str, ...], int, str]]:
+def changes(plans: list[SeenPlan]) -> Iterator[PlanChange]:
     # The block sizes are the last two cell columns.
     for conditions, rows in grouped(plans, lambda plan: plan.cell[:-2]).items():
         by_size = [
@@ -35,4 +34,4 @@ def changes(plans: list[Plan]) -> Iterator[tuple[tuple[str, ...], int, str]]:
             cause = "both" if unstable else "data_block"
         else:
             cause = "unstable" if unstable else "none"
-        yield conditions, len({row.plan_hash for row in rows}), cause
+        yield PlanChange(conditions, len({row.plan_hash for row in rows}), cause)

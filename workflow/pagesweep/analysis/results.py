@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from pagesweep.analysis.grids import baseline_of, variant_name
-from pagesweep.analysis.model import Caveat, Cell, Result, grouped
-from pagesweep.analysis.tables import CELL, read_table
-from pagesweep.analysis.warnings import about_rounds
-from pagesweep.context import StudyContext
+from pagesweep.analysis.model import about_rounds
+from pagesweep.core.context import StudyContext
+from pagesweep.core.grids import baseline_of, grouped, variant_name
+from pagesweep.tables.files import read_rows
+from pagesweep.tables.rows import Caveat, Result, TrialRow
 
 _LISTED = 6
 
@@ -24,12 +24,8 @@ def differences(results: list[Result], baseline: Mapping[str, str]) -> Iterator[
 
 def tpch_problems(tables: Path) -> list[str]:
     """A sentence for each TPC-H query with more than one result."""
-    trials, frame = read_table(tables, "trials"), read_table(tables, "results")
-    frame = frame[frame["workload"].isin(trials.loc[trials["kind"] == "tpch", "workload"])]
-    results = [
-        Result(Cell(*cell), int(number), digest)
-        for *cell, number, digest in frame[[*CELL, "round", "digest"]].itertuples(index=False)
-    ]
+    tpch = {trial.cell.workload for trial in read_rows(tables, TrialRow) if trial.kind == "tpch"}
+    results = [row for row in read_rows(tables, Result) if row.cell.workload in tpch]
     problems = []
     for usual, odd in _disputes(results, StudyContext.read(tables).baseline):
         cell = usual[0].cell

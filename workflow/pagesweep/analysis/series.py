@@ -4,9 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from pagesweep.analysis.grids import baseline_of, cell_key
 from pagesweep.analysis.intervals import Noise, pooled_noise
-from pagesweep.analysis.model import Cell, Value, grouped
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.context import StudyContext
+from pagesweep.core.grids import baseline_of, cell_key, grouped
+from pagesweep.core.main_results import StepMetric, main_results
+from pagesweep.tables.rows import Value
 
 Block = tuple[int, str]  # round and host
 
@@ -24,13 +27,14 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Grid:
-    baseline: Cell
+class GridSeries:
+    baseline: CellColumns
     metric: str
-    cells: dict[Cell, Series]
+    cells: dict[CellColumns, Series]
+    is_headline: bool = False  # a main result, rather than a part or a cause of one
 
     @cached_property
-    def finished(self) -> dict[Cell, Series]:
+    def finished(self) -> dict[CellColumns, Series]:
         """The cells that never timed out. Of the others, only the lucky rounds have values."""
         return {cell: s for cell, s in self.cells.items() if s.ok and not s.timeouts}
 
@@ -40,31 +44,34 @@ class Grid:
         return pooled_noise((s.ok for s in self.finished.values()), base.ok if base else None)
 
     @cached_property
-    def paired(self) -> dict[Cell, dict[Block, tuple[float, float]]]:
+    def paired(self) -> dict[CellColumns, dict[Block, tuple[float, float]]]:
         """Each finished cell's values beside those of the baseline in the same block."""
         base = self.finished.get(self.baseline)
         if base is None:
             return {}
         return {c: s.pairs(base) for c, s in self.finished.items() if c != self.baseline}
 
-    @property
-    def is_headline(self) -> bool:
-        """Whether this is a workload's main result, rather than a part or a cause of it."""
-        return self.metric in ("tps", "seconds") and self.baseline.step in _HEADLINE_STEPS
 
-
-_HEADLINE_STEPS = ("", "copy", "load", "queries")
 _STATUS_ORDER = ("ok", "timeout", "unsupported", "aborted", "unavailable")
 
 
-def arrange(values: Iterable[Value], baseline: Mapping[str, str]) -> list[Grid]:
+def arrange(
+    values: Iterable[Value], baseline: Mapping[str, str], context: StudyContext | None = None
+) -> list[GridSeries]:
     by_cell = grouped(values, lambda value: value.cell)
-    grids: dict[tuple[Cell, str], dict[Cell, Series]] = {}
+    grids: dict[tuple[CellColumns, str], dict[CellColumns, Series]] = {}
     for cell in sorted(by_cell, key=cell_key):
         base = baseline_of(cell, baseline)
         for metric, rows in grouped(by_cell[cell], lambda value: value.metric).items():
             grids.setdefault((base, metric), {})[cell] = _series(rows)
-    return [Grid(base, metric, cells) for (base, metric), cells in grids.items()]
+    main = {
+        (whole.at(step), metric)
+        for whole, keys in grouped(grids, lambda key: key[0].at("")).items()
+        for step, metric in main_results(
+            context or StudyContext(""), whole, [StepMetric(cell.step, m) for cell, m in keys]
+        )
+    }
+    return [GridSeries(*key, cells, key in main) for key, cells in grids.items()]
 
 
 def _series(rows: list[Value]) -> Series:

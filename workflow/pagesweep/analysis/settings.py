@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from itertools import chain, repeat
 
-from pagesweep.analysis.grids import baseline_of
-from pagesweep.analysis.model import Caveat, Cell, Setup, grouped
-from pagesweep.context import StudyContext
+from pagesweep.analysis.model import Setup
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.context import StudyContext
+from pagesweep.core.grids import baseline_of, grouped
+from pagesweep.tables.rows import Caveat
 
 # The axes themselves, what follows from them by arithmetic, and what only names a server.
 _EXPECTED = frozenset(
@@ -18,7 +20,7 @@ _EXPECTED = frozenset(
 _LISTED = 8
 
 
-def in_force(setups: list[Setup]) -> Iterator[tuple[Cell, tuple[str, str]]]:
+def in_force(setups: list[Setup]) -> Iterator[tuple[CellColumns, tuple[str, str]]]:
     """A row for each cell and setting, or several where its rounds had different values."""
     for cell, rounds in _by_cell(setups).items():
         # A server lists its settings nearly in order, which a set would throw away.
@@ -47,7 +49,7 @@ def differences(setups: list[Setup], context: StudyContext) -> Iterator[Caveat]:
             yield _caveat(cell, unasked, other_version, resized and not context.pin_settings)
 
 
-def _by_cell(setups: list[Setup]) -> dict[Cell, list[Setup]]:
+def _by_cell(setups: list[Setup]) -> dict[CellColumns, list[Setup]]:
     return grouped((setup for setup in setups if setup.settings), lambda setup: setup.trial.cell)
 
 
@@ -73,7 +75,7 @@ def _changes(one: Setup, other: Setup) -> dict[str, tuple[str, str]]:
 
 
 def _caveat(
-    cell: Cell, changes: dict[str, tuple[str, str]], other_version: bool, stock: bool
+    cell: CellColumns, changes: dict[str, tuple[str, str]], other_version: bool, stock: bool
 ) -> Caveat:
     if other_version:
         code, lead = "version_defaults", "Its PostgreSQL version has other defaults"

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from pagesweep.analysis import intervals
 from pagesweep.analysis.intervals import ALPHA, Estimate
-from pagesweep.analysis.model import TIMES, Cell
-from pagesweep.analysis.series import Grid, Series
-from pagesweep.metrics import Direction, describe
+from pagesweep.analysis.series import GridSeries, Series
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.metrics import TIMES, Direction, describe
+from pagesweep.tables.rows import GridRow, SummaryRow
 
 
 class Comparison(NamedTuple):
@@ -18,35 +19,7 @@ class Comparison(NamedTuple):
     pairs: int = 0
 
 
-class SummaryRow(NamedTuple):
-    cell: Cell
-    metric: str
-    n: int
-    mean: float | None
-    stdev: float | None
-    min: float | None
-    median: float | None
-    max: float | None
-    ratio: float | None
-    ratio_low: float | None
-    ratio_high: float | None
-    verdict: str
-    status: str
-    timeouts: int
-    pairs: int
-
-
-class GridRow(NamedTuple):
-    baseline: Cell
-    metric: str
-    cells: int
-    rounds: int
-    noise: float | None = None
-    detectable: float | None = None
-    rounds_needed: int | None = None
-
-
-def summarise(grid: Grid, margin: float) -> Iterator[SummaryRow]:
+def summarise(grid: GridSeries, margin: float) -> Iterator[SummaryRow]:
     good = describe(grid.metric, grid.baseline.step).good
     alpha = ALPHA / max(1, len(_repeats(grid)))
     for cell, series in grid.cells.items():
@@ -71,7 +44,7 @@ def summarise(grid: Grid, margin: float) -> Iterator[SummaryRow]:
         )
 
 
-def describe_grid(grid: Grid, margin: float) -> GridRow:
+def describe_grid(grid: GridSeries, margin: float) -> GridRow:
     counts = [len(series.ok) for series in grid.cells.values() if series.ok]
     repeats = _repeats(grid)
     row = GridRow(grid.baseline, grid.metric, len(counts), median_low(repeats or counts or [0]))
@@ -96,12 +69,14 @@ def judge(estimate: Estimate, good: Direction, margin: float) -> str:
     return "better" if (estimate.low > 1) == (good == "higher") else "worse"
 
 
-def _repeats(grid: Grid) -> list[int]:
+def _repeats(grid: GridSeries) -> list[int]:
     """The number of pairs of each cell that has enough for an interval."""
     return [len(pairs) for pairs in grid.paired.values() if len(pairs) > 1]
 
 
-def _compare(grid: Grid, cell: Cell, good: Direction, margin: float, alpha: float) -> Comparison:
+def _compare(
+    grid: GridSeries, cell: CellColumns, good: Direction, margin: float, alpha: float
+) -> Comparison:
     series, base = grid.cells[cell], grid.cells.get(grid.baseline)
     if cell == grid.baseline:
         ratio = 1.0 if any(value > 0 for value in series.ok.values()) else None

@@ -5,9 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 
-from pagesweep.analysis.model import TIMES, Cell, Value, grouped, is_query
-from pagesweep.metrics import COUNTERS
-from pagesweep.record import LOAD_STEPS, SUM_STEPS
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.grids import grouped
+from pagesweep.core.metrics import COUNTERS, TIMES
+from pagesweep.core.steps import LOAD_STEPS, SUM_STEPS, sum_of
+from pagesweep.tables.rows import Value
 
 _ADDITIVE = {"load": {"seconds", *COUNTERS}, "queries": set(TIMES)}
 
@@ -18,12 +20,12 @@ def sums(values: Iterable[Value]) -> list[Value]:
     A workload's queries are those that any of its trials has, so that a trial which lacks one is
     not compared with the others on less work.
     """
-    sum_cell = cache(Cell.at)
+    sum_cell = cache(CellColumns.at)
     queries: dict[str, set[str]] = defaultdict(set)
-    parts: dict[tuple[Cell, int, str, str], list[Value]] = defaultdict(list)
+    parts: dict[tuple[CellColumns, int, str, str], list[Value]] = defaultdict(list)
     for value in values:
         step = value.cell.step
-        total = "load" if step in LOAD_STEPS else "queries" if is_query(step) else ""
+        total = sum_of(step)
         if value.metric in _ADDITIVE.get(total, ()):
             parts[sum_cell(value.cell, total), value.round, value.host, value.metric].append(value)
             if total == "queries":
@@ -67,7 +69,7 @@ def _kind(value: Value) -> tuple[str, str, str]:
     return value.cell.workload, value.cell.step, value.metric
 
 
-def _total(cell: Cell, steps: list[Value]) -> Value:
+def _total(cell: CellColumns, steps: list[Value]) -> Value:
     row = steps[0]._replace(cell=cell, value=None, at_least=None)
     statuses = {step.status for step in steps}
     known = [step.value if step.status == "ok" else step.at_least for step in steps]

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import psutil
 
+from pagesweep.core.record import Notice
+from pagesweep.core.units import MB, show_size
 from pagesweep.host.process import core_count
-from pagesweep.record import Notice
-from pagesweep.study.units import MB, rough_size
 
 STOLEN_SHARE = 0.02
 FOREIGN_SHARE = 0.05
@@ -73,8 +73,8 @@ class Activity:
             found.append({"code": "foreign_cpu", "message": message})
         if device_bytes is not None and foreign_io > max(MB, FOREIGN_SHARE * device_bytes):
             message = (
-                f"Other processes read and wrote {rough_size(foreign_io)}; the device counted "
-                f"{rough_size(device_bytes)} in all, and its bytes may include theirs."
+                f"Other processes read and wrote {show_size(foreign_io)}; the device counted "
+                f"{show_size(device_bytes)} in all, and its bytes may include theirs."
             )
             found.append({"code": "foreign_io", "message": message})
         return found

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import psutil
 
+from pagesweep.core.record import HostFacts
 from pagesweep.host.process import core_count
-from pagesweep.record import HostFacts
 
 
 def host_facts() -> HostFacts:

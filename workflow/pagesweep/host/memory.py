@@ -8,10 +8,10 @@ from pathlib import Path
 
 import psutil
 
+from pagesweep.core.units import MB, show_size
 from pagesweep.errors import PagesweepError
 from pagesweep.host import process
 from pagesweep.progress import working
-from pagesweep.study.units import MB, rough_size
 
 _STEP = 256 * MB
 # Reads sizes, and answers once it holds each. It ends when its input does.
@@ -58,11 +58,11 @@ def _cgroup_room() -> Iterator[int]:
 def leaving(size: int) -> Iterator[None]:
     """Hold all memory but `size`. Fails on the way out if the hold did not last."""
     if (available := available_memory()) < size * 0.9:
-        raise PagesweepError(f"memory: only {rough_size(available)} is free. Ask for less.")
+        raise PagesweepError(f"memory: only {show_size(available)} is free. Ask for less.")
     command = [sys.executable, "-I", "-S", "-c", _HOLDER]
     with process.spawn(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as holder:
         assert holder.stdin and holder.stdout
-        with working(f"Holding all memory but {rough_size(size)}"):
+        with working(f"Holding all memory but {show_size(size)}"):
             # The kernel's estimate moves as caches shrink, so ask again after each step. With
             # swap it may never fall, so hold no more than it first allowed.
             for _ in range(available // _STEP + 4):

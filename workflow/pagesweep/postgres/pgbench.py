@@ -93,7 +93,7 @@ class Latencies:
 
 
 @dataclass(frozen=True)
-class Run:
+class PgbenchRun:
     summary: Summary
     latencies: Latencies
     cpu_seconds: float
@@ -124,7 +124,7 @@ def run_pgbench(
     transcript: Path,
     tick: Callable[[float], bool] = lambda _: False,
     one_in: int = 1,
-) -> Run:
+) -> PgbenchRun:
     """`tick` is called often with the seconds so far; if it returns true, the run ends early.
 
     One transaction in `one_in` is logged, at random.
@@ -162,7 +162,7 @@ def run_pgbench(
         )
     if not latencies.count:
         raise PagesweepError("The sample holds no transaction. Lower `latency_sample`.")
-    return Run(summary, latencies, cpu_seconds)
+    return PgbenchRun(summary, latencies, cpu_seconds)
 
 
 def _children_cpu() -> float:

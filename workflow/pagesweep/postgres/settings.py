@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
+from pagesweep.core import units
+from pagesweep.core.units import GB, KB, MB
 from pagesweep.postgres.cluster import Connection
-from pagesweep.study import units
-from pagesweep.study.units import GB, KB, MB
 
 # An SLRU cache comes in banks of 16 blocks, so all variants agree only on multiples of this.
 _BANK = 16 * 32 * KB

@@ -3,8 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from pagesweep.analysis.model import Cell, grouped, is_query
-from pagesweep.metrics import describe
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.grids import grouped
+from pagesweep.core.metrics import describe
+from pagesweep.core.steps import is_query
 from pagesweep.report import labels, phrases
 from pagesweep.report.phrases import Speaker
 from pagesweep.report.results import Grid, Outcome, Results
@@ -31,7 +33,7 @@ def main_grids(results: Results) -> list[Grid]:
     return main
 
 
-def _paced(results: Results, cell: Cell) -> bool:
+def _paced(results: Results, cell: CellColumns) -> bool:
     options = dict(pair.partition("=")[::2] for pair in cell.options.split(";"))
     rates = results.facts.get("workload", {}).get(cell.workload, {}).get("rate", [""])
     return options.get("rate", rates[0]).replace(".", "").lstrip("0").isdigit()
@@ -52,7 +54,7 @@ def device_grids(results: Results) -> list[Grid]:
     ]
 
 
-def variant_of(results: Results, cell: Cell) -> tuple[str, ...]:
+def variant_of(results: Results, cell: CellColumns) -> tuple[str, ...]:
     return tuple(getattr(cell, column) for column in results.context.baseline)
 
 

@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from pagesweep.analysis.model import Cell, grouped, is_query
-from pagesweep.analysis.warnings import clause, undermines
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.grids import grouped
+from pagesweep.core.steps import is_query
+from pagesweep.core.warnings import clause, undermines
 from pagesweep.report import labels
 from pagesweep.report.results import Grid, Results
 
@@ -15,7 +17,7 @@ MOST_EXAMPLES = 3
 class Doubt:
     """A row of `warnings.csv`. An empty cell column stands for every value."""
 
-    cell: Cell
+    cell: CellColumns
     step: str
     code: str
     message: str
@@ -48,7 +50,7 @@ class Doubts:
             for cell in results.cells
         }
 
-    def about(self, grid: Grid, cell: Cell) -> list[Doubt]:
+    def about(self, grid: Grid, cell: CellColumns) -> list[Doubt]:
         """Those on the cell itself that undermine this grid's metric."""
         return [
             doubt
@@ -56,7 +58,7 @@ class Doubts:
             if _concerns(doubt, grid.step) and undermines(doubt.code, grid.metric, grid.step)
         ]
 
-    def codes(self, compared: Iterable[tuple[Grid, Cell]]) -> list[str]:
+    def codes(self, compared: Iterable[tuple[Grid, CellColumns]]) -> list[str]:
         """What undermines these ratios, on either side of them."""
         sides = dict.fromkeys(
             (grid, side) for grid, cell in compared for side in (cell, grid.baseline)
@@ -65,7 +67,7 @@ class Doubts:
 
     def groups(self) -> list[WarningGroup]:
         """One for each code, the most widespread first."""
-        cells: dict[str, set[Cell]] = {doubt.code: set() for doubt in self._all}
+        cells: dict[str, set[CellColumns]] = {doubt.code: set() for doubt in self._all}
         for cell, doubts in self._on_cell.items():
             for doubt in doubts:
                 cells[doubt.code].add(cell)
@@ -75,7 +77,7 @@ class Doubts:
             for code in sorted(cells, key=lambda code: -len(cells[code]))
         ]
 
-    def _extent(self, code: str, cells: set[Cell]) -> str:
+    def _extent(self, code: str, cells: set[CellColumns]) -> str:
         words = clause(code)
         if words.startswith("it "):
             words = "a cell " + words.removeprefix("it ")
@@ -97,8 +99,8 @@ class Doubts:
         return tuple(examples)
 
 
-def _masked(cell: Cell, mask: tuple[bool, ...]) -> Cell:
-    return Cell._make(value if kept else "" for value, kept in zip(cell, mask, strict=True))
+def _masked(cell: CellColumns, mask: tuple[bool, ...]) -> CellColumns:
+    return CellColumns._make(value if kept else "" for value, kept in zip(cell, mask, strict=True))
 
 
 def _concerns(doubt: Doubt, step: str) -> bool:

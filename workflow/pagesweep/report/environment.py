@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from pagesweep.analysis.grids import natural_key
-from pagesweep.analysis.model import Cell, grouped
-from pagesweep.metrics import describe
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.grids import grouped, natural_key
+from pagesweep.core.metrics import describe
 from pagesweep.report import labels
 from pagesweep.report.phrases import assignments, listed
 from pagesweep.report.results import Results
@@ -93,7 +93,7 @@ def _value(name: str, value: str) -> str:
     return f"{value} s" if name in ("duration", "warmup", "timeout") else value
 
 
-def regime(results: Results, cell: Cell) -> str:
+def regime(results: Results, cell: CellColumns) -> str:
     return " or ".join(dict.fromkeys(t.regime for t in results.trials.get(cell, []) if t.regime))
 
 

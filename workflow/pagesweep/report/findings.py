@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from pagesweep.analysis.model import Cell, grouped
-from pagesweep.metrics import describe
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.grids import grouped
+from pagesweep.core.metrics import describe
 from pagesweep.report import labels, page_costs, phrases
 from pagesweep.report.answer import answer, device_grids, main_grids, query_grids, variant_of
 from pagesweep.report.doubts import Doubts, WarningGroup
@@ -34,7 +35,7 @@ class Claim:
 
     text: str
     grid: Grid | None = None
-    cell: Cell | None = None
+    cell: CellColumns | None = None
     query: Query | None = None
 
 
@@ -219,7 +220,7 @@ def _trade_offs(speaker: Speaker, topics: list[list[Grid]]) -> Iterator[Finding]
         yield Finding(tone, "OLTP against OLAP", tuple(claims))
 
 
-def _same_installation(grids: list[Grid], cell: Cell) -> list[_Hit]:
+def _same_installation(grids: list[Grid], cell: CellColumns) -> list[_Hit]:
     return [
         (grid, outcome)
         for grid in grids

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pagesweep.analysis.model import Cell, grouped
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.grids import grouped
 from pagesweep.report import labels
 from pagesweep.report.results import Results
 
@@ -18,7 +19,7 @@ class Gap:
     total: int
 
 
-def missing_rounds(results: Results) -> dict[Cell, list[int]]:
+def missing_rounds(results: Results) -> dict[CellColumns, list[int]]:
     missing = {}
     if results.context.origin in ("live", "preview"):
         for cell in results.planned:
@@ -29,7 +30,7 @@ def missing_rounds(results: Results) -> dict[Cell, list[int]]:
     return missing
 
 
-def unsupported(results: Results) -> dict[Cell, str]:
+def unsupported(results: Results) -> dict[CellColumns, str]:
     """With PostgreSQL's message, where there is a record to hold one."""
     reasons = {
         outcome.cell: ""
@@ -44,7 +45,7 @@ def unsupported(results: Results) -> dict[Cell, str]:
     return reasons
 
 
-def aborted_rounds(results: Results) -> dict[Cell, list[int]]:
+def aborted_rounds(results: Results) -> dict[CellColumns, list[int]]:
     rows = results.rows("measurements", status="aborted")
     runs = sorted({(cell, int(row.round)) for cell, row in rows})
     return {cell: [n for _, n in each] for cell, each in grouped(runs, lambda r: r[0]).items()}
@@ -83,7 +84,7 @@ def gaps_note(gaps: list[Gap], results: Results) -> str:
     return f"The findings cover only what was measured ({'; '.join(parts)})."
 
 
-def _by_round(results: Results, text: str, rounds: Mapping[Cell, list[int]]) -> Gap:
+def _by_round(results: Results, text: str, rounds: Mapping[CellColumns, list[int]]) -> Gap:
     cells = [
         f"{results.cell_words(cell)}: round {', '.join(map(str, numbers))}"
         for cell, numbers in list(rounds.items())[:MOST_CELLS]
@@ -91,7 +92,7 @@ def _by_round(results: Results, text: str, rounds: Mapping[Cell, list[int]]) -> 
     return Gap(text, cells, len(rounds))
 
 
-def _by_reason(results: Results, lead: str, reasons: Mapping[Cell, str]) -> list[Gap]:
+def _by_reason(results: Results, lead: str, reasons: Mapping[CellColumns, str]) -> list[Gap]:
     groups = list(grouped(reasons, reasons.__getitem__).items())
     if rest := [cell for _, cells in groups[MOST_REASONS:] for cell in cells]:
         groups[MOST_REASONS:] = [("other reasons, given with each cell in the grids", rest)]

@@ -8,9 +8,9 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 
-from pagesweep.analysis.grids import step_key as step_key
-from pagesweep.metrics import describe
-from pagesweep.record import CELL_COLUMNS
+from pagesweep.core.columns import CELL_COLUMNS
+from pagesweep.core.grids import step_key as step_key
+from pagesweep.core.metrics import describe
 
 TPCH = "derived from TPC-H"
 NO_VALUE = "n/a"

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import jinja2
 
-from pagesweep import __version__
 from pagesweep.files import RESOURCES, write_atomically
 from pagesweep.report import environment, gaps, labels, limits, method, phrases
 from pagesweep.report.findings import Claim, Findings, find
 from pagesweep.report.payload import Payload, build_payload
 from pagesweep.report.results import Grid, Outcome, Results
+from pagesweep.version import __version__
 
 MOST_MAIN_ROWS = 500
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from pagesweep.analysis.model import Cell
+from pagesweep.core.columns import CellColumns
 from pagesweep.report import labels
 from pagesweep.report.phrases import listed
 from pagesweep.report.queries import Query
@@ -40,7 +40,7 @@ class Twins:
                 fates[fate].append(cell.data_block_kb)
         return fates
 
-    def _plan(self, cell: Cell) -> str:
+    def _plan(self, cell: CellColumns) -> str:
         sizes = (cell.data_block_kb, self.stock.grid.baseline.data_block_kb)
         if not all(arm.plans_at(size) for arm in (self.stock, self.scaled) for size in sizes):
             return ""
@@ -51,7 +51,7 @@ class Twins:
         # While some trial still runs a plan that the baseline's size never does, it is not gone.
         return "plan removed" if own <= base else "plan kept"
 
-    def _regression(self, cell: Cell) -> str:
+    def _regression(self, cell: CellColumns) -> str:
         before = self.stock.grid.outcomes.get(cell)
         after = self.scaled.grid.outcomes.get(_scaled(cell))
         if not before or not after or not before.verdict:
@@ -61,7 +61,7 @@ class Twins:
         return "regression added" if after.verdict == "worse" else ""
 
 
-def _scaled(cell: Cell) -> Cell:
+def _scaled(cell: CellColumns) -> CellColumns:
     options = cell.options.split(";")
     swapped = ("page_costs=scaled" if each == "page_costs=stock" else each for each in options)
     return cell._replace(options=";".join(swapped))
@@ -92,7 +92,7 @@ def tell(twins: list[Twins], most: int = 0) -> str:
     return "Scaling the page costs " + "; ".join(parts)
 
 
-def compared(twins: list[Twins]) -> list[tuple[Query, Cell]]:
+def compared(twins: list[Twins]) -> list[tuple[Query, CellColumns]]:
     """The cells that `tell` rests on."""
     return [
         (arm, cell)

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from pagesweep.analysis.model import Cell, grouped
-from pagesweep.analysis.warnings import clause
-from pagesweep.metrics import describe
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.grids import grouped
+from pagesweep.core.metrics import describe
+from pagesweep.core.warnings import clause
 from pagesweep.report import environment, gaps, labels, page_costs, phrases, plan_view
 from pagesweep.report.findings import Findings
 from pagesweep.report.queries import Query
@@ -27,13 +28,13 @@ LAYERS = (
 _LEADING = ("tps", "seconds", "latency_mean_ms", *(f"{name}_per_tx" for name in LAYERS))
 
 Item = TypeVar("Item")
-_Values = dict[tuple[Cell, str, str], list[list[Any]]]
+_Values = dict[tuple[CellColumns, str, str], list[list[Any]]]
 
 
 @dataclass(frozen=True)
 class Payload:
     data: dict[str, Any]
-    cell_ids: dict[Cell, int]
+    cell_ids: dict[CellColumns, int]
     grid_ids: dict[Grid, int]
     query_ids: dict[Query, int]
 
@@ -93,7 +94,7 @@ def _grids_that_fit(findings: Findings) -> list[Grid]:
         if (grid := claim.query.grid if claim.query else claim.grid)
     ]
     kept: set[Grid] = set()
-    baselines: set[Cell] = set()
+    baselines: set[CellColumns] = set()
     spent = 0
     for grid in dict.fromkeys([*cited, *findings.main, *sorted(results.grids, key=_leading)]):
         spent += sum(100 + 16 * (o.n + o.timeouts) for o in grid.outcomes.values()) + 400
@@ -129,11 +130,11 @@ def _values(results: Results) -> _Values:
     return values
 
 
-def _cells(results: Results, cells: list[Cell]) -> list[dict[str, Any]]:
+def _cells(results: Results, cells: list[CellColumns]) -> list[dict[str, Any]]:
     series = collect_series({cell: results.trials.get(cell, []) for cell in cells})
     missing, refused = gaps.missing_rounds(results), gaps.unsupported(results)
 
-    def absence(cell: Cell) -> tuple[str, str]:
+    def absence(cell: CellColumns) -> tuple[str, str]:
         if cell in results.left_out:
             return "left out", results.left_out[cell]
         if cell in refused:
@@ -158,7 +159,7 @@ def _cells(results: Results, cells: list[Cell]) -> list[dict[str, Any]]:
     ]
 
 
-def _grid(findings: Findings, grid: Grid, cell_ids: Mapping[Cell, int]) -> dict[str, Any]:
+def _grid(findings: Findings, grid: Grid, cell_ids: Mapping[CellColumns, int]) -> dict[str, Any]:
     speaker = findings.speaker
     metric = describe(grid.metric, grid.step)
     notable = [*grid.judged("better"), *grid.judged("worse"), *grid.rivals, *grid.outcomes.values()]
@@ -182,13 +183,13 @@ def _grid(findings: Findings, grid: Grid, cell_ids: Mapping[Cell, int]) -> dict[
 def _outcomes(
     findings: Findings,
     grid: Grid,
-    cell_ids: Mapping[Cell, int],
+    cell_ids: Mapping[CellColumns, int],
     values: _Values,
     messages: dict[tuple[str, str], int],
 ) -> list[list[Any]]:
     """Rows in the order of OUTCOME_FIELDS in grids.js. `messages` gains their warnings."""
 
-    def warnings(cell: Cell) -> dict[str, str]:
+    def warnings(cell: CellColumns) -> dict[str, str]:
         return {d.code: d.message for d in findings.speaker.doubts.about(grid, cell)}
 
     of_baseline = warnings(grid.baseline)
@@ -210,7 +211,7 @@ def _queries(
     findings: Findings,
     queries: list[Query],
     grid_ids: Mapping[Grid, int],
-    cell_ids: Mapping[Cell, int],
+    cell_ids: Mapping[CellColumns, int],
 ) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     results = findings.speaker.results
     twins = {arm: t for t in page_costs.find_twins(findings.queries) for arm in (t.stock, t.scaled)}

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pagesweep.analysis.intervals import ALPHA
-from pagesweep.analysis.model import Cell
-from pagesweep.analysis.warnings import clause
-from pagesweep.metrics import describe
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.metrics import describe
+from pagesweep.core.warnings import clause
 from pagesweep.report import labels
 from pagesweep.report.doubts import Doubts
 from pagesweep.report.results import Grid, Outcome, Results
@@ -105,12 +105,12 @@ class Speaker:
         parts = (self.subject(grid), self.results.condition_words(grid.baseline))
         return f"{', '.join(filter(None, parts))}: {describe(grid.metric, grid.step).label}"
 
-    def variant(self, cell: Cell) -> str:
+    def variant(self, cell: CellColumns) -> str:
         """With its grid's conditions, where the workload has several."""
         conditions = self.results.condition_words(cell)
         return self.results.variant_words(cell) + (f" ({conditions})" if conditions else "")
 
-    def sentence(self, text: str, compared: Iterable[tuple[Grid, Cell]], *more: str) -> str:
+    def sentence(self, text: str, compared: Iterable[tuple[Grid, CellColumns]], *more: str) -> str:
         """End a sentence with whatever limits the comparisons that it rests on."""
         compared = list(compared)
         if storages := self.storage_settings(compared):
@@ -118,7 +118,7 @@ class Speaker:
         doubts = [*map(clause, self.doubts.codes(compared)), *filter(None, more)]
         return f"{text}; caution: {listed(doubts)}." if doubts else f"{text}."
 
-    def storage_settings(self, compared: list[tuple[Grid, Cell]]) -> str:
+    def storage_settings(self, compared: list[tuple[Grid, CellColumns]]) -> str:
         names = dict.fromkeys(
             name
             for grid, cell in compared

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pagesweep.analysis.model import Cell, grouped
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.grids import grouped
 from pagesweep.postgres.plans import plan_hash
 from pagesweep.report import labels, page_costs
 from pagesweep.report.phrases import Speaker, effect, listed
@@ -104,7 +105,7 @@ def time_lost(query: Query) -> str:
 
 
 def query_data(
-    results: Results, query: Query, cell_ids: Mapping[Cell, int], *, trees: bool
+    results: Results, query: Query, cell_ids: Mapping[CellColumns, int], *, trees: bool
 ) -> dict[str, Any]:
     step = query.grid.step
     # The cells that the overview shows come first, so that their trees are the ones drawn.

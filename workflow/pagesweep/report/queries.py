@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from pagesweep.analysis.model import Cell, grouped, is_query
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.grids import grouped
+from pagesweep.core.steps import is_query
 from pagesweep.report.results import Grid, Outcome, Results
 
 TRENDS = {
@@ -29,7 +31,7 @@ CAUSES = {
 class Run:
     """One trial's plan for a query."""
 
-    cell: Cell
+    cell: CellColumns
     round: int
     plan_id: int
     plan_hash: str
@@ -40,12 +42,12 @@ class Query:
     """One query under one set of conditions."""
 
     grid: Grid
-    row: tuple[Cell, ...]  # each data block size, at the baseline's WAL block size
+    row: tuple[CellColumns, ...]  # each data block size, at the baseline's WAL block size
     runs: tuple[Run, ...]  # at every WAL block size, and the baseline's
     cause: str
 
     @property
-    def conditions(self) -> Cell:
+    def conditions(self) -> CellColumns:
         return _conditions(self.row[0])
 
     @property
@@ -79,12 +81,12 @@ class Query:
             r.plan_id for r in self.runs if (_conditions(r.cell), r.cell.data_block_kb) == wanted
         }
 
-    def changes_plan_at(self, cell: Cell) -> bool:
+    def changes_plan_at(self, cell: CellColumns) -> bool:
         """Whether that data block size shares no plan with the baseline's size."""
         own, base = (self.plans_at(c.data_block_kb) for c in (cell, self.grid.baseline))
         return bool(own and base) and own.isdisjoint(base)
 
-    def usual_plan(self, cell: Cell) -> int | None:
+    def usual_plan(self, cell: CellColumns) -> int | None:
         counts = Counter(run.plan_id for run in self.runs if run.cell == cell)
         return counts.most_common(1)[0][0] if counts else None
 
@@ -117,13 +119,13 @@ def _bounds(outcome: Outcome) -> tuple[float, float]:
     return outcome.ratio_low or 0.0, outcome.ratio_high or math.inf
 
 
-def _conditions(cell: Cell) -> Cell:
+def _conditions(cell: CellColumns) -> CellColumns:
     return cell._replace(data_block_kb="", wal_block_kb="")
 
 
 def find_queries(results: Results) -> list[Query]:
     """By conditions, and within them by the time lost and then by the time gained."""
-    runs: dict[tuple[Cell, str], list[Run]] = defaultdict(list)
+    runs: dict[tuple[CellColumns, str], list[Run]] = defaultdict(list)
     for cell, row in results.rows("plans"):
         run = Run(cell, int(row.round), int(row.plan_id), row.plan_hash)
         runs[_conditions(cell), row.step].append(run)

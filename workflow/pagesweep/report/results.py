@@ -13,20 +13,19 @@ from typing import Any
 
 import pandas as pd
 
-from pagesweep.analysis.grids import baseline_of, cell_key, step_key
-from pagesweep.analysis.model import Cell, grouped
-from pagesweep.analysis.tables import read_table
-from pagesweep.context import StudyContext
+from pagesweep.core.columns import CELL_COLUMNS, CellColumns
+from pagesweep.core.context import StudyContext
+from pagesweep.core.grids import baseline_of, cell_key, grouped, step_key
 from pagesweep.errors import PagesweepError
-from pagesweep.record import CELL_COLUMNS
 from pagesweep.report import labels
+from pagesweep.tables.files import read_table
 
 
 @dataclass(frozen=True)
 class Outcome:
     """A row of `summary.csv`. What is unknown is None."""
 
-    cell: Cell
+    cell: CellColumns
     verdict: str
     status: str
     n: int = 0
@@ -65,10 +64,10 @@ class Precision:
 class Grid:
     """One metric of the cells that share a baseline."""
 
-    baseline: Cell
+    baseline: CellColumns
     step: str
     metric: str
-    outcomes: dict[Cell, Outcome]
+    outcomes: dict[CellColumns, Outcome]
     precision: Precision
 
     @property
@@ -99,16 +98,16 @@ class Results:
             self._frames[name] = read_table(self._tables, name)
         return self._frames[name]
 
-    def rows(self, name: str, **where: str) -> Iterator[tuple[Cell, Any]]:
+    def rows(self, name: str, **where: str) -> Iterator[tuple[CellColumns, Any]]:
         """A table's rows, each with its cell."""
         frame = self.table(name)
         for column, value in where.items():
             frame = frame[frame[column] == value]
         columns = frame.reindex(columns=list(CELL_COLUMNS), fill_value="").assign(step="")
-        cells = map(Cell._make, columns.to_numpy().tolist())
+        cells = map(CellColumns._make, columns.to_numpy().tolist())
         return zip(cells, frame.itertuples(index=False), strict=True)
 
-    def baseline_of(self, cell: Cell) -> Cell:
+    def baseline_of(self, cell: CellColumns) -> CellColumns:
         return baseline_of(cell, self.context.baseline)
 
     @cached_property
@@ -123,7 +122,7 @@ class Results:
             )
             for cell, row in self.rows("grids")
         }
-        found: dict[tuple[Cell, str, str], dict[Cell, Outcome]] = defaultdict(dict)
+        found: dict[tuple[CellColumns, str, str], dict[CellColumns, Outcome]] = defaultdict(dict)
         for cell, row in self.rows("summary"):
             found[baselines[cell], row.step, row.metric][cell] = _outcome(cell, row)
         rank = {name: rank for rank, name in enumerate(self.workloads)}
@@ -131,20 +130,20 @@ class Results:
         return [Grid(*key, found[key], precision.get(key, Precision())) for key in keys]
 
     @cached_property
-    def members(self) -> dict[Cell, list[Cell]]:
+    def members(self) -> dict[CellColumns, list[CellColumns]]:
         """Each baseline's cells, also those that have no outcome."""
         return grouped(self.cells, self.baseline_of)
 
     @cached_property
-    def planned(self) -> list[Cell]:
+    def planned(self) -> list[CellColumns]:
         return [_cell(columns) for columns in self.context.cells]
 
     @cached_property
-    def left_out(self) -> dict[Cell, str]:
+    def left_out(self) -> dict[CellColumns, str]:
         return {_cell(columns): columns["reason"] for columns in self.context.left_out}
 
     @cached_property
-    def cells(self) -> list[Cell]:
+    def cells(self) -> list[CellColumns]:
         """Measured, planned or left out."""
         measured = (cell for cell, _ in self.rows("summary"))
         cells = dict.fromkeys([*self.planned, *measured, *self.trials, *self.left_out])
@@ -156,7 +155,7 @@ class Results:
         return list(dict.fromkeys(cell.workload for cell in [*self.planned, *self.cells]))
 
     @cached_property
-    def trials(self) -> dict[Cell, list[Any]]:
+    def trials(self) -> dict[CellColumns, list[Any]]:
         trials = defaultdict(list)
         for cell, row in self.rows("trials"):
             trials[cell].append(row)
@@ -177,33 +176,33 @@ class Results:
             for name in self.workloads
         }
 
-    def variant_words(self, cell: Cell) -> str:
+    def variant_words(self, cell: CellColumns) -> str:
         """What tells a cell from the others of its grid: `4 kB data / 8 kB WAL, build new`."""
         shown = {*labels.BLOCK_COLUMNS, *self._varying[cell.workload]}
         return labels.baseline({c: getattr(cell, c) for c in self.context.baseline if c in shown})
 
-    def panel_words(self, cell: Cell) -> str:
+    def panel_words(self, cell: CellColumns) -> str:
         """The same without the block sizes: `build new`."""
         varying = set(self._varying[cell.workload]) - set(labels.BLOCK_COLUMNS)
         return labels.conditions(cell._asdict(), [c for c in self.context.baseline if c in varying])
 
-    def condition_words(self, cell: Cell) -> str:
+    def condition_words(self, cell: CellColumns) -> str:
         """What tells a cell's grid from the others of its workload: `scale 10, 4 clients`."""
         varying = self._varying[cell.workload]
         return labels.conditions(
             cell._asdict(), [column for column in varying if column not in self.context.baseline]
         )
 
-    def cell_words(self, cell: Cell) -> str:
+    def cell_words(self, cell: CellColumns) -> str:
         parts = (cell.workload, self.condition_words(cell), self.variant_words(cell))
         return ", ".join(part for part in parts if part)
 
 
-def _cell(columns: Mapping[str, str]) -> Cell:
-    return Cell._make(columns.get(column, "") for column in CELL_COLUMNS)
+def _cell(columns: Mapping[str, str]) -> CellColumns:
+    return CellColumns._make(columns.get(column, "") for column in CELL_COLUMNS)
 
 
-def _outcome(cell: Cell, row: Any) -> Outcome:
+def _outcome(cell: CellColumns, row: Any) -> Outcome:
     n, timeouts, pairs = (int(known(value) or 0) for value in (row.n, row.timeouts, row.pairs))
     numbers = (row.mean, row.stdev, row.min, row.median, row.max)
     ratios = (row.ratio, row.ratio_low, row.ratio_high)

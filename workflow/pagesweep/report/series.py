@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from pagesweep.analysis.model import Cell
-from pagesweep.record import SERIES_COLUMNS
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.record import SERIES_COLUMNS
 
 MOST_POINTS = 150
 FEWEST_POINTS = 40
@@ -36,8 +36,8 @@ def thin(series: pd.DataFrame, points: int) -> dict[str, Any]:
 
 
 def collect_series(
-    trials: Mapping[Cell, Sequence[Any]], budget: int = POINT_BUDGET
-) -> dict[Cell, list[dict[str, Any]]]:
+    trials: Mapping[CellColumns, Sequence[Any]], budget: int = POINT_BUDGET
+) -> dict[CellColumns, list[dict[str, Any]]]:
     """Within the budget: first fewer points a run, then fewer rounds, then fewer cells."""
     files = [
         (trial.round, cell, path)
@@ -47,7 +47,7 @@ def collect_series(
     ]
     files = sorted(files, key=lambda file: file[0])[: budget // FEWEST_POINTS]
     points = min(MOST_POINTS, budget // max(1, len(files)))
-    collected: dict[Cell, list[dict[str, Any]]] = {}
+    collected: dict[CellColumns, list[dict[str, Any]]] = {}
     for number, cell, path in files:
         try:
             series = pd.read_csv(path, dtype=float).dropna(subset="second")

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from pagesweep import __version__
 from pagesweep.files import write_atomically
 from pagesweep.report import environment, gaps, method
 from pagesweep.report.findings import Finding, Findings, find
 from pagesweep.report.plain_text import heading, wrap
 from pagesweep.report.results import Results
 from pagesweep.report.text_tables import LEGEND, result_tables
+from pagesweep.version import __version__
 
 MOST_GAP_CELLS = 6
 MOST_FACT = 400

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 
-from pagesweep.analysis.grids import ordered
-from pagesweep.analysis.model import Cell, grouped
-from pagesweep.analysis.warnings import clause
-from pagesweep.metrics import describe
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.grids import grouped, ordered
+from pagesweep.core.metrics import describe
+from pagesweep.core.warnings import clause
 from pagesweep.report import labels, phrases, plan_view
 from pagesweep.report.findings import Findings
 from pagesweep.report.phrases import Speaker
@@ -52,7 +52,7 @@ def _omitted(count: int, what: str) -> list[str]:
     return ["", *wrap(text)] if count > 0 else []
 
 
-def _short(cell: Cell) -> str:
+def _short(cell: CellColumns) -> str:
     return labels.short_variant(cell.data_block_kb, cell.wal_block_kb)
 
 
@@ -112,7 +112,7 @@ def _grid_tables(speaker: Speaker, grid: Grid) -> Iterator[str]:
     yield from _footnote(speaker, [grid], phrases.precision(grid, results))
 
 
-def _spread_table(grid: Grid, cells: list[Cell]) -> list[str]:
+def _spread_table(grid: Grid, cells: list[CellColumns]) -> list[str]:
     rows = [["", "n", "mean ± stdev", "min", "median", "max", "change  ", "interval, %"]]
     for cell in cells:
         outcome = grid.outcomes.get(cell)
@@ -138,7 +138,7 @@ def _spread_table(grid: Grid, cells: list[Cell]) -> list[str]:
 
 
 def _matrix(
-    grid: Grid, cells: list[Cell], corner: str, show: Callable[[Outcome | None], str]
+    grid: Grid, cells: list[CellColumns], corner: str, show: Callable[[Outcome | None], str]
 ) -> list[str]:
     at = {(cell.data_block_kb, cell.wal_block_kb): cell for cell in cells}
     sizes = ordered(cell.data_block_kb for cell in cells)
@@ -189,10 +189,10 @@ def _clients_table(speaker: Speaker, curve: list[Grid]) -> Iterator[str]:
     yield from _footnote(speaker, used)
 
 
-def _cross(cells: list[Cell], baseline: Cell) -> list[Cell]:
+def _cross(cells: list[CellColumns], baseline: CellColumns) -> list[CellColumns]:
     """The baseline first. Of many variants, only its row and column."""
 
-    def differences(cell: Cell) -> int:
+    def differences(cell: CellColumns) -> int:
         return sum(getattr(cell, c) != getattr(baseline, c) for c in labels.BLOCK_COLUMNS)
 
     shown = [cell for cell in cells if len(cells) <= MOST_LISTED or differences(cell) < 2]

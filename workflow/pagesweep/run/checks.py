@@ -10,13 +10,13 @@ import psutil
 
 from pagesweep import cache, storage
 from pagesweep.build.toolchain import toolchain_problem
+from pagesweep.core import units
+from pagesweep.core.units import MB, show_size
 from pagesweep.errors import PagesweepError
 from pagesweep.files import RESULTS
 from pagesweep.host.account import home_parent, scratch_parent, server_account
 from pagesweep.run.forecast import Forecast, cluster_bytes
-from pagesweep.study import units
 from pagesweep.study.cells import Cell
-from pagesweep.study.units import MB, rough_size
 from pagesweep.workloads.tpch_data import tpchgen
 
 _SPARE_DESCRIPTORS = 50
@@ -54,8 +54,8 @@ def machine_problems(cells: list[Cell], scratch: Path) -> list[str]:
         need = max(cluster_bytes(cell) for cell in cells if cell.storage == spec)
         if room is not None and room < need and not own:
             found.append(
-                f"storage {spec.name}: a cluster takes about {rough_size(need)}, and there is room "
-                f"for {rough_size(room)}. Make room, or lower the scale."
+                f"storage {spec.name}: a cluster takes about {show_size(need)}, and there is room "
+                f"for {show_size(room)}. Make room, or lower the scale."
             )
     return list(dict.fromkeys(found))
 
@@ -94,13 +94,13 @@ def _limits(cell: Cell) -> Iterator[str]:
     limit = workload.memory[0] if workload.memory else total
     if limit > total:
         yield (
-            f"{workload.name}: memory: this machine has only {rough_size(total)}. Lower `memory`, "
+            f"{workload.name}: memory: this machine has only {show_size(total)}. Lower `memory`, "
             "or remove it."
         )
     elif need > 0.8 * limit:
         yield (
             f"{workload.name}: shared_buffers={shared} and {workload.connections} clients do not "
-            f"fit in {rough_size(limit)} of memory. Lower shared_buffers."
+            f"fit in {show_size(limit)} of memory. Lower shared_buffers."
         )
 
 
@@ -115,6 +115,6 @@ def _disk(ahead: Forecast, scratch: Path | None) -> Iterator[str]:
         if need - ahead.dataset_bytes <= free:
             cure = "Set `datasets: load`: each trial then loads its own, and one cluster fits."
         yield (
-            f"The study needs about {rough_size(need)} where the cache is, and {rough_size(free)} "
+            f"The study needs about {show_size(need)} where the cache is, and {show_size(free)} "
             f"are free. {cure}"
         )

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from pagesweep import cache, storage
 from pagesweep.build.toolchain import workshop
+from pagesweep.core.units import show_size
 from pagesweep.errors import PagesweepError
 from pagesweep.host.account import home_parent, scratch_parent
 from pagesweep.host.locks import is_locked, locked
 from pagesweep.host.scratch import sweep
-from pagesweep.study.units import rough_size
 
 
 def clean(storages: Iterable[storage.StorageSpec]) -> list[str]:
@@ -27,4 +27,4 @@ def clean(storages: Iterable[storage.StorageSpec]) -> list[str]:
         if workshop() != cache.root().resolve():
             with contextlib.suppress(OSError):
                 workshop().rmdir()
-    return [*said, f"Freed {rough_size(freed)} in {cache.root()}. No record was touched."]
+    return [*said, f"Freed {show_size(freed)} in {cache.root()}. No record was touched."]

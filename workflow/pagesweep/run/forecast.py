@@ -9,16 +9,16 @@ from dataclasses import dataclass
 from pagesweep.build.download import cached_versions
 from pagesweep.build.source import Pinned
 from pagesweep.build.variant import build_entry
+from pagesweep.core import units
+from pagesweep.core.record import DamagedRecord, read_record
+from pagesweep.core.units import GB, MB, show_size, show_time
 from pagesweep.files import short_hash
 from pagesweep.host.memory import available_memory
 from pagesweep.host.process import core_count
-from pagesweep.record import DamagedRecord, read_record
 from pagesweep.run.layout import Layout
-from pagesweep.study import units
 from pagesweep.study.cells import Cell, Source, Trial, Variant
 from pagesweep.study.held import Held
 from pagesweep.study.plan import Plan
-from pagesweep.study.units import GB, MB, rough_size, rough_time
 from pagesweep.trial.datasets import dataset_entry
 
 # Rough costs on a current server, until finished trials tell better.
@@ -83,9 +83,9 @@ class Forecast:
             f"Builds to make:   {len(self.builds)} of {len(self.plan.variants)}",
             f"Datasets to make: {len(self.datasets) + len(self.shared_files)}",
             f"Trials to run:    {len(self.trials):,} of {total:,}",
-            f"Time to come:     about {rough_time(self.seconds)} ({self.basis})",
-            f"Peak disk:        about {rough_size(self.cache_bytes)} more in the cache, and "
-            f"{rough_size(largest)} for one cluster",
+            f"Time to come:     about {show_time(self.seconds)} ({self.basis})",
+            f"Peak disk:        about {show_size(self.cache_bytes)} more in the cache, and "
+            f"{show_size(largest)} for one cluster",
         ]
         reasons: dict[str, int] = defaultdict(int)
         for _, reason in self.plan.left_out:

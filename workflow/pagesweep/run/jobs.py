@@ -13,6 +13,7 @@ from pagesweep.errors import PagesweepError
 from pagesweep.files import read_json, write_atomically, write_json
 from pagesweep.host.account import scratch_parent
 from pagesweep.host.locks import machine
+from pagesweep.keys.settings import NEWEST_KNOWN, catalogue
 from pagesweep.progress import say
 from pagesweep.run import publish
 from pagesweep.run.checks import machine_problems
@@ -22,7 +23,6 @@ from pagesweep.run.state import Run
 from pagesweep.run.supervision import Failed, reported, supervised
 from pagesweep.study.cells import Trial
 from pagesweep.study.held import Held
-from pagesweep.study.settings import NEWEST_KNOWN, catalogue
 from pagesweep.trial import attempts
 from pagesweep.trial.datasets import ensure_dataset, ensure_programs
 from pagesweep.trial.measure import measure

@@ -9,10 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from pagesweep.core.units import KB
 from pagesweep.files import write_atomically
 from pagesweep.study.cells import Variant
 from pagesweep.study.plan import Plan
-from pagesweep.study.units import KB
 from pagesweep.trial import attempts
 
 _BUILD_FACTS = ("version", "compiler", "seconds", "sha256")

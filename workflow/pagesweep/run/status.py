@@ -2,10 +2,10 @@
 
 from collections import Counter
 
+from pagesweep.core.units import show_time
 from pagesweep.run.forecast import forecast
 from pagesweep.study.cells import Trial
 from pagesweep.study.plan import Plan
-from pagesweep.study.units import rough_time
 from pagesweep.trial import attempts
 
 _SHOWN_FAILURES = 10
@@ -32,7 +32,7 @@ def status_lines(plan: Plan) -> list[str]:
     )
     if left:
         ahead = forecast(plan, left)
-        lines.append(f"Time left: about {rough_time(ahead.seconds)} ({ahead.basis}).")
+        lines.append(f"Time left: about {show_time(ahead.seconds)} ({ahead.basis}).")
     for trial, cause in failed[:_SHOWN_FAILURES]:
         lines.append(f"Failed: {trial.key}: {cause.splitlines()[0]}")
     return lines

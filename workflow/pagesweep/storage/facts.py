@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from pagesweep.core.units import spell_size
 from pagesweep.errors import PagesweepError
 from pagesweep.storage import devices, zfs
 from pagesweep.storage.devices import Device
 from pagesweep.storage.mounts import filesystem_type, mount_of
-from pagesweep.storage.sizes import show
 
 _ZFS_PROPERTIES = ("compression", "primarycache", "logbias", "sync", "atime", "checksum", "direct")
 
@@ -19,7 +19,7 @@ def read(folder: Path) -> dict[str, str]:
     if mount.is_zfs:
         facts |= _of_zfs(mount.source, fuse=mount.type != "zfs")
     else:
-        facts["block_size"] = show(os.statvfs(folder).f_bsize)
+        facts["block_size"] = spell_size(os.statvfs(folder).f_bsize)
     if mount.type == "btrfs":
         asked = mount.option("compress") or mount.option("compress-force")
         facts["compression"] = asked or "off"
@@ -27,10 +27,10 @@ def read(folder: Path) -> dict[str, str]:
             facts["compression_ratio"] = "unknown"  # btrfs keeps no such figure
     near = devices.behind(folder)
     if loops := [device for device in near if device.backing_file]:
-        facts["loop_image"] = ", ".join(show(loop.size) for loop in loops)
+        facts["loop_image"] = ", ".join(spell_size(loop.size) for loop in loops)
         direct = all(loop.disk.read("loop/dio") == "1" for loop in loops)
         facts["loop_direct_io"] = "on" if direct else "off"
-        facts["loop_sector"] = ", ".join(show(loop.sector) for loop in loops)
+        facts["loop_sector"] = ", ".join(spell_size(loop.sector) for loop in loops)
     return facts | of_devices(devices.behind(folder, through_loops=True))
 
 
@@ -42,8 +42,8 @@ def of_devices(found: list[Device]) -> dict[str, str]:
         for name, value in {
             "device": device.name,
             "device_model": disk.read("device/model"),
-            "logical_sector": show(device.sector),
-            "physical_sector": physical and show(int(physical)),
+            "logical_sector": spell_size(device.sector),
+            "physical_sector": physical and spell_size(int(physical)),
             "rotational": {"0": "no", "1": "yes"}.get(disk.read("queue/rotational")),
             "write_cache": disk.read("queue/write_cache"),
         }.items():
@@ -64,7 +64,8 @@ def check_records(folder: Path, asked: int) -> None:
     """Fail unless the files have this record size. A cloned or older file keeps its own."""
     if (found := recordsize(folder)) != asked:
         raise PagesweepError(
-            f"recordsize: the dataset has {show(found) if found else 'none'}, not {show(asked)}. "
+            f"recordsize: the dataset has {spell_size(found) if found else 'none'}, not "
+            f"{spell_size(asked)}. "
             "Let nothing change pagesweep's datasets, and run again."
         )
     for file in files_in(folder):
@@ -75,7 +76,8 @@ def check_records(folder: Path, asked: int) -> None:
         # A file of one record has a block of its own size.
         if status.st_size > asked and status.st_blksize != asked:
             raise PagesweepError(
-                f"recordsize: {file} has records of {show(status.st_blksize)}, not {show(asked)}. "
+                f"recordsize: {file} has records of {spell_size(status.st_blksize)}, not "
+                f"{spell_size(asked)}. "
                 "Let nothing change pagesweep's datasets, and run again."
             )
 
@@ -90,11 +92,11 @@ def files_in(folder: Path) -> Iterator[Path]:
 def _of_zfs(dataset: str, *, fuse: bool) -> dict[str, str]:
     facts = {"zfs": "zfs-fuse" if fuse else "OpenZFS"}
     arc = None if fuse else zfs.arc_sizes()
-    facts["arc_size"], facts["arc_max"] = map(show, arc) if arc else ("unknown", "unknown")
+    facts["arc_size"], facts["arc_max"] = map(spell_size, arc) if arc else ("unknown", "unknown")
     try:
         values = zfs.properties(dataset)
     except PagesweepError:  # as in a container that has the mount and not the tools
         return facts | {"recordsize": "unknown"}
-    facts["recordsize"] = show(int(values["recordsize"]))
+    facts["recordsize"] = spell_size(int(values["recordsize"]))
     facts["compression_ratio"] = values["compressratio"].removesuffix("x")
     return facts | {name: values[name] for name in _ZFS_PROPERTIES if name in values}

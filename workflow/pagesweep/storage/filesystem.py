@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from pagesweep.core.units import show_size, spell_size
 from pagesweep.errors import PagesweepError
 from pagesweep.host.process import run
 from pagesweep.host.scratch import PREFIX, scratch_folder
@@ -23,7 +24,6 @@ from pagesweep.storage import (
     zfs_owned,
 )
 from pagesweep.storage.devices import Device
-from pagesweep.storage.sizes import show
 from pagesweep.storage.spec import StorageSpec, Volume
 from pagesweep.storage.volume import volume_at
 
@@ -111,7 +111,7 @@ def _mounted(spec: StorageSpec, node: Path, point: Path) -> Iterator[Path]:
             raise PagesweepError(f"mount_options: with {options}, nothing is mounted. Change them.")
         if spec.block and (found := os.statvfs(point).f_bsize) != spec.block:
             raise PagesweepError(
-                f"block: mkfs made {show(found)} blocks, not {show(spec.block)}. "
+                f"block: mkfs made {spell_size(found)} blocks, not {spell_size(spec.block)}. "
                 "Remove what changes that from `mkfs_options`."
             )
         yield point
@@ -165,7 +165,9 @@ def _format_problems(spec: StorageSpec) -> list[str]:
 
 def _image_problems(size: int, scratch: Path) -> list[str]:
     if size < guard.SMALLEST:
-        return [f"image: {show(size)} is too small. Ask for {show(guard.SMALLEST)} or more."]
+        return [
+            f"image: {spell_size(size)} is too small. Ask for {spell_size(guard.SMALLEST)} or more."
+        ]
     if not image.CONTROL.exists():
         return ["image: there is no /dev/loop-control. Load its module (modprobe loop)."]
     if not scratch.is_dir():
@@ -175,7 +177,9 @@ def _image_problems(size: int, scratch: Path) -> list[str]:
         with contextlib.suppress(OSError):
             free += earlier.stat().st_blocks * 512
     if size > free:
-        return [f"image: {scratch} has {show(free)} free, not {show(size)}. Ask for less."]
+        return [
+            f"image: {scratch} has {show_size(free)} free, not {spell_size(size)}. Ask for less."
+        ]
     return []
 
 
@@ -185,7 +189,9 @@ def _device_problems(spec: StorageSpec) -> list[str]:
     if refusal := guard.refusal(path, used_by_us=bool(device and _used_by_us(device, path))):
         return [refusal]
     if device and spec.block and spec.block < device.sector:
-        return [f"block: {path} has {show(device.sector)} sectors. Use blocks at least as large."]
+        return [
+            f"block: {path} has {spell_size(device.sector)} sectors. Use blocks at least as large."
+        ]
     return []
 
 

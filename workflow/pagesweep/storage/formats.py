@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from pagesweep.core.units import show_size, spell_size
 from pagesweep.errors import PagesweepError, suggest
 from pagesweep.host.process import attempt, tail
 from pagesweep.storage.devices import SYSFS
 from pagesweep.storage.guard import LABEL
-from pagesweep.storage.sizes import show
 from pagesweep.storage.spec import StorageSpec
 
 
@@ -131,7 +131,7 @@ def rehearse(spec: StorageSpec, size: int) -> None:
     if done.returncode:
         said = tail(done.stdout.partition("Usage:")[0], 4).replace(target, "the device")
         raise PagesweepError(
-            f"filesystem: {command[0]} refuses this on {show(size)}. Change `block`, "
+            f"filesystem: {command[0]} refuses this on {show_size(size)}. Change `block`, "
             f"`mkfs_options` or the size. It says: {' '.join(said.split())}"
         )
 
@@ -146,8 +146,8 @@ def kernel_problem(name: str, block: int | None) -> str | None:
             return f"filesystem: this kernel has no {name}. Install its module, or choose another."
     if block and block not in (sizes := mountable_blocks(name)):
         return (
-            f"block: this kernel cannot mount {name} with {show(block)} blocks. "
-            f"Use one of: {', '.join(map(show, sizes))}."
+            f"block: this kernel cannot mount {name} with {spell_size(block)} blocks. "
+            f"Use one of: {', '.join(map(spell_size, sizes))}."
         )
     return None
 

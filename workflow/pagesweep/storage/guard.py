@@ -16,11 +16,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from pagesweep.core.units import show_size, spell_size
 from pagesweep.errors import PagesweepError
 from pagesweep.host.process import run
 from pagesweep.storage import leftovers, zfs
 from pagesweep.storage.devices import SYSFS, Device
-from pagesweep.storage.sizes import show
 
 # Not plain "pagesweep", which people may well call the disk that holds their results.
 LABEL = "pagesweep-fs"
@@ -127,7 +127,9 @@ def _unfit(node: Path) -> str | None:
     if device.read("ro") == "1":
         return "is read-only. Name a writable device."
     if device.size < SMALLEST:
-        return f"has only {show(device.size)}. Name a device of {show(SMALLEST)} or more."
+        return (
+            f"has only {show_size(device.size)}. Name a device of {spell_size(SMALLEST)} or more."
+        )
     return None
 
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from pagesweep.core.units import spell_size
 from pagesweep.errors import PagesweepError
 from pagesweep.storage import formats, leftovers, zfs, zfs_owned, zfs_properties
 from pagesweep.storage.devices import Device
-from pagesweep.storage.sizes import show
 from pagesweep.storage.spec import Pairs, StorageSpec, Volume
 from pagesweep.storage.volume import drop_from_page_cache
 
@@ -43,7 +43,9 @@ def problems(spec: StorageSpec) -> list[str]:
         limit = re.search(r"ashift, 9-(\d+)", zfs.usage("zpool"))
         largest = 1 << (int(limit[1]) if limit else 16)
         if spec.block.bit_count() != 1 or not 512 <= spec.block <= largest:
-            found.append(f"block: use a power of two from 512B to {show(largest)} for this ZFS.")
+            found.append(
+                f"block: use a power of two from 512B to {spell_size(largest)} for this ZFS."
+            )
     device = Device.at(Path(spec.device)) if spec.device else None
     if device and device.disk == device and not device.name.startswith(("loop", "dm-")):
         found.append(
@@ -68,7 +70,7 @@ def _options(spec: StorageSpec) -> list[str]:
 def _block_size(pool: str) -> Pairs:
     """2 ** ashift, unless the pool says 0: then ZFS chose it from the device."""
     found = re.search(r"\sashift +([1-9]\d*)\s", zfs.ask("zpool", "get", "all", pool))
-    return (("block_size", show(1 << int(found[1])) if found else "chosen by ZFS"),)
+    return (("block_size", spell_size(1 << int(found[1])) if found else "chosen by ZFS"),)
 
 
 def _reimport(owned: zfs_owned.Owned, node: Path) -> None:

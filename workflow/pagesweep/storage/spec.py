@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
 
-from pagesweep.record import Notice
+from pagesweep.core.record import Notice
 
 Pairs = tuple[tuple[str, str], ...]
 

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from pagesweep.core.record import Notice
+from pagesweep.core.units import spell_size
 from pagesweep.errors import PagesweepError
 from pagesweep.host.process import LIBC
-from pagesweep.record import Notice
 from pagesweep.storage import devices, facts, zfs
 from pagesweep.storage.mounts import filesystem_type, mount_of
-from pagesweep.storage.sizes import show
 from pagesweep.storage.spec import StorageSpec, Volume
 
 _IN_MEMORY = ("tmpfs", "ramfs")
@@ -148,11 +148,13 @@ def _torn_pages(data: Path, settings: dict[str, str], data_block: int) -> list[N
     if record and record >= page:
         return []
     if record:
-        why = f"a ZFS record of {show(record)} does not hold a whole page of {show(page)}"
+        why = (
+            f"a ZFS record of {spell_size(record)} does not hold a whole page of {spell_size(page)}"
+        )
     elif (kind := filesystem_type(data)) == "zfs":
         why = "the ZFS record size could not be read"
     else:
-        why = f"{kind} does not promise to write pages of {show(page)} whole"
+        why = f"{kind} does not promise to write pages of {spell_size(page)} whole"
     message = f"full_page_writes is off and {why}: a power cut could corrupt such a database."
     return [Notice(code="torn_pages", message=message)]
 

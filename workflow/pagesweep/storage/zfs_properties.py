@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
+from pagesweep.core.units import spell_size
 from pagesweep.errors import PagesweepError, suggest
 from pagesweep.storage import needs, zfs
-from pagesweep.storage.sizes import show
 from pagesweep.storage.spec import StorageSpec
 
 _LARGEST_RECORD = Path("/sys/module/zfs/parameters/zfs_max_recordsize")
@@ -39,8 +39,8 @@ def problems(spec: StorageSpec) -> list[str]:
         largest = int(_LARGEST_RECORD.read_text()) if _LARGEST_RECORD.exists() else 128 << 10
         if size.bit_count() != 1 or not 512 <= size <= largest:
             found.append(
-                f"recordsize: this ZFS has no {show(size)} records. "
-                f"Use `match`, or a power of two from 512B to {show(largest)}."
+                f"recordsize: this ZFS has no {spell_size(size)} records. "
+                f"Use `match`, or a power of two from 512B to {spell_size(largest)}."
             )
     return found
 

@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from pagesweep.study import units
+from pagesweep.core import units
+from pagesweep.core.units import KB, MB
+from pagesweep.keys.fields import Problem
 from pagesweep.study.cells import pairs, storage_columns
-from pagesweep.study.fields import Problem
 from pagesweep.study.model import Study
-from pagesweep.study.units import KB, MB
 
 
 def baseline_blocks(study: Study) -> tuple[int, int]:

@@ -10,11 +10,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from pagesweep.core import units
+from pagesweep.core.units import KB, MB
 from pagesweep.files import short_hash
 from pagesweep.storage.spec import StorageSpec
-from pagesweep.study import units
 from pagesweep.study.sections import Postgres
-from pagesweep.study.units import KB, MB
 from pagesweep.workloads.base import Workload
 
 # The settings that change what a load writes; a dataset is shared across all others.

@@ -8,8 +8,8 @@ from pydantic import ValidationError
 
 from pagesweep.errors import PagesweepError, suggest
 from pagesweep.files import ROOT
-from pagesweep.study.document import Document, Place, read_document
-from pagesweep.study.fields import Problem
+from pagesweep.keys.document import Document, Place, read_document
+from pagesweep.keys.fields import Problem
 from pagesweep.study.model import Study
 from pagesweep.study.plan import Plan, make_plan
 from pagesweep.workloads import KINDS

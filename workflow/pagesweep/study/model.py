@@ -7,12 +7,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
-from pagesweep.study import settings as known
-from pagesweep.study import units
-from pagesweep.study.document import Place
-from pagesweep.study.fields import SCALAR, Count, Many, Name, Problem, Section, one_of, spelt
-from pagesweep.study.sections import Baseline, Grid, Postgres, Storage
-from pagesweep.study.settings import Settings
+from pagesweep.core import units
+from pagesweep.keys import settings as known
+from pagesweep.keys.document import Place
+from pagesweep.keys.fields import SCALAR, Count, Many, Name, Problem, Section, one_of, spelt
+from pagesweep.keys.settings import Settings
+from pagesweep.study.sections import Baseline, GridAxes, Postgres, Storage
 from pagesweep.workloads import AnyWorkload
 
 MAX_TRIALS = 200_000
@@ -30,7 +30,7 @@ class Study(Section):
     postgres: Many[Postgres] = Field(
         spelt(({},)), description="The source, or a list of named ones."
     )
-    grid: Grid = Field(description="The page sizes, and other axes of every workload.")
+    grid: GridAxes = Field(description="The page sizes, and other axes of every workload.")
     baseline: Baseline = Field(
         spelt({}),
         description="What cells are compared with. Axes that it does not name are held equal.",

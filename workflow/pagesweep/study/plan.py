@@ -10,14 +10,14 @@ from typing import Any
 
 import yaml
 
-from pagesweep.context import StudyContext
+from pagesweep.core.context import StudyContext
 from pagesweep.files import RESULTS, short_hash
+from pagesweep.keys.fields import Problem
+from pagesweep.keys.settings import refused_because
 from pagesweep.study.baseline import baseline_blocks, baseline_columns
 from pagesweep.study.cells import Cell, Source, Trial, Variant
-from pagesweep.study.fields import Problem
 from pagesweep.study.held import Held, request
 from pagesweep.study.model import Study
-from pagesweep.study.settings import refused_because
 
 SHORT_SECONDS = 60
 DEMONSTRATION = (
@@ -109,6 +109,7 @@ class Plan:
             notes=[*study.notes, *([DEMONSTRATION] if short and not study.published else [])],
             published=study.published,
             lock_yaml=self.lock_yaml(),
+            main={one.name: list(map(list, one.main_results())) for one in study.workloads},
         )
 
 

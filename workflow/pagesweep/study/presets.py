@@ -9,7 +9,7 @@ from pagesweep import storage
 from pagesweep.errors import PagesweepError, suggest
 from pagesweep.files import ROOT
 from pagesweep.host.account import home_parent
-from pagesweep.study.fields import listed
+from pagesweep.keys.fields import listed
 from pagesweep.study.plan import DEMONSTRATION
 from pagesweep.study.sections import Storage
 

@@ -4,9 +4,9 @@ import json
 from typing import Any
 
 from pagesweep.files import ROOT
-from pagesweep.study.fields import Section
+from pagesweep.keys.fields import Section
 from pagesweep.study.model import Study
-from pagesweep.study.sections import Baseline, Grid, Postgres, Storage
+from pagesweep.study.sections import Baseline, GridAxes, Postgres, Storage
 from pagesweep.workloads import KINDS
 from pagesweep.workloads.base import Workload
 
@@ -58,7 +58,7 @@ def manual_text() -> str:
     """The manual, with all from HEADING on written anew."""
     sections: dict[str, type[Section]] = {
         "postgres": Postgres,
-        "grid": Grid,
+        "grid": GridAxes,
         "baseline": Baseline,
         "storage": Storage,
     }

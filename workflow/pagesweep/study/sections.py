@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
-from pagesweep.storage.spec import StorageSpec
-from pagesweep.study import units
-from pagesweep.study.fields import (
+from pagesweep.core import units
+from pagesweep.core.units import KB, MB
+from pagesweep.keys.fields import (
     AS_SIZE,
     SCALAR,
     Axis,
@@ -26,8 +26,8 @@ from pagesweep.study.fields import (
     size_from,
     spelt,
 )
-from pagesweep.study.settings import SettingAxes, Settings, Value
-from pagesweep.study.units import KB, MB
+from pagesweep.keys.settings import SettingAxes, Settings, Value
+from pagesweep.storage.spec import StorageSpec
 
 # PostgreSQL's makefiles hand these to a shell, so they may hold nothing that a shell acts on.
 Flags = Annotated[str, matching(r"[\w=+,./:@% -]*", "letters, digits and _ = + , . / : @ % -")]
@@ -96,7 +96,7 @@ class Postgres(Section):
         return self.name or ("local" if self.path else "git" if self.git else f"pg{self.major}")
 
 
-class Grid(Section):
+class GridAxes(Section):
     data_block: Axis[DataBlock] = Field(spelt(("8kB",)), description="Axis: 1kB to 32kB.")
     wal_block: Axis[WalBlock] = Field(spelt(("8kB",)), description="Axis: 1kB to 64kB.")
     wal_segment: Axis[WalSegment] = Field(spelt(("16MB",)), description="Axis: 1MB to 1GB.")

@@ -15,8 +15,8 @@ import time
 from pathlib import Path
 
 from pagesweep.cache import walk
+from pagesweep.core.record import DamagedRecord, Record, read_record
 from pagesweep.files import sync_folder, write_atomically, write_json
-from pagesweep.record import DamagedRecord, Record, read_record
 
 _RECORD = "record.json"
 

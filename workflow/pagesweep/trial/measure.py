@@ -7,7 +7,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from pagesweep import __version__, storage
+from pagesweep import storage
+from pagesweep.bench.bench import Bench
+from pagesweep.core.record import FORMAT, BuildFacts, Record, Regime
+from pagesweep.core.units import MB
 from pagesweep.errors import Unsupported
 from pagesweep.files import file_sha256
 from pagesweep.host import memory
@@ -18,13 +21,11 @@ from pagesweep.host.scratch import sweep
 from pagesweep.postgres import settings as server_settings
 from pagesweep.postgres.cluster import cluster_of
 from pagesweep.postgres.statistics import number
-from pagesweep.record import FORMAT, BuildFacts, Record, Regime
 from pagesweep.study.cells import Cell, Trial
 from pagesweep.study.plan import Plan
-from pagesweep.study.units import MB
 from pagesweep.trial import attempts
-from pagesweep.trial.bench import Bench
 from pagesweep.trial.datasets import Programs, ensure_dataset, ensure_programs, load
+from pagesweep.version import __version__
 
 
 def measure(plan: Plan, trial: Trial, scratch: Path, is_due: Callable[[], bool]) -> None:

@@ -1,18 +1,19 @@
-"""The kinds of workload. A new kind is one module and one line in `KINDS`."""
+"""The kinds of workload. A new kind is one module here, with a class that has a literal `kind`."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Union
+import importlib
+import pkgutil
+from typing import TYPE_CHECKING, Annotated, Any, Union, get_args
 
 from pydantic import BeforeValidator, Field
 
-from pagesweep.workloads import copy, insert, pgbench, sql, tpch
 from pagesweep.workloads.base import Workload
 
 KINDS: dict[str, type[Workload]] = {
-    "pgbench": pgbench.Pgbench,
-    "insert": insert.Insert,
-    "copy": copy.Copy,
-    "tpch": tpch.Tpch,
-    "sql": sql.Sql,
+    kind: member
+    for module in pkgutil.iter_modules(__path__, f"{__name__}.")
+    for member in vars(importlib.import_module(module.name)).values()
+    if isinstance(member, type) and issubclass(member, Workload)
+    for kind in get_args(member.model_fields["kind"].annotation)
 }
 
 

@@ -8,20 +8,22 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
+from pagesweep.bench.bench import Bench
 from pagesweep.cache import Entry
+from pagesweep.core import units
+from pagesweep.core.main_results import StepMetric
+from pagesweep.core.steps import SUM_STEPS
+from pagesweep.core.units import MB
+from pagesweep.keys.fields import AS_SIZE, SCALAR, Axis, Input, Name, Section, one_of, size_from
+from pagesweep.keys.settings import Settings
 from pagesweep.postgres.cluster import Cluster
-from pagesweep.study import units
-from pagesweep.study.fields import AS_SIZE, SCALAR, Axis, Input, Name, Section, one_of, size_from
-from pagesweep.study.settings import Settings
-from pagesweep.study.units import MB
-from pagesweep.trial.bench import Bench
 
 Memory = Annotated[int, size_from(256 * MB), AS_SIZE, SCALAR]
 PageCosts = Annotated[Literal["stock", "scaled"], one_of("stock", "scaled")]
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Needs:
     """Rough needs, for planning until finished trials tell better."""
 
     trial_seconds: float
@@ -122,11 +124,20 @@ class Workload(Section):
     def measure(self, bench: Bench) -> None: ...
 
     @abstractmethod
+    def main_results(self) -> list[StepMetric]:
+        """What this kind is run for."""
+
+    def summed_steps(self) -> list[str]:
+        """Its timed steps, if its main results are their sums."""
+        return []
+
     def headlines(self) -> list[tuple[str, str]]:
-        """The main steps and metrics, which an unsupported cell has as such."""
+        """What a record must hold for the main results. An unsupported cell has these as such."""
+        direct = [result for result in self.main_results() if result.step not in SUM_STEPS]
+        return [*((step, "seconds") for step in self.summed_steps()), *direct]
 
     @abstractmethod
-    def estimate(self) -> Estimate: ...
+    def estimate(self) -> Needs: ...
 
     def seconds(self) -> float:
         """About how long a trial measures."""

@@ -6,13 +6,14 @@ from typing import Literal
 
 from pydantic import Field
 
+from pagesweep.bench.bench import Bench
+from pagesweep.bench.series import write_series
+from pagesweep.bench.transactions import Load, add_counters, counted, drive
+from pagesweep.core.main_results import COPY, StepMetric
 from pagesweep.errors import PagesweepError
+from pagesweep.keys.fields import Count
 from pagesweep.postgres.statistics import number
-from pagesweep.study.fields import Count
-from pagesweep.trial.bench import Bench
-from pagesweep.trial.series import write_series
-from pagesweep.trial.transactions import Load, add_counters, counted, drive
-from pagesweep.workloads.base import Estimate, server_file
+from pagesweep.workloads.base import Needs, server_file
 from pagesweep.workloads.timed import Driven
 
 # Each client takes every n-th file, and skips a turn that is past the last.
@@ -54,9 +55,9 @@ class Copy(Driven):
         add_counters(bench, used, "copy")
         bench.add_sizes()
 
-    def headlines(self) -> list[tuple[str, str]]:
-        return [("copy", "seconds")]
+    def main_results(self) -> list[StepMetric]:
+        return [COPY]
 
-    def estimate(self) -> Estimate:
+    def estimate(self) -> Needs:
         rows = self.files * self.rows
-        return Estimate(rows / 1.2e6, rows * _ROW_BYTES)
+        return Needs(rows / 1.2e6, rows * _ROW_BYTES)

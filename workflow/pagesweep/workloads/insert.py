@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from pagesweep.study.fields import Seconds, spelt
-from pagesweep.trial.bench import Bench
-from pagesweep.workloads.base import Estimate, server_file
+from pagesweep.bench.bench import Bench
+from pagesweep.keys.fields import Seconds, spelt
+from pagesweep.workloads.base import Needs, server_file
 from pagesweep.workloads.timed import Timed
 
 _NEW_TABLE = ("DROP TABLE IF EXISTS commits", "CREATE TABLE commits (client integer)")
@@ -23,5 +23,5 @@ class Insert(Timed):
         cluster.execute(*_NEW_TABLE)
         self.drive(bench, [f"--file={script}"], lambda: cluster.execute(*_NEW_TABLE))
 
-    def estimate(self) -> Estimate:
-        return Estimate(self.run_seconds(), self.run_seconds() * _BYTES_PER_SECOND)
+    def estimate(self) -> Needs:
+        return Needs(self.run_seconds(), self.run_seconds() * _BYTES_PER_SECOND)

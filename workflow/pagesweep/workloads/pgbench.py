@@ -4,11 +4,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from pagesweep.bench.bench import Bench
 from pagesweep.files import RESOURCES
+from pagesweep.keys.fields import SCALAR, Axis, Problem, one_of, size_from
 from pagesweep.postgres.cluster import Cluster
-from pagesweep.study.fields import SCALAR, Axis, Problem, one_of, size_from
-from pagesweep.trial.bench import Bench
-from pagesweep.workloads.base import Estimate
+from pagesweep.workloads.base import Needs
 from pagesweep.workloads.timed import Timed
 
 Script = Annotated[
@@ -63,7 +63,7 @@ class Pgbench(Timed):
         bench.add_sizes()
         self.drive(bench, [f"--builtin={self.script}"])
 
-    def estimate(self) -> Estimate:
+    def estimate(self) -> Needs:
         row = (self.row_width[0] if self.row_width else 100) + 35
         size = self.scale[0] * _ROWS_PER_SCALE * (row * 100 / self.fillfactor + 23)
-        return Estimate(self.run_seconds(), size * 1.1, size, load_seconds=size / 100e6)
+        return Needs(self.run_seconds(), size * 1.1, size, load_seconds=size / 100e6)

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from pagesweep.study.fields import Count, Duration, one_of, spelt
-from pagesweep.trial.queries import Procedure
+from pagesweep.bench.queries import Procedure
+from pagesweep.keys.fields import Count, Duration, one_of, spelt
 from pagesweep.workloads.base import Workload
 
 Cache = Annotated[Literal["warm", "cold", "cold-first"], one_of("warm", "cold", "cold-first")]

@@ -6,14 +6,15 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from pagesweep.bench.bench import Bench
+from pagesweep.bench.queries import measure_queries
 from pagesweep.cache import walk
+from pagesweep.core.main_results import QUERIES, StepMetric
+from pagesweep.core.steps import LOAD_STEPS, SUM_STEPS
+from pagesweep.keys.fields import NAME, Count, Input, InputPath, Many, Problem, Section
 from pagesweep.postgres.cluster import DATABASE, Cluster
 from pagesweep.postgres.sqltext import statements
-from pagesweep.record import LOAD_STEPS, SUM_STEPS
-from pagesweep.study.fields import NAME, Count, Input, InputPath, Many, Problem, Section
-from pagesweep.trial.bench import Bench
-from pagesweep.trial.queries import measure_queries
-from pagesweep.workloads.base import Estimate, server_file
+from pagesweep.workloads.base import Needs, server_file
 from pagesweep.workloads.queried import Queried
 from pagesweep.workloads.timed import Timed
 
@@ -108,16 +109,18 @@ class Sql(Timed, Queried):
         if scripts:
             self.drive(bench, scripts)
 
-    def headlines(self) -> list[tuple[str, str]]:
-        queries = [(Path(query.path).stem, "seconds") for query in self.queries]
-        return queries + (super().headlines() if self.transactions else [])
+    def main_results(self) -> list[StepMetric]:
+        return super().main_results() * bool(self.transactions) + [QUERIES] * bool(self.queries)
 
-    def estimate(self) -> Estimate:
+    def summed_steps(self) -> list[str]:
+        return [Path(query.path).stem for query in self.queries]
+
+    def estimate(self) -> Needs:
         paths = [Path(one.path) for one in (*self.setup, *self.data)]
         size = 3 * sum(file.stat().st_size for path in paths for file in (path, *walk(path)))
         seconds: float = len(self.queries) * self.executions * _GUESSED_QUERY_SECONDS
         seconds += self.run_seconds() if self.transactions else 0
-        return Estimate(seconds, size, size, load_seconds=size / 30e6)
+        return Needs(seconds, size, size, load_seconds=size / 30e6)
 
 
 def _text(path: Path, place: tuple[str, int]) -> str:

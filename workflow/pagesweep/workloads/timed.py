@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from pagesweep.study.fields import Axis, Clients, Count, Duration, Problem, Seconds, one_of, spelt
-from pagesweep.trial.bench import Bench
-from pagesweep.trial.checkpoints import SHORTEST_TIMEOUT, Cycles
-from pagesweep.trial.transactions import Load, measure_timed
+from pagesweep.bench.bench import Bench
+from pagesweep.bench.checkpoints import SHORTEST_TIMEOUT, Cycles
+from pagesweep.bench.transactions import Load, measure_timed
+from pagesweep.core.main_results import StepMetric, of_transactions
+from pagesweep.keys.fields import Axis, Clients, Count, Duration, Problem, Seconds, one_of, spelt
 from pagesweep.workloads.base import Workload
 
 Protocol = Annotated[
@@ -73,8 +74,8 @@ class Timed(Driven):
     def owned_settings(self) -> dict[str, str]:
         return {"checkpoint_timeout": "checkpoints"} if self.checkpoints else {}
 
-    def headlines(self) -> list[tuple[str, str]]:
-        return [("", "tps")]
+    def main_results(self) -> list[StepMetric]:
+        return [of_transactions(paced=bool(self.rate))]
 
     def seconds(self) -> float:
         return self.duration

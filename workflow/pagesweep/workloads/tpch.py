@@ -9,18 +9,19 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from pagesweep.bench.bench import Bench
+from pagesweep.bench.queries import measure_queries
 from pagesweep.cache import Entry
+from pagesweep.core.main_results import LOAD, QUERIES, StepMetric
+from pagesweep.core.steps import LOAD_STEPS
 from pagesweep.files import RESOURCES
 from pagesweep.host.memory import available_memory
+from pagesweep.keys.fields import SCALAR, Axis, Input, InputPath
 from pagesweep.postgres.cluster import Connection
 from pagesweep.postgres.sqltext import statements
 from pagesweep.postgres.statistics import number
-from pagesweep.record import LOAD_STEPS
-from pagesweep.study.fields import SCALAR, Axis, Input, InputPath
-from pagesweep.trial.bench import Bench
-from pagesweep.trial.queries import measure_queries
 from pagesweep.workloads import tpch_data
-from pagesweep.workloads.base import Estimate
+from pagesweep.workloads.base import Needs
 from pagesweep.workloads.queried import Queried
 
 SQL = RESOURCES / "tpch"
@@ -77,16 +78,17 @@ class Tpch(Queried):
         queries = {f"q{n:02}": query_text(n, self.scale[0]) for n in self.queries}
         measure_queries(bench, queries, self.procedure(may_write=False))
 
-    def headlines(self) -> list[tuple[str, str]]:
-        return [(step, "seconds") for step in (*LOAD_STEPS, *(f"q{n:02}" for n in self.queries))]
+    def main_results(self) -> list[StepMetric]:
+        return [QUERIES, LOAD]
 
-    def estimate(self) -> Estimate:
+    def summed_steps(self) -> list[str]:
+        return [*LOAD_STEPS, *(f"q{n:02}" for n in self.queries)]
+
+    def estimate(self) -> Needs:
         scale, runs = self.scale[0], len(self.queries) * self.executions
         restarts = {"warm": 0, "cold": self.runs, "cold-first": 1}[self.cache] * len(self.queries)
         seconds = scale * (40 + runs) + 0.3 * restarts + 0.05 * len(self.queries)
-        return Estimate(
-            seconds, scale * 2.2e9, shared_bytes=scale * 1.1e9, shared_seconds=8 * scale
-        )
+        return Needs(seconds, scale * 2.2e9, shared_bytes=scale * 1.1e9, shared_seconds=8 * scale)
 
 
 def query_text(query: int, scale: float) -> str:

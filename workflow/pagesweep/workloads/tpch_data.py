@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from pagesweep import cache
+from pagesweep.core.units import spell_number
 from pagesweep.errors import PagesweepError
 from pagesweep.host import process
+from pagesweep.keys.fields import Input
 from pagesweep.progress import working
-from pagesweep.study.fields import Input
-from pagesweep.study.units import spell_number
 
 TABLES = ("region", "nation", "supplier", "customer", "part", "partsupp", "orders", "lineitem")
 

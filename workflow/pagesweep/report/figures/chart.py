@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from pagesweep.metrics import describe
+from pagesweep.core.metrics import describe
 from pagesweep.report import labels
 from pagesweep.report.figures import facets
 from pagesweep.report.figures.page import Page

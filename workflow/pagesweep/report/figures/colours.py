@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from matplotlib import colormaps
 from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
 
-from pagesweep.metrics import Direction
+from pagesweep.core.metrics import Direction
 from pagesweep.report.figures.page import INK
 
 BETTER = "#2166ac"

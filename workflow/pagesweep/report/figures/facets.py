@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from pagesweep.analysis import tables
-from pagesweep.analysis.grids import natural_key, ordered
-from pagesweep.metrics import describe
+from pagesweep.core import columns
+from pagesweep.core.grids import natural_key, ordered
+from pagesweep.core.metrics import describe
 from pagesweep.report import labels
 from pagesweep.report.figures.results import Cell, Key, Measure, Point, Results, key
 
 DATA, WAL = labels.BLOCK_COLUMNS
-CONDITIONS = tuple(tables.CONDITIONS)
+CONDITIONS = tuple(columns.CONDITIONS)
 
 RATES = ("tps", "rows_per_second")
 BYTES = ("wal_bytes", "device_write_bytes", "device_read_bytes")

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pagesweep.analysis.grids import is_baseline, step_key
-from pagesweep.analysis.tables import CONDITIONS, read_table
-from pagesweep.context import StudyContext
-from pagesweep.record import CELL_COLUMNS
+from pagesweep.core.columns import CELL_COLUMNS, CONDITIONS
+from pagesweep.core.context import StudyContext
+from pagesweep.core.grids import is_baseline, step_key
 from pagesweep.report import labels
+from pagesweep.tables.files import read_table
 
 Cell = Mapping[str, str]
 Key = tuple[str, ...]

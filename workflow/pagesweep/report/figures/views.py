@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from pagesweep.metrics import describe
+from pagesweep.core.metrics import describe
 from pagesweep.report import labels
 from pagesweep.report.figures import colours, wording
 from pagesweep.report.figures.chart import direction

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from pagesweep.context import StudyContext
-from pagesweep.metrics import describe
+from pagesweep.core.context import StudyContext
+from pagesweep.core.metrics import describe
 from pagesweep.report import labels
 from pagesweep.report.figures.facets import DATA, WAL
 from pagesweep.report.figures.results import LEFT_OUT, NO_RESULT, NOT_MEASURED, Cell, Point

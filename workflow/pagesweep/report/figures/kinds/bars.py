@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from matplotlib.axes import Axes
 
-from pagesweep.metrics import describe
+from pagesweep.core.metrics import describe
 from pagesweep.report.figures import colours, facets, ticks, views, wording
 from pagesweep.report.figures.chart import Chart, direction, make_chart, measure_title
 from pagesweep.report.figures.estimate import Estimate, amount_of, ratio_of

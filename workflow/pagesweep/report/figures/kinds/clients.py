@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from matplotlib.axes import Axes
 
-from pagesweep.metrics import describe
+from pagesweep.core.metrics import describe
 from pagesweep.report import labels
 from pagesweep.report.figures import facets, ticks, wording
 from pagesweep.report.figures.chart import Chart, direction, make_chart, measure_title

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pagesweep.metrics import COUNTERS
+from pagesweep.core.metrics import COUNTERS
 from pagesweep.report import labels
 from pagesweep.report.figures import facets, wording
 from pagesweep.report.figures.chart import Chart, make_chart

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pagesweep.record import LOAD_STEPS, SUM_STEPS
+from pagesweep.core.steps import LOAD_STEPS, SUM_STEPS
 from pagesweep.report import labels
 from pagesweep.report.figures import facets, views, wording
 from pagesweep.report.figures.chart import Chart, make_chart

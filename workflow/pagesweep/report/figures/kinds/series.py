@@ -10,7 +10,7 @@ from statistics import fmean
 
 from matplotlib.axes import Axes
 
-from pagesweep.analysis.grids import is_baseline
+from pagesweep.core.grids import is_baseline
 from pagesweep.report import labels
 from pagesweep.report.figures import facets, ticks
 from pagesweep.report.figures.chart import Chart, make_chart

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean, geometric_mean
 
-from pagesweep.record import SUM_STEPS
+from pagesweep.core.steps import SUM_STEPS
 from pagesweep.report import labels
 from pagesweep.report.figures import facets, views, wording
 from pagesweep.report.figures.chart import Chart, make_chart, measure_title

@@ -1,0 +1,122 @@
+"""What a workload measures on: a running cluster, its counters, and a place for the results."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pagesweep.core.record import Measurement, Notice, QueryResult, Status
+from pagesweep.core.units import MB
+from pagesweep.host import process
+from pagesweep.host.activity import Activity
+from pagesweep.postgres import statistics
+from pagesweep.postgres.cluster import Cluster, Connection
+from pagesweep.postgres.statistics import Counters
+from pagesweep.storage import Volume
+from pagesweep.storage.devices import read_counters
+
+_QUIET_SECONDS = 0.05
+_LONGEST_SETTLING = 5
+
+
+@dataclass
+class Bench:
+    cluster: Cluster
+    volume: Volume
+    raw: Path
+    round: int
+    start_afresh: Callable[[], None]  # fills the stopped cluster with its dataset, and starts it
+    measurements: list[Measurement] = field(default_factory=list)
+    queries: list[QueryResult] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
+    device_read_bytes: float | None = 0  # over the timed runs, to tell where the data came from
+
+    @property
+    def devices(self) -> tuple[str, ...]:
+        return tuple({*self.volume.data_devices, *self.volume.wal_devices})
+
+    def add(self, metric: str, value: float | None, step: str = "", status: Status = "ok") -> None:
+        status = "unavailable" if value is None and status == "ok" else status
+        self.measurements.append({"step": step, "metric": metric, "value": value, "status": status})
+
+    def warn(self, *notices: Notice) -> None:
+        """Of each code, a trial keeps the first."""
+        for notice in notices:
+            if all(notice["code"] != known["code"] for known in self.warnings):
+                self.warnings.append(notice)
+
+    def monitor(self) -> Connection:
+        return self.cluster.connect("template1")
+
+    def sync(self) -> None:
+        for folder in filter(None, (self.volume.data, self.volume.wal)):
+            process.sync_filesystem(folder)
+        self.volume.flush()
+
+    def settle(self) -> None:
+        """Write out what is pending, and wait until the device has gone quiet."""
+        self.sync()
+        deadline = time.monotonic() + _LONGEST_SETTLING
+        while self.devices and time.monotonic() < deadline:
+            before = read_counters(self.devices).write_bytes
+            time.sleep(_QUIET_SECONDS)
+            if read_counters(self.devices).write_bytes - before < MB // 4:
+                return
+
+    def checkpoint(self) -> None:
+        with self.monitor() as monitor:
+            monitor.execute("CHECKPOINT")
+            statistics.await_checkpointer(monitor)
+        self.sync()
+
+    def empty_caches(self) -> None:
+        self.cluster.stop()
+        self.warn(*self.volume.evict())
+        self.cluster.start()
+
+    def reset(self) -> None:
+        """Back to the data that the trial began with."""
+        self.cluster.abandon()
+        self.start_afresh()
+
+    def add_sizes(self) -> None:
+        with self.cluster.connect() as connection:
+            for metric, size in statistics.sizes(connection).items():
+                self.add(metric, size)
+
+    def counters(self) -> Counters:
+        with self.monitor() as monitor:
+            found = statistics.read_counters(monitor)
+        data, wal = self.volume.data_devices, self.volume.wal_devices
+        groups = {"device": self.devices if data and wal else ()}
+        if data and wal and set(data).isdisjoint(wal):
+            groups |= {"data_device": data, "wal_device": wal}
+        for name, devices in groups.items():
+            reading = read_counters(devices) if devices else None
+            found[f"{name}_read_bytes"] = reading.read_bytes if reading else None
+            found[f"{name}_write_bytes"] = reading.write_bytes if reading else None
+        return found
+
+    def note_reads(self, used: Counters) -> None:
+        read = used["device_read_bytes"]
+        self.device_read_bytes = None if read is None else read + (self.device_read_bytes or 0)
+
+    @contextlib.contextmanager
+    def watched(self) -> Iterator[None]:
+        """Warn of what else the machine does meanwhile."""
+        activity, before = Activity.read(), self._device_bytes()
+        yield
+        moved = self._device_bytes() - before if self.devices else None
+        self.warn(*activity.notices(Activity.read(), moved))
+
+    def _device_bytes(self) -> int:
+        reading = read_counters(self.devices) if self.devices else None
+        return reading.read_bytes + reading.write_bytes if reading else 0
+
+
+def difference(before: Counters, after: Counters) -> Counters:
+    return {
+        name: None if (old := before[name]) is None or new is None else new - old
+        for name, new in after.items()
+    }

@@ -1,0 +1,92 @@
+"""A transactional run, second by second."""
+
+import csv
+import math
+import statistics
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from pagesweep.core.record import SERIES_COLUMNS, Notice
+from pagesweep.postgres.pgbench import PgbenchRun
+from pagesweep.storage.devices import DeviceCounters, read_counters
+
+DRIFT = 0.05
+
+Row = dict[str, float]
+
+
+class Sampler:
+    """Reads the machine whenever another whole second of a run has passed."""
+
+    def __init__(self, devices: tuple[str, ...]) -> None:
+        self._devices = devices
+        self._last = 0.0, psutil.cpu_times(), self._read_disk()
+        self.rows: dict[int, Row] = {}
+
+    def _read_disk(self) -> DeviceCounters | None:
+        return read_counters(self._devices) if self._devices else None
+
+    def tick(self, elapsed: float) -> None:
+        then, old_cpu, old_disk = self._last
+        if int(elapsed) == int(then):
+            return
+        self._last = _, cpu, disk = elapsed, psutil.cpu_times(), self._read_disk()
+        span = elapsed - then
+        ticks = sum(cpu[:8]) - sum(old_cpu[:8]) or 1  # the guest fields are counted twice
+        waiting = cpu.iowait - old_cpu.iowait
+        unused = cpu.idle - old_cpu.idle + cpu.steal - old_cpu.steal + waiting
+        row = {"cpu_percent": 100 - 100 * unused / ticks, "iowait_percent": 100 * waiting / ticks}
+        if disk and old_disk:
+            row["disk_util_percent"] = min(100, (disk.busy_ms - old_disk.busy_ms) / span / 10)
+            row["device_read_bytes"] = (disk.read_bytes - old_disk.read_bytes) / span
+            row["device_write_bytes"] = (disk.write_bytes - old_disk.write_bytes) / span
+        self.rows[int(elapsed) - 1] = row
+
+
+@dataclass(frozen=True)
+class Phase:
+    """The warm-up or the timed window."""
+
+    run: PgbenchRun
+    machine: dict[int, Row]
+    checkpoints: list[float]  # the seconds into the run at which each started
+
+    def rows(self) -> list[Row]:
+        """Whole seconds only: a part of one would look like a collapse."""
+        latencies, rows = self.run.latencies, []
+        marked = {max(0, int(start)) for start in self.checkpoints}
+        for second in range(max(latencies.count_by_second)):
+            count = latencies.count_by_second[second]
+            row: Row = {"tps": count * latencies.one_in, "checkpoint": int(second in marked)}
+            if count:
+                row["latency_ms"] = latencies.total_by_second[second] / count / 1000
+            rows.append(row | self.machine.get(second, {}))
+        return rows
+
+
+def write_series(path: Path, warmup: list[Row], timed: list[Row]) -> None:
+    with path.open("w", newline="") as file:
+        writer = csv.DictWriter(file, SERIES_COLUMNS, lineterminator="\n")
+        writer.writeheader()
+        for second, row in enumerate([*warmup, *timed], -len(warmup)):
+            writer.writerow({"second": second} | {k: f"{v:.6g}" for k, v in row.items()})
+
+
+def drift(tps: list[float], cycles: int | None) -> list[Notice]:
+    """Compare the last part of a run with its first: thirds, or whole checkpoint cycles."""
+    # The first second includes connecting. Within one cycle, throughput is meant to change.
+    length = len(tps) // (cycles or 3)
+    early, late = tps[1:length], tps[len(tps) - length + 1 :]
+    if cycles == 1 or len(early) < 2 or not any(early):
+        return []
+    change = statistics.fmean(late) - statistics.fmean(early)
+    error = math.sqrt((statistics.variance(early) + statistics.variance(late)) / len(early))
+    if abs(change) <= max(DRIFT * statistics.fmean(early), 3 * error):
+        return []
+    message = (
+        f"Throughput was still drifting: {change / statistics.fmean(early):+.0%} from the start "
+        "of the timed run to its end. Warm up for longer."
+    )
+    return [{"code": "drift", "message": message}]

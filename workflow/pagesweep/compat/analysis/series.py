@@ -1,0 +1,1 @@
+from pagesweep.analysis.series import GridSeries as Grid

@@ -1,0 +1,1 @@
+from pagesweep.analysis.model import about_rounds

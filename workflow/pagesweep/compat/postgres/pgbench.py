@@ -1,0 +1,1 @@
+from pagesweep.postgres.pgbench import PgbenchRun as Run

@@ -1,0 +1,2 @@
+from pagesweep.core.columns import CELL_COLUMNS
+from pagesweep.core.steps import LOAD_STEPS, SUM_STEPS

@@ -1,0 +1,1 @@
+from pagesweep.study.sections import GridAxes as Grid

@@ -1,0 +1,1 @@
+from pagesweep.workloads.base import Needs as Estimate

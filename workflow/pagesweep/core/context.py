@@ -1,0 +1,40 @@
+"""What analysis and report need to know of a study. It is kept as `tables/study.json`."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from pagesweep.files import read_json, write_json
+
+
+@dataclass(frozen=True)
+class StudyContext:
+    name: str
+    origin: Literal["live", "preview", "analyze", "import"] = "live"
+    # Cell columns and the baseline's value in each, as the tables spell it. A grid is the cells
+    # that agree in all other cell columns; its baseline is the cell that has these values.
+    baseline: dict[str, str] = field(
+        default_factory=lambda: {"data_block_kb": "8", "wal_block_kb": "8"}
+    )
+    margin: float = 0.02
+    rounds: int = 0
+    seed: int = 1
+    pin_settings: bool = True
+    # Every planned cell (all cell columns but `step`), so that holes can be shown.
+    cells: list[dict[str, str]] = field(default_factory=list)
+    # Cells that PostgreSQL cannot run: the same columns, and `reason`.
+    left_out: list[dict[str, str]] = field(default_factory=list)
+    # Sentences that limit every finding, such as that the runs are too short.
+    notes: list[str] = field(default_factory=list)
+    # For a preset: who published what. It was measured elsewhere, and must be marked so.
+    published: str = ""
+    lock_yaml: str = ""  # the text of study.lock.yaml
+    # Each workload's main results, as step and metric. One that is not here has the usual ones.
+    main: dict[str, list[list[str]]] = field(default_factory=dict)
+
+    def write(self, tables: Path) -> None:
+        write_json(tables / "study.json", asdict(self))
+
+    @classmethod
+    def read(cls, tables: Path) -> "StudyContext":
+        return cls(**read_json(tables / "study.json"))

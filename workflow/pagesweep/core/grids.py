@@ -1,0 +1,78 @@
+"""Which cells are compared with each other, and the order in which cells are shown.
+
+`baseline` is `StudyContext.baseline`: some cell columns, and the baseline's value in each. A grid
+is the cells that agree in all other cell columns.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
+from typing import TypeVar
+
+from pagesweep.core.columns import CELL_COLUMNS, CellColumns
+from pagesweep.core.steps import LOAD_STEPS
+
+Item = TypeVar("Item")
+Key = TypeVar("Key")
+SortKey = tuple[tuple[float, str], ...]
+
+_UNITS = {"b": 1, "k": 2**10, "kb": 2**10, "m": 2**20, "mb": 2**20, "gb": 2**30, "tb": 2**40}
+_NUMBER = re.compile(r"(\d+(?:\.\d+)?)(?:([kmgt]?b|[km])\b)?", re.IGNORECASE)
+_STEP_RANKS = {step: rank for rank, step in enumerate(("", "load", *LOAD_STEPS, "queries"))}
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups: dict[Key, list[Item]] = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
+def grid_columns(baseline: Mapping[str, str]) -> list[str]:
+    """The cell columns that identify a grid; `step` is one of them."""
+    return [column for column in CELL_COLUMNS if column not in baseline]
+
+
+def is_baseline(cell: Mapping[str, str], baseline: Mapping[str, str]) -> bool:
+    return all(cell[column] == value for column, value in baseline.items())
+
+
+def baseline_of(cell: CellColumns, baseline: Mapping[str, str]) -> CellColumns:
+    """The cell that this one is compared with, which also names its grid."""
+    return cell._replace(**baseline)
+
+
+@lru_cache(maxsize=4096)
+def natural_key(value: str) -> SortKey:
+    """Sorts 2 before 16, q2 before q10, and memory=512MB before memory=2GB."""
+    parts = _NUMBER.split(value)
+    numbers = [
+        float(digits) * _UNITS[(unit or "b").lower()]
+        for digits, unit in zip(parts[1::3], parts[2::3], strict=True)
+    ]
+    # The text itself comes last, so that different spellings never tie.
+    return (*zip([0.0, *numbers], parts[::3], strict=True), (-1.0, value))
+
+
+@lru_cache(maxsize=4096)
+def step_key(step: str) -> SortKey:
+    """Sorts the load and its steps first, then the sum of the queries, then each query."""
+    return ((_STEP_RANKS.get(step, len(_STEP_RANKS)), ""), *natural_key(step))
+
+
+def ordered(values: Iterable[str], column: str = "") -> list[str]:
+    """The distinct values of a cell column, in natural order."""
+    return sorted(set(values), key=step_key if column == "step" else natural_key)
+
+
+def cell_key(cell: CellColumns) -> tuple[SortKey, ...]:
+    return tuple(
+        step_key(value) if column == "step" else natural_key(value)
+        for column, value in zip(CELL_COLUMNS, cell, strict=True)
+    )
+
+
+def variant_name(cell: CellColumns) -> str:
+    build = f"{cell.build} " if cell.build else ""
+    return f"{build}data {cell.data_block_kb} kB / WAL {cell.wal_block_kb} kB"

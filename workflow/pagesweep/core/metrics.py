@@ -1,0 +1,98 @@
+"""Every metric, with all that is known of it. Tables, checks, text, page and figures ask here."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+Direction = Literal["higher", "lower"] | None
+# What a metric tells of. A warning names the families that it undermines.
+Family = Literal["speed", "size", "cache", "wal", "writes", "device reads", "device writes"]
+# What was counted over a timed window, `transactions` among it. None: there is no such counter.
+Window = Mapping[str, float | None]
+
+
+@dataclass(frozen=True)
+class Metric:
+    label: str
+    unit: str
+    good: Direction
+    family: Family = field(default="speed", compare=False)
+    # Whether the report shows it beside the main results. The tables hold every metric.
+    shown: bool = field(default=False, compare=False)
+    # With this, every timed run records the metric.
+    derive: Callable[[Window], float | None] | None = field(default=None, compare=False)
+
+
+def share(part: str, *whole: str) -> Callable[[Window], float | None]:
+    """One counter over the sum of some. Unknown if any of them is, or if the sum is 0."""
+
+    def derive(window: Window) -> float | None:
+        above, *below = (window.get(name) for name in (part, *whole))
+        total = sum(count or 0 for count in below)
+        return None if above is None or None in below or not total else above / total
+
+    return derive
+
+
+def _bytes(label: str, family: Family, *, shown: bool = False) -> Metric:
+    return Metric(label, "bytes", "lower", family, shown)
+
+
+# Counted over a run as `<name>`, and over its transactions as `<name>_per_tx`.
+_COUNTED = {
+    "wal_bytes": _bytes("WAL generated", "wal", shown=True),
+    # Images differ in size between variants, so their number is neither good nor bad.
+    "full_page_images": Metric("full-page images", "", None, "wal"),
+    "pg_wal_write_bytes": _bytes("WAL written by PostgreSQL", "writes"),
+    "pg_data_write_bytes": _bytes("data written by PostgreSQL", "writes"),
+    "device_write_bytes": _bytes("written to the device", "device writes", shown=True),
+    "device_read_bytes": _bytes("read from the device", "device reads", shown=True),
+    "deferred_write_bytes": Metric(
+        "device writes deferred to the closing checkpoint", "bytes", None, "device writes"
+    ),
+    # These four exist only where data and WAL have devices of their own.
+    "data_device_write_bytes": _bytes("written to the data device", "device writes"),
+    "data_device_read_bytes": _bytes("read from the data device", "device reads"),
+    "wal_device_write_bytes": _bytes("written to the WAL device", "device writes"),
+    "wal_device_read_bytes": _bytes("read from the WAL device", "device reads"),
+}
+COUNTERS = {name: metric.label for name, metric in _COUNTED.items()}
+
+METRICS = {
+    "tps": Metric("throughput", "tps", "higher", shown=True),
+    "rows_per_second": Metric("rows a second", "rows/s", "higher", shown=True),
+    "seconds": Metric("time", "s", "lower", shown=True),
+    "seconds_min": Metric("fastest time", "s", "lower"),
+    "latency_mean_ms": Metric("mean latency", "ms", "lower"),
+    "latency_p50_ms": Metric("median latency", "ms", "lower"),
+    "latency_p95_ms": Metric("95th percentile latency", "ms", "lower"),
+    "latency_p99_ms": Metric("99th percentile latency", "ms", "lower"),
+    "latency_max_ms": Metric("maximum latency", "ms", "lower"),
+    "cache_hit_ratio": Metric(
+        "cache hit ratio",
+        "",
+        "higher",
+        "cache",
+        shown=True,
+        derive=share("hit_bytes", "hit_bytes", "missed_bytes"),
+    ),
+    "table_bytes": _bytes("table size", "size"),
+    "index_bytes": _bytes("index size", "size"),
+    "database_bytes": _bytes("database size", "size", shown=True),
+    "transactions": Metric("transactions", "", None),
+    "checkpoints": Metric("checkpoints", "", None),
+    **_COUNTED,
+    **{
+        f"{name}_per_tx": replace(metric, label=f"{metric.label} per transaction")
+        for name, metric in _COUNTED.items()
+    },
+}
+# The metrics that a time limit bounds.
+TIMES = ("seconds", "seconds_min")
+
+
+def describe(metric: str, step: str = "") -> Metric:
+    """What is known of a metric. One from someone else's table is shown, but gets no direction."""
+    known = METRICS.get(metric) or Metric(metric, "", None, shown=True)
+    # A step is a fixed amount of work. In a fixed time, a faster variant rightly writes more.
+    return replace(known, good=None, shown=False) if metric in COUNTERS and not step else known

@@ -1,0 +1,128 @@
+"""The record: a trial's versioned JSON result.
+
+A record's `raw` folder, relative to the record's own folder, holds the raw output:
+
+    server.log, pgbench.txt     what the programs printed
+    series.csv                  one row a second, with the columns in SERIES_COLUMNS
+    plans/<step>.json           EXPLAIN (FORMAT JSON) of a query: the object that holds "Plan"
+    plans/<step>.txt            the same plan as text
+    plans/<step>.analyze.json   EXPLAIN (ANALYZE, BUFFERS), run after the timed runs
+    plans/<step>.sql            the query
+
+Each is there only if the workload made it.
+"""
+
+import json
+from pathlib import Path
+from typing import Any, Literal, TypedDict, cast
+
+from pagesweep.errors import PagesweepError
+
+FORMAT = 1
+
+# `second` is 0 at the start of the timed window and negative in the warm-up. `checkpoint` is 1
+# where a checkpoint starts. A field that was not measured is empty.
+SERIES_COLUMNS = (
+    "second",
+    "tps",
+    "latency_ms",
+    "cpu_percent",
+    "iowait_percent",
+    "disk_util_percent",
+    "device_read_bytes",
+    "device_write_bytes",
+    "checkpoint",
+)
+
+Status = Literal["ok", "timeout", "unsupported", "unavailable", "aborted"]
+Regime = Literal["fits in shared buffers", "fits in memory", "exceeds memory", ""]
+
+
+class Measurement(TypedDict):
+    """One value. Records hold no sums over steps: the tables add those."""
+
+    step: str  # empty for a transactional run, and for the sizes of a database
+    metric: str
+    value: float | None  # None unless `ok`, except that a `timeout` holds the time limit
+    status: Status
+
+
+class QueryResult(TypedDict):
+    step: str
+    plan_hash: str
+    digest: str  # of the result in a normal form; empty if no run finished
+    rows: int | None
+    runs: list[float]  # seconds
+
+
+class Notice(TypedDict):
+    """A warning that one trial can raise alone. It becomes a row of `warnings.csv`."""
+
+    code: str
+    message: str
+
+
+class HostFacts(TypedDict):
+    name: str
+    cpu: str
+    cores: int
+    memory_bytes: int
+    kernel: str
+    os: str
+
+
+class BuildFacts(TypedDict):
+    version: str  # as the server says it: "18.6"
+    source: str  # in words: "release 18.6", "commit 1a2b... of URL", "local source, sha256 ..."
+    patches: list[str]  # each "name (sha256 ...)"
+    configure: list[str]
+    cflags: str
+    compiler: str
+    sha256: str
+    seconds: float
+    pgbench_sha256: str
+
+
+class Record(TypedDict):
+    format: int
+    pagesweep: str
+    cell: dict[str, str]  # every cell column but `step`, as the tables spell it
+    round: int
+    kind: str  # pgbench, insert, copy, tpch or sql
+    parameters: dict[str, Any]  # the workload's, with sizes in bytes and times in seconds
+    read_only: bool  # the transactions write nothing; false if unknown or if there are none
+    status: Literal["ok", "unsupported"]
+    message: str  # why it is unsupported
+    started: float  # seconds since 1970
+    finished: float
+    raw: str
+    host: HostFacts
+    build: BuildFacts
+    storage: dict[str, str]  # read back from the system, ready to print
+    storage_settings: dict[str, str]  # the settings that this cell's storage asks for
+    asked_settings: dict[str, str]  # all that the study asks for, and scaled page costs
+    settings: dict[str, str]  # all in force but paths; sizes in bytes
+    regime: Regime
+    measurements: list[Measurement]  # in an unsupported record, the main ones with that status
+    queries: list[QueryResult]
+    warnings: list[Notice]
+
+
+class DamagedRecord(PagesweepError):
+    """The file is cut off or is no record."""
+
+
+def read_record(path: Path) -> Record:
+    try:
+        record = json.loads(path.read_bytes())
+        version = int(record["format"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise DamagedRecord(
+            f"{path}: not a whole record ({error}). Delete this one file and run the study "
+            "again: it is restored from its attempt, or else measured."
+        ) from None
+    if version > FORMAT:
+        raise PagesweepError(
+            f"{path}: written by a newer pagesweep (format {version}). Upgrade pagesweep."
+        )
+    return cast(Record, record)

@@ -1,0 +1,100 @@
+"""Every warning code: a clause that can qualify a finding, and the metrics that it undermines."""
+
+from dataclasses import dataclass
+
+from pagesweep.core.metrics import describe
+from pagesweep.core.steps import times_queries
+
+# Families of metrics. One that pagesweep does not know is taken for a speed.
+_SPEED = frozenset({"speed"})
+_READS = frozenset({"device reads"})
+_DEVICE = _READS | {"device writes"}
+_WRITES = frozenset({"wal", "writes", "device writes"})
+_CACHE = frozenset({"cache"})
+_RUN = _SPEED | _WRITES | _DEVICE | _CACHE
+_ALL = _RUN | {"size"}
+_NONE: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class _Code:
+    clause: str
+    families: frozenset[str]
+    steps: str = "any"  # or only "transactions", "queries" or "writing" (all but queries)
+    # What raises it: a "trial" alone, comparing its record with that of its "baseline", or the
+    # "tables", from which a second analysis finds it again.
+    source: str = "trial"
+
+
+_CODES = {
+    "no_checkpoint": _Code("the runs spanned no checkpoint", _SPEED | _WRITES, "transactions"),
+    "drift": _Code("throughput was still drifting", _RUN, "transactions"),
+    "stolen_cpu": _Code("the hypervisor took CPU time away", _SPEED),
+    "foreign_cpu": _Code("other processes used the CPU", _SPEED),
+    "foreign_io": _Code("other processes used the device", _SPEED | _DEVICE),
+    "client_saturated": _Code("the load generator was saturated", _SPEED, "writing"),
+    "fsync_off": _Code("fsync was off", _SPEED | {"writes", "device writes"}, "writing"),
+    "tmpfs": _Code("the data was in memory, on tmpfs", _SPEED | _DEVICE),
+    "no_device_reads": _Code("nothing was read from the device", _SPEED | _READS),
+    "no_device_counters": _Code("the device has no counters", _DEVICE),
+    "failed_transactions": _Code("some transactions failed", _RUN, "transactions"),
+    "rate_not_reached": _Code("the requested rate was not reached", _SPEED, "transactions"),
+    "extra_checkpoints": _Code("unplanned checkpoints ran", _SPEED | _WRITES, "writing"),
+    "cache_not_emptied": _Code("the cache could not be emptied", _SPEED | _READS, "queries"),
+    "loop_image": _Code("the file system was on a loop image", _SPEED | _DEVICE),
+    "torn_pages": _Code("the settings risk torn pages", _SPEED | _WRITES, "writing"),
+    "unsupported": _Code("some cells cannot run this workload", _NONE),
+    "late": _Code("it was measured long before or after its baseline", _SPEED, source="baseline"),
+    "other_compiler": _Code(
+        "it was built with another compiler than its baseline", _SPEED, source="baseline"
+    ),
+    "other_pgbench": _Code(
+        "another pgbench drove it than its baseline", _SPEED, "writing", source="baseline"
+    ),
+    "unpaired_host": _Code(
+        "some rounds ran on another host than the baseline", _RUN, source="tables"
+    ),
+    "no_baseline": _Code("its baseline was not measured", _NONE, source="tables"),
+    "hosts_disagree": _Code("the hosts disagree", _SPEED, source="tables"),
+    "wal_control": _Code(
+        "the WAL block size seems to change a read-only result", _SPEED, source="tables"
+    ),
+    "results_differ": _Code("query results differ", _RUN, "queries", source="tables"),
+    "settings_differ": _Code(
+        "settings differed that the study did not ask for", _RUN, source="baseline"
+    ),
+    "stock_settings": _Code("stock settings moved with the page size", _RUN, source="baseline"),
+    "version_defaults": _Code(
+        "the PostgreSQL versions have different defaults", _NONE, source="baseline"
+    ),
+    "settings_changed": _Code("settings changed between rounds", _RUN),
+    "partial_timeout": _Code("some rounds timed out", _SPEED, source="tables"),
+    "not_interleaved": _Code("the runs were not interleaved", _RUN),
+}
+
+CLAUSES = {code: entry.clause for code, entry in _CODES.items()}
+
+
+def clause(code: str) -> str:
+    return CLAUSES.get(code, f"there was a warning ({code})")
+
+
+def source(code: str) -> str:
+    return _CODES[code].source if code in _CODES else "trial"
+
+
+def undermines(code: str, metric: str, step: str | None = None) -> bool:
+    """Whether a finding on this metric (of this step, if given) has to mention the warning.
+
+    A warning on the cell or on its baseline counts. A row of `warnings.csv` that has a step is
+    about that step alone. A code from a newer pagesweep undermines everything.
+    """
+    entry = _CODES.get(code, _Code("", _ALL))
+    if describe(metric).family not in entry.families:
+        return False
+    if step is None:
+        return True
+    query = times_queries(step)
+    return {"any": True, "transactions": not step, "queries": query, "writing": not query}[
+        entry.steps
+    ]

@@ -1,0 +1,1 @@
+"""Measurements from other people's files."""

@@ -1,0 +1,59 @@
+"""The baseline for data that comes without a study file."""
+
+import math
+from collections.abc import Mapping
+
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.grids import ordered
+from pagesweep.errors import PagesweepError, suggest
+from pagesweep.importers.spreadsheet import block_size
+from pagesweep.tables.rows import Value
+
+NEAREST = "The usual baseline (8 kB / 8 kB) was not measured, so ratios are to the nearest:"
+
+_SIZES = ("data_block_kb", "wal_block_kb")
+_STORAGE = ("filesystem", "fs_block_kb", "recordsize")
+_AXES = (*_SIZES, "build", "storage", *_STORAGE, "wal_segment_mb", "settings")
+
+
+def choose_baseline(values: list[Value], asked: Mapping[str, str]) -> tuple[dict[str, str], str]:
+    """Complete what was asked with the sizes nearest to 8 kB. Also a note, if they are others."""
+    everything = {value.cell for value in values}
+    cells = {value.cell for value in values if value.status in ("ok", "timeout")} or everything
+    baseline = {}
+    for column, text in asked.items():
+        if column not in _AXES:
+            raise PagesweepError(f"baseline: {column!r} is no axis. {suggest(column, _AXES)}")
+        wanted = block_size(column, str(text)) if column in _SIZES else str(text)
+        have = ordered(getattr(cell, column) for cell in cells)
+        if wanted not in have:
+            choices = ", ".join(value or "(empty)" for value in have)
+            raise PagesweepError(
+                f"baseline: no measured cell has {column}={wanted}. Use one of: {choices}."
+            )
+        baseline[column] = wanted
+        cells = {cell for cell in cells if getattr(cell, column) == wanted}
+    if "storage" in baseline:
+        baseline = _storage_columns(everything, cells) | baseline
+    nearest = min(cells, key=_distance)
+    sizes = {column: getattr(nearest, column) for column in _SIZES}
+    note = ""
+    if any(size != "8" for column, size in sizes.items() if column not in asked):
+        data, wal = sizes.values()
+        note = f"{NEAREST} {data} kB data blocks with {wal} kB WAL blocks."
+    return sizes | baseline, note
+
+
+def _storage_columns(everything: set[CellColumns], chosen: set[CellColumns]) -> dict[str, str]:
+    """What the baseline's storage implies, where other storages could not be held equal to it."""
+    implied = {}
+    for column in _STORAGE:
+        own = {getattr(cell, column) for cell in chosen}
+        if len(own) == 1 and own != {getattr(cell, column) for cell in everything}:
+            implied[column] = own.pop()
+    return implied
+
+
+def _distance(cell: CellColumns) -> tuple[float, ...]:
+    data, wal = (math.log2(int(size) / 8) for size in (cell.data_block_kb, cell.wal_block_kb))
+    return abs(data), abs(wal), data, wal

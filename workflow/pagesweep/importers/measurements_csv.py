@@ -1,0 +1,196 @@
+"""Reads a `measurements.csv` from anywhere."""
+
+import difflib
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+from pagesweep.core.columns import CELL, CellColumns
+from pagesweep.core.metrics import METRICS, TIMES
+from pagesweep.core.record import Status
+from pagesweep.core.steps import LOAD_STEPS, SUM_STEPS
+from pagesweep.errors import PagesweepError, suggest
+from pagesweep.importers import spreadsheet
+from pagesweep.importers.spreadsheet import Numbers, is_blank, problem, quoted
+from pagesweep.tables.files import unguarded
+from pagesweep.tables.rows import COLUMNS, Value
+
+REQUIRED = ("workload", "data_block_kb", "wal_block_kb", "round", "metric", "value")
+
+_STATUSES = get_args(Status)
+_AMOUNTS = ("scale", "clients", "fs_block_kb", "wal_segment_mb")
+_NUMERIC = (*_AMOUNTS, "round", "value", "at_least")
+_NAMES = ("workload", "step", "build", "storage", "filesystem", "recordsize", "host", "metric")
+# A header may differ from these in letter case, spaces and punctuation.
+_KNOWN = {column.replace("_", ""): column for column in COLUMNS["measurements"]}
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    path: Path
+    text: str
+    delimiter: str
+    line: int  # of the header
+    header: list[str]
+
+    @property
+    def ignored(self) -> list[str]:
+        return [name for name in self.header if name and not _column(name)]
+
+    def rows(self) -> Iterator[tuple[int, dict[str, str]]]:
+        columns = [_column(name) for name in self.header]
+        width = max(index for index, name in enumerate(self.header) if name) + 1
+        metric = columns.index("metric")
+        for line, fields in spreadsheet.rows(self.path, self.text, self.delimiter):
+            if line <= self.line or (fields[0].startswith("#") and len(fields) < width):
+                continue
+            if any(fields[width:]) or len(fields) <= max(metric, columns.index("round")):
+                raise problem(
+                    self.path,
+                    line,
+                    f"{len(fields)} field{'s' * (len(fields) > 1)}, but the header has {width}. "
+                    f"Quote any value that holds {self.delimiter!r}, and remove notes and totals.",
+                )
+            if fields[metric].lower() == "metric" and list(map(_column, fields)) == columns:
+                continue  # files that were joined repeat their header
+            yield line, dict(zip(columns, fields, strict=False))
+
+
+def read_measurements(path: Path, exact_names: bool = False) -> tuple[list[Value], list[str]]:
+    """The file's values, and notes on how it was read. `exact_names` keeps `RW` apart from `rw`."""
+    sheet = _open(path)
+    numeric: dict[str, int] = {}
+    spellings: Counter[tuple[str, str]] = Counter()
+    for line, row in sheet.rows():
+        for column in _NUMERIC:
+            numeric.setdefault(row.get(column, ""), line)
+        if not exact_names:
+            spellings.update((column, row[column]) for column in _NAMES if column in row)
+    # Where commas separate the fields, a point is a decimal point unless the file shows otherwise.
+    usual = "." if sheet.delimiter == "," else ""
+    numbers = Numbers.of(path, ((line, text) for text, line in numeric.items()), usual)
+    usual_case = {(c, text.casefold()): text for (c, text), _ in reversed(spellings.most_common())}
+
+    def name(row: dict[str, str], column: str) -> str:
+        text = row.get(column, "")
+        return sys.intern(unguarded(usual_case.get((column, text.casefold()), text)))
+
+    values: list[Value] = []
+    cells: dict[tuple[str, ...], CellColumns] = {}
+    seen: dict[tuple[CellColumns, int, str, str], int] = {}
+    for line, row in sheet.rows():
+        key = tuple(row.get(column, "") for column in CELL)
+        if key not in cells:
+            cells[key] = CellColumns(*(_cell_field(numbers, line, c, name(row, c)) for c in CELL))
+        value = _value(numbers, line, row, cells[key], name)
+        first = seen.setdefault((value.cell, value.round, value.host, value.metric), line)
+        if first != line:
+            hint = f" Not read: {', '.join(map(quoted, sheet.ignored))}." if sheet.ignored else ""
+            raise problem(
+                path,
+                line,
+                f"the same cell, round and metric as line {first}. Give repeated runs their own "
+                f"round, and other conditions a column such as scale, clients or options.{hint}",
+            )
+        values.append(value)
+    if not values:
+        raise PagesweepError(f"{path}: a header, but no measurements. Add a row for each.")
+    return values, _notes(sheet, values)
+
+
+def _column(name: str) -> str:
+    return _KNOWN.get(re.sub(r"[\W_]", "", name.lower()), "")
+
+
+def _open(path: Path) -> _Sheet:
+    text = spreadsheet.read_text(path)
+    candidates = [
+        _Sheet(path, text, delimiter, line, fields)
+        for delimiter in spreadsheet.DELIMITERS
+        for line, fields in spreadsheet.head(path, text, delimiter)
+    ]
+    if not candidates:
+        raise PagesweepError(f"{path}: empty. It needs the columns {', '.join(REQUIRED)}.")
+    sheet = max(candidates, key=lambda s: len(set(REQUIRED) & set(map(_column, s.header))))
+    columns = Counter(filter(None, map(_column, sheet.header)))
+    if repeated := [column for column, count in columns.items() if count > 1]:
+        raise problem(path, sheet.line, f"the column {repeated[0]} is there twice. Remove one.")
+    # Left unread, a misspelt `status` would let failed runs into the statistics.
+    absent = [column for column in _KNOWN.values() if column not in columns]
+    for name in sheet.ignored:
+        if near := difflib.get_close_matches(name.lower(), absent, n=1, cutoff=0.85):
+            text = f"the column {quoted(name)} is unknown. Rename it to {near[0]}, or remove it."
+            raise problem(path, sheet.line, text)
+    if missing := [column for column in REQUIRED if column not in columns]:
+        raise problem(
+            path,
+            sheet.line,
+            f"the header lacks {', '.join(missing)}. It needs {', '.join(REQUIRED)}, with a row "
+            "for each value.",
+        )
+    return sheet
+
+
+def _cell_field(numbers: Numbers, line: int, column: str, text: str) -> str:
+    if column in ("data_block_kb", "wal_block_kb"):
+        return numbers.block_size(line, column, text)
+    if column in _AMOUNTS:
+        return "" if is_blank(text) else f"{numbers.read(line, column, text):.15g}"
+    if column in ("options", "settings"):
+        pairs = (pair.partition("=") for pair in text.split(";") if pair.strip())
+        return ";".join("".join(pair) for pair in sorted(tuple(map(str.strip, p)) for p in pairs))
+    if column == "step" and (
+        text.lower() in (*LOAD_STEPS, *SUM_STEPS) or re.fullmatch(r"Q\d\d", text)
+    ):
+        return text.lower()
+    if column == "workload" and not text:
+        raise problem(numbers.path, line, "workload is empty. Fill it in on every row.")
+    return text
+
+
+def _value(
+    numbers: Numbers,
+    line: int,
+    row: dict[str, str],
+    cell: CellColumns,
+    name: Callable[[dict[str, str], str], str],
+) -> Value:
+    path, metric = numbers.path, name(row, "metric")
+    if not metric:
+        raise problem(path, line, "metric is empty. Name one, such as tps or seconds.")
+    known = metric.lower() in METRICS
+    metric = sys.intern(metric.lower()) if known else metric
+    number, bound = (
+        None if is_blank(row.get(column, "")) else numbers.read(line, column, row[column])
+        for column in ("value", "at_least")
+    )
+    status = row.get("status", "").lower() or ("unavailable" if number is None else "ok")
+    if status not in _STATUSES:
+        raise problem(path, line, f"status is {quoted(status)}. {suggest(status, _STATUSES)}")
+    if status == "ok" and number is None:
+        raise problem(path, line, "status is ok, but there is no value. Use status unavailable.")
+    if known and min(number or 0, bound or 0) < 0:
+        raise problem(path, line, f"{metric} is negative. Leave empty what was not measured.")
+    return Value(
+        cell,
+        numbers.whole(line, "round", row["round"]),
+        name(row, "host"),
+        metric,
+        number if status == "ok" else None,
+        sys.intern(status),
+        sys.intern(unguarded(row.get("record", ""))),
+        (bound or number) if status == "timeout" and metric in TIMES else None,
+    )
+
+
+def _notes(sheet: _Sheet, values: list[Value]) -> list[str]:
+    notes = []
+    if sheet.ignored:
+        notes.append(f"These columns were not read: {', '.join(sheet.ignored)}.")
+    if unknown := sorted({value.metric for value in values} - METRICS.keys()):
+        notes.append(f"There is no verdict on {', '.join(unknown)}: which way is good is unknown.")
+    return notes

@@ -1,0 +1,1 @@
+"""What a key of a study file can hold. Workloads and the study are both made of these."""

@@ -1,0 +1,205 @@
+"""The kinds of value in a study file."""
+
+import contextlib
+import os
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, get_args
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    WithJsonSchema,
+    model_validator,
+)
+
+from pagesweep import cache
+from pagesweep.core import units
+from pagesweep.core.units import KB, MB
+from pagesweep.errors import PagesweepError, suggest
+from pagesweep.keys.document import Place
+
+T = TypeVar("T")
+
+DATA_BLOCKS = tuple(KB << n for n in range(6))
+WAL_BLOCKS = tuple(KB << n for n in range(7))
+NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
+SCALAR = WithJsonSchema({"type": ["string", "number", "boolean"]})
+
+
+class Problem(ValueError):
+    """A mistake at a place below the section that found it."""
+
+    def __init__(self, place: Place, message: str) -> None:
+        super().__init__(message)
+        self.place = place
+
+
+class Section(BaseModel):
+    """A mapping of the study file. It takes no unknown key, and an empty value is the default."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", validate_default=True, defer_build=True, allow_inf_nan=False
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        for key in data:
+            if key not in cls.model_fields:
+                raise Problem((key,), f"unknown key. {cls._cure(key)}")
+        return {key: value for key, value in data.items() if value is not None}
+
+    @classmethod
+    def _cure(cls, key: str) -> str:
+        homes = [name for name, one in cls.model_fields.items() if _takes(one.annotation, key)]
+        return f"Move it under {homes[0]}." if len(homes) == 1 else suggest(key, cls.model_fields)
+
+
+def _takes(annotation: Any, key: str) -> bool:
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        return key in annotation.model_fields
+    return any(_takes(part, key) for part in get_args(annotation))
+
+
+def spelt(default: Any) -> Any:
+    """A default as a study file would spell it. It is read like any other value."""
+    return default
+
+
+def listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _distinct(values: tuple[T, ...]) -> tuple[T, ...]:
+    if not values:
+        raise ValueError("the list is empty. Give at least one value.")
+    seen: set[T] = set()
+    for index, value in enumerate(values):
+        if value in seen:
+            raise Problem((index,), "repeats an earlier value of this list. Remove it.")
+        seen.add(value)
+    return values
+
+
+Many = Annotated[tuple[T, ...], BeforeValidator(listed)]
+Axis = Annotated[tuple[T, ...], BeforeValidator(listed), AfterValidator(_distinct)]
+
+
+def one_of(*choices: str) -> BeforeValidator:
+    """One of these words, in any letter case."""
+
+    def read(value: Any) -> str:
+        if str(value).lower() not in choices:
+            raise ValueError(f"{value!r} is not possible here. {suggest(str(value), choices)}")
+        return str(value).lower()
+
+    return BeforeValidator(read)
+
+
+def matching(pattern: str, form: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value, re.ASCII):
+            raise ValueError(f"{value!r} is not possible here. Use {form}.")
+        return value
+
+    return AfterValidator(check)
+
+
+def size_among(sizes: Iterable[int], unit: int = KB, bare_below: int = 512) -> Callable[[Any], int]:
+    """One of these sizes. A small bare number counts `unit`, as for configure and initdb."""
+    known = tuple(sizes)
+
+    def read(value: Any) -> int:
+        size = units.parse_size(value, unit, bare_below)
+        if size not in known:
+            below = [choice for choice in known if choice < size][-1:]
+            above = [choice for choice in known if choice > size][:1]
+            near = " or ".join(map(units.spell_size, below + above))
+            ends = f"{units.spell_size(known[0])} to {units.spell_size(known[-1])}"
+            raise ValueError(f"{value} is not a power of two from {ends}. Did you mean {near}?")
+        return size
+
+    return read
+
+
+def size_from(least: int) -> BeforeValidator:
+    def read(value: Any) -> int:
+        if (size := units.parse_size(value)) < least:
+            raise ValueError(f"{value} is under {units.spell_size(least)}. Is the unit missing?")
+        return size
+
+    return BeforeValidator(read)
+
+
+def _whole_seconds(value: Any) -> int:
+    seconds = units.parse_time(value)
+    if seconds.denominator != 1:
+        raise ValueError(f"{value} is not whole seconds. Did you mean {max(1, round(seconds))}s?")
+    return int(seconds)
+
+
+def _path(value: str) -> str:
+    if not value or re.search(r"[\x00-\x1f]", value):
+        raise ValueError(f"{value!r} is not a path.")
+    return os.path.normpath(os.path.expanduser(value))  # noqa: PTH111 (Path's raises)
+
+
+@dataclass(frozen=True)
+class Input:
+    """A file or folder that the study names. Its content identifies it, not its place or time."""
+
+    path: str
+    sha256: str
+
+    @classmethod
+    def read(cls, value: Any) -> "Input":
+        if not isinstance(value, str):
+            raise ValueError("must be a path.")
+        path = _path(value)
+        try:
+            return cls(path, cache.content_sha256(Path(path)))
+        except OSError as error:
+            raise ValueError(
+                f"{error.filename}: {error.strerror}. Paths start at the working directory."
+            ) from None
+
+    def unchanged(self) -> Path:
+        """The path, if it still holds what it did when the run was planned."""
+        with contextlib.suppress(OSError):
+            if cache.content_sha256(Path(self.path)) == self.sha256:
+                return Path(self.path).absolute()
+        raise PagesweepError(f"{self.path} has changed since this run began. Run the study again.")
+
+
+AS_SIZE = PlainSerializer(units.spell_size, when_used="json")
+AS_TIME = PlainSerializer(units.spell_time, when_used="json")
+
+Name = Annotated[
+    str, matching(NAME, "up to 64 letters, digits and . _ -, starting with a letter or digit")
+]
+Count = Annotated[int, Field(ge=1, le=10**9)]
+Clients = Annotated[int, Field(ge=1, le=10_000)]
+DataBlock = Annotated[int, BeforeValidator(size_among(DATA_BLOCKS)), AS_SIZE, SCALAR]
+WalBlock = Annotated[int, BeforeValidator(size_among(WAL_BLOCKS)), AS_SIZE, SCALAR]
+WalSegment = Annotated[
+    int, BeforeValidator(size_among((MB << n for n in range(11)), MB, 1025)), AS_SIZE, SCALAR
+]
+Seconds = Annotated[int, Field(le=10**7), BeforeValidator(_whole_seconds), AS_TIME, SCALAR]
+Duration = Annotated[int, Field(ge=1, le=10**7), BeforeValidator(_whole_seconds), AS_TIME, SCALAR]
+PathText = Annotated[str, AfterValidator(_path)]
+InputPath = Annotated[
+    Input,
+    PlainValidator(Input.read),
+    PlainSerializer(lambda given: given.path, when_used="json"),
+    WithJsonSchema({"type": "string"}),
+]

@@ -1,0 +1,99 @@
+"""Writing and reading the files in `tables/`.
+
+In a data frame, cell columns and all other text are strings, and "does not apply" is "".
+"""
+
+import io
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import pandas as pd
+
+from pagesweep.core.columns import CellColumns
+from pagesweep.files import atomic_file
+from pagesweep.tables.rows import COLUMNS, TABLES, WIDE
+
+Row = TypeVar("Row", bound=tuple[Any, ...])
+
+# What a spreadsheet would take for a formula, also behind quotes that guard one already.
+_FORMULA = r"'*(?:[=+@\t\r]|-(?![\d.]+$))"
+
+
+def unguarded(text: str) -> str:
+    """Text as it was before `write_rows` kept a spreadsheet from running it."""
+    return text[1:] if text.startswith("'") and re.match(_FORMULA, text[1:]) else text
+
+
+@lru_cache(maxsize=2**16)
+def _text_field(text: str | tuple[str, ...]) -> str:
+    if isinstance(text, tuple):
+        return ",".join(map(_text_field, text))
+    if re.match(_FORMULA, text):
+        text = f"'{text}"
+    return '"' + text.replace('"', '""') + '"' if re.search(r'[",\r\n]', text) else text
+
+
+def _field(value: Any) -> str:
+    if isinstance(value, (str, tuple)):
+        return _text_field(value)
+    return "" if value is None or value != value else f"{value:.15g}"
+
+
+def write_rows(tables: Path, name: str, rows: Iterable[Sequence[Any]]) -> None:
+    """Write a table. Text that a spreadsheet would run gets a leading apostrophe.
+
+    A tuple in a row, such as a cell, fills as many columns as it has items. Rows are streamed, as
+    `settings.csv` can have millions, and the file appears whole or not at all.
+    """
+    with atomic_file(tables / f"{name}.csv") as file:
+        text = io.TextIOWrapper(file, encoding="utf-8", errors="backslashreplace", newline="")
+        text.write(",".join(COLUMNS[name]) + "\n")
+        text.writelines(",".join(map(_field, row)) + "\n" for row in rows)
+        text.detach()
+
+
+def _numeric(name: str) -> dict[str, type]:
+    """The columns that hold numbers, each with `int` or `float`."""
+    return {
+        column: kind
+        for column, hint in TABLES[name].__annotations__.items()
+        for kind in (hint, *get_args(hint))
+        if kind in (int, float)
+    }
+
+
+def read_table(tables: Path, name: str) -> pd.DataFrame:
+    frame = pd.read_csv(tables / f"{name}.csv", dtype=str, keep_default_na=False)
+    numeric = _numeric(name if name in TABLES else "summary")
+    for column in frame.columns:
+        if column in numeric:
+            frame[column] = pd.to_numeric(frame[column].replace("", None)).astype(float)
+        elif guarded := [text for text in frame[column].unique() if text.startswith("'")]:
+            frame[column] = frame[column].replace({text: unguarded(text) for text in guarded})
+    return frame
+
+
+def name_of(row: type) -> str:
+    return next(name for name, kind in TABLES.items() if kind is row)
+
+
+def read_rows(tables: Path, row: type[Row]) -> list[Row]:
+    """The rows of the table of this type. A column that the file lacks has its default."""
+    name = name_of(row)
+    kind, frame, numeric = TABLES[name], read_table(tables, name), _numeric(name)
+
+    def values(field: str) -> Iterable[Any]:
+        if field in WIDE:
+            make = tuple if field == "conditions" else lru_cache(None)(CellColumns._make)
+            return map(make, zip(*(frame[column].tolist() for column in WIDE[field]), strict=True))
+        if field not in frame:
+            return [kind._field_defaults[field]] * len(frame)
+        if number := numeric.get(field):
+            blank = kind._field_defaults.get(field)
+            return [number(value) if value == value else blank for value in frame[field].tolist()]
+        return frame[field].tolist()
+
+    return list(map(kind._make, zip(*map(values, kind._fields), strict=True)))

@@ -1,0 +1,148 @@
+"""The row of each table. Its fields are the table's columns, and a cell fills several.
+
+They are named tuples: a large study has a million of them, and they go to the files as they are.
+A column that is added goes last and has a default, so that older files still open.
+"""
+
+from typing import Any, NamedTuple
+
+from pagesweep.core.columns import CELL, CONDITIONS, CellColumns
+
+
+class Value(NamedTuple):
+    cell: CellColumns
+    round: int
+    host: str
+    metric: str
+    value: float | None  # None unless `ok`
+    status: str = "ok"
+    record: str = ""
+    at_least: float | None = None  # of a time that ran into its limit
+
+
+class SummaryRow(NamedTuple):
+    """One cell's rounds of one metric, and its ratio to the baseline.
+
+    With a timeout on either side there is no `ratio`, even under `worse` or `better`. If the cell
+    timed out, `ratio_low` is its least possible ratio; if the baseline did, `ratio_high` is the
+    greatest. `mean` to `max` are of the `n` rounds that finished, so they flatter such a cell.
+    """
+
+    cell: CellColumns
+    metric: str
+    n: int = 0
+    mean: float | None = None
+    stdev: float | None = None
+    min: float | None = None
+    median: float | None = None
+    max: float | None = None
+    ratio: float | None = None
+    ratio_low: float | None = None
+    ratio_high: float | None = None
+    verdict: str = ""
+    status: str = ""  # `ok` if n > 0, else why not
+    timeouts: int = 0  # rounds
+    pairs: int = 0  # the rounds that are in the ratio
+
+
+class GridRow(NamedTuple):
+    """How precise one metric of a grid is. `noise` and `detectable` are fractions."""
+
+    baseline: CellColumns
+    metric: str
+    cells: int = 0
+    rounds: int = 0
+    noise: float | None = None
+    detectable: float | None = None
+    rounds_needed: int | None = None  # to resolve the margin
+
+
+class HostRow(NamedTuple):
+    """A host's own ratio, in a study that ran on several."""
+
+    cell: CellColumns
+    metric: str
+    host: str
+    pairs: int
+    ratio: float
+    disagrees: int
+
+
+class TrialRow(NamedTuple):
+    cell: CellColumns
+    round: int
+    host: str = ""
+    kind: str = ""
+    status: str = "ok"
+    message: str = ""
+    regime: str = ""
+    started: float | None = None
+    finished: float | None = None
+    record: str = ""
+    raw: str = ""  # the folder of raw output, from the working directory
+
+
+class PlanRow(NamedTuple):
+    cell: CellColumns
+    round: int
+    plan_id: int  # 1 is the baseline's usual plan
+    plan_hash: str
+
+
+class PlanChange(NamedTuple):
+    conditions: tuple[str, ...]
+    plans: int
+    cause: str
+
+
+class Result(NamedTuple):
+    cell: CellColumns
+    round: int
+    digest: str
+    rows: int | None = None
+
+
+class Setting(NamedTuple):
+    cell: CellColumns
+    name: str
+    value: str
+
+
+class Caveat(NamedTuple):
+    """A warning. It has no round if it is about several."""
+
+    cell: CellColumns
+    round: int | None
+    code: str
+    message: str
+
+
+class Fact(NamedTuple):
+    """`topic` is host, build, storage, storage_settings or workload, and `subject` its name."""
+
+    topic: str
+    subject: str
+    name: str
+    value: str
+
+
+TABLES: dict[str, Any] = {
+    "measurements": Value,
+    "summary": SummaryRow,
+    "grids": GridRow,
+    "hosts": HostRow,
+    "plans": PlanRow,
+    "plan_changes": PlanChange,
+    "results": Result,
+    "settings": Setting,
+    "warnings": Caveat,
+    "trials": TrialRow,
+    "facts": Fact,
+}
+
+# The fields that fill several columns.
+WIDE = {"cell": CELL, "baseline": CELL, "conditions": CONDITIONS}
+COLUMNS = {
+    name: [column for field in row._fields for column in WIDE.get(field, [field])]
+    for name, row in TABLES.items()
+}

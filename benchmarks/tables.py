@@ -1,4 +1,4 @@
-"""Time and peak memory of writing the tables, for 1,000 and 10,000 records.
+"""Time and peak memory of writing the tables, in many grids and in many rounds of one grid.
 
 python benchmarks/tables.py [COUNT ...]
 """
@@ -21,7 +21,6 @@ from pagesweep.core.metrics import COUNTERS
 from pagesweep.core.record import FORMAT
 from pagesweep.core.steps import LOAD_STEPS
 
-ROUNDS = 5
 VARIANTS = list(itertools.product((8, 1, 2, 4, 16, 32), (8, 1, 2, 4, 16, 32, 64)))
 QUERIES = [f"q{number:02}" for number in range(1, 23)]
 SETTINGS = {f"a_setting_of_usual_length_{number}": str(number * 512) for number in range(400)}
@@ -40,9 +39,9 @@ MEASUREMENTS = {
 }
 
 
-def record(index: int, rng: random.Random) -> dict[str, object]:
-    """Full grids of five rounds, half of them pgbench and half TPC-H."""
-    grid, variant = divmod(index // ROUNDS, len(VARIANTS))
+def record(index: int, rounds: int, rng: random.Random) -> dict[str, object]:
+    """Cell after cell of full grids, which are by turns pgbench and TPC-H."""
+    grid, variant = divmod(index // rounds, len(VARIANTS))
     kind = ("pgbench", "tpch")[grid % 2]
     data, wal = map(str, VARIANTS[variant])
     cell = CellColumns(kind, str(grid + 1), build="pg18", data_block_kb=data, wal_block_kb=wal)
@@ -51,7 +50,7 @@ def record(index: int, rng: random.Random) -> dict[str, object]:
         for step in QUERIES
     ]
     return {
-        **{"format": FORMAT, "cell": cell._asdict(), "round": index % ROUNDS + 1, "kind": kind},
+        **{"format": FORMAT, "cell": cell._asdict(), "round": index % rounds + 1, "kind": kind},
         **{"parameters": {"duration": 60}, "read_only": False, "status": "ok", "message": ""},
         **{"started": 60 * index, "finished": 60 * index + 59, "raw": "raw", "regime": ""},
         **{"host": {"name": "host"}, "storage": {}, "storage_settings": {}, "asked_settings": {}},
@@ -74,17 +73,17 @@ def measure(records: list[Path], tables: Path) -> tuple[float, float]:
 
 
 def main(counts: list[int]) -> None:
-    print("records  seconds  peak MB")
-    for count in counts:
+    print("records  rounds  seconds  peak MB")
+    for count, rounds in [(n, rounds) for n in counts for rounds in (5, n // 4)]:
         rng = random.Random(1)
         with tempfile.TemporaryDirectory(prefix="pagesweep-tables-") as folder:
             records = [Path(folder, f"{index}.json") for index in range(count)]
             for index, path in enumerate(records):
-                path.write_text(json.dumps(record(index, rng), indent=1))
+                path.write_text(json.dumps(record(index, rounds, rng), indent=1))
             # In a process of its own, so that the peak is this count's alone.
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
                 seconds, peak = pool.submit(measure, records, Path(folder, "tables")).result()
-        print(f"{count:7}  {seconds:7.1f}  {peak:7.0f}")
+        print(f"{count:7}  {rounds:6}  {seconds:7.1f}  {peak:7.0f}")
 
 
 if __name__ == "__main__":

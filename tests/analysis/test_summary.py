@@ -45,10 +45,11 @@ def test_two_cells_get_the_paired_t_interval():
     assert row.stdev == pytest.approx(np.std(cell, ddof=1))
 
 
-def test_noise_with_missing_rounds_is_that_of_a_least_squares_fit():
+@pytest.mark.parametrize("rounds", [5, 40])
+def test_noise_with_missing_rounds_is_that_of_a_least_squares_fit(rounds):
     rng = np.random.default_rng(1)
-    cells = [{b: rng.uniform(1, 2) for b in range(5) if (b + c) % 4} for c in range(6)]
-    design = [[*np.eye(6)[c], *np.eye(5)[b]] for c, cell in enumerate(cells) for b in cell]
+    cells = [{b: rng.uniform(1, 2) for b in range(rounds) if (b + c) % 4} for c in range(6)]
+    design = [[*np.eye(6)[c], *np.eye(rounds)[b]] for c, cell in enumerate(cells) for b in cell]
     logs = [math.log(value) for cell in cells for value in cell.values()]
     fit, _, rank, _ = np.linalg.lstsq(design, logs)
     noise = pooled_noise(cells)

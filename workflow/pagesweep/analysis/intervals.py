@@ -11,6 +11,7 @@ from statistics import fmean
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 ALPHA = 0.05
@@ -57,23 +58,36 @@ def pooled_noise(cells: Iterable[Mapping[Block, float]], baseline: object = None
         return Noise()
     blocks = list(dict.fromkeys(block for row in rows for block in row))
     logs = np.log([[row.get(block, np.nan) for block in blocks] for row in rows])
-    present = ~np.isnan(logs)
-    counts = present.sum(axis=1, keepdims=True)
-    logs[~present] = 0
-    centred = (logs - logs.sum(axis=1, keepdims=True) / counts) * present
-    # With the cells' means eliminated, one small system in the blocks' effects is left.
-    shares = present / counts
-    system = np.diag(present.sum(axis=0)) - shares.T @ present
-    effects, _, rank, _ = np.linalg.lstsq(system, centred.sum(axis=0), rcond=1e-9)
-    residuals = centred - (effects - (shares @ effects)[:, None]) * present
-    freedom = int(counts.sum()) - len(rows) - int(rank)
+    # The model is the same with cells and blocks exchanged, so solve for the fewer of them.
+    if len(blocks) > len(rows):
+        residuals, freedom = _two_way_residuals(logs.T)
+        residuals = residuals.T
+    else:
+        residuals, freedom = _two_way_residuals(logs)
     if freedom < 1:
         return Noise()
     squares = (residuals**2).sum(axis=1).tolist()
     # Each cell has its share of the degrees of freedom that the blocks' effects leave.
-    share = freedom / (freedom + int(rank))
+    share = freedom / (sum(map(len, rows)) - len(rows))
     own = [s / ((len(r) - 1) * share) for r, s in zip(rows, squares, strict=True) if r is baseline]
     return Noise(math.fsum(squares) / freedom, freedom, max(own, default=0.0))
+
+
+def _two_way_residuals(table: NDArray[np.float64]) -> tuple[NDArray[np.float64], int]:
+    """What the effects of row and column leave of a table with NaN in its holes; and its freedom.
+
+    With the rows' means eliminated, one system in the columns' effects is left, so the time is
+    linear in the rows.
+    """
+    present = ~np.isnan(table)
+    counts = present.sum(axis=1, keepdims=True)
+    filled = np.where(present, table, 0)
+    centred = (filled - filled.sum(axis=1, keepdims=True) / counts) * present
+    shares = present / counts
+    system = np.diag(present.sum(axis=0)) - shares.T @ present
+    effects, _, rank, _ = np.linalg.lstsq(system, centred.sum(axis=0), rcond=1e-9)
+    residuals = centred - (effects - (shares @ effects)[:, None]) * present
+    return residuals, int(counts.sum()) - len(table) - int(rank)
 
 
 def paired_ratio(pairs: Sequence[tuple[float, float]], noise: Noise, alpha: float) -> Estimate:

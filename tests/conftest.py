@@ -1,5 +1,6 @@
 import os
 import shutil
+import tarfile
 import tempfile
 from pathlib import Path
 
@@ -38,3 +39,12 @@ def project(open_folder):
     made = Project(open_folder())
     yield made
     shutil.rmtree(made.folder)
+
+
+@pytest.fixture
+def released_study(tmp_path, monkeypatch):
+    """The working directory holds a study that was finished in results format 1."""
+    with tarfile.open(Path(__file__).parent / "data/finished-study-format-1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

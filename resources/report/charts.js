@@ -1,14 +1,5 @@
 // Intervals along one axis; bytes by layer and time series, for a cell beside its baseline.
 
-const SERIES = [
-  ["tps", "Throughput, tps", number],
-  ["latency_ms", "Latency, ms", number],
-  ["cpu_percent", "CPU, %", number],
-  ["iowait_percent", "iowait, %", number],
-  ["disk_util_percent", "Disk utilisation, %", number],
-  ["device_read_bytes", "Device reads a second", bytes],
-  ["device_write_bytes", "Device writes a second", bytes],
-];
 const PLOT = { width: 340, height: 150, left: 62, right: 10, top: 10, bottom: 24 };
 const MOST_LAYER_ROWS = 12;
 
@@ -98,7 +89,9 @@ function roundUp(value, unit) {
   return decade * [1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10].find((factor) => factor * decade >= value * 0.999);
 }
 
-function lineChart([column, title, format], groups) {
+function lineChart([column, heading, unit], groups) {
+  const format = unit === "bytes" ? bytes : number;
+  const title = unit && unit !== "bytes" ? `${heading}, ${unit}` : heading;
   const lines = groups.flatMap(([kind, runs]) => runs.filter((run) => run[column]).map((run) => [kind, run]));
   if (!lines.length) return null;
   const seconds = lines.flatMap(([, run]) => run.second);
@@ -145,6 +138,6 @@ function seriesCharts(chosen, baseline) {
       step > 1 && `, in means over ${step} s`,
       ". Warm-up is shaded; ticks under the axis are the starts of checkpoints.",
     ),
-    el("div", { class: "charts" }, SERIES.map((series) => lineChart(series, groups))),
+    el("div", { class: "charts" }, study.tracks.map((series) => lineChart(series, groups))),
   ];
 }

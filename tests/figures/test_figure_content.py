@@ -9,10 +9,11 @@ import pytest
 from pagesweep.importers.external import analyze_csv, import_folder
 from pagesweep.report.figures import colours
 from pagesweep.report.figures.kinds.bars import Bars
-from pagesweep.report.figures.kinds.series import make_trace, read_series
+from pagesweep.report.figures.kinds.series import trace_of
 from pagesweep.report.figures.lines import Pen
 from pagesweep.report.figures.tiles import BLANK
 from pagesweep.report.figures.write import plan_figures
+from pagesweep.report.series import read_seconds
 from pagesweep.tables.files import read_table
 from synthetic import ALL_DATA, ALL_WAL, COPY, INSERT, OLAP, RO, RW, make_study
 
@@ -234,7 +235,7 @@ def test_a_series_marks_warm_up_and_checkpoints_and_needs_its_raw_output(tmp_pat
 def test_long_series_are_averaged_without_turning_gaps_into_zeros(tmp_path):
     path = tmp_path / "series.csv"
     path.write_text("second,tps,latency_ms\n-1,7,\n0,30,1\n1,10,5\n4,8,x\n5")
-    trace = make_trace(Pen("", "", ""), read_series(path), step=2)
+    trace = trace_of(Pen("", "", ""), read_seconds(path), step=2)
     assert trace.seconds == (-1, 1, 3, 5)
     assert trace.tracks[0] == (7, 20, None, 8)
     assert trace.tracks[1] == (None, 2, None, None)

@@ -1,5 +1,7 @@
 import pytest
 
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.units import show_number
 from pagesweep.report import labels
 
 
@@ -17,7 +19,7 @@ from pagesweep.report import labels
     ],
 )
 def test_numbers_keep_three_digits_without_an_exponent(value, text):
-    assert labels.number(value) == text
+    assert show_number(value) == text
 
 
 def test_quantities_carry_their_unit():
@@ -40,7 +42,7 @@ def test_conditions_skip_what_does_not_apply_or_repeats():
         "filesystem": "xfs",
         "options": "a=1;b=2",
     }
-    assert labels.conditions(cell, cell) == "1 client, storage xfs, a=1, b=2"
+    assert labels.in_words(CellColumns.of(cell), cell) == "1 client, storage xfs, a=1, b=2"
 
 
 def test_a_baseline_names_its_build():

@@ -3,16 +3,24 @@ import pytest
 from pagesweep.core.columns import CellColumns
 from pagesweep.report import page_costs
 from pagesweep.report.queries import find_queries, trend
-from pagesweep.report.results import Outcome, Results
+from pagesweep.report.results import Reading, Results
 from synthetic import OLAP, Workload, make_study
 
-BASE = Outcome(CellColumns(), "baseline", "ok", ratio=1.0)
-TIMED_OUT = Outcome(CellColumns(), "worse", "timeout", timeouts=3, ratio_low=5.0)
+BASE = Reading(CellColumns(), "seconds", verdict="baseline", status="ok", ratio=1.0)
+TIMED_OUT = Reading(
+    CellColumns(), "seconds", verdict="worse", status="timeout", timeouts=3, ratio_low=5.0
+)
 
 
 def between(low, high, verdict):
-    return Outcome(
-        CellColumns(), verdict, "ok", ratio=(low * high) ** 0.5, ratio_low=low, ratio_high=high
+    return Reading(
+        CellColumns(),
+        "seconds",
+        verdict=verdict,
+        status="ok",
+        ratio=(low * high) ** 0.5,
+        ratio_low=low,
+        ratio_high=high,
     )
 
 

@@ -21,6 +21,22 @@ class Metric:
     shown: bool = field(default=False, compare=False)
     # With this, every timed run records the metric.
     derive: Callable[[Window], float | None] | None = field(default=None, compare=False)
+    # A counter's place on a byte's way from the WAL to the device; 0 if it is not a layer.
+    layer: int = field(default=0, compare=False)
+    # Less than this is background activity, and its ratios are noise.
+    negligible: float | None = field(default=None, compare=False)
+    is_share: bool = field(default=False, compare=False)  # of 1, and shown in percent
+    gives_way_to: str = field(default="", compare=False)  # a metric beside which it is not drawn
+    note: str = field(default="", compare=False)  # what a reader of its figure has to know
+
+    @property
+    def is_rate(self) -> bool:
+        return self.unit == "tps" or self.unit.endswith("/s")
+
+    @property
+    def is_speed(self) -> bool:
+        """Whether "faster" is the word for better."""
+        return self.family == "speed" and (self.is_rate or self.unit in ("s", "ms"))
 
 
 def share(part: str, *whole: str) -> Callable[[Window], float | None]:
@@ -34,26 +50,28 @@ def share(part: str, *whole: str) -> Callable[[Window], float | None]:
     return derive
 
 
-def _bytes(label: str, family: Family, *, shown: bool = False) -> Metric:
-    return Metric(label, "bytes", "lower", family, shown)
+def _bytes(label: str, family: Family, *, shown: bool = False, layer: int = 0) -> Metric:
+    # A device is never quite idle. PostgreSQL's least is the header of one WAL record.
+    least = 100 if family.startswith("device") else 24
+    return Metric(label, "bytes", "lower", family, shown, layer=layer, negligible=least)
 
 
 # Counted over a run as `<name>`, and over its transactions as `<name>_per_tx`.
 _COUNTED = {
-    "wal_bytes": _bytes("WAL generated", "wal", shown=True),
+    "wal_bytes": _bytes("WAL generated", "wal", shown=True, layer=1),
     # Images differ in size between variants, so their number is neither good nor bad.
-    "full_page_images": Metric("full-page images", "", None, "wal"),
-    "pg_wal_write_bytes": _bytes("WAL written by PostgreSQL", "writes"),
-    "pg_data_write_bytes": _bytes("data written by PostgreSQL", "writes"),
-    "device_write_bytes": _bytes("written to the device", "device writes", shown=True),
-    "device_read_bytes": _bytes("read from the device", "device reads", shown=True),
+    "full_page_images": Metric("full-page images", "", None, "wal", layer=2),
+    "pg_wal_write_bytes": _bytes("WAL written by PostgreSQL", "writes", layer=3),
+    "pg_data_write_bytes": _bytes("data written by PostgreSQL", "writes", layer=4),
+    "device_write_bytes": _bytes("written to the device", "device writes", shown=True, layer=5),
+    "device_read_bytes": _bytes("read from the device", "device reads", shown=True, layer=9),
     "deferred_write_bytes": Metric(
-        "device writes deferred to the closing checkpoint", "bytes", None, "device writes"
+        "device writes deferred to the closing checkpoint", "bytes", None, "device writes", layer=8
     ),
     # These four exist only where data and WAL have devices of their own.
-    "data_device_write_bytes": _bytes("written to the data device", "device writes"),
+    "data_device_write_bytes": _bytes("written to the data device", "device writes", layer=7),
     "data_device_read_bytes": _bytes("read from the data device", "device reads"),
-    "wal_device_write_bytes": _bytes("written to the WAL device", "device writes"),
+    "wal_device_write_bytes": _bytes("written to the WAL device", "device writes", layer=6),
     "wal_device_read_bytes": _bytes("read from the WAL device", "device reads"),
 }
 COUNTERS = {name: metric.label for name, metric in _COUNTED.items()}
@@ -75,10 +93,13 @@ METRICS = {
         "cache",
         shown=True,
         derive=share("hit_bytes", "hit_bytes", "missed_bytes"),
+        is_share=True,
+        note="The hit ratio counts blocks found in shared buffers, not bytes: a miss reads more "
+        "with larger blocks, and may still be served by the kernel's cache.",
     ),
     "table_bytes": _bytes("table size", "size"),
     "index_bytes": _bytes("index size", "size"),
-    "database_bytes": _bytes("database size", "size", shown=True),
+    "database_bytes": replace(_bytes("database size", "size", shown=True), gives_way_to="tps"),
     "transactions": Metric("transactions", "", None),
     "checkpoints": Metric("checkpoints", "", None),
     **_COUNTED,
@@ -89,6 +110,10 @@ METRICS = {
 }
 # The metrics that a time limit bounds.
 TIMES = ("seconds", "seconds_min")
+LAYERS = tuple(sorted((n for n in _COUNTED if _COUNTED[n].layer), key=lambda n: _COUNTED[n].layer))
+# The counters that can stand for all that a run wrote, the most complete first.
+WRITTEN = ("device_write_bytes", "pg_wal_write_bytes", "wal_bytes")
+PERCENTILES = {f"latency_{name}_ms": name for name in ("p50", "p95", "p99", "max")}
 
 
 def describe(metric: str, step: str = "") -> Metric:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pagesweep.core.metrics import describe
-from pagesweep.core.steps import times_queries
+from pagesweep.core.steps import sum_of, times_queries
 
 # Families of metrics. One that pagesweep does not know is taken for a speed.
 _SPEED = frozenset({"speed"})
@@ -24,6 +24,7 @@ class _Code:
     # What raises it: a "trial" alone, comparing its record with that of its "baseline", or the
     # "tables", from which a second analysis finds it again.
     source: str = "trial"
+    spoils_sum: bool = False  # the sum that its step adds to compares different work
 
 
 _CODES = {
@@ -59,7 +60,9 @@ _CODES = {
     "wal_control": _Code(
         "the WAL block size seems to change a read-only result", _SPEED, source="tables"
     ),
-    "results_differ": _Code("query results differ", _RUN, "queries", source="tables"),
+    "results_differ": _Code(
+        "query results differ", _RUN, "queries", source="tables", spoils_sum=True
+    ),
     "settings_differ": _Code(
         "settings differed that the study did not ask for", _RUN, source="baseline"
     ),
@@ -81,6 +84,12 @@ def clause(code: str) -> str:
 
 def source(code: str) -> str:
     return _CODES[code].source if code in _CODES else "trial"
+
+
+def concerns(code: str, warned_step: str, step: str) -> bool:
+    """Whether a warning on one step, or with none on the whole trial, is about this step."""
+    spoils_sum = code in _CODES and _CODES[code].spoils_sum
+    return warned_step in ("", step) or (spoils_sum and bool(step) and step == sum_of(warned_step))
 
 
 def undermines(code: str, metric: str, step: str | None = None) -> bool:

@@ -5,42 +5,15 @@ from dataclasses import dataclass
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
-from pagesweep.core.metrics import describe
-from pagesweep.core.steps import is_query
+from pagesweep.core.main_results import LOAD
+from pagesweep.core.metrics import COUNTERS, describe
 from pagesweep.report import labels, phrases
 from pagesweep.report.phrases import Speaker
-from pagesweep.report.results import Grid, Outcome, Results
-
-_SPEEDS = ("tps", "seconds", "latency_mean_ms")
-_FEWEST_DEVICE_BYTES = 100
-
-
-def main_grids(results: Results) -> list[Grid]:
-    """What each workload is run for, under each of its conditions."""
-    main = []
-    for baseline, grids in grouped(results.grids, lambda grid: grid.baseline).items():
-        have = {(grid.step, grid.metric): grid for grid in grids}
-        # At a fixed rate every variant has the same throughput, and latency is the result.
-        paced = _paced(results, baseline) and ("", "latency_mean_ms") in have
-        wanted = [
-            ("", "latency_mean_ms" if paced else "tps"),
-            ("", "seconds"),
-            ("queries", "seconds"),
-            ("load" if ("load", "seconds") in have else "copy", "seconds"),
-        ]
-        judged = [grid for grid in grids if describe(grid.metric, grid.step).good]
-        main += [have[key] for key in wanted if key in have] or (judged or grids)[:1]
-    return main
-
-
-def _paced(results: Results, cell: CellColumns) -> bool:
-    options = dict(pair.partition("=")[::2] for pair in cell.options.split(";"))
-    rates = results.facts.get("workload", {}).get(cell.workload, {}).get("rate", [""])
-    return options.get("rate", rates[0]).replace(".", "").lstrip("0").isdigit()
+from pagesweep.report.results import Grid, Reading, Results
 
 
 def query_grids(results: Results) -> list[Grid]:
-    return [grid for grid in results.grids if grid.metric == "seconds" and is_query(grid.step)]
+    return [grid for grid in results.grids if grid.times_a_query]
 
 
 def device_grids(results: Results) -> list[Grid]:
@@ -48,9 +21,11 @@ def device_grids(results: Results) -> list[Grid]:
     return [
         grid
         for grid in results.grids
-        if grid.metric in ("device_write_bytes_per_tx", "device_read_bytes_per_tx")
+        if grid.metric not in COUNTERS
+        and (metric := describe(grid.metric)).shown
+        and metric.family.startswith("device")
         and (base := grid.outcomes.get(grid.baseline))
-        and (base.mean or 0) >= _FEWEST_DEVICE_BYTES
+        and (base.mean or 0) >= (metric.negligible or 0)
     ]
 
 
@@ -62,13 +37,13 @@ def variant_of(results: Results, cell: CellColumns) -> tuple[str, ...]:
 class _Standing:
     """One variant in all the main results."""
 
-    outcomes: list[tuple[Grid, Outcome]]
+    outcomes: list[tuple[Grid, Reading]]
 
-    def judged(self, verdict: str) -> list[tuple[Grid, Outcome]]:
+    def judged(self, verdict: str) -> list[tuple[Grid, Reading]]:
         return [(grid, outcome) for grid, outcome in self.outcomes if outcome.verdict == verdict]
 
     @property
-    def losses(self) -> list[tuple[Grid, Outcome]]:
+    def losses(self) -> list[tuple[Grid, Reading]]:
         return self.judged("worse") + [p for p in self.outcomes if p[1].status == "unsupported"]
 
     @property
@@ -76,7 +51,7 @@ class _Standing:
         """A database is loaded once, so a faster load counts for less than any other win."""
         wins = self.judged("better")
         return (
-            sum(grid.step != "load" for grid, _ in wins),
+            sum(grid.step != LOAD.step for grid, _ in wins),
             len(wins),
             sum(outcome.effect for _, outcome in wins),
         )
@@ -88,7 +63,7 @@ def answer(speaker: Speaker, main: list[Grid]) -> str:
     judged = [(grid, outcome) for grid, outcome in rivals if outcome.verdict]
     if not judged:
         return "There is no verdict: no variant has a result that can be judged against a baseline."
-    better = "faster" if all(grid.metric in _SPEEDS for grid in main) else "better"
+    better = "faster" if all(describe(grid.metric).is_speed for grid in main) else "better"
     by_variant = grouped(rivals, lambda pair: variant_of(results, pair[1].cell))
     winners = [s for s in map(_Standing, by_variant.values()) if s.judged("better")]
     if not winners:
@@ -98,13 +73,13 @@ def answer(speaker: Speaker, main: list[Grid]) -> str:
     return _trade(speaker, max(winners, key=lambda s: s.strength), better)
 
 
-def _where(speaker: Speaker, grid: Grid, outcome: Outcome) -> str:
+def _where(speaker: Speaker, grid: Grid, outcome: Reading) -> str:
     return f"{speaker.place(grid)} by {phrases.effect(grid, outcome)}"
 
 
 def _trade(speaker: Speaker, standing: _Standing, better: str) -> str:
-    def largest(pairs: list[tuple[Grid, Outcome]]) -> tuple[Grid, Outcome]:
-        return max(pairs, key=lambda pair: (pair[0].step != "load", pair[1].effect))
+    def largest(pairs: list[tuple[Grid, Reading]]) -> tuple[Grid, Reading]:
+        return max(pairs, key=lambda pair: (pair[0].step != LOAD.step, pair[1].effect))
 
     (won, gain), (lost, loss) = largest(standing.judged("better")), largest(standing.losses)
     refused = loss.status == "unsupported"
@@ -122,7 +97,7 @@ def _trade(speaker: Speaker, standing: _Standing, better: str) -> str:
     )
 
 
-def _no_winner(speaker: Speaker, judged: list[tuple[Grid, Outcome]], better: str) -> str:
+def _no_winner(speaker: Speaker, judged: list[tuple[Grid, Reading]], better: str) -> str:
     results = speaker.results
     baseline = results.variant_words(judged[0][0].baseline)
     undecided = sum(outcome.verdict == "inconclusive" for _, outcome in judged)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
-from pagesweep.core.steps import is_query
-from pagesweep.core.warnings import clause, undermines
+from pagesweep.core.steps import step_label
+from pagesweep.core.warnings import clause, concerns, undermines
 from pagesweep.report import labels
 from pagesweep.report.results import Grid, Results
+from pagesweep.tables.rows import Caveat
 
 MOST_EXAMPLES = 3
 
@@ -35,8 +36,8 @@ class Doubts:
         self._results = results
         self._all = list(
             dict.fromkeys(
-                Doubt(cell, row.step, row.code, row.message)
-                for cell, row in results.rows("warnings")
+                Doubt(row.cell.at(""), row.cell.step, row.code, row.message)
+                for row in results.read(Caveat)
             )
         )
         by_cell = grouped(self._all, lambda doubt: doubt.cell)
@@ -52,10 +53,13 @@ class Doubts:
 
     def about(self, grid: Grid, cell: CellColumns) -> list[Doubt]:
         """Those on the cell itself that undermine this grid's metric."""
+        return self.on(cell, grid.step, grid.metric)
+
+    def on(self, cell: CellColumns, step: str, metric: str) -> list[Doubt]:
         return [
             doubt
             for doubt in self._on_cell.get(cell, [])
-            if _concerns(doubt, grid.step) and undermines(doubt.code, grid.metric, grid.step)
+            if concerns(doubt.code, doubt.step, step) and undermines(doubt.code, metric, step)
         ]
 
     def codes(self, compared: Iterable[tuple[Grid, CellColumns]]) -> list[str]:
@@ -91,7 +95,7 @@ class Doubts:
         examples = []
         for message, (first, *more) in list(by_message.items())[:MOST_EXAMPLES]:
             if first.cell in self._on_cell and not more:
-                step = f", {labels.step(first.step)}" if first.step else ""
+                step = f", {step_label(first.step)}" if first.step else ""
                 message = f"{self._results.cell_words(first.cell)}{step}: {message}"
             examples.append(message)
         if (rest := len(by_message) - len(examples)) > 0:
@@ -101,9 +105,3 @@ class Doubts:
 
 def _masked(cell: CellColumns, mask: tuple[bool, ...]) -> CellColumns:
     return CellColumns._make(value if kept else "" for value, kept in zip(cell, mask, strict=True))
-
-
-def _concerns(doubt: Doubt, step: str) -> bool:
-    # A sum over queries that gave different answers compares different work.
-    in_sum = step == "queries" and doubt.code == "results_differ" and is_query(doubt.step)
-    return in_sum or doubt.step in ("", step)

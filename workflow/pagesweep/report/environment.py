@@ -7,9 +7,12 @@ from dataclasses import dataclass
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped, natural_key
 from pagesweep.core.metrics import describe
+from pagesweep.core.steps import step_label
+from pagesweep.core.units import show_size
 from pagesweep.report import labels
 from pagesweep.report.phrases import assignments, listed
 from pagesweep.report.results import Results
+from pagesweep.tables.rows import HostRow, Value
 
 MOST_VALUES = 7
 MOST_DISAGREEMENTS = 20
@@ -46,6 +49,14 @@ class Settings:
     main: Facts
     differing: Facts
     per_page: Facts
+
+    @property
+    def cards(self) -> list[Card]:
+        return [
+            Card("Main settings", self.main),
+            Card("Settings that count pages, not pinned", self.per_page),
+            Card("Other settings that differ between cells", self.differing),
+        ]
 
 
 def cards(results: Results) -> list[Card]:
@@ -89,7 +100,7 @@ def _value(name: str, value: str) -> str:
     if not value.replace(".", "", 1).isdecimal():
         return "derived from TPC-H" if (name, value) == ("kind", "tpch") else value
     if name in (*_SIZE_SETTINGS, "memory") or name.endswith("_bytes"):
-        return labels.size(float(value))
+        return show_size(float(value))
     return f"{value} s" if name in ("duration", "warmup", "timeout") else value
 
 
@@ -115,18 +126,18 @@ def settings(results: Results) -> Settings:
 
 
 def host_names(results: Results) -> list[str]:
-    return sorted(filter(None, results.table("measurements")["host"].unique()), key=natural_key)
+    return sorted({row.host for row in results.read(Value)} - {""}, key=natural_key)
 
 
 def host_disagreements(results: Results) -> list[str]:
     """Each host's own ratio, for the results on which they disagree."""
-    by_result = grouped(results.rows("hosts"), lambda r: (r[0], r[1].step, r[1].metric))
+    by_result = grouped(results.read(HostRow), lambda row: (row.cell, row.metric))
     lines = [
-        f"{', '.join(filter(None, (results.cell_words(cell), labels.step(step))))}, "
-        f"{describe(metric, step).label}: "
-        + listed([f"{labels.change(row.ratio)} on {row.host}" for _, row in rows], 8)
-        for (cell, step, metric), rows in by_result.items()
-        if any(row.disagrees == 1 for _, row in rows)
+        f"{', '.join(filter(None, (results.cell_words(cell), step_label(cell.step))))}, "
+        f"{describe(metric, cell.step).label}: "
+        + listed([f"{labels.change(row.ratio)} on {row.host}" for row in rows], 8)
+        for (cell, metric), rows in by_result.items()
+        if any(row.disagrees == 1 for row in rows)
     ]
     if (rest := len(lines) - MOST_DISAGREEMENTS) > 0:
         lines[MOST_DISAGREEMENTS:] = [f"{rest:,} more in tables/hosts.csv"]

@@ -7,13 +7,16 @@ from typing import Literal
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
+from pagesweep.core.main_results import LOAD, QUERIES
 from pagesweep.core.metrics import describe
+from pagesweep.core.steps import step_label
+from pagesweep.core.units import show_number
 from pagesweep.report import labels, page_costs, phrases
-from pagesweep.report.answer import answer, device_grids, main_grids, query_grids, variant_of
+from pagesweep.report.answer import answer, device_grids, query_grids, variant_of
 from pagesweep.report.doubts import Doubts, WarningGroup
 from pagesweep.report.phrases import Speaker, listed
 from pagesweep.report.queries import Query, find_queries
-from pagesweep.report.results import Grid, Outcome, Results
+from pagesweep.report.results import Grid, Reading, Results
 
 FIRST_FINDINGS = 7
 FIRST_WORKLOADS = 4
@@ -21,7 +24,7 @@ MOST_NAMED = 3
 MOST_TIMEOUTS = 2
 
 Tone = Literal["gain", "loss", "same", "open", "fact"]
-_Hit = tuple[Grid, Outcome]
+_Hit = tuple[Grid, Reading]
 # What an OLTP and an OLAP cell must share to stand for one installation.
 _INSTALLATION = (
     *("build", "storage", "filesystem", "fs_block_kb", "recordsize"),
@@ -30,7 +33,7 @@ _INSTALLATION = (
 
 
 @dataclass(frozen=True)
-class Claim:
+class Statement:
     """A sentence or two, and where their evidence is."""
 
     text: str
@@ -43,7 +46,7 @@ class Claim:
 class Finding:
     tone: Tone
     subject: str
-    claims: tuple[Claim, ...]
+    claims: tuple[Statement, ...]
 
     def __str__(self) -> str:
         return f"{self.subject}. {' '.join(claim.text for claim in self.claims)}"
@@ -62,16 +65,16 @@ class Findings:
 
 def find(results: Results) -> Findings:
     speaker = Speaker(results, Doubts(results))
-    main, queries = main_grids(results), find_queries(results)
+    main, queries = results.main, find_queries(results)
     topics = list(grouped(main, _topic).values())
-    runs = [_overall(speaker, grids) for grids in topics if grids[0].step != "load"]
+    runs = [_overall(speaker, grids) for grids in topics if grids[0].step != LOAD.step]
     ranked = [
         *runs[:FIRST_WORKLOADS],
         *_timeouts(speaker),
         *_trade_offs(speaker, topics),
         *_single_queries(speaker),
         *runs[FIRST_WORKLOADS:],
-        *(_overall(speaker, grids) for grids in topics if grids[0].step == "load"),
+        *(_overall(speaker, grids) for grids in topics if grids[0].step == LOAD.step),
         *_scaled_costs(speaker, queries),
         *_plans(queries),
         *_bytes(speaker),
@@ -103,7 +106,7 @@ def _overall(speaker: Speaker, grids: list[Grid]) -> Finding:
     return Finding(tone, f"{speaker.subject(grids[0])}, {metric}", tuple(claims))
 
 
-def _extreme(speaker: Speaker, kind: str, hits: list[_Hit], grids: list[Grid]) -> Claim:
+def _extreme(speaker: Speaker, kind: str, hits: list[_Hit], grids: list[Grid]) -> Statement:
     grid, outcome = hits[0]
     text = f"{speaker.variant(outcome.cell)}, {phrases.effect(grid, outcome)}"
     text = f"{'Largest ' + kind if len(hits) > 1 else kind.capitalize()}: {text}"
@@ -115,18 +118,18 @@ def _extreme(speaker: Speaker, kind: str, hits: list[_Hit], grids: list[Grid]) -
     text = speaker.sentence(text, [(grid, outcome.cell)], chance)
     if len(grids) > 1:
         text += f" {with_hits:,} of {len(grids):,} grids show{'s' * (with_hits == 1)} a {kind}."
-    return Claim(text, grid, outcome.cell)
+    return Statement(text, grid, outcome.cell)
 
 
-def _overlap(one: Outcome, other: Outcome) -> bool:
+def _overlap(one: Reading, other: Reading) -> bool:
     lows, highs = (one.ratio_low, other.ratio_low), (one.ratio_high, other.ratio_high)
     return max(low or 0 for low in lows) <= min(high or float("inf") for high in highs)
 
 
-def _no_gain(speaker: Speaker, grids: list[Grid]) -> Claim:
+def _no_gain(speaker: Speaker, grids: list[Grid]) -> Statement:
     judged = [(grid, outcome) for grid in grids for outcome in grid.rivals if outcome.verdict]
     if not judged:
-        return Claim(f"No verdict, as {_why_unjudged(grids)}.", grids[0])
+        return Statement(f"No verdict, as {_why_unjudged(grids)}.", grids[0])
     counts = Counter(outcome.verdict for _, outcome in judged)
     margin = phrases.margin(speaker.results)
     if counts["equivalent"] == len(judged):
@@ -143,7 +146,7 @@ def _no_gain(speaker: Speaker, grids: list[Grid]) -> Claim:
         text += f" In the noisiest grid, n{precision[1:]}" if grids[1:] else f" {precision}"
     elif undecided and all(outcome.pairs == 1 for _, outcome in judged):
         text += " A single round gives no interval."
-    return Claim(text, shown)
+    return Statement(text, shown)
 
 
 def _why_unjudged(grids: list[Grid]) -> str:
@@ -167,36 +170,36 @@ def _timeouts(speaker: Speaker) -> Iterator[Finding]:
         by_step = list(grouped(hits, lambda hit: hit[0].step).values())
         claims = [_timeout(speaker, each) for each in by_step[:MOST_TIMEOUTS]]
         if rest := by_step[MOST_TIMEOUTS:]:
-            names = listed([labels.step(each[0][0].step) for each in rest], 8)
+            names = listed([step_label(each[0][0].step) for each in rest], 8)
             grid, outcome = rest[0][0]
-            claims.append(Claim(f"{names} timed out too.", grid, outcome.cell))
+            claims.append(Statement(f"{names} timed out too.", grid, outcome.cell))
         tone: Tone = "loss" if hits[0][1].verdict == "worse" else "open"
         yield Finding(tone, f"{workload}, timeouts", tuple(claims))
 
 
-def _timeout(speaker: Speaker, hits: list[_Hit]) -> Claim:
+def _timeout(speaker: Speaker, hits: list[_Hit]) -> Statement:
     grid, outcome = hits[0]
     base = grid.outcomes.get(grid.baseline)
     if base and base.timeouts:
         outcome = base
     rounds = f"{outcome.timeouts} of {labels.count(outcome.timeouts + outcome.n, 'round')}"
-    text = f"{labels.step(grid.step)} timed out in {rounds} with {speaker.variant(outcome.cell)}"
+    text = f"{step_label(grid.step)} timed out in {rounds} with {speaker.variant(outcome.cell)}"
     if outcome is base:
         text += ", the baseline itself"
     elif outcome.ratio_low is not None:
-        text += f", taking at least {labels.number(outcome.ratio_low)} times the baseline's time"
+        text += f", taking at least {show_number(outcome.ratio_low)} times the baseline's time"
         text += "" if outcome.verdict == "worse" else " (inconclusive)"
     text = speaker.sentence(text, [(grid, outcome.cell)])
     if len(hits) > 1:
         text += f" It timed out in {labels.count(len(hits) - 1, 'other cell')} too."
-    return Claim(text, grid, outcome.cell)
+    return Statement(text, grid, outcome.cell)
 
 
 def _trade_offs(speaker: Speaker, topics: list[list[Grid]]) -> Iterator[Finding]:
     """What each variant that wins a transactional workload does to the queries."""
     results = speaker.results
     winners = [hits[0][1].cell for g in topics if not g[0].step and (hits := _hits(g, "better"))]
-    sums = [grid for grids in topics for grid in grids if grid.step == "queries"]
+    sums = [grid for grids in topics for grid in grids if grid.step == QUERIES.step]
     for cells in grouped(winners, lambda cell: variant_of(results, cell)).values():
         totals = [hit for hit in _same_installation(sums, cells[0]) if hit[1].verdict]
         if not totals:
@@ -208,14 +211,14 @@ def _trade_offs(speaker: Speaker, topics: list[list[Grid]]) -> Iterator[Finding]
             f"For {results.variant_words(total.cell)}, which leads {names}, the time of "
             f"{speaker.place(grid)} is {total.verdict}: {phrases.effect(grid, total)}"
         )
-        claims = [Claim(speaker.sentence(text, [(grid, total.cell)]), grid, total.cell)]
+        claims = [Statement(speaker.sentence(text, [(grid, total.cell)]), grid, total.cell)]
         singles = _same_installation(query_grids(results), cells[0])
         if slower := [hit for hit in singles if hit[1].verdict == "worse"]:
             grid, worst = max(slower, key=lambda hit: hit[1].effect)
             text = f"Its worst query is in {speaker.place(grid)}: {phrases.effect(grid, worst)}"
             chance = phrases.by_chance(worst, len(slower), len(singles))
             text = speaker.sentence(text, [(grid, worst.cell)], chance)
-            claims.append(Claim(text, grid, worst.cell))
+            claims.append(Statement(text, grid, worst.cell))
         tone: Tone = "loss" if slower or total.verdict == "worse" else "fact"
         yield Finding(tone, "OLTP against OLAP", tuple(claims))
 
@@ -239,7 +242,7 @@ def _single_queries(speaker: Speaker) -> Iterator[Finding]:
             continue
         named = worst[:MOST_NAMED]
         parts = [
-            f"{labels.step(grid.step)} {phrases.effect(grid, outcome)} with "
+            f"{step_label(grid.step)} {phrases.effect(grid, outcome)} with "
             + speaker.variant(outcome.cell)
             for grid, outcome in named
         ]
@@ -248,7 +251,7 @@ def _single_queries(speaker: Speaker) -> Iterator[Finding]:
         grid, outcome = named[0]
         chance = phrases.by_chance(outcome, len({g for g, _ in losses}), len(grids))
         text = speaker.sentence(text, ((g, o.cell) for g, o in named), chance)
-        yield Finding("loss", f"{workload}, single queries", (Claim(text, grid, outcome.cell),))
+        yield Finding("loss", f"{workload}, single queries", (Statement(text, grid, outcome.cell),))
 
 
 def _plans(queries: list[Query]) -> Iterator[Finding]:
@@ -262,17 +265,17 @@ def _plans(queries: list[Query]) -> Iterator[Finding]:
             continue
         text = (
             f"For {len(changed)} of {len(steps)} queries, two data block sizes share no plan: "
-            f"{listed([labels.step(step) for step in changed], 6)}."
+            f"{listed([step_label(step) for step in changed], 6)}."
             if changed
             else "No query's plan is shown to change with the data block size."
         )
         if flipped:
-            names = listed([labels.step(step) for step in sorted(flipped)], 6)
+            names = listed([step_label(step) for step in sorted(flipped)], 6)
             text += (
                 f" For {names}, plans vary only as they do within one size, which points at "
                 "ANALYZE's sampling."
             )
-        yield Finding("fact", f"{workload}, plans", (Claim(text, query=(by_size or group)[0]),))
+        yield Finding("fact", f"{workload}, plans", (Statement(text, query=(by_size or group)[0]),))
 
 
 def _scaled_costs(speaker: Speaker, queries: list[Query]) -> Iterator[Finding]:
@@ -284,7 +287,7 @@ def _scaled_costs(speaker: Speaker, queries: list[Query]) -> Iterator[Finding]:
         options = ";".join(o for o in cell.options.split(";") if o != "page_costs=stock")
         where = speaker.results.condition_words(cell._replace(options=options))
         subject = ", ".join(filter(None, (cell.workload, where, "page costs")))
-        yield Finding("fact", subject, (Claim(text, query=twins[0].stock),))
+        yield Finding("fact", subject, (Statement(text, query=twins[0].stock),))
 
 
 def _bytes(speaker: Speaker) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
 from pagesweep.report import labels
 from pagesweep.report.results import Results
+from pagesweep.tables.rows import Value
 
 MOST_CELLS = 40
 MOST_REASONS = 12
@@ -30,24 +31,9 @@ def missing_rounds(results: Results) -> dict[CellColumns, list[int]]:
     return missing
 
 
-def unsupported(results: Results) -> dict[CellColumns, str]:
-    """With PostgreSQL's message, where there is a record to hold one."""
-    reasons = {
-        outcome.cell: ""
-        for grid in results.grids
-        for outcome in grid.outcomes.values()
-        if outcome.status == "unsupported"
-    }
-    for cell, trials in results.trials.items():
-        for trial in trials:
-            if trial.status == "unsupported":
-                reasons[cell] = trial.message
-    return reasons
-
-
 def aborted_rounds(results: Results) -> dict[CellColumns, list[int]]:
-    rows = results.rows("measurements", status="aborted")
-    runs = sorted({(cell, int(row.round)) for cell, row in rows})
+    rows = (row for row in results.read(Value) if row.status == "aborted")
+    runs = sorted({(row.cell.at(""), row.round) for row in rows})
     return {cell: [n for _, n in each] for cell, each in grouped(runs, lambda r: r[0]).items()}
 
 
@@ -65,7 +51,7 @@ def find_gaps(results: Results) -> list[Gap]:
         gaps.append(_by_round(results, f"Aborted, and in no statistic: {runs}", aborted))
     return [
         *gaps,
-        *_by_reason(results, "Unsupported in", unsupported(results)),
+        *_by_reason(results, "Unsupported in", results.unsupported),
         *_by_reason(results, "Left out at the start:", results.left_out),
     ]
 
@@ -76,7 +62,7 @@ def gaps_note(gaps: list[Gap], results: Results) -> str:
         return ""
     counts = {
         "cells that lack trials": len(missing_rounds(results)),
-        "unsupported cells": len(unsupported(results)),
+        "unsupported cells": len(results.unsupported),
         "cells left out": len(results.left_out),
         "aborted runs": sum(map(len, aborted_rounds(results).values())),
     }

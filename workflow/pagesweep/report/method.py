@@ -2,6 +2,7 @@
 
 from pagesweep.report import labels, phrases
 from pagesweep.report.results import Results
+from pagesweep.tables.rows import Value
 
 _ORIGINS = {
     "live": "",
@@ -16,7 +17,7 @@ def outline(results: Results) -> str:
     context = results.context
     cells = [cell for cell in results.cells if cell not in results.left_out]
     variants = {(cell.build, cell.data_block_kb, cell.wal_block_kb) for cell in cells}
-    rounds = context.rounds or results.table("measurements")["round"].nunique()
+    rounds = context.rounds or len({row.round for row in results.read(Value)})
     counts = {"variant": len(variants), "cell": len(cells), "round": rounds}
     text = ", ".join(labels.count(count, noun) for noun, count in counts.items())
     origin = f" ({_ORIGINS[context.origin]})" if _ORIGINS[context.origin] else ""
@@ -41,12 +42,6 @@ def notes(results: Results) -> list[str]:
             "file system under the image and do not stand for a device of its own."
         )
     return found
-
-
-def uses_tpch(results: Results) -> bool:
-    if known := results.facts.get("workload"):
-        return any("tpch" in facts.get("kind", []) for facts in known.values())
-    return any(grid.step[:1] == "q" and grid.step[1:].isdecimal() for grid in results.grids)
 
 
 def method(results: Results) -> list[str]:
@@ -82,7 +77,7 @@ def method(results: Results) -> list[str]:
             "With page_costs=scaled, both of the planner's page costs are multiplied by the data "
             "block size over 8 kB."
         )
-    if uses_tpch(results):
+    if results.tpch:
         paragraphs.append(
             f"The analytical queries are {labels.TPCH}. Their results are not comparable with "
             "official TPC-H results."

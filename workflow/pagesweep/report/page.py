@@ -7,11 +7,12 @@ from pathlib import Path
 
 import jinja2
 
+from pagesweep.core.units import NO_VALUE, show_size
 from pagesweep.files import RESOURCES, write_atomically
-from pagesweep.report import environment, gaps, labels, limits, method, phrases
-from pagesweep.report.findings import Claim, Findings, find
+from pagesweep.report import environment, gaps, limits, method, phrases
+from pagesweep.report.findings import Findings, Statement, find
 from pagesweep.report.payload import Payload, build_payload
-from pagesweep.report.results import Grid, Outcome, Results
+from pagesweep.report.results import Grid, Reading, Results
 from pagesweep.version import __version__
 
 MOST_MAIN_ROWS = 500
@@ -39,7 +40,7 @@ def render(results: Results) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"size": labels.size, "link": lambda claim: _link(claim, payload)}
+    templates.filters |= {"size": show_size, "link": lambda claim: _link(claim, payload)}
     return templates.get_template("report.html.j2").render(
         context=results.context,
         version=__version__,
@@ -54,7 +55,7 @@ def render(results: Results) -> str:
         grids_shown=len(payload.grid_ids),
         grids_total=len(results.grids),
         has_queries=bool(payload.query_ids),
-        tpch=method.uses_tpch(results),
+        tpch=bool(results.tpch),
         cards=environment.cards(results),
         hosts=environment.host_names(results),
         disagreements=environment.host_disagreements(results),
@@ -73,7 +74,7 @@ def _embeddable(payload: Payload) -> str:
     return json.dumps(payload.data, separators=(",", ":"), allow_nan=False).replace("<", r"\u003c")
 
 
-def _link(claim: Claim, payload: Payload) -> str:
+def _link(claim: Statement, payload: Payload) -> str:
     if claim.query in payload.query_ids:
         return f"#query={payload.query_ids[claim.query]}"
     if claim.grid not in payload.grid_ids:
@@ -82,10 +83,10 @@ def _link(claim: Claim, payload: Payload) -> str:
     return f"#grid={payload.grid_ids[claim.grid]}{cell}"
 
 
-def _main_row(findings: Findings, grid: Grid) -> tuple[Claim, list[str]]:
+def _main_row(findings: Findings, grid: Grid) -> tuple[Statement, list[str]]:
     speaker = findings.speaker
 
-    def largest(outcomes: list[Outcome]) -> str:
+    def largest(outcomes: list[Reading]) -> str:
         if not outcomes:
             return "none shown"
         cell = outcomes[0].cell
@@ -93,11 +94,11 @@ def _main_row(findings: Findings, grid: Grid) -> tuple[Claim, list[str]]:
         return speaker.sentence(text, [(grid, cell)]).removesuffix(".")
 
     needed = grid.precision.rounds_needed
-    return Claim(speaker.title(grid), grid), [
+    return Statement(speaker.title(grid), grid), [
         largest(grid.judged("better")),
         largest(grid.judged("worse")),
         f"{len(grid.judged('inconclusive'))} of {len(grid.rivals)}",
         phrases.share(grid.precision.noise),
         phrases.share(grid.precision.detectable),
-        labels.NO_VALUE if needed is None else f"{needed:,.0f}",
+        NO_VALUE if needed is None else f"{needed:,.0f}",
     ]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from pagesweep.core.columns import CellColumns
-from pagesweep.report import labels
+from pagesweep.core.steps import step_label
 from pagesweep.report.phrases import listed
 from pagesweep.report.queries import Query
 
@@ -81,7 +81,7 @@ def tell(twins: list[Twins], most: int = 0) -> str:
     parts = []
     for fate, verb in FATES.items():
         hits = [
-            f"{labels.step(pair.stock.grid.step)} ({', '.join(sizes)} kB)"
+            f"{step_label(pair.stock.grid.step)} ({', '.join(sizes)} kB)"
             for pair in twins
             if (sizes := pair.fates.get(fate))
         ]

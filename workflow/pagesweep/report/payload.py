@@ -6,29 +6,26 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from pagesweep.core import metrics
 from pagesweep.core.columns import CellColumns
-from pagesweep.core.grids import grouped
+from pagesweep.core.grids import grouped, step_key
+from pagesweep.core.main_results import LOAD
 from pagesweep.core.metrics import describe
+from pagesweep.core.steps import step_label
 from pagesweep.core.warnings import clause
-from pagesweep.report import environment, gaps, labels, page_costs, phrases, plan_view
+from pagesweep.report import environment, gaps, page_costs, phrases, plan_view
 from pagesweep.report.findings import Findings
 from pagesweep.report.queries import Query
-from pagesweep.report.results import Grid, Results
-from pagesweep.report.series import collect_series
+from pagesweep.report.results import LEFT_OUT, Grid, Results
+from pagesweep.report.series import TRACKS, collect_series
+from pagesweep.tables.rows import Value
 
 # In bytes of JSON. With the series, the page stays under 15 MB.
 GRID_BUDGET = 7_000_000
 TREE_BUDGET = 2_500_000
 
-# In the order in which a byte passes through them.
-LAYERS = (
-    *("wal_bytes", "pg_wal_write_bytes", "pg_data_write_bytes", "device_write_bytes"),
-    *("wal_device_write_bytes", "data_device_write_bytes", "device_read_bytes"),
-)
-_LEADING = ("tps", "seconds", "latency_mean_ms", *(f"{name}_per_tx" for name in LAYERS))
-
 Item = TypeVar("Item")
-_Values = dict[tuple[CellColumns, str, str], list[list[Any]]]
+_Values = dict[tuple[CellColumns, str], list[list[Any]]]
 
 
 @dataclass(frozen=True)
@@ -50,7 +47,8 @@ def build_payload(findings: Findings) -> Payload:
     values = _values(results)
     overviews, queries = _queries(findings, list(query_ids), grid_ids, cell_ids)
     data = {
-        "layers": LAYERS,
+        "layers": [name for name in metrics.LAYERS if describe(name).unit == "bytes"],
+        "tracks": [[column, *track[:2]] for column, track in TRACKS.items()],
         "margin": results.context.margin,
         "cells": _cells(results, list(cell_ids)),
         "situations": [
@@ -80,8 +78,9 @@ def _numbered(items: Iterable[Item]) -> dict[Item, int]:
     return {item: number for number, item in enumerate(dict.fromkeys(items))}
 
 
-def _leading(grid: Grid) -> int:
-    return (*_LEADING, grid.metric).index(grid.metric)
+def _leading(grid: Grid) -> tuple[bool, bool, int]:
+    metric = describe(grid.metric, grid.step)
+    return not metric.shown, not metric.good, metric.layer
 
 
 def _grids_that_fit(findings: Findings) -> list[Grid]:
@@ -107,13 +106,13 @@ def _grids_that_fit(findings: Findings) -> list[Grid]:
         kept.add(grid)
         baselines.add(grid.baseline)
     # A workload opens on its main result: the transactions, else the sum of the queries.
-    opening = {grid for grid in findings.main if grid.step != "load"}
+    opening = {grid for grid in findings.main if grid.step != LOAD.step}
     return [
         grid
         for grids in grouped(results.grids, lambda grid: grid.baseline).values()
         for grid in sorted(
             (grid for grid in grids if grid in kept),
-            key=lambda g: (g not in opening, labels.step_key(g.step), _leading(g)),
+            key=lambda g: (g not in opening, step_key(g.step), _leading(g)),
         )
     ]
 
@@ -124,19 +123,19 @@ def _short(value: float | None) -> float | None:
 
 def _values(results: Results) -> _Values:
     values: _Values = defaultdict(list)
-    for cell, row in results.rows("measurements"):
+    for row in results.read(Value):
         entry = [_short(row.value)] if row.status == "ok" else [None, row.status]
-        values[cell, row.step, row.metric].append([int(row.round), *entry])
+        values[row.cell, row.metric].append([row.round, *entry])
     return values
 
 
 def _cells(results: Results, cells: list[CellColumns]) -> list[dict[str, Any]]:
     series = collect_series({cell: results.trials.get(cell, []) for cell in cells})
-    missing, refused = gaps.missing_rounds(results), gaps.unsupported(results)
+    missing, refused = gaps.missing_rounds(results), results.unsupported
 
     def absence(cell: CellColumns) -> tuple[str, str]:
         if cell in results.left_out:
-            return "left out", results.left_out[cell]
+            return LEFT_OUT, results.left_out[cell]
         if cell in refused:
             return "unsupported", refused[cell]
         if cell in missing:
@@ -168,11 +167,11 @@ def _grid(findings: Findings, grid: Grid, cell_ids: Mapping[CellColumns, int]) -
         note += f" Here {storages}."
     return {
         "step": grid.step,
-        "stepLabel": labels.step(grid.step),
+        "stepLabel": step_label(grid.step),
         "metric": grid.metric,
         "label": metric.label,
         "title": speaker.title(grid),
-        "unit": "share" if grid.metric == "cache_hit_ratio" else metric.unit,
+        "unit": "share" if metric.is_share else metric.unit,
         "good": metric.good,
         "noise": note,
         "baseline": cell_ids.get(grid.baseline),
@@ -200,7 +199,7 @@ def _outcomes(
             [
                 *(cell_ids[cell], o.verdict, o.status),
                 *map(_short, (o.ratio, o.ratio_low, o.ratio_high, o.mean, o.stdev)),
-                *(o.n, o.timeouts, o.pairs, values[cell, grid.step, grid.metric]),
+                *(o.n, o.timeouts, o.pairs, values[cell.at(grid.step), grid.metric]),
                 [messages.setdefault((clause(c), t), len(messages)) for c, t in texts.items()],
             ]
         )

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from pagesweep.analysis.intervals import ALPHA
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.metrics import describe
+from pagesweep.core.steps import step_label
+from pagesweep.core.units import NO_VALUE, show_number
 from pagesweep.core.warnings import clause
 from pagesweep.report import labels
 from pagesweep.report.doubts import Doubts
-from pagesweep.report.results import Grid, Outcome, Results
+from pagesweep.report.results import Grid, Reading, Results
 
 
 def listed(items: Sequence[str], most: int = 0) -> str:
@@ -24,21 +26,25 @@ def assignments(settings: Mapping[str, list[str]]) -> str:
     return ", ".join(f"{name}={'/'.join(values)}" for name, values in settings.items())
 
 
+def caution(codes: Iterable[str]) -> str:
+    return f"Caution: {listed(list(map(clause, codes)))}."
+
+
 def share(fraction: float | None) -> str:
-    return labels.NO_VALUE if fraction is None else f"{labels.number(100 * fraction, 2)}%"
+    return NO_VALUE if fraction is None else f"{show_number(100 * fraction, 2)}%"
 
 
 def margin(results: Results) -> str:
     return f"{100 * results.context.margin:g}%"
 
 
-def interval(outcome: Outcome) -> str:
+def interval(outcome: Reading) -> str:
     if outcome.ratio_low is None or outcome.ratio_high is None:
         return "no interval"
     return f"{labels.change(outcome.ratio_low)} to {labels.change(outcome.ratio_high)}"
 
 
-def effect(grid: Grid, outcome: Outcome) -> str:
+def effect(grid: Grid, outcome: Reading) -> str:
     """`+11.0% (+8.1% to +14.0%)`. A timeout on either side leaves only a bound."""
     if outcome.timeouts:
         rounds = f"timed out in {outcome.timeouts} of {outcome.timeouts + outcome.n} rounds"
@@ -70,7 +76,7 @@ def precision(grid: Grid, results: Results) -> str:
     return text + "."
 
 
-def by_chance(outcome: Outcome, hits: int, grids: int) -> str:
+def by_chance(outcome: Reading, hits: int, grids: int) -> str:
     """Intervals hold for one grid, so a lone narrow verdict among many grids may be luck."""
     low, high = outcome.ratio_low, outcome.ratio_high
     if not low or not high or grids * ALPHA < 0.5 or hits > math.ceil(grids * ALPHA):
@@ -90,8 +96,8 @@ class Speaker:
 
     def subject(self, grid: Grid) -> str:
         """`olap, all queries`. A COPY workload has one step, which needs no name."""
-        kinds = self.results.facts.get("workload", {}).get(grid.baseline.workload, {}).get("kind")
-        step = "" if kinds == ["copy"] else labels.step(grid.step)
+        kinds = self.results.fact(grid.baseline.workload, "kind")
+        step = "" if kinds == ["copy"] else step_label(grid.step)
         return ", ".join(filter(None, (grid.baseline.workload, step)))
 
     def place(self, grid: Grid) -> str:

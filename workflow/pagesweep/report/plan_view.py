@@ -9,13 +9,16 @@ from typing import Any
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
+from pagesweep.core.steps import step_label
+from pagesweep.core.units import show_size
 from pagesweep.postgres.plans import plan_hash
 from pagesweep.report import labels, page_costs
 from pagesweep.report.phrases import Speaker, effect, listed
 from pagesweep.report.plan_diff import compare_plans
 from pagesweep.report.plan_tree import Node
-from pagesweep.report.queries import CAUSES, TRENDS, Query, Run
+from pagesweep.report.queries import CAUSES, TRENDS, Query
 from pagesweep.report.results import Results
+from pagesweep.tables.rows import PlanRow
 
 MOST_SQL = 20_000
 USUAL = 1  # the number of the baseline's usual plan
@@ -27,7 +30,7 @@ _SHORT_CAUSES = {"data_block": "data block", "unstable": "sampling", "both": "bo
 class Explained:
     """A plan as one trial recorded it."""
 
-    run: Run
+    run: PlanRow
     root: Node
 
     @property
@@ -35,7 +38,7 @@ class Explained:
         return 1024 * int(self.run.cell.data_block_kb)
 
 
-def raw_text(results: Results, run: Run, name: str) -> str:
+def raw_text(results: Results, run: PlanRow, name: str) -> str:
     for trial in results.trials.get(run.cell, []):
         if trial.raw and trial.round == run.round:
             try:
@@ -45,7 +48,7 @@ def raw_text(results: Results, run: Run, name: str) -> str:
     return ""
 
 
-def explain(results: Results, step: str, runs: list[Run]) -> Explained | None:
+def explain(results: Results, step: str, runs: list[PlanRow]) -> Explained | None:
     """One of these runs' plans, with actual rows and buffers if any of them has those."""
     for suffix in (".analyze.json", ".json"):
         for run in runs:
@@ -120,7 +123,7 @@ def query_data(
     others = [number for number in by_plan if number != USUAL]
     sql = raw_text(results, runs[0], f"{step}.sql") if trees and runs else ""
     return {
-        "label": labels.step(step),
+        "label": step_label(step),
         "trend": query.trend,
         "cause": _SHORT_CAUSES.get(query.cause, ""),
         "lost": time_lost(query),
@@ -140,8 +143,8 @@ def query_data(
     }
 
 
-def _where(runs: list[Run], query: Query) -> str:
-    def size(run: Run) -> str:
+def _where(runs: list[PlanRow], query: Query) -> str:
+    def size(run: PlanRow) -> str:
         foreign = run.cell == query.grid.baseline and run.cell not in query.row
         return "the baseline" if foreign else f"{run.cell.data_block_kb} kB data blocks"
 
@@ -153,7 +156,7 @@ def _where(runs: list[Run], query: Query) -> str:
 
 
 def _plan(
-    results: Results, plan: Explained | None, usual: Explained | None, run: Run, trees: bool
+    results: Results, plan: Explained | None, usual: Explained | None, run: PlanRow, trees: bool
 ) -> dict[str, Any]:
     if plan is None:
         why = (
@@ -186,18 +189,18 @@ def _detail(node: Node, block_bytes: int) -> str:
         rows = f"{get('Actual Rows', 0):,.2f}".rstrip("0").removesuffix(".")
         parts.append(f"actual {rows}" + (f" \u00d7 {loops:,} loops" if loops > 1 else ""))
     if buffers := node.buffers(block_bytes):
-        parts.append(f"buffers {labels.size(buffers.hit + buffers.read)}")
-        parts += [f"temp {labels.size(buffers.temp)}"] if buffers.temp else []
+        parts.append(f"buffers {show_size(buffers.hit + buffers.read)}")
+        parts += [f"temp {show_size(buffers.temp)}"] if buffers.temp else []
     return ", ".join(parts)
 
 
-def _buffers(results: Results, query: Query, runs: list[Run]) -> list[list[str]]:
+def _buffers(results: Results, query: Query, runs: list[PlanRow]) -> list[list[str]]:
     own = (run for run in runs if run.cell in query.row)
     by_size = grouped(own, lambda run: (int(run.cell.data_block_kb), run.plan_id))
     rows = []
     for (size, number), each in sorted(by_size.items()):
         plan = explain(results, query.grid.step, each)
         if plan and (buffers := plan.root.buffers(plan.block_bytes)):
-            sizes = map(labels.size, (buffers.hit, buffers.read, buffers.temp))
+            sizes = map(show_size, (buffers.hit, buffers.read, buffers.temp))
             rows.append([f"{size} kB", str(number), *sizes])
     return rows

@@ -8,8 +8,8 @@ from itertools import combinations
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
-from pagesweep.core.steps import is_query
-from pagesweep.report.results import Grid, Outcome, Results
+from pagesweep.report.results import Grid, Reading, Results
+from pagesweep.tables.rows import PlanRow
 
 TRENDS = {
     "improves": "It gets faster with larger data blocks.",
@@ -27,23 +27,13 @@ CAUSES = {
 }
 
 
-@dataclass(frozen=True)
-class Run:
-    """One trial's plan for a query."""
-
-    cell: CellColumns
-    round: int
-    plan_id: int
-    plan_hash: str
-
-
 @dataclass(frozen=True, eq=False)
 class Query:
     """One query under one set of conditions."""
 
     grid: Grid
     row: tuple[CellColumns, ...]  # each data block size, at the baseline's WAL block size
-    runs: tuple[Run, ...]  # at every WAL block size, and the baseline's
+    runs: tuple[PlanRow, ...]  # at every WAL block size, and the baseline's
     cause: str
 
     @property
@@ -51,7 +41,7 @@ class Query:
         return _conditions(self.row[0])
 
     @property
-    def outcomes(self) -> list[Outcome]:
+    def outcomes(self) -> list[Reading]:
         return [self.grid.outcomes[cell] for cell in self.row if cell in self.grid.outcomes]
 
     @property
@@ -63,7 +53,7 @@ class Query:
         return "unresolved" if found == "flat" and len(self.outcomes) < len(self.row) else found
 
     @property
-    def worst(self) -> Outcome | None:
+    def worst(self) -> Reading | None:
         """Of the cells that are shown to be worse."""
         worse = (outcome for outcome in self.outcomes if outcome.verdict == "worse")
         return max(worse, key=lambda outcome: outcome.effect, default=None)
@@ -91,7 +81,7 @@ class Query:
         return counts.most_common(1)[0][0] if counts else None
 
 
-def trend(outcomes: Sequence[Outcome]) -> str:
+def trend(outcomes: Sequence[Reading]) -> str:
     """Class a query by its outcomes, given in the order of their data block sizes.
 
     Time moves between two sizes only if one of them is better or worse than the baseline and
@@ -111,7 +101,7 @@ def trend(outcomes: Sequence[Outcome]) -> str:
     return "flat" if verdicts == {"baseline", "equivalent"} else "unresolved"
 
 
-def _bounds(outcome: Outcome) -> tuple[float, float]:
+def _bounds(outcome: Reading) -> tuple[float, float]:
     if outcome.verdict == "baseline":
         return 1.0, 1.0
     if outcome.verdict == "inconclusive" and outcome.ratio is None:
@@ -125,14 +115,13 @@ def _conditions(cell: CellColumns) -> CellColumns:
 
 def find_queries(results: Results) -> list[Query]:
     """By conditions, and within them by the time lost and then by the time gained."""
-    runs: dict[tuple[CellColumns, str], list[Run]] = defaultdict(list)
-    for cell, row in results.rows("plans"):
-        run = Run(cell, int(row.round), int(row.plan_id), row.plan_hash)
-        runs[_conditions(cell), row.step].append(run)
-    causes = {(cell, row.step): row.cause for cell, row in results.rows("plan_changes")}
+    runs: dict[tuple[CellColumns, str], list[PlanRow]] = defaultdict(list)
+    for run in results.read(PlanRow):
+        cell = run.cell.at("")
+        runs[_conditions(cell), run.cell.step].append(run._replace(cell=cell))
     queries = []
     for grid in results.grids:
-        if grid.metric != "seconds" or not is_query(grid.step):
+        if not grid.times_a_query:
             continue
         for conditions, cells in grouped(results.members[grid.baseline], _conditions).items():
             row = [cell for cell in cells if cell.wal_block_kb == grid.baseline.wal_block_kb]
@@ -141,14 +130,15 @@ def find_queries(results: Results) -> list[Query]:
                 base = runs[_conditions(grid.baseline), grid.step]
                 own = [*(run for run in base if run.cell == grid.baseline), *own]
             if row:
-                cause = causes.get((conditions, grid.step), "")
+                cause = results.causes.get(conditions.at(grid.step), "")
                 queries.append(Query(grid, tuple(row), tuple(own), cause))
     return [
         query
         for group in grouped(queries, lambda query: query.conditions).values()
-        for query in sorted(group, key=_rank)
+        for query in sorted(group, key=rank)
     ]
 
 
-def _rank(query: Query) -> tuple[float, bool, bool]:
+def rank(query: Query) -> tuple[float, bool, bool]:
+    """The order of queries in text, page and figures."""
     return -query.seconds_lost, query.trend != "improves", query.cause in ("none", "")

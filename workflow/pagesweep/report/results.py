@@ -1,63 +1,68 @@
-"""A study's tables, arranged as the report speaks of them: cells, outcomes and grids.
+"""A study's tables, arranged as text, page and figures speak of them.
 
-Cells have an empty `step` here: a step belongs to the grid.
+In a grid, cells have an empty `step`: it belongs to the grid.
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
-from pagesweep.core.columns import CELL_COLUMNS, CellColumns
+from pagesweep.core.columns import BLOCK_COLUMNS, CELL_COLUMNS, CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import baseline_of, cell_key, grouped, step_key
+from pagesweep.core.main_results import QUERIES, StepMetric, main_results
+from pagesweep.core.metrics import COUNTERS, describe
+from pagesweep.core.steps import is_query, is_tpch_query, sum_of
 from pagesweep.errors import PagesweepError
 from pagesweep.report import labels
-from pagesweep.tables.files import read_table
+from pagesweep.tables.files import read_rows, read_table
+from pagesweep.tables.rows import Fact, GridRow, PlanChange, PlanRow, SummaryRow, TrialRow
+
+Row = TypeVar("Row", bound=tuple[Any, ...])
+
+# Why a cell has no value, beside the statuses in the tables.
+NO_RESULT, LEFT_OUT, NOT_MEASURED = "no result", "left out", "not measured"
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """A row of `summary.csv`. What is unknown is None."""
+class Reading(SummaryRow):
+    """A summary row as it is, with what the report reads from it."""
 
-    cell: CellColumns
-    verdict: str
-    status: str
-    n: int = 0
-    timeouts: int = 0
-    pairs: int = 0
-    mean: float | None = None
-    stdev: float | None = None
-    min: float | None = None
-    median: float | None = None
-    max: float | None = None
-    ratio: float | None = None
-    ratio_low: float | None = None
-    ratio_high: float | None = None
+    __slots__ = ()
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.verdict == "baseline"
+
+    @property
+    def value(self) -> float | None:
+        """The mean, unless a round timed out: the mean of the others would flatter the cell."""
+        return None if self.timeouts else self.mean
+
+    @property
+    def bound(self) -> float | None:
+        """After a timeout, the least ratio if it was this cell's, else the greatest."""
+        if self.ratio is not None:
+            return None
+        return self.ratio_low if self.timeouts else self.ratio_high
 
     @property
     def effect(self) -> float:
         """How far from the baseline, alike in both directions. For a timeout, the least."""
-        ratios = [r for r in (self.ratio, self.ratio_low, self.ratio_high) if r is not None]
-        if not ratios:
-            return 0.0
-        ratio = ratios[0]
+        ratio = next((r for r in (self.ratio, self.ratio_low, self.ratio_high) if r is not None), 1)
         return abs(math.log(ratio)) if ratio > 0 else math.inf
 
 
 @dataclass(frozen=True)
-class Precision:
-    """A row of `grids.csv`."""
-
-    rounds: int = 0
-    noise: float | None = None
-    detectable: float | None = None
-    rounds_needed: float | None = None
+class Measure:
+    workload: str
+    step: str
+    metric: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,20 +72,20 @@ class Grid:
     baseline: CellColumns
     step: str
     metric: str
-    outcomes: dict[CellColumns, Outcome]
-    precision: Precision
+    outcomes: dict[CellColumns, Reading]
+    precision: GridRow
 
     @property
-    def rivals(self) -> list[Outcome]:
+    def rivals(self) -> list[Reading]:
         return [outcome for cell, outcome in self.outcomes.items() if cell != self.baseline]
 
-    def judged(self, verdict: str) -> list[Outcome]:
+    @property
+    def times_a_query(self) -> bool:
+        return self.metric == QUERIES.metric and is_query(self.step)
+
+    def judged(self, verdict: str) -> list[Reading]:
         """The outcomes with this verdict, the largest effect first."""
         return sorted((o for o in self.rivals if o.verdict == verdict), key=lambda o: -o.effect)
-
-
-def known(value: float) -> float | None:
-    return float(value) if math.isfinite(value) else None
 
 
 class Results:
@@ -91,15 +96,19 @@ class Results:
         if not (self._tables / "study.json").is_file():
             raise PagesweepError(f"{folder}: no tables to report on. Run the study first.")
         self.context = StudyContext.read(self._tables)
-        self._frames: dict[str, pd.DataFrame] = {}
+        self._rows: dict[type, list[Any]] = {}
+
+    def read(self, row: type[Row]) -> list[Row]:
+        if row not in self._rows:
+            self._rows[row] = read_rows(self._tables, row)
+        return self._rows[row]
 
     def table(self, name: str) -> pd.DataFrame:
-        if name not in self._frames:
-            self._frames[name] = read_table(self._tables, name)
-        return self._frames[name]
+        """For a table that is too long to be worth making rows of."""
+        return read_table(self._tables, name)
 
     def rows(self, name: str, **where: str) -> Iterator[tuple[CellColumns, Any]]:
-        """A table's rows, each with its cell."""
+        """A table's rows by their columns, each with its cell. The report itself uses `read`."""
         frame = self.table(name)
         for column, value in where.items():
             frame = frame[frame[column] == value]
@@ -112,22 +121,105 @@ class Results:
 
     @cached_property
     def grids(self) -> list[Grid]:
-        baselines = {cell: self.baseline_of(cell) for cell in self.cells}
-        precision = {
-            (cell, row.step, row.metric): Precision(
-                int(known(row.rounds) or 0),
-                known(row.noise),
-                known(row.detectable),
-                known(row.rounds_needed),
+        precision = {(row.baseline, row.metric): row for row in self.read(GridRow)}
+        found: dict[tuple[CellColumns, str], dict[CellColumns, Reading]] = defaultdict(dict)
+        for row in self.read(SummaryRow):
+            cell = row.cell.at("")
+            # An interval without an end is one whose end is unknown.
+            fields = (None if field in (math.inf, -math.inf) else field for field in row[1:])
+            found[self.baseline_of(row.cell), row.metric][cell] = Reading._make((cell, *fields))
+        grids = [
+            Grid(
+                base.at(""), base.step, name, rows, precision.get((base, name), GridRow(base, name))
             )
-            for cell, row in self.rows("grids")
-        }
-        found: dict[tuple[CellColumns, str, str], dict[CellColumns, Outcome]] = defaultdict(dict)
-        for cell, row in self.rows("summary"):
-            found[baselines[cell], row.step, row.metric][cell] = _outcome(cell, row)
+            for (base, name), rows in found.items()
+        ]
         rank = {name: rank for rank, name in enumerate(self.workloads)}
-        keys = sorted(found, key=lambda k: (rank[k[0].workload], cell_key(k[0]), step_key(k[1])))
-        return [Grid(*key, found[key], precision.get(key, Precision())) for key in keys]
+        return sorted(
+            grids, key=lambda g: (rank[g.baseline.workload], cell_key(g.baseline), step_key(g.step))
+        )
+
+    @cached_property
+    def main(self) -> list[Grid]:
+        """What each workload is run for, under each of its conditions."""
+        main = []
+        for baseline, grids in grouped(self.grids, lambda grid: grid.baseline).items():
+            have = {StepMetric(grid.step, grid.metric): grid for grid in grids}
+            # Where `study.json` names no main results, a rate that is no axis is only a fact.
+            if "rate=" not in baseline.options and (rate := self.fact(baseline.workload, "rate")):
+                baseline = baseline._replace(options=f"{baseline.options};rate={rate[0]}")
+            main += [have[result] for result in main_results(self.context, baseline, have)]
+        return main
+
+    @cached_property
+    def points(self) -> dict[Measure, list[Reading]]:
+        """A row for every cell of the workload, with its step, so that none is dropped unsaid."""
+        holes = dict.fromkeys(self.unsupported, "unsupported")
+        holes |= dict.fromkeys(self.left_out, LEFT_OUT)
+        cells = grouped(self.cells, lambda cell: cell.workload)
+        baselines = {cell for cell in self.cells if cell in self.members}
+        by_measure = grouped(self.grids, lambda g: Measure(g.baseline.workload, g.step, g.metric))
+        points: dict[Measure, list[Reading]] = {}
+        for measure in sorted(by_measure, key=lambda m: (m.workload, step_key(m.step), m.metric)):
+            rows = {c: row for grid in by_measure[measure] for c, row in grid.outcomes.items()}
+            for cell in cells[measure.workload]:
+                row = rows.get(cell) or Reading(
+                    cell, measure.metric, status=holes.get(cell, NO_RESULT)
+                )
+                points.setdefault(measure, []).append(
+                    row._replace(
+                        cell=cell.at(measure.step),
+                        status="timeout" if row.timeouts else row.status,
+                        verdict="baseline" if cell in baselines else row.verdict,
+                    )
+                )
+        return points
+
+    @cached_property
+    def shown(self) -> list[Measure]:
+        """The main results, and what is shown beside them. The tables hold the rest."""
+        main = [Measure(grid.baseline.workload, grid.step, grid.metric) for grid in self.main]
+        there = {(m.workload, m.step) for m in self.points}
+
+        def beside(m: Measure) -> bool:
+            metric, total = describe(m.metric, m.step), sum_of(m.step)
+            summed = m.metric in COUNTERS and total and (m.workload, total) in there
+            rival = Measure(m.workload, m.step, metric.gives_way_to)
+            return metric.shown and not summed and rival not in self.points
+
+        return list(dict.fromkeys([*main, *filter(beside, self.points)]))
+
+    @cached_property
+    def unsupported(self) -> dict[CellColumns, str]:
+        """With PostgreSQL's message, where there is a record to hold one."""
+        rows = (row for grid in self.grids for row in grid.outcomes.values())
+        trials = (trial for each in self.trials.values() for trial in each)
+        reasons = {row.cell: "" for row in rows if row.status == "unsupported"}
+        return reasons | {t.cell: t.message for t in trials if t.status == "unsupported"}
+
+    @cached_property
+    def plans(self) -> dict[CellColumns, tuple[int, ...]]:
+        """The plans of each cell's query, the commonest first."""
+        return {
+            cell: tuple(n for n, _ in Counter(sorted(row.plan_id for row in rows)).most_common())
+            for cell, rows in grouped(self.read(PlanRow), lambda row: row.cell).items()
+        }
+
+    @cached_property
+    def causes(self) -> dict[CellColumns, str]:
+        """Why a query's plans differ, by its cell without the block sizes."""
+        return {CellColumns(*row.conditions): row.cause for row in self.read(PlanChange)}
+
+    @cached_property
+    def tpch(self) -> set[str]:
+        """Those workloads. Someone else's table has no kinds, but only TPC-H names its steps so."""
+        named = {grid.baseline.workload for grid in self.grids if is_tpch_query(grid.step)}
+        return {
+            w for w in self.workloads if "tpch" in (self.fact(w, "kind") or ["tpch"] * (w in named))
+        }
+
+    def fact(self, workload: str, name: str) -> list[str]:
+        return self.facts.get("workload", {}).get(workload, {}).get(name, [])
 
     @cached_property
     def members(self) -> dict[CellColumns, list[CellColumns]]:
@@ -136,16 +228,16 @@ class Results:
 
     @cached_property
     def planned(self) -> list[CellColumns]:
-        return [_cell(columns) for columns in self.context.cells]
+        return [CellColumns.of(columns) for columns in self.context.cells]
 
     @cached_property
     def left_out(self) -> dict[CellColumns, str]:
-        return {_cell(columns): columns["reason"] for columns in self.context.left_out}
+        return {CellColumns.of(columns): columns["reason"] for columns in self.context.left_out}
 
     @cached_property
     def cells(self) -> list[CellColumns]:
         """Measured, planned or left out."""
-        measured = (cell for cell, _ in self.rows("summary"))
+        measured = (row.cell.at("") for row in self.read(SummaryRow))
         cells = dict.fromkeys([*self.planned, *measured, *self.trials, *self.left_out])
         return sorted(cells, key=cell_key)
 
@@ -155,57 +247,45 @@ class Results:
         return list(dict.fromkeys(cell.workload for cell in [*self.planned, *self.cells]))
 
     @cached_property
-    def trials(self) -> dict[CellColumns, list[Any]]:
-        trials = defaultdict(list)
-        for cell, row in self.rows("trials"):
-            trials[cell].append(row)
-        return {cell: sorted(rows, key=lambda row: row.round) for cell, rows in trials.items()}
+    def trials(self) -> dict[CellColumns, list[TrialRow]]:
+        by_cell = grouped(self.read(TrialRow), lambda row: row.cell)
+        return {cell: sorted(rows, key=lambda row: row.round) for cell, rows in by_cell.items()}
 
     @cached_property
     def facts(self) -> dict[str, dict[str, dict[str, list[str]]]]:
         """Topic, subject and name lead to every value that a record gave."""
         facts: dict[str, dict[str, dict[str, list[str]]]] = {}
-        for topic, subject, name, value in self.table("facts").to_numpy().tolist():
+        for topic, subject, name, value in self.read(Fact):
             facts.setdefault(topic, {}).setdefault(subject, {}).setdefault(name, []).append(value)
         return facts
 
     @cached_property
-    def _varying(self) -> dict[str, list[str]]:
-        return {
-            name: labels.varying(cell._asdict() for cell in self.cells if cell.workload == name)
-            for name in self.workloads
-        }
+    def varying(self) -> dict[str, list[str]]:
+        """By workload, the columns in which its cells differ."""
+        by_workload = grouped(self.cells, lambda cell: cell.workload)
+        return {name: labels.differing(cells) for name, cells in by_workload.items()}
+
+    @cached_property
+    def varying_anywhere(self) -> list[str]:
+        return labels.differing(self.cells)
 
     def variant_words(self, cell: CellColumns) -> str:
         """What tells a cell from the others of its grid: `4 kB data / 8 kB WAL, build new`."""
-        shown = {*labels.BLOCK_COLUMNS, *self._varying[cell.workload]}
+        shown = {*BLOCK_COLUMNS, *self.varying[cell.workload]}
         return labels.baseline({c: getattr(cell, c) for c in self.context.baseline if c in shown})
 
     def panel_words(self, cell: CellColumns) -> str:
         """The same without the block sizes: `build new`."""
-        varying = set(self._varying[cell.workload]) - set(labels.BLOCK_COLUMNS)
-        return labels.conditions(cell._asdict(), [c for c in self.context.baseline if c in varying])
+        varying = set(self.varying[cell.workload]) - set(BLOCK_COLUMNS)
+        return labels.in_words(cell, [c for c in self.context.baseline if c in varying])
 
     def condition_words(self, cell: CellColumns) -> str:
         """What tells a cell's grid from the others of its workload: `scale 10, 4 clients`."""
-        varying = self._varying[cell.workload]
-        return labels.conditions(
-            cell._asdict(), [column for column in varying if column not in self.context.baseline]
+        varying = self.varying[cell.workload]
+        return labels.in_words(
+            cell, [column for column in varying if column not in self.context.baseline]
         )
 
     def cell_words(self, cell: CellColumns) -> str:
         parts = (cell.workload, self.condition_words(cell), self.variant_words(cell))
         return ", ".join(part for part in parts if part)
-
-
-def _cell(columns: Mapping[str, str]) -> CellColumns:
-    return CellColumns._make(columns.get(column, "") for column in CELL_COLUMNS)
-
-
-def _outcome(cell: CellColumns, row: Any) -> Outcome:
-    n, timeouts, pairs = (int(known(value) or 0) for value in (row.n, row.timeouts, row.pairs))
-    numbers = (row.mean, row.stdev, row.min, row.median, row.max)
-    ratios = (row.ratio, row.ratio_low, row.ratio_high)
-    return Outcome(
-        cell, row.verdict, row.status, n, timeouts, pairs, *map(known, (*numbers, *ratios))
-    )

@@ -92,12 +92,7 @@ def _environment(results: Results) -> Iterator[str]:
     if not cards:
         hosts = ", ".join(environment.host_names(results)) or "unknown"
         yield from wrap(f"Hosts: {hosts}. Machine, version and patches were not recorded.")
-    cards += [
-        environment.Card("Main settings", settings.main),
-        environment.Card("Settings that count pages, not pinned", settings.per_page),
-        environment.Card("Other settings that differ between cells", settings.differing),
-    ]
-    for card in cards:
+    for card in cards + settings.cards:
         facts = (f"{name} {_cut(value)}" for name, value in card.facts)
         if card.facts:
             yield from wrap(f"{card.title}: {'; '.join(facts)}.", "- ")

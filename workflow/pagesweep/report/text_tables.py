@@ -3,16 +3,17 @@
 import re
 from collections.abc import Callable, Iterator
 
-from pagesweep.core.columns import CellColumns
+from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.grids import grouped, ordered
-from pagesweep.core.metrics import describe
-from pagesweep.core.warnings import clause
+from pagesweep.core.metrics import WRITTEN, describe
+from pagesweep.core.steps import step_label
+from pagesweep.core.units import NO_VALUE, show_number
 from pagesweep.report import labels, phrases, plan_view
 from pagesweep.report.findings import Findings
 from pagesweep.report.phrases import Speaker
 from pagesweep.report.plain_text import table, wrap
 from pagesweep.report.queries import Query
-from pagesweep.report.results import Grid, Outcome
+from pagesweep.report.results import Grid, Reading
 
 LEGEND = (
     "Variants are data/WAL block sizes in kB. * better, ! worse, = equivalent, ? inconclusive, "
@@ -24,7 +25,6 @@ MOST_OVERVIEWS = 4
 
 # Not letters, which would read as units after a number.
 _MARKS = {"better": "*", "worse": "!", "equivalent": "=", "inconclusive": "?"}
-_WRITTEN = ("device_write_bytes", "pg_wal_write_bytes", "wal_bytes")
 
 
 def result_tables(findings: Findings) -> Iterator[str]:
@@ -56,11 +56,11 @@ def _short(cell: CellColumns) -> str:
     return labels.short_variant(cell.data_block_kb, cell.wal_block_kb)
 
 
-def _mark(outcome: Outcome | None) -> str:
+def _mark(outcome: Reading | None) -> str:
     return f" {_MARKS.get(outcome.verdict, ' ') if outcome else ' '}"
 
 
-def _mean(outcome: Outcome | None, show: Callable[[float | None], str] = labels.number) -> str:
+def _mean(outcome: Reading | None, show: Callable[[float | None], str] = show_number) -> str:
     if outcome is None:
         return "missing"
     if outcome.timeouts:
@@ -73,7 +73,7 @@ def _brief(ratio: float) -> str:
     return re.sub(r"^([+-]\d\d\.\d)%", lambda m: f"{float(m[1]):+.0f}%", labels.change(ratio))
 
 
-def _change(outcome: Outcome | None, show: Callable[[float], str] = labels.change) -> str:
+def _change(outcome: Reading | None, show: Callable[[float], str] = labels.change) -> str:
     if outcome is None or (outcome.status != "ok" and not outcome.timeouts):
         return f"{_mean(outcome)}  "
     if outcome.verdict == "baseline":
@@ -84,7 +84,7 @@ def _change(outcome: Outcome | None, show: Callable[[float], str] = labels.chang
         return f">{show(outcome.ratio_low)}{_mark(outcome)}"
     if outcome.ratio_high is not None:
         return f"<{show(outcome.ratio_high)}{_mark(outcome)}"
-    return ("timeout" if outcome.timeouts else labels.NO_VALUE) + _mark(outcome)
+    return ("timeout" if outcome.timeouts else NO_VALUE) + _mark(outcome)
 
 
 def _footnote(speaker: Speaker, grids: list[Grid], lead: str = "") -> list[str]:
@@ -93,7 +93,7 @@ def _footnote(speaker: Speaker, grids: list[Grid], lead: str = "") -> list[str]:
     if storages := speaker.storage_settings(compared):
         parts.append(f"Here {storages}.")
     if codes := speaker.doubts.codes(compared):
-        parts.append(f"Caution: {phrases.listed(list(map(clause, codes)))}.")
+        parts.append(phrases.caution(codes))
     return ["", *wrap(" ".join(parts))] if any(parts) else []
 
 
@@ -120,8 +120,8 @@ def _spread_table(grid: Grid, cells: list[CellColumns]) -> list[str]:
             change = _change(outcome) if outcome and outcome.timeouts else ""
             rows.append([_short(cell), "", _mean(outcome), "", "", "", change, ""])
             continue
-        stdev = "" if outcome.stdev is None else f" ± {labels.number(outcome.stdev, 2)}"
-        spread = (labels.number(value) for value in (outcome.min, outcome.median, outcome.max))
+        stdev = "" if outcome.stdev is None else f" ± {show_number(outcome.stdev, 2)}"
+        spread = (show_number(value) for value in (outcome.min, outcome.median, outcome.max))
         bounded = outcome.ratio_low is not None and outcome.ratio_high is not None
         interval = phrases.interval(outcome).replace("%", "").replace(" to ", "..") * bounded
         rows.append(
@@ -138,7 +138,7 @@ def _spread_table(grid: Grid, cells: list[CellColumns]) -> list[str]:
 
 
 def _matrix(
-    grid: Grid, cells: list[CellColumns], corner: str, show: Callable[[Outcome | None], str]
+    grid: Grid, cells: list[CellColumns], corner: str, show: Callable[[Reading | None], str]
 ) -> list[str]:
     at = {(cell.data_block_kb, cell.wal_block_kb): cell for cell in cells}
     sizes = ordered(cell.data_block_kb for cell in cells)
@@ -155,15 +155,15 @@ def _clients_table(speaker: Speaker, curve: list[Grid]) -> Iterator[str]:
     index = {(g.baseline, g.metric): g for g in results.grids if g.step == first.step}
     unit = describe(first.metric).unit
     columns: list[tuple[str, str, Callable[[float | None], str]]] = [
-        (first.metric, unit, labels.number)
+        (first.metric, unit, show_number)
     ]
     about = describe(first.metric).label
-    for name in _WRITTEN:
+    for name in WRITTEN:
         if (grid := index.get((first.baseline, name))) and any(o.n for o in grid.outcomes.values()):
-            columns.append((name, "kB", lambda value: labels.number(value and value / 1024)))
+            columns.append((name, "kB", lambda value: show_number(value and value / 1024)))
             about += f"; {describe(name).label}, in kB"
             if (first.baseline, f"{name}_per_tx") in index:
-                columns.append((f"{name}_per_tx", "B/tx", labels.number))
+                columns.append((f"{name}_per_tx", "B/tx", show_number))
                 about += " and in bytes a transaction"
             break
     where = results.condition_words(first.baseline._replace(clients=""))
@@ -193,7 +193,7 @@ def _cross(cells: list[CellColumns], baseline: CellColumns) -> list[CellColumns]
     """The baseline first. Of many variants, only its row and column."""
 
     def differences(cell: CellColumns) -> int:
-        return sum(getattr(cell, c) != getattr(baseline, c) for c in labels.BLOCK_COLUMNS)
+        return sum(getattr(cell, c) != getattr(baseline, c) for c in BLOCK_COLUMNS)
 
     shown = [cell for cell in cells if len(cells) <= MOST_LISTED or differences(cell) < 2]
     return sorted(shown, key=lambda cell: differences(cell) > 0)
@@ -204,7 +204,7 @@ def _query_table(speaker: Speaker, queries: list[Query]) -> Iterator[str]:
     yield from ["", *wrap(f"{title}, single queries. {plan_view.overview_note(queries)}", "* ")]
     rows = [["", *(f"{cell.data_block_kb} kB  " for cell in queries[0].row), "class"]]
     for query in queries:
-        rows.append([labels.step(query.grid.step)])
+        rows.append([step_label(query.grid.step)])
         for cell in query.row:
             outcome = query.grid.outcomes.get(cell)
             if cell == query.grid.baseline:

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Protocol
 
+from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.metrics import describe
-from pagesweep.report import labels
+from pagesweep.core.steps import step_label
+from pagesweep.report import labels, phrases
+from pagesweep.report.doubts import Doubts
 from pagesweep.report.figures import facets
 from pagesweep.report.figures.page import Page
-from pagesweep.report.figures.results import Cell, Measure, Results, key
+from pagesweep.report.results import Measure, Results
 
 # Worth saying even where the whole study has only one value.
 _ALWAYS_NAMED = ("scale", "clients", "options", "settings")
@@ -31,41 +35,46 @@ class Chart:
     body: Body
 
 
-def make_chart(
+def chart_of(
     results: Results,
-    cells: Sequence[Cell],
+    cells: Sequence[CellColumns],
     *,
     topic: Iterable[str],
     title: str,
     caption: Iterable[str],
     body: Body,
+    metrics: Sequence[str],
 ) -> Chart:
     """A chart of these cells, named and headed by the conditions that they share."""
-    first, workload = cells[0], cells[0]["workload"]
-    differing = labels.varying(cells)
+    first, workload = cells[0], cells[0].workload
+    differing = labels.differing(cells)
     shared = [c for c in facets.CONDITIONS if c not in (*differing, "workload", "step")]
     named = [c for c in shared if c in _ALWAYS_NAMED or c in results.varying_anywhere]
-    blocks = [column for column in labels.BLOCK_COLUMNS if column not in differing]
+    blocks = [column for column in BLOCK_COLUMNS if column not in differing]
     subtitle = [
-        labels.conditions(first, [*named, *blocks]),
+        labels.in_words(first, [*named, *blocks]),
         labels.TPCH if workload in results.tpch else "",
         f"baseline: {labels.baseline(results.context.baseline)}",
     ]
     distinctive = [column for column in [*shared, *blocks] if column in results.varying[workload]]
     return Chart(
-        name=(workload, *topic, *dict.fromkeys(_name_part(c, first[c]) for c in distinctive)),
+        name=(
+            workload,
+            *topic,
+            *dict.fromkeys(_name_part(c, getattr(first, c)) for c in distinctive),
+        ),
         workload=workload,
         title=f"{workload}: {title}",
         subtitle="  ·  ".join(part for part in subtitle if part),
         caption=" ".join(sentence for sentence in caption if sentence),
-        notes=" ".join(_notes(results, cells)),
+        notes=" ".join(_notes(results, cells, metrics)),
         body=body,
     )
 
 
 def measure_title(measure: Measure) -> str:
     label = describe(measure.metric, measure.step).label
-    return f"{labels.step(measure.step)}, {label}" if measure.step else label
+    return f"{step_label(measure.step)}, {label}" if measure.step else label
 
 
 def direction(measure: Measure) -> str:
@@ -86,23 +95,22 @@ def _name_part(column: str, value: str) -> str:
     return patterns.get(column, "{}").format(value) if value else ""
 
 
-def _notes(results: Results, cells: Sequence[Cell]) -> list[str]:
+_doubts = lru_cache(maxsize=1)(Doubts)
+
+
+def _notes(results: Results, cells: Sequence[CellColumns], metrics: Sequence[str]) -> list[str]:
     context = results.context
     unfinished = ", a preview of the trials finished so far" if context.origin == "preview" else ""
     notes = [f"Study {context.name}{unfinished}.", *context.notes]
-    storages = {cell["storage"] for cell in cells} | {context.baseline.get("storage", "")}
-    for storage in sorted(storages & results.storage_settings.keys()):
-        settings = ", ".join(results.storage_settings[storage])
-        notes.append(f"Storage {storage} runs with {settings}.")
     # A ratio is no better than its baseline, which may be in another figure.
-    compared = [*cells, *({**cell, **context.baseline} for cell in cells)]
+    compared = dict.fromkeys([*cells, *map(results.baseline_of, cells)])
+    own = results.facts.get("storage_settings", {})
+    for storage in sorted({cell.storage for cell in compared} & own.keys()):
+        notes.append(f"Storage {storage} runs with {phrases.assignments(own[storage])}.")
     codes = {
-        code
-        for columns, warned in results.warnings.items()
+        doubt.code
         for cell in compared
-        for code in warned.get(key(cell, columns), ())
+        for metric in metrics
+        for doubt in _doubts(results).on(cell.at(""), cell.step, metric)
     }
-    if codes:
-        words = ", ".join(code.replace("_", " ") for code in sorted(codes))
-        notes.append(f"Warnings on these cells (see warnings.csv): {words}.")
-    return notes
+    return notes + [phrases.caution(sorted(codes))] * bool(codes)

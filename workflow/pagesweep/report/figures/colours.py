@@ -18,6 +18,7 @@ GREY = "#8c8c8c"
 # Okabe and Ito's palette, with a brown for their yellow, which is too faint as a line.
 LINES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a5c00")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
+GLYPHS = "●■▲◆▼✚✖"  # the characters that look like them
 # Paul Tol's light palette, without the blue and orange that mean better and worse.
 _PLANS = ("#eedd88", "#44bb99", "#ffaabb", "#99ddff", "#aaaa00", "#bb99dd", "#bbcc33")
 
@@ -29,6 +30,10 @@ _UNJUDGED = LinearSegmentedColormap.from_list("unjudged", ["#762a83", NEUTRAL, "
 _REACHES = (1.25, 1.5, 2.0, 4.0)
 
 
+def widest_factor(ratios: Iterable[float | None]) -> float:
+    return max((max(r, 1 / r) for r in ratios if r is not None and r > 0), default=1.0)
+
+
 @dataclass(frozen=True)
 class RatioScale:
     """Centred on 1 and logarithmic: half and double are equally far from the baseline."""
@@ -38,7 +43,7 @@ class RatioScale:
 
     @classmethod
     def fit(cls, ratios: Iterable[float | None], good: Direction) -> "RatioScale":
-        widest = max((max(r, 1 / r) for r in ratios if r is not None and r > 0), default=1.0)
+        widest = widest_factor(ratios)
         return cls(next((reach for reach in _REACHES if reach >= widest), _REACHES[-1]), good)
 
     def colour(self, ratio: float) -> str:

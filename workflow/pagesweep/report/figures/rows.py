@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from pagesweep.report import labels
 from pagesweep.report.figures import facets, views, wording
 from pagesweep.report.figures.page import Page, line_height, text_width, wrap
-from pagesweep.report.figures.results import Point
+from pagesweep.report.results import Reading
 
 HEIGHT = 0.26
 T = TypeVar("T")
@@ -23,12 +23,13 @@ class Row(Generic[T]):
     content: T
 
 
-def make_rows(points: Sequence[Point], content: Callable[[Point], T]) -> tuple[Row[T], ...]:
-    differing, sizes = facets.differing(points), labels.varying(facets.cells(points))
+def make_rows(points: Sequence[Reading], content: Callable[[Reading], T]) -> tuple[Row[T], ...]:
+    differing, sizes = facets.differing(points), labels.differing(facets.cells(points))
     return tuple(
         Row(
             heading="" if index else views.panel_title(panel, differing),
-            label=wording.variant(point.cell, sizes) + (" (baseline)" if point.is_baseline else ""),
+            label=wording.variant_label(point.cell, sizes)
+            + (" (baseline)" if point.is_baseline else ""),
             baseline=point.is_baseline,
             content=content(point),
         )

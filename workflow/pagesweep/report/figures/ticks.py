@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from pagesweep.report import labels
+from pagesweep.core.units import byte_unit, show_size
+from pagesweep.report.figures.colours import widest_factor
 
 Ticks = tuple[tuple[float, str], ...]
 
@@ -30,7 +31,7 @@ def plain(value: float) -> str:
 
 def from_zero(most: float, unit: str = "", count: int = 4, least: float = 0.0) -> Ticks:
     """Round ticks from zero to at least `most`."""
-    divisor, suffix = labels.byte_unit(most) if unit == "bytes" else (1, unit)
+    divisor, suffix = byte_unit(most) if unit == "bytes" else (1, unit)
     high = most / divisor if most > min(least, 0) else 1.0
     locator = MaxNLocator(count, steps=[1, 2, 2.5, 5, 10])
     values = locator.tick_values(min(least, 0) / divisor, max(high, 0))
@@ -55,7 +56,7 @@ def logarithmic(least: float, most: float, unit: str = "") -> Ticks:
         step = 1 + int(math.log2(most / least) // 6)
         first, last = math.floor(math.log2(least) / step), math.floor(math.log2(most) / step) + 1
         powers = [2.0 ** (power * step) for power in range(first, last + 1)]
-        return tuple((value, labels.size(value)) for value in powers)
+        return tuple((value, show_size(value)) for value in powers)
     factors = (1, 2, 5) if most / least < 100 else (1,)
     decades = range(math.floor(math.log10(least)) - 1, math.floor(math.log10(most)) + 2)
     values = [factor * 10.0**decade for decade in decades for factor in factors]
@@ -70,10 +71,7 @@ def around_baseline(
 
     It holds every ratio, and intervals up to a point: one wild interval must not flatten the rest.
     """
-    widest, widest_bound = (
-        max((max(r, 1 / r) for r in values if r is not None and r > 0), default=1.0)
-        for values in (ratios, bounds)
-    )
+    widest, widest_bound = widest_factor(ratios), widest_factor(bounds)
     needed = 1.02 * max(widest, min(widest_bound, max(2.0, widest**2)))
     for reach, percents in _REACHES.items():
         if reach >= needed:

@@ -3,19 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from pagesweep.core.main_results import QUERIES
 from pagesweep.core.metrics import describe
 from pagesweep.report import labels
 from pagesweep.report.figures import colours, wording
-from pagesweep.report.figures.chart import direction
-from pagesweep.report.figures.facets import DATA
-from pagesweep.report.figures.results import (
-    NOT_MEASURED,
-    Measure,
-    Point,
-    Results,
-    key,
-)
+from pagesweep.report.figures.chart import Body, Chart, chart_of, direction, measure_title
+from pagesweep.report.figures.facets import DATA, key
 from pagesweep.report.figures.tiles import HeatMap, Legend, Tile
+from pagesweep.report.results import NOT_MEASURED, Measure, Reading, Results
 
 DATA_AXIS = "data block (kB)"
 FILLED = "Only cells judged better or worse are filled; the others show their colour as a strip."
@@ -29,43 +24,47 @@ _SHADES = [step / 20 for step in range(21)]
 @dataclass(frozen=True)
 class View:
     heading: str
-    tile: Callable[[Point], Tile]
+    tile: Callable[[Reading], Tile]
     legend: Legend | None
 
     def heat_map(
-        self, rows: Sequence[Sequence[Point]], column: str, upward: str, condition: str
+        self, rows: Sequence[Sequence[Reading]], column: str, upward: str, condition: str
     ) -> HeatMap:
         return HeatMap(
             condition=condition,
             heading=self.heading,
             across=DATA_AXIS,
             upward=upward,
-            columns=tuple(point.cell[DATA] for point in rows[0]),
-            rows=tuple(row[0].cell[column] for row in rows),
+            columns=tuple(point.cell.data_block_kb for point in rows[0]),
+            rows=tuple(getattr(row[0].cell, column) for row in rows),
             tiles=tuple(tuple(map(self.tile, row)) for row in rows),
             legend=self.legend,
         )
 
 
 def lay_out(
-    points: Sequence[Point], across: list[str], column: str, upward: list[str]
-) -> list[list[Point]]:
+    points: Sequence[Reading], across: list[str], column: str, upward: list[str]
+) -> list[list[Reading]]:
     """A panel's points in rows from the top, with a hole wherever the study has no cell."""
     there = {key(point.cell, (DATA, column)): point for point in points}
 
-    def at(data: str, value: str) -> Point:
+    def at(data: str, value: str) -> Reading:
         if (data, value) in there:
             return there[data, value]
-        return Point({**points[0].cell, DATA: data, column: value}, NOT_MEASURED)
+        return Reading(
+            points[0].cell._replace(**{DATA: data, column: value}),
+            points[0].metric,
+            status=NOT_MEASURED,
+        )
 
     return [[at(data, value) for data in across] for value in reversed(upward)]
 
 
-def amounts(points: Sequence[Point], measure: Measure) -> View:
+def amounts(points: Sequence[Reading], measure: Measure) -> View:
     scale = colours.AmountScale.fit(point.value for point in points)
     usual = wording.usual_rounds(points)
 
-    def tile(point: Point) -> Tile:
+    def tile(point: Reading) -> Tile:
         remark = wording.remark(point, usual)
         if point.value is None:
             return _hole(point, remark)
@@ -76,16 +75,15 @@ def amounts(points: Sequence[Point], measure: Measure) -> View:
     low = wording.amount(scale.low, measure.metric) if scale.low else "0"
     legend = Legend(shades, (low, "", wording.amount(scale.high, measure.metric)))
     measured = any(point.value for point in points)
-    heading = f"{wording.amount_heading(measure.metric)} ({direction(measure)})"
-    return View(heading, tile, legend if measured else None)
+    return View(amount_title(measure), tile, legend if measured else None)
 
 
-def ratios(points: Sequence[Point], measure: Measure) -> View:
+def ratios(points: Sequence[Reading], measure: Measure) -> View:
     good = describe(measure.metric, measure.step).good
     # A timeout's bound says more about the time limit than the cell, and would pale all the rest.
     scale = colours.RatioScale.fit((point.ratio for point in points), good)
 
-    def tile(point: Point) -> Tile:
+    def tile(point: Reading) -> Tile:
         text, ratio = wording.ratio(point), _shown_ratio(point)
         if ratio is None:
             return (
@@ -112,8 +110,8 @@ def ratios(points: Sequence[Point], measure: Measure) -> View:
 
 
 def plans(results: Results) -> View:
-    def tile(point: Point) -> Tile:
-        ids = results.plans.get(key(point.cell))
+    def tile(point: Reading) -> Tile:
+        ids = results.plans.get(point.cell)
         if not ids:
             return Tile("–", baseline=point.is_baseline)
         band = colours.plan_colour(ids[1]) if len(ids) > 1 else ""
@@ -126,20 +124,46 @@ def plan_numbers(ids: Sequence[int]) -> str:
     return ", ".join(map(str, ids[:3])) + (", …" if len(ids) > 3 else "")
 
 
-def has_plans(results: Results, points: Sequence[Point], measure: Measure) -> bool:
-    return measure.metric == "seconds" and any(key(p.cell) in results.plans for p in points)
+def has_plans(results: Results, points: Sequence[Reading], measure: Measure) -> bool:
+    return measure.metric == QUERIES.metric and any(p.cell in results.plans for p in points)
 
 
-def panel_title(panel: Sequence[Point], differing: Sequence[str]) -> str:
-    return labels.conditions(panel[0].cell, differing) or ("default" if differing else "")
+def panel_title(panel: Sequence[Reading], differing: Sequence[str]) -> str:
+    return labels.in_words(panel[0].cell, differing) or ("default" if differing else "")
 
 
-def _shown_ratio(point: Point) -> float | None:
+def _shown_ratio(point: Reading) -> float | None:
     return point.bound or (None if point.timeouts else point.ratio)
 
 
-def _hole(point: Point, detail: str = "") -> Tile:
+def _hole(point: Reading, detail: str = "") -> Tile:
     # On two lines, the holes of a cross design do not widen every column.
     if point.status == NOT_MEASURED:
         return Tile("not", "measured")
     return Tile(point.status, detail, baseline=point.is_baseline)
+
+
+def amount_title(measure: Measure) -> str:
+    return f"{wording.amount_heading(measure.metric)} ({direction(measure)})"
+
+
+def grid_chart(
+    results: Results, measure: Measure, points: list[Reading], body: Body, *how_to_read: str
+) -> Chart:
+    """The words around a grid, whether it is drawn as bars or as heat maps."""
+    with_plans = has_plans(results, points, measure)
+    return chart_of(
+        results,
+        [point.cell for point in points],
+        metrics=[measure.metric],
+        topic=(measure.step, measure.metric),
+        title=measure_title(measure) + (" and plan" if with_plans else ""),
+        caption=(
+            wording.explain_mean(points),
+            wording.explain_ratio(points, results.context),
+            *how_to_read,
+            PLANS if with_plans else "",
+            describe(measure.metric).note,
+        ),
+        body=body,
+    )

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from pagesweep.core.columns import CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.core.metrics import describe
+from pagesweep.core.units import show_number
 from pagesweep.report import labels
 from pagesweep.report.figures.facets import DATA, WAL
-from pagesweep.report.figures.results import LEFT_OUT, NO_RESULT, NOT_MEASURED, Cell, Point
+from pagesweep.report.results import LEFT_OUT, NO_RESULT, NOT_MEASURED, Reading
 
 MARKS = {"equivalent": "≈", "inconclusive": "?"}
 _HOLES = {
@@ -23,17 +25,17 @@ _HOLES = {
 
 def amount(value: float, metric: str) -> str:
     """A value with its unit, but for rates, whose unit is long and stands in the heading."""
-    if metric in ("tps", "rows_per_second"):
-        return labels.number(value)
+    if describe(metric).is_rate:
+        return show_number(value)
     return labels.quantity(value, metric)
 
 
 def amount_heading(metric: str) -> str:
     unit = describe(metric).unit
-    return f"Mean, {unit}" if metric in ("tps", "rows_per_second") else "Mean"
+    return f"Mean, {unit}" if describe(metric).is_rate else "Mean"
 
 
-def ratio(point: Point) -> str:
+def ratio(point: Reading) -> str:
     """`104.2% ?`, the least possible ratio of a timeout, or why there is none."""
     mark = MARKS.get(point.verdict, "")
     if point.bound:
@@ -45,7 +47,7 @@ def ratio(point: Point) -> str:
     return f"{labels.percent(point.ratio)} {mark}".strip()
 
 
-def interval(point: Point) -> str:
+def interval(point: Reading) -> str:
     low, high = point.ratio_low, point.ratio_high
     if point.is_baseline or point.timeouts or low is None or high is None:
         return ""
@@ -57,28 +59,28 @@ def interval(point: Point) -> str:
     return f"{100 * low:.{decimals}f}–{100 * high:.{decimals}f}"
 
 
-def usual_rounds(points: Iterable[Point]) -> int:
+def usual_rounds(points: Iterable[Reading]) -> int:
     rounds = Counter(point.n for point in points if point.value is not None)
     return max(rounds, key=lambda n: (rounds[n], n), default=0)
 
 
-def remark(point: Point, usual: int) -> str:
+def remark(point: Reading, usual: int) -> str:
     """What sets a cell's rounds apart from the others'."""
     if point.timeouts:
         return f"{point.timeouts} of {labels.count(point.timeouts + point.n, 'round')}"
     return labels.count(point.n, "round") if point.value is not None and point.n != usual else ""
 
 
-def variant(cell: Cell, differing: Sequence[str]) -> str:
+def variant_label(cell: CellColumns, differing: Sequence[str]) -> str:
     """A variant by the block sizes that set it apart from its neighbours."""
     if DATA in differing and WAL not in differing:
-        return f"{cell[DATA]} kB data"
+        return f"{cell.data_block_kb} kB data"
     if WAL in differing and DATA not in differing:
-        return f"{cell[WAL]} kB WAL"
-    return labels.variant(cell[DATA], cell[WAL])
+        return f"{cell.wal_block_kb} kB WAL"
+    return labels.variant(cell.data_block_kb, cell.wal_block_kb)
 
 
-def explain_mean(points: Sequence[Point]) -> str:
+def explain_mean(points: Sequence[Reading]) -> str:
     rounds = usual_rounds(points)
     if rounds < 2:
         return "Values are from a single round." if rounds else ""
@@ -86,16 +88,16 @@ def explain_mean(points: Sequence[Point]) -> str:
     return f"Values are means of {rounds} rounds{'' if even else ' (not in every cell)'}."
 
 
-def explain_ratio(points: Sequence[Point], context: StudyContext) -> str:
+def explain_ratio(points: Sequence[Reading], context: StudyContext) -> str:
     sentences = ["A percentage is the geometric mean of the rounds' ratios to the baseline."]
-    if any(point.least == 0 and point.most for point in points):
+    if any(point.min == 0 and point.max for point in points):
         sentences.append("Where a round is zero, it is the ratio of the means.")
     if any(interval(point) for point in points):
         sentences.append("The 95% intervals hold for a whole grid at once.")
     return " ".join([*sentences, explain_marks(points, context)]).strip()
 
 
-def explain_marks(points: Sequence[Point], context: StudyContext) -> str:
+def explain_marks(points: Sequence[Reading], context: StudyContext) -> str:
     verdicts = {point.verdict for point in points}
     sentences = []
     if "equivalent" in verdicts:
@@ -111,19 +113,10 @@ def explain_marks(points: Sequence[Point], context: StudyContext) -> str:
     return " ".join(sentences)
 
 
-def explain_holes(points: Iterable[Point]) -> str:
+def explain_holes(points: Iterable[Reading]) -> str:
     statuses = {point.status for point in points}
     return " ".join(
         f"{status.capitalize()}: {meaning}."
         for status, meaning in _HOLES.items()
         if status in statuses
     )
-
-
-def explain_metric(metric: str) -> str:
-    if metric == "cache_hit_ratio":
-        return (
-            "The hit ratio counts blocks found in shared buffers, not bytes: a miss reads more "
-            "with larger blocks, and may still be served by the kernel's cache."
-        )
-    return ""

@@ -14,7 +14,7 @@ from pagesweep.report.figures.chart import Chart
 from pagesweep.report.figures.kinds import KINDS
 from pagesweep.report.figures.names import SAFE, file_names
 from pagesweep.report.figures.render import FORMATS, render
-from pagesweep.report.figures.results import read_results
+from pagesweep.report.results import Results
 
 # Our figures' names, each with a digest of what it shows. It is apart from index.json, which
 # Snakemake may delete before the job starts.
@@ -25,7 +25,7 @@ _MOST_PROCESSES = 8
 
 def plan_figures(folder: Path) -> dict[str, Chart]:
     """Every figure of a study by its file name, in reading order."""
-    results = read_results(folder / "tables")
+    results = Results(folder)
     charts = sorted((c for kind in KINDS for c in kind(results)), key=lambda c: c.workload)
     return dict(zip(file_names([chart.name for chart in charts]), charts, strict=True))
 

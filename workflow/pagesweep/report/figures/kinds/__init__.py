@@ -13,7 +13,7 @@ from pagesweep.report.figures.kinds import (
     series,
     storage,
 )
-from pagesweep.report.figures.results import Results
+from pagesweep.report.results import Results
 
 KINDS: tuple[Callable[[Results], Iterable[Chart]], ...] = (
     overview.charts,

@@ -7,20 +7,20 @@ from matplotlib.axes import Axes
 
 from pagesweep.core.metrics import describe
 from pagesweep.report.figures import colours, facets, ticks, views, wording
-from pagesweep.report.figures.chart import Chart, direction, make_chart, measure_title
-from pagesweep.report.figures.estimate import Estimate, amount_of, ratio_of
+from pagesweep.report.figures.chart import Chart
+from pagesweep.report.figures.estimate import Span, amount_of, ratio_of
 from pagesweep.report.figures.page import INK, MUTED, Page, text_width
-from pagesweep.report.figures.results import Measure, Point, Results, key
 from pagesweep.report.figures.rows import HEIGHT, Frame, Row, draw_frame, make_rows
+from pagesweep.report.results import Measure, Reading, Results
 
 _PLOT = 2.5
 
 
 @dataclass(frozen=True)
 class Bar:
-    amount: Estimate | None
+    amount: Span | None
     amount_text: str
-    ratio: Estimate | None
+    ratio: Span | None
     bound: float | None  # of the ratio, after a timeout
     timed_out: bool
     ratio_text: str
@@ -118,20 +118,20 @@ def _whiskers(
 
 
 def charts(results: Results) -> Iterator[Chart]:
-    for measure in facets.main_measures(results):
+    for measure in results.shown:
         if facets.has_two_axes(results.points[measure]):
             continue
         for family in facets.group(results.points[measure], ["scale"]):
             if facets.worth_drawing(family, measure.metric):
                 for points in facets.split_rows(results, family):
-                    yield _chart(results, measure, points)
+                    yield bar_chart(results, measure, points)
 
 
-def _chart(results: Results, measure: Measure, points: list[Point]) -> Chart:
+def bar_chart(results: Results, measure: Measure, points: list[Reading]) -> Chart:
     usual = wording.usual_rounds(points)
     with_plans = views.has_plans(results, points, measure)
 
-    def bar(point: Point) -> Bar:
+    def bar(point: Reading) -> Bar:
         amount = (
             point.status if point.value is None else wording.amount(point.value, measure.metric)
         )
@@ -145,30 +145,15 @@ def _chart(results: Results, measure: Measure, points: list[Point]) -> Chart:
             timed_out=bool(point.timeouts),
             ratio_text=f"{ratio}  ({interval})" if interval else ratio,
             verdict=point.verdict,
-            plans=results.plans.get(key(point.cell), ()) if with_plans else (),
+            plans=results.plans.get(point.cell, ()) if with_plans else (),
         )
 
-    unit = describe(measure.metric).unit
-    if measure.metric in (*facets.RATES, "cache_hit_ratio"):
-        unit = "%" if measure.metric == "cache_hit_ratio" else ""
-    return make_chart(
-        results,
-        facets.cells(points),
-        topic=(measure.step, measure.metric),
-        title=measure_title(measure) + (" and plan" if with_plans else ""),
-        caption=(
-            wording.explain_mean(points),
-            "A bar's whisker spans its lowest and highest round." if usual > 1 else "",
-            wording.explain_ratio(points, results.context),
-            "Blue is better and orange worse; a hollow dot is neither. The band is the margin.",
-            views.PLANS if with_plans else "",
-            wording.explain_holes(points),
-            wording.explain_metric(measure.metric),
-        ),
-        body=Bars(
-            heading=f"{wording.amount_heading(measure.metric)} ({direction(measure)})",
-            unit=unit,
-            margin=results.context.margin,
-            rows=make_rows(points, bar),
-        ),
+    metric = describe(measure.metric)
+    unit = "%" if metric.is_share else "" if metric.is_rate else metric.unit
+    body = Bars(views.amount_title(measure), unit, results.context.margin, make_rows(points, bar))
+    hints = (
+        "A bar's whisker spans its lowest and highest round." if usual > 1 else "",
+        "Blue is better and orange worse; a hollow dot is neither. The band is the margin.",
+        wording.explain_holes(points),
     )
+    return views.grid_chart(results, measure, points, body, *hints)

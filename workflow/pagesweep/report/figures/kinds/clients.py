@@ -6,28 +6,29 @@ from dataclasses import dataclass
 
 from matplotlib.axes import Axes
 
+from pagesweep.core.main_results import LATENCY
 from pagesweep.core.metrics import describe
 from pagesweep.report import labels
-from pagesweep.report.figures import facets, ticks, wording
-from pagesweep.report.figures.chart import Chart, direction, make_chart, measure_title
-from pagesweep.report.figures.estimate import Estimate, amount_of, ratio_of
+from pagesweep.report.figures import facets, ticks, views, wording
+from pagesweep.report.figures.chart import Chart, chart_of, measure_title
+from pagesweep.report.figures.estimate import Span, amount_of, ratio_of
 from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL
-from pagesweep.report.figures.lines import MOST_LINES, Pen, draw_key, line_columns, make_pens
+from pagesweep.report.figures.lines import MOST_LINES, Pen, draw_key, line_keys, pens_for
 from pagesweep.report.figures.page import MUTED, Page
-from pagesweep.report.figures.results import Measure, Point, Results
+from pagesweep.report.results import Measure, Reading, Results
 
 _WIDTH, _HEIGHT, _INDENT = 4.2, 2.7, 0.75
 # Beyond this factor between the values, a linear axis would flatten the smaller ones.
 _LINEAR_RANGE = 20
 
-Estimates = tuple[Estimate | None, ...]  # one for each client count
+Spans = tuple[Span | None, ...]  # one for each client count
 
 
 @dataclass(frozen=True)
 class Line:
     pen: Pen
-    amounts: Estimates
-    ratios: Estimates
+    amounts: Spans
+    ratios: Spans
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ class Curves:
         page.text(left + _WIDTH / 2, top + _HEIGHT + 0.35, "clients", size=8.5, align="center")
         return axes
 
-    def _plot(self, axes: Axes, lines: Sequence[tuple[Pen, Estimates]], apart: float) -> None:
+    def _plot(self, axes: Axes, lines: Sequence[tuple[Pen, Spans]], apart: float) -> None:
         span = math.log2(self.clients[-1] / self.clients[0])
         for index, (pen, estimates) in enumerate(lines):
             shift = apart * span * (index - (len(lines) - 1) / 2)
@@ -106,15 +107,16 @@ class Curves:
 
 
 def charts(results: Results) -> Iterator[Chart]:
-    for measure in facets.main_measures(results):
-        if not measure.metric.startswith((*facets.RATES, *facets.BYTES)):
+    for measure in results.shown:
+        metric = describe(measure.metric)
+        if not (metric.is_rate or metric.layer or measure.metric == LATENCY.metric):
             continue
         counted = [
             point
             for point in results.points[measure]
-            if point.cell["clients"].isdecimal() and int(point.cell["clients"]) > 0
+            if point.cell.clients.isdecimal() and int(point.cell.clients) > 0
         ]
-        columns = line_columns(results, facets.cells(counted))
+        columns = line_keys(results, facets.cells(counted))
         held = [column for column in CONDITIONS if column not in ("clients", *columns)]
         for points in facets.group(counted, held):
             measured = [point for point in points if amount_of(point)]
@@ -124,27 +126,27 @@ def charts(results: Results) -> Iterator[Chart]:
                 yield _chart(results, measure, points, columns)
 
 
-def _panel(points: list[Point], clients: list[str], columns: Sequence[str], title: str) -> Panel:
+def _panel(points: list[Reading], clients: list[str], columns: Sequence[str], title: str) -> Panel:
     variants = facets.group(points, columns)
-    pens = make_pens(
+    pens = pens_for(
         [v[0].cell for v in variants], [all(p.is_baseline for p in v) for v in variants]
     )
     lines = []
     for pen, variant in zip(pens, variants, strict=True):
-        at = {point.cell["clients"]: point for point in variant}
+        at = {point.cell.clients: point for point in variant}
         amounts = tuple(amount_of(at[count]) if count in at else None for count in clients)
         ratios = tuple(ratio_of(at[count]) if count in at else None for count in clients)
         lines.append(Line(pen, amounts, ratios))
     return Panel(title, tuple(lines))
 
 
-def _parts(points: list[Point], columns: Sequence[str]) -> list[tuple[str, list[Point]]]:
+def _parts(points: list[Reading], columns: Sequence[str]) -> list[tuple[str, list[Reading]]]:
     """Panels of few enough lines: all in one, a cross's row and column, or each row of a grid."""
     if len(facets.group(points, columns)) <= MOST_LINES:
         return [("", points)]
     rows, stacks = (
         [
-            (labels.condition(held, part[0].cell[held]), part)
+            (labels.condition(held, getattr(part[0].cell, held)), part)
             for part in facets.group(points, [held])
         ]
         for held in (WAL, DATA)
@@ -158,14 +160,15 @@ def _parts(points: list[Point], columns: Sequence[str]) -> list[tuple[str, list[
 
 
 def _chart(
-    results: Results, measure: Measure, points: list[Point], columns: Sequence[str]
+    results: Results, measure: Measure, points: list[Reading], columns: Sequence[str]
 ) -> Chart:
     clients = facets.axis(points, "clients")
     panels = [_panel(part, clients, columns, title) for title, part in _parts(points, columns)]
     gaps = sorted({point.status for point in points if point.value is None})
-    return make_chart(
+    return chart_of(
         results,
         facets.cells(points),
+        metrics=[measure.metric],
         topic=(measure.step, measure.metric, "by-clients"),
         title=f"{measure_title(measure)} against clients",
         caption=(
@@ -179,7 +182,7 @@ def _chart(
             f"A line has a gap where a cell has no value ({', '.join(gaps)})." if gaps else "",
         ),
         body=Curves(
-            heading=f"{wording.amount_heading(measure.metric)} ({direction(measure)})",
+            heading=views.amount_title(measure),
             unit="bytes" if describe(measure.metric).unit == "bytes" else "",
             margin=results.context.margin,
             clients=tuple(map(int, clients)),

@@ -3,26 +3,22 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pagesweep.report import labels
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.metrics import PERCENTILES
+from pagesweep.core.units import show_number
 from pagesweep.report.figures import colours, facets, ticks, wording
-from pagesweep.report.figures.chart import Chart, make_chart
-from pagesweep.report.figures.estimate import Estimate, amount_of
+from pagesweep.report.figures.chart import Chart, chart_of
+from pagesweep.report.figures.estimate import Span, amount_of
 from pagesweep.report.figures.page import INK, MUTED, Page, text_width
-from pagesweep.report.figures.results import Key, Measure, Point, Results, key
 from pagesweep.report.figures.rows import Row, draw_frame, make_rows
+from pagesweep.report.results import Measure, Reading, Results
 
-_PERCENTILES = {
-    "latency_p50_ms": "p50",
-    "latency_p95_ms": "p95",
-    "latency_p99_ms": "p99",
-    "latency_max_ms": "max",
-}
 _PLOT = 4.5
 
 
 @dataclass(frozen=True)
 class Latency:
-    estimate: Estimate | None
+    estimate: Span | None
     text: str
 
 
@@ -50,7 +46,11 @@ class Percentiles:
             ]
             page.text(right, 0.08, name, align="right")
             page.text(
-                right - text_width(name) - 0.05, 0.08, "●■▲◆"[index], align="right", colour=colour
+                right - text_width(name) - 0.05,
+                0.08,
+                colours.GLYPHS[index],
+                align="right",
+                colour=colour,
             )
             for y, latency in column:
                 ink = INK if latency.estimate else MUTED
@@ -68,12 +68,12 @@ class Percentiles:
 
 def charts(results: Results) -> Iterator[Chart]:
     for workload in results.varying:
-        measures = {name: Measure(workload, "", metric) for metric, name in _PERCENTILES.items()}
+        measures = {name: Measure(workload, "", metric) for metric, name in PERCENTILES.items()}
         there = {name: results.points[m] for name, m in measures.items() if m in results.points}
         if not there:
             continue
         percentiles = {
-            name: {key(point.cell): point for point in points} for name, points in there.items()
+            name: {point.cell: point for point in points} for name, points in there.items()
         }
         for family in facets.group(next(iter(there.values())), ["scale"]):
             for points in facets.split_rows(results, family):
@@ -81,23 +81,24 @@ def charts(results: Results) -> Iterator[Chart]:
                     yield _chart(results, points, percentiles)
 
 
-def _latency(point: Point) -> Latency:
+def _latency(point: Reading) -> Latency:
     estimate = amount_of(point)
     if estimate is None:
         return Latency(None, point.status)
     # A logarithmic axis has no place for zero, but the number is still printed.
-    return Latency(estimate if estimate.low > 0 else None, labels.number(estimate.value))
+    return Latency(estimate if estimate.low > 0 else None, show_number(estimate.value))
 
 
 def _chart(
-    results: Results, points: list[Point], percentiles: dict[str, dict[Key, Point]]
+    results: Results, points: list[Reading], percentiles: dict[str, dict[CellColumns, Reading]]
 ) -> Chart:
-    def latencies(point: Point) -> tuple[Latency, ...]:
-        return tuple(_latency(percentile[key(point.cell)]) for percentile in percentiles.values())
+    def latencies(point: Reading) -> tuple[Latency, ...]:
+        return tuple(_latency(percentile[point.cell]) for percentile in percentiles.values())
 
-    return make_chart(
+    return chart_of(
         results,
         facets.cells(points),
+        metrics=list(PERCENTILES),
         topic=("latency",),
         title="latency percentiles",
         caption=(

@@ -3,27 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pagesweep.core.metrics import COUNTERS
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.metrics import COUNTERS, LAYERS, describe
+from pagesweep.core.steps import step_label
 from pagesweep.report import labels
 from pagesweep.report.figures import facets, wording
-from pagesweep.report.figures.chart import Chart, make_chart
+from pagesweep.report.figures.chart import Chart, chart_of
 from pagesweep.report.figures.page import INK, MUTED, Page, line_height, wrap
-from pagesweep.report.figures.results import Key, Measure, Point, Results, key
 from pagesweep.report.figures.rows import HEIGHT, Row, draw_frame, make_rows
+from pagesweep.report.results import Measure, Reading, Results
 
-_POSTGRES, _DEVICE, _READ = "#56b4e9", "#e69f00", "#009e73"
-# Side by side, not stacked: the same byte passes through several layers.
-_LAYERS = {
-    "wal_bytes": _POSTGRES,
-    "full_page_images": "",  # a count, which has no place on a scale of bytes
-    "pg_wal_write_bytes": _POSTGRES,
-    "pg_data_write_bytes": _POSTGRES,
-    "device_write_bytes": _DEVICE,
-    "wal_device_write_bytes": _DEVICE,
-    "data_device_write_bytes": _DEVICE,
-    "deferred_write_bytes": _DEVICE,
-    "device_read_bytes": _READ,
-}
+_POSTGRES = "#56b4e9"
+_DEVICE = {"device writes": "#e69f00", "device reads": "#009e73"}
 _BAR, _NUMBER = 0.85, 0.8
 
 
@@ -69,53 +60,62 @@ class Layers:
             left += widths[index]
 
 
+def _colour(layer: str) -> str:
+    """Empty for a count, which has no place on a scale of bytes."""
+    metric = describe(layer)
+    return _DEVICE.get(metric.family, _POSTGRES) if metric.unit == "bytes" else ""
+
+
 def charts(results: Results) -> Iterator[Chart]:
-    for first in results.points:
-        suffix = first.metric.removeprefix("wal_bytes")
-        # Totals compare only where the work is fixed, as in a COPY.
-        fixed = Measure(first.workload, first.step, "rows_per_second") in results.points
-        if not first.metric.startswith("wal_bytes") or suffix != ("" if fixed else "_per_tx"):
+    layered = (measure for measure in results.shown if describe(measure.metric).layer)
+    for workload, step in dict.fromkeys((m.workload, m.step) for m in layered):
+        # Totals compare only where the work is fixed, as it is in a step.
+        wanted = {n: Measure(workload, step, n if step else f"{n}_per_tx") for n in LAYERS}
+        measures = {name: m for name, m in wanted.items() if m in results.points}
+        layers = {name: {p.cell: p for p in results.points[m]} for name, m in measures.items()}
+        if sum(map(bool, map(_colour, layers))) < 2:
             continue
-        measures = {name: Measure(first.workload, first.step, name + suffix) for name in _LAYERS}
-        layers = {
-            name: {key(point.cell): point for point in results.points[measure]}
-            for name, measure in measures.items()
-            if measure in results.points
-        }
-        if len(layers.keys() - {"full_page_images"}) < 2:
-            continue
+        first = next(iter(measures.values()))
         for family in facets.group(results.points[first], ["scale"]):
-            everything = [layer[key(p.cell)] for layer in layers.values() for p in family]
+            everything = [layer[p.cell] for layer in layers.values() for p in family]
             if facets.worth_drawing(everything, first.metric):
                 for points in facets.split_rows(results, family):
                     yield _chart(results, first, points, layers)
 
 
 def _chart(
-    results: Results, first: Measure, points: list[Point], layers: dict[str, dict[Key, Point]]
+    results: Results,
+    first: Measure,
+    points: list[Reading],
+    layers: dict[str, dict[CellColumns, Reading]],
 ) -> Chart:
-    def amounts(point: Point) -> tuple[Amount, ...]:
-        found = {name: layer[key(point.cell)] for name, layer in layers.items()}
+    def amounts(point: Reading) -> tuple[Amount, ...]:
+        found = {name: layer[point.cell] for name, layer in layers.items()}
         return tuple(
             Amount(one.value, one.status if one.value is None else labels.quantity(one.value, name))
             for name, one in found.items()
         )
 
     per = "per transaction" if first.metric.endswith("_per_tx") else "in total"
-    step = f"{labels.step(first.step)}, " if first.step else ""
-    return make_chart(
+    step = f"{step_label(first.step)}, " if first.step else ""
+    return chart_of(
         results,
         facets.cells(points),
+        metrics=list(layers),
         topic=(first.step, "layers"),
         title=f"{step}bytes by layer, {per}",
         caption=(
             wording.explain_mean(points),
             "All bars share one scale, from zero. The layers do not add up, since the same byte",
             "passes through several: blue is counted by PostgreSQL, the rest by the device.",
-            "Full-page images are a count." if "full_page_images" in layers else "",
-            wording.explain_holes(layer[key(p.cell)] for layer in layers.values() for p in points),
+            *(
+                f"{COUNTERS[name].capitalize()} are a count."
+                for name in layers
+                if not _colour(name)
+            ),
+            wording.explain_holes(layer[p.cell] for layer in layers.values() for p in points),
         ),
         body=Layers(
-            tuple((COUNTERS[name], _LAYERS[name]) for name in layers), make_rows(points, amounts)
+            tuple((COUNTERS[name], _colour(name)) for name in layers), make_rows(points, amounts)
         ),
     )

@@ -4,13 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pagesweep.core.steps import LOAD_STEPS, SUM_STEPS
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.main_results import QUERIES
+from pagesweep.core.steps import is_query, step_label
 from pagesweep.report import labels
 from pagesweep.report.figures import facets, views, wording
-from pagesweep.report.figures.chart import Chart, make_chart
-from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL
-from pagesweep.report.figures.results import Measure, Point, Results, key
+from pagesweep.report.figures.chart import Chart, chart_of
+from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL, key
 from pagesweep.report.figures.tiles import HeatMap, HeatMaps, Tile
+from pagesweep.report.queries import Query, find_queries, rank
+from pagesweep.report.results import Measure, Reading, Results
 
 _PANEL = tuple(column for column in CONDITIONS if column != "step")
 _MOST_PANELS = 4
@@ -21,14 +24,15 @@ _UNSTABLE = (
 
 
 def charts(results: Results) -> Iterator[Chart]:
-    queries: dict[str, list[Point]] = defaultdict(list)
+    queries: dict[str, list[Reading]] = defaultdict(list)
     for measure, points in results.points.items():
-        if measure.metric == "seconds" and measure.step not in ("", *LOAD_STEPS, *SUM_STEPS):
+        if measure.metric == QUERIES.metric and is_query(measure.step):
             queries[measure.workload] += points
+    ranked = sorted(find_queries(results), key=rank)
     for workload, points in queries.items():
         sizes = facets.axis(points, WAL)
         usual = results.context.baseline.get(WAL)
-        row = [p for p in points if p.cell[WAL] == (usual if usual in sizes else sizes[0])]
+        row = [p for p in points if p.cell.wal_block_kb == (usual if usual in sizes else sizes[0])]
         if len(facets.axis(row, DATA)) < 2 or len(facets.axis(row, "step")) < 2:
             continue
         for family in facets.group(row, ("scale", "clients")):
@@ -36,37 +40,33 @@ def charts(results: Results) -> Iterator[Chart]:
             for part in facets.split(results, one_query, _MOST_PANELS):
                 panels = {key(point.cell, _PANEL) for point in part}
                 shown = [point for point in family if key(point.cell, _PANEL) in panels]
-                yield _chart(results, Measure(workload, "queries", "seconds"), shown)
+                yield _chart(results, Measure(workload, *QUERIES), shown, ranked)
 
 
-def time_lost(point: Point) -> float:
-    """Seconds more than the baseline. A timeout's are unknown, and outrank all that are known."""
-    if point.timeouts:
-        return float("inf")
-    return point.value - point.value / point.ratio if point.value and point.ratio else 0.0
-
-
-def _chart(results: Results, measure: Measure, points: list[Point]) -> Chart:
-    queries = sorted(facets.group(points, ["step"]), key=lambda query: -max(map(time_lost, query)))
-    steps = [query[0].cell["step"] for query in queries]
+def _chart(results: Results, measure: Measure, points: list[Reading], ranked: list[Query]) -> Chart:
+    cells = set(facets.cells(points))
+    steps = [q.grid.step for q in ranked if any(cell.at(q.grid.step) in cells for cell in q.row)]
+    steps = list(dict.fromkeys([*steps, *facets.axis(points, "step")]))
     across = facets.axis(points, DATA)
     differing = [column for column in facets.differing(points) if column != "step"]
     ratios = views.ratios(points, measure)
 
-    def tile(point: Point) -> Tile:
+    def tile(point: Reading) -> Tile:
         plain = ratios.tile(point)
-        ids = results.plans.get(key(point.cell), (1,))
+        ids = results.plans.get(point.cell, (1,))
         details = ["timeout"] if point.timeouts and plain.text != "timeout" else []
         details += [] if ids == (1,) else [f"plan {views.plan_numbers(ids)}"]
         if point.is_baseline and point.value is not None:
-            plain = replace(plain, text=labels.quantity(point.value, "seconds"))
+            plain = replace(plain, text=labels.quantity(point.value, measure.metric))
         if point.value is None and not point.timeouts:
             return plain
         return replace(plain, detail=", ".join(details))
 
-    def label(point: Point) -> str:
-        unstable = key(point.cell, CONDITIONS) in results.unstable
-        return ("* " if unstable else "") + labels.step(point.cell["step"])
+    def unstable(point: Reading) -> bool:
+        return results.causes.get(CellColumns(*key(point.cell, CONDITIONS))) in ("unstable", "both")
+
+    def label(point: Reading) -> str:
+        return ("* " if unstable(point) else "") + step_label(point.cell.step)
 
     maps = []
     for panel in facets.group(points, _PANEL):
@@ -84,19 +84,20 @@ def _chart(results: Results, measure: Measure, points: list[Point]) -> Chart:
                 tall=True,
             )
         )
-    return make_chart(
+    return chart_of(
         results,
         facets.cells(points),
+        metrics=[measure.metric],
         topic=("overview",),
         title="every query against data block size",
         caption=(
-            "Queries are ranked by the most seconds that any cell loses, timeouts first.",
+            "Queries are ranked by the time shown to be lost.",
             "The outlined baseline shows its own time.",
             "A cell names its plan unless that is always the baseline's usual one; plans are "
             "numbered for each query and grid."
             if views.has_plans(results, points, measure)
             else "",
-            _UNSTABLE if any(key(p.cell, CONDITIONS) in results.unstable for p in points) else "",
+            _UNSTABLE if any(map(unstable, points)) else "",
             wording.explain_mean(points),
             wording.explain_marks(points, results.context),
             views.FILLED,

@@ -1,47 +1,37 @@
 """What happened during a run: a line for each variant, with warm-up and checkpoints marked."""
 
-import csv
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from statistics import fmean
 
+import pandas as pd
 from matplotlib.axes import Axes
 
-from pagesweep.core.grids import is_baseline
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.grids import cell_key, grouped
+from pagesweep.core.main_results import TPS
 from pagesweep.report import labels
-from pagesweep.report.figures import facets, ticks
-from pagesweep.report.figures.chart import Chart, make_chart
-from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL
-from pagesweep.report.figures.lines import MOST_LINES, Pen, draw_key, line_columns, make_pens
+from pagesweep.report.figures import ticks
+from pagesweep.report.figures.chart import Chart, chart_of
+from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL, key
+from pagesweep.report.figures.lines import MOST_LINES, Pen, draw_key, line_keys, pens_for
 from pagesweep.report.figures.page import MUTED, Page
-from pagesweep.report.figures.results import Key, Results, Trial, key
+from pagesweep.report.results import Results
+from pagesweep.report.series import TRACKS, means_over, read_seconds
+from pagesweep.tables.rows import TrialRow
 
-# For each column of series.csv: heading, unit, and the least that its axis reaches, so that an
-# idle resource looks idle.
-_TRACKS = {
-    "tps": ("Throughput, tps", "", 0),
-    "latency_ms": ("Mean latency", "ms", 0),
-    "cpu_percent": ("CPU", "%", 100),
-    "iowait_percent": ("iowait", "%", 10),
-    "disk_util_percent": ("Disk utilisation", "%", 100),
-    "device_read_bytes": ("Read from the device, a second", "bytes", 2**20),
-    "device_write_bytes": ("Written to the device, a second", "bytes", 2**20),
-}
 _MOST_POINTS = 400
 _MOST_CHECKPOINT_LINES = 8  # of one trial; more would hide the data
 _LEFT, _WIDTH, _HEIGHT = 0.75, 8.5, 0.85
-
-Second = dict[str, float]
 
 
 @dataclass(frozen=True)
 class Trace:
     pen: Pen
     seconds: tuple[float, ...]
-    tracks: tuple[tuple[float | None, ...], ...]  # in the order of `_TRACKS`
+    tracks: tuple[tuple[float | None, ...], ...]  # in the order of `TRACKS`
     checkpoints: tuple[float, ...]
 
 
@@ -60,7 +50,7 @@ class Timeline:
             top += 0.15
         top = self._draw_checkpoints(page, top)
         axes = None
-        for index, (heading, unit, reach) in enumerate(_TRACKS.values()):
+        for index, (heading, unit, reach) in enumerate(TRACKS.values()):
             known = [v for trace in self.traces for v in trace.tracks[index] if v is not None]
             if not known:
                 continue
@@ -115,90 +105,54 @@ class Timeline:
 
 def charts(results: Results) -> Iterator[Chart]:
     # The first round is chosen without looking at the results, and stays as rounds are added.
-    firsts: dict[Key, Trial] = {}
-    for trial in sorted(results.trials, key=lambda trial: trial.round):
-        if key(trial.cell) not in firsts and (trial.raw / "series.csv").is_file():
-            firsts[key(trial.cell)] = trial
-    for workload in results.varying:
-        own = [firsts[cell] for cell in sorted(firsts, key=facets.order) if cell[0] == workload]
-        columns = line_columns(results, [trial.cell for trial in own])
-        figures: dict[Key, list[Trial]] = defaultdict(list)
-        for trial in own:
-            figures[key(trial.cell, [c for c in CONDITIONS if c not in columns])].append(trial)
-        for trials in figures.values():
-            for part in _parts(results, trials):
-                runs = [(trial, read_series(trial.raw / "series.csv")) for trial in part]
-                runs = [(trial, seconds) for trial, seconds in runs if seconds]
-                if runs:
+    firsts: dict[CellColumns, TrialRow] = {}
+    for trial in sorted(results.read(TrialRow), key=lambda t: (t.round, cell_key(t.cell))):
+        if trial.status == "ok" and trial.raw and (Path(trial.raw) / "series.csv").is_file():
+            firsts.setdefault(trial.cell, trial)
+    for cells in grouped(sorted(firsts, key=cell_key), lambda cell: cell.workload).values():
+        columns = line_keys(results, cells)
+        held = [column for column in CONDITIONS if column not in columns]
+        for figure in grouped(cells, partial(key, columns=held)).values():
+            for part in _parts(results, [firsts[cell] for cell in figure]):
+                read = ((trial, read_seconds(Path(trial.raw) / "series.csv")) for trial in part)
+                if runs := [(trial, series) for trial, series in read if len(series)]:
                     yield _chart(results, runs)
 
 
-def _parts(results: Results, trials: list[Trial]) -> list[list[Trial]]:
+def _parts(results: Results, trials: list[TrialRow]) -> list[list[TrialRow]]:
     """All variants if one can follow so many lines, else the baseline's row and its column."""
     if len(trials) <= MOST_LINES:
         return [trials]
     parts = []
     for column in (WAL, DATA):
-        sizes = [trial.cell[column] for trial in trials]
+        sizes = [getattr(trial.cell, column) for trial in trials]
         usual = results.context.baseline.get(column)
         size = usual if usual in sizes else sizes[0]
-        parts.append([trial for trial in trials if trial.cell[column] == size])
+        parts.append([trial for trial in trials if getattr(trial.cell, column) == size])
     return parts
 
 
-def read_series(path: Path) -> list[Second]:
-    """The measured fields of each second. A damaged file must not stop the other figures."""
-    try:
-        with path.open(newline="", errors="replace") as file:
-            rows = [
-                {name: value for name, text in row.items() if (value := _number(text)) is not None}
-                for row in csv.DictReader(file)
-            ]
-    except (OSError, csv.Error):
-        return []
-    return [row for row in rows if "second" in row]
-
-
-def _number(text: str | None) -> float | None:
-    try:
-        value = float(text or "")
-    except (ValueError, TypeError):
-        return None
-    return value if math.isfinite(value) else None
-
-
-def _mean(seconds: Sequence[Second], column: str) -> float | None:
-    known = [second for second in seconds if column in second]
-    if not known:
-        return None
-    # Latency is a mean over transactions, so a busy second counts for more.
-    weights = [second.get("tps", 0) for second in known]
-    weighted = column == "latency_ms" and sum(weights) > 0
-    return fmean([second[column] for second in known], weights if weighted else None)
-
-
-def make_trace(pen: Pen, seconds: Sequence[Second], step: int) -> Trace:
-    """Means over `step` seconds, none of which straddles the end of the warm-up."""
-    bins: dict[int, list[Second]] = defaultdict(list)
-    for second in seconds:
-        bins[int(second["second"] // step)].append(second)
-    span = range(min(bins), max(bins) + 1)
+def trace_of(pen: Pen, series: pd.DataFrame, step: int) -> Trace:
+    means = means_over(series, step)
+    means = means.reindex(range(means.index[0], means.index[-1] + 1))
     return Trace(
         pen=pen,
-        seconds=tuple((index + 0.5) * step for index in span),
-        tracks=tuple(tuple(_mean(bins[index], column) for index in span) for column in _TRACKS),
-        checkpoints=tuple(second["second"] + 0.5 for second in seconds if second.get("checkpoint")),
+        seconds=tuple((index + 0.5) * step for index in means.index.tolist()),
+        tracks=tuple(
+            tuple(None if math.isnan(v) else v for v in means[c].tolist()) for c in TRACKS
+        ),
+        checkpoints=tuple((series["second"][series["checkpoint"] > 0] + 0.5).tolist()),
     )
 
 
-def _chart(results: Results, runs: list[tuple[Trial, list[Second]]]) -> Chart:
+def _chart(results: Results, runs: list[tuple[TrialRow, pd.DataFrame]]) -> Chart:
     cells = [trial.cell for trial, _ in runs]
-    times = [second["second"] for _, seconds in runs for second in seconds]
+    times = [second for _, series in runs for second in series["second"].tolist()]
     step = math.ceil((max(times) + 1 - min(times)) / _MOST_POINTS)
     rounds = sorted({trial.round for trial, _ in runs})
-    pens = make_pens(cells, [is_baseline(cell, results.context.baseline) for cell in cells])
+    pens = pens_for(cells, [results.baseline_of(cell) == cell for cell in cells])
     traces = tuple(
-        make_trace(
+        trace_of(
             replace(pen, label=f"{pen.label}, round {trial.round}") if rounds[1:] else pen,
             seconds,
             step,
@@ -207,13 +161,14 @@ def _chart(results: Results, runs: list[tuple[Trial, list[Second]]]) -> Chart:
     )
     absent = [
         heading
-        for index, (heading, _, _) in enumerate(_TRACKS.values())
+        for index, (heading, _, _) in enumerate(TRACKS.values())
         if all(value is None for trace in traces for value in trace.tracks[index])
     ]
-    return make_chart(
+    return chart_of(
         results,
         cells,
         topic=("series",),
+        metrics=[TPS.metric],
         title="over time",
         caption=(
             f"One trial of each variant{'' if rounds[1:] else f', from round {rounds[0]}'}:",

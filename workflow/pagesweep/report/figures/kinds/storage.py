@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean, geometric_mean
 
+from pagesweep.core.metrics import describe
 from pagesweep.core.steps import SUM_STEPS
 from pagesweep.report import labels
 from pagesweep.report.figures import facets, views, wording
-from pagesweep.report.figures.chart import Chart, make_chart, measure_title
+from pagesweep.report.figures.chart import Chart, chart_of, measure_title
 from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL
-from pagesweep.report.figures.results import Measure, Point, Results
 from pagesweep.report.figures.tiles import HeatMaps
+from pagesweep.report.results import Measure, Reading, Results
 
 # For each axis: its label, its words in a title, and its part of a file name.
 _AXES = {
@@ -23,12 +24,12 @@ _MOST_ACROSS = 4
 
 
 def charts(results: Results) -> Iterator[Chart]:
-    for measure in facets.main_measures(results):
+    for measure in results.shown:
         if measure.step not in ("", *SUM_STEPS):
             continue
         for column in _AXES:
             held = [c for c in (*CONDITIONS, WAL) if c not in (*_STORAGE, *_AXES)]
-            sized = [point for point in results.points[measure] if point.cell[column]]
+            sized = [point for point in results.points[measure] if getattr(point.cell, column)]
             for points in facets.group(sized, held):
                 panels = facets.group(points, _STORAGE)
                 if (
@@ -39,28 +40,29 @@ def charts(results: Results) -> Iterator[Chart]:
                     yield _chart(results, measure, points, column)
 
 
-def average(points: Sequence[Point]) -> Point:
+def average(points: Sequence[Reading]) -> Reading:
     """One cell over all storages. Leaving one out would pass its absence off as an effect."""
     values = [point.value for point in points if point.value is not None]
     ratios = [point.ratio for point in points if point.ratio]
     if len(values) < len(points):
-        return Point(points[0].cell, _NOT_ON_ALL)
-    return Point(
+        return Reading(points[0].cell, points[0].metric, status=_NOT_ON_ALL)
+    return Reading(
         points[0].cell,
-        "ok",
+        points[0].metric,
+        status="ok",
         n=min(point.n for point in points),
         mean=fmean(values),
         ratio=geometric_mean(ratios) if len(ratios) == len(points) else None,
-        is_baseline=all(point.is_baseline for point in points),
+        verdict="baseline" if all(point.is_baseline for point in points) else "",
     )
 
 
-def _chart(results: Results, measure: Measure, points: list[Point], column: str) -> Chart:
+def _chart(results: Results, measure: Measure, points: list[Reading], column: str) -> Chart:
     axis_label, words, name = _AXES[column]
     across, upward = facets.axis(points, DATA), facets.axis(points, column)
     grids, varied = {}, []
     for panel in facets.group(points, _STORAGE):
-        title = labels.conditions(panel[0].cell, _STORAGE)
+        title = labels.in_words(panel[0].cell, _STORAGE)
         grids[title] = views.lay_out(panel, across, column, upward)
         # A storage with one size says nothing on this axis, and would empty the other rows.
         varied += [title] if len(facets.axis(panel, column)) > 1 else []
@@ -84,9 +86,10 @@ def _chart(results: Results, measure: Measure, points: list[Point], column: str)
         maps = (maps[0], (*maps[1][:-1], replace(maps[1][-1], heading="% of baseline")))
     if not 1 < len(grids) <= _MOST_ACROSS:
         maps = tuple(zip(*maps, strict=True))
-    return make_chart(
+    return chart_of(
         results,
         facets.cells(points),
+        metrics=[measure.metric],
         topic=(measure.step, measure.metric, "by", name),
         title=f"{measure_title(measure)}, data block against {words}",
         caption=(
@@ -99,7 +102,7 @@ def _chart(results: Results, measure: Measure, points: list[Point], column: str)
             views.FILLED,
             averaged,
             wording.explain_holes(placed),
-            wording.explain_metric(measure.metric),
+            describe(measure.metric).note,
         ),
         body=HeatMaps(maps),
     )

@@ -1,4 +1,4 @@
-"""A study's tables, read into what the figures need."""
+"""The figures' released model. Its points and results are accepted by today's figures."""
 
 import math
 import re
@@ -8,19 +8,31 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pagesweep.core.columns import CELL_COLUMNS, CONDITIONS
+from pagesweep.compat.report import labels
+from pagesweep.core.columns import CELL_COLUMNS, CONDITIONS, CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import is_baseline, step_key
-from pagesweep.report import labels
+from pagesweep.report.results import LEFT_OUT, NO_RESULT, NOT_MEASURED, Measure
+from pagesweep.report.results import Results as Model
 from pagesweep.tables.files import read_table
 
 Cell = Mapping[str, str]
 Key = tuple[str, ...]
 
-# Why a cell has no value, beside the statuses in the tables.
-NO_RESULT = "no result"
-LEFT_OUT = "left out"
-NOT_MEASURED = "not measured"
+
+class _Columns(dict[str, str]):
+    """A released cell, which is a dictionary, that also passes for `CellColumns`."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return getattr(CellColumns.of(self), name)
+
+    def __eq__(self, other: object) -> bool:
+        return key(self) == other if isinstance(other, tuple) else super().__eq__(other)
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(key(self))
 
 
 @dataclass(frozen=True)
@@ -40,6 +52,13 @@ class Point:
     verdict: str = ""
     is_baseline: bool = False
 
+    metric = ""
+    min = property(lambda self: self.least)
+    max = property(lambda self: self.most)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "cell", _Columns(self.cell))
+
     @property
     def value(self) -> float | None:
         """The mean, unless a round timed out: the mean of the others would flatter the cell."""
@@ -55,20 +74,13 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Measure:
-    workload: str
-    step: str
-    metric: str
-
-
-@dataclass(frozen=True)
 class Trial:
     cell: Cell
     round: int
     raw: Path
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Results:
     context: StudyContext
     # With a point for every cell of the workload, measured or not.
@@ -81,6 +93,10 @@ class Results:
     storage_settings: Mapping[str, list[str]]
     varying: Mapping[str, list[str]]  # by workload, the columns in which its cells differ
     varying_anywhere: list[str]
+    model: Model | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(vars(self).get("model"), name)
 
 
 def key(cell: Cell, columns: Iterable[str] = CELL_COLUMNS) -> Key:
@@ -89,6 +105,7 @@ def key(cell: Cell, columns: Iterable[str] = CELL_COLUMNS) -> Key:
 
 def read_results(tables: Path) -> Results:
     context = StudyContext.read(tables)
+    model = Model(tables.parent) if tables.name == "tables" else None
     points = _with_holes(_points(_rows(tables, "summary")), context)
     trials = _rows(tables, "trials")
     cells: dict[str, dict[Key, Cell]] = defaultdict(dict)
@@ -102,6 +119,7 @@ def read_results(tables: Path) -> Results:
             storage_settings[row["subject"]].append(f"{row['name']}={row['value']}")
     return Results(
         context=context,
+        model=model,
         points=points,
         plans=_plans(_rows(tables, "plans")),
         unstable=frozenset(

@@ -1,0 +1,1 @@
+from pagesweep.report.figures.estimate import Span as Estimate

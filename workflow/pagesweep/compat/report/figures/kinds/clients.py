@@ -1,0 +1,1 @@
+from pagesweep.report.figures.kinds.clients import Spans as Estimates

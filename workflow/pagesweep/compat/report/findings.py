@@ -1,0 +1,1 @@
+from pagesweep.report.findings import Statement as Claim

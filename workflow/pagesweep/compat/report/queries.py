@@ -1,0 +1,1 @@
+from pagesweep.tables.rows import PlanRow as Run

@@ -49,23 +49,25 @@ function chooser(name, options, chosen, onChange) {
 const distinct = (values) => [...new Set(values)];
 const ascending = (sizes) => distinct(sizes).sort((a, b) => a - b);
 
-function number(value) {
+// Values keep three digits, as in text and figures; ticks and whole sizes drop their zeros.
+function number(value, minimumSignificantDigits = 1) {
   if (value === null) return "n/a";
-  const options = Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 };
+  const options = Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { minimumSignificantDigits, maximumSignificantDigits: 3 };
   return value.toLocaleString("en-US", options);
 }
 
 function bytes(value) {
   const units = ["B", "kB", "MB", "GB", "TB", "PB"];
   const power = Math.min(5, Math.max(0, Math.floor(Math.log2(Math.abs(value) || 1) / 10)));
-  return `${number(value / 1024 ** power)} ${units[power]}`;
+  const scaled = value / 1024 ** power;
+  return `${number(scaled, Number.isInteger(scaled) ? 1 : 3)} ${units[power]}`;
 }
 
 function quantity(value, unit) {
   if (value === null) return "n/a";
   if (unit === "bytes") return bytes(value);
   if (unit === "share") return `${(100 * value).toFixed(2)}%`;
-  return `${number(value)} ${unit}`.trim();
+  return `${number(value, value ? 3 : 1)} ${unit}`.trim();
 }
 
 function change(ratio) {

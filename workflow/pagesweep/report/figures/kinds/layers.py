@@ -77,8 +77,8 @@ def charts(results: Results) -> Iterator[Chart]:
             continue
         first = next(iter(measures.values()))
         for family in facets.group(results.points[first], ["scale"]):
-            everything = [layer[p.cell] for layer in layers.values() for p in family]
-            if facets.worth_drawing(everything, first.metric):
+            own = {name: [layers[name][p.cell] for p in family] for name in filter(_colour, layers)}
+            if any(facets.worth_drawing(points, name) for name, points in own.items()):
                 for points in facets.split_rows(results, family):
                     yield _chart(results, first, points, layers)
 

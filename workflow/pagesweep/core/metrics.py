@@ -65,8 +65,9 @@ _COUNTED = {
     "pg_data_write_bytes": _bytes("data written by PostgreSQL", "writes", layer=4),
     "device_write_bytes": _bytes("written to the device", "device writes", shown=True, layer=5),
     "device_read_bytes": _bytes("read from the device", "device reads", shown=True, layer=9),
-    "deferred_write_bytes": Metric(
-        "device writes deferred to the closing checkpoint", "bytes", None, "device writes", layer=8
+    "deferred_write_bytes": replace(
+        _bytes("device writes deferred to the closing checkpoint", "device writes", layer=8),
+        good=None,
     ),
     # These four exist only where data and WAL have devices of their own.
     "data_device_write_bytes": _bytes("written to the data device", "device writes", layer=7),

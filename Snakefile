@@ -4,5 +4,4 @@
 include: "workflow/Snakefile"
 
 
-# Including a file forgets its default target.
-workflow.default_target = "all"
+engine.default_to("all")

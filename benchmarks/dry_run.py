@@ -1,45 +1,48 @@
-"""A dry run of 10,000 trials, beside bare Snakemake on 10,000 trivial jobs.
+"""CPU time and peak memory of a dry run by its trials, beside bare Snakemake on as many jobs.
 
-.venv/bin/python benchmarks/dry_run.py
+.venv/bin/python benchmarks/dry_run.py [TRIALS...]
 """
 
+import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from pagesweep.files import ROOT
 
 BARE = """
 rule all:
-    input: expand("out/{n}.txt", n=range(10_000))
+    input: expand("out/{n}.txt", n=range(config["jobs"]))
 rule one:
     output: "out/{n}.txt"
     shell: "touch {output}"
 """
+CELLS = 500
 STUDY = f"""
 study: large
 grid: {{data_block: [2, 4, 8, 16, 32], wal_block: [2, 4, 8, 16]}}
-rounds: 5
-workloads: {{name: w, kind: pgbench, scale: [1, 2, 3, 4, 5], clients: {list(range(1, 21))}}}
+workloads: {{name: w, kind: pgbench, scale: [1, 2, 3, 4, 5], clients: {list(range(1, 6))}}}
 """
 
 
-def seconds(folder: str, *arguments: str | Path) -> float:
+def cost(folder: str, *arguments: str | Path) -> str:
     command = [sys.executable, "-m", "snakemake", "--dry-run", *map(str, arguments)]
-    began = time.monotonic()
-    subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-    return time.monotonic() - began
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit("The dry run failed.")
+    return f"{usage.ru_utime + usage.ru_stime:.1f} s, {usage.ru_maxrss / 1024:.0f} MB"
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "Snakefile").write_text(BARE)
-        Path(folder, "study.yaml").write_text(STUDY)
-        bare = seconds(folder)
-        ours = seconds(folder, "--snakefile", ROOT / "Snakefile", "--configfile", "study.yaml")
-    print(f"bare Snakemake: {bare:.1f} s; pagesweep: {ours:.1f} s; ratio: {ours / bare:.2f}")
+    for trials in map(int, sys.argv[1:] or ["2500", "10000", "50000"]):
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "Snakefile").write_text(BARE)
+            Path(folder, "study.yaml").write_text(f"{STUDY}rounds: {trials // CELLS}")
+            bare = cost(folder, "--config", f"jobs={trials}")
+            ours = cost(folder, "--snakefile", ROOT / "Snakefile", "--configfile", "study.yaml")
+        print(f"{trials:,} trials: {ours}; bare Snakemake: {bare}", flush=True)
 
 
 if __name__ == "__main__":

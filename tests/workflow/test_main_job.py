@@ -17,6 +17,7 @@ from pagesweep.keys.fields import Input
 from pagesweep.keys.settings import catalogue
 from pagesweep.postgres import settings
 from pagesweep.study.load import load_plan
+from pagesweep.trial import attempts
 from pagesweep.workloads import tpch, tpch_data
 from project import POSTGRES_15, ROOT, Project, own_server, study
 
@@ -82,7 +83,9 @@ def test_results_that_differ_fail_the_run_once_the_tables_are_written(main, proj
     path = project.record_paths()[0]
     record = json.loads(path.read_text())
     record["queries"][6]["digest"] = "another"
-    path.write_text(json.dumps(record, indent=1) + "\n")
+    raw = attempts.begin(path)
+    shutil.copytree(path.parent / record["raw"], raw, dirs_exist_ok=True)
+    attempts.finish(path, raw, record)
     assert "q07" in project.write(study(WRITES, OLAP, grid=GRID)).run("tables", fails=True)
     assert project.table("warnings", step="q07")
 

@@ -50,13 +50,14 @@ def run(
     ] = None,
 ) -> None:
     """Run a study, or go on with it."""
-    from pagesweep.run import launch, publish
+    from pagesweep.run import engine, launch, publish
     from pagesweep.study.load import load_plan
 
+    engine.check_version()
     words = list(arguments or [])
     named = bool(words) and launch.is_study_file(words[0])
     study = _chosen(Path(words.pop(0)) if named else None)
-    plan = load_plan(study, launch.overrides(words))
+    plan = load_plan(study, engine.Arguments(words).config)
     if status := launch.launch(study, words):
         raise typer.Exit(status)
     if launch.makes_report(words):
@@ -85,12 +86,14 @@ def init(
 @app.command()
 def check(study: StudyFile = None) -> None:
     """Validate the study and this machine, and estimate time and disk."""
-    from pagesweep.run import checks, status
+    from pagesweep.run import checks
     from pagesweep.run.forecast import forecast
+    from pagesweep.run.layout import Layout
     from pagesweep.study.load import load_plan
 
     plan = load_plan(_chosen(study))
-    ahead = forecast(plan, status.unfinished(plan))
+    (layout := Layout(plan)).check_size()
+    ahead = forecast(plan, layout.unfinished())
     print(f"Study {plan.study.study}: {len(plan.cells):,} cells, {plan.study.rounds} rounds.")
     print(*ahead.lines(), sep="\n")
     for source in plan.sources:

@@ -43,8 +43,7 @@ rule build_variant:
 
 rule list_builds:
     input:
-        study.stamps_of("build", study.plan.variants),
-        study.study_stamp,
+        study.listed_builds,
     output:
         f"{RESULTS}/tables/builds.csv",
     log:

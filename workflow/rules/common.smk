@@ -4,8 +4,7 @@ RESULTS = study.folder
 LOGS = f"{RESULTS}/logs"
 OTHER_TABLES = "facts grids hosts measurements plan_changes plans results settings trials".split()
 PYTHON_ENV = "../../envs/python.yaml"
-# A job that claims these runs alone. For a cluster, no number of cores need be given.
-ALL_CORES = workflow.resource_settings.cores or 1
+ALL_CORES = engine.cores  # a job that claims these runs alone
 
 
 wildcard_constraints:
@@ -21,6 +20,11 @@ def job(name):
 def made_once(find):
     """Inputs that must exist, but whose being made anew repeats nothing."""
     return lambda wildcards: [ancient(path) for path in find(wildcards[0])]
+
+
+def records(analytical=None):
+    """Listed only once the study is known not to be too large."""
+    return lambda wildcards: study.records(analytical)
 
 
 def planned_order(wildcards):

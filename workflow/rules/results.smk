@@ -1,22 +1,10 @@
 # Takes the records. Makes the tables, the figures, the report and the locked study.
-
-
-rule stamp_study:
-    """Removes the stamps of earlier forms of the study, so that going back to one is noticed."""
-    output:
-        study.study_stamp,
-    log:
-        f"{LOGS}/stamp_study.log",
-    localrule: True
-    conda:
-        PYTHON_ENV
-    shell:
-        job("stamp_study")
+#
+# Whether these files still stand is decided by their seals: see pagesweep/run/derived.py.
 
 
 rule lock_study:
     input:
-        study.study_stamp,
         study.stamps_of("source", study.sources),
     output:
         f"{RESULTS}/study.lock.yaml",
@@ -31,8 +19,7 @@ rule lock_study:
 
 rule write_tables:
     input:
-        study.records(),
-        study.study_stamp,
+        records(),
         f"{RESULTS}/study.lock.yaml",
     output:
         context=f"{RESULTS}/tables/study.json",

@@ -3,9 +3,7 @@
 
 rule all:
     input:
-        study.ready,
-        study.records(),
-        study.study_stamp,
+        records(),
         f"{RESULTS}/study.lock.yaml",
         f"{RESULTS}/tables/builds.csv",
         f"{RESULTS}/figures/index.json",
@@ -15,50 +13,40 @@ rule all:
 
 rule builds:
     input:
-        study.ready,
         study.stamps_of("build", study.plan.variants),
-        study.study_stamp,
         f"{RESULTS}/tables/builds.csv",
 
 
 rule datasets:
     input:
-        study.ready,
         study.stamps_of("dataset", study.datasets),
         study.stamps_of("files", study.shared_files),
 
 
 rule oltp:
     input:
-        study.ready,
-        study.records(analytical=False),
+        records(analytical=False),
 
 
 rule olap:
     input:
-        study.ready,
-        study.records(analytical=True),
+        records(analytical=True),
 
 
 rule tables:
     input:
-        study.ready,
-        study.records(),
-        study.study_stamp,
+        records(),
+        f"{RESULTS}/tables/builds.csv",
         f"{study.stamps}/results-agree.json",
 
 
 rule figures:
     input:
-        study.ready,
-        study.records(),
-        study.study_stamp,
+        records(),
         f"{RESULTS}/figures/index.json",
 
 
 rule report:
     input:
-        study.ready,
-        study.records(),
-        study.study_stamp,
+        records(),
         f"{RESULTS}/report.html",

@@ -14,7 +14,7 @@ Each is there only if the workload made it.
 
 import json
 from pathlib import Path
-from typing import Any, Literal, TypedDict, cast
+from typing import Any, Literal, NotRequired, TypedDict, cast
 
 from pagesweep.errors import PagesweepError
 
@@ -106,6 +106,7 @@ class Record(TypedDict):
     measurements: list[Measurement]  # in an unsupported record, the main ones with that status
     queries: list[QueryResult]
     warnings: list[Notice]
+    checksum: NotRequired[str]  # SHA-256 of all the rest, as compact JSON with sorted keys
 
 
 class DamagedRecord(PagesweepError):
@@ -118,8 +119,8 @@ def read_record(path: Path) -> Record:
         version = int(record["format"])
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise DamagedRecord(
-            f"{path}: not a whole record ({error}). Delete this one file and run the study "
-            "again: it is restored from its attempt, or else measured."
+            f"{path}: not a whole record ({error}). Run the study again: "
+            "it is restored from its attempt, or else measured."
         ) from None
     if version > FORMAT:
         raise PagesweepError(

@@ -1,6 +1,5 @@
 """What is still to be built, loaded and measured, and about how much time and disk that takes."""
 
-import contextlib
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -10,7 +9,7 @@ from pagesweep.build.download import cached_versions
 from pagesweep.build.source import Pinned
 from pagesweep.build.variant import build_entry
 from pagesweep.core import units
-from pagesweep.core.record import DamagedRecord, read_record
+from pagesweep.core.record import read_record
 from pagesweep.core.units import GB, MB, show_size, show_time
 from pagesweep.files import short_hash
 from pagesweep.host.memory import available_memory
@@ -19,6 +18,7 @@ from pagesweep.run.layout import Layout
 from pagesweep.study.cells import Cell, Source, Trial, Variant
 from pagesweep.study.held import Held
 from pagesweep.study.plan import Plan
+from pagesweep.trial import attempts
 from pagesweep.trial.datasets import dataset_entry
 
 # Rough costs on a current server, until finished trials tell better.
@@ -198,8 +198,7 @@ def _finished_seconds(plan: Plan) -> dict[str, float]:
         kin = taken[_kin(cell)]
         for number in range(1, plan.study.rounds + 1):
             path = Trial(cell, number).record(plan.folder)
-            if len(kin) < _SAMPLES and path.exists():
-                with contextlib.suppress(DamagedRecord):
-                    record = read_record(path)
-                    kin += [record["finished"] - record["started"]] * (record["status"] == "ok")
+            if len(kin) < _SAMPLES and path.exists() and (sound := attempts.examine(path).sound):
+                record = read_record(sound)
+                kin += [record["finished"] - record["started"]] * (record["status"] == "ok")
     return {kin: statistics.fmean(seconds) for kin, seconds in taken.items() if seconds}

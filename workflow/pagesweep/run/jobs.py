@@ -10,15 +10,16 @@ from pagesweep.build.source import ensure_source, knows_setting, pin
 from pagesweep.build.toolchain import ensure_toolchain
 from pagesweep.build.variant import ensure_build
 from pagesweep.errors import PagesweepError
-from pagesweep.files import read_json, write_atomically, write_json
+from pagesweep.files import RESULTS, write_atomically, write_json
 from pagesweep.host.account import scratch_parent
 from pagesweep.host.locks import machine
 from pagesweep.keys.settings import NEWEST_KNOWN, catalogue
 from pagesweep.progress import say
 from pagesweep.run import publish
 from pagesweep.run.checks import machine_problems
+from pagesweep.run.derived import DERIVED, Seal
 from pagesweep.run.forecast import forecast
-from pagesweep.run.layout import Layout, renew_study_stamp
+from pagesweep.run.layout import Layout
 from pagesweep.run.state import Run
 from pagesweep.run.supervision import Failed, reported, supervised
 from pagesweep.study.cells import Trial
@@ -79,8 +80,8 @@ def generate_files(run: Run, name: str, output: Path) -> None:
 
 
 def _is_due(run: Run, trial: Trial) -> bool:
-    newest = attempts.newest(trial.record(run.plan.folder))
-    return newest is None or str(newest) == run.forced.get(trial.key)
+    found = attempts.examine(trial.record(run.plan.folder))
+    return not found.sound or str(found.attempt) == run.forced.get(trial.key)
 
 
 def _measure(run: Run, trial: Trial) -> None:
@@ -115,20 +116,13 @@ def measure_batch(run: Run, name: str, output: Path) -> None:
     write_json(output, {})
 
 
-def stamp_study(run: Run, name: str, output: Path) -> None:
-    renew_study_stamp(output)
-
-
 def lock_study(run: Run, name: str, output: Path) -> None:
     write_atomically(output, run.plan.lock_yaml())
 
 
 def list_builds(run: Run, name: str, output: Path) -> None:
-    layout = Layout(run.plan)
-    variants = run.plan.variants
-    publish.write_builds(
-        output, [(v, read_json(Path(layout.stamp("build", k)))) for k, v in variants.items()]
-    )
+    facts = Layout(run.plan).build_facts()
+    publish.write_builds(output, [(run.plan.variants[k], one) for k, one in facts.items() if one])
 
 
 def write_tables(run: Run, name: str, output: Path) -> None:
@@ -142,15 +136,22 @@ def check_results(run: Run, name: str, output: Path) -> None:
     write_json(output, {})
 
 
-def draw_figures(run: Run, name: str, output: Path) -> None:
+def draw_figures(run: Run, name: str, output: Path) -> list[Path]:
+    from pagesweep.report.figures import remove_figures
+
+    layout = Layout(run.plan)
+    seal, figures = Seal(layout, "draw_figures"), run.plan.folder / "figures"
+    # Only what is missing or shows other data is drawn, so what cannot be trusted goes first.
+    if not seal.read()[0]:
+        remove_figures(run.plan.folder)
+    for path in seal.changed():
+        (figures / path.name).unlink(missing_ok=True)
     with machine():
         drawn = publish.figures(run.plan.folder)
     # `snakemake --report` shows only what lies in an output.
-    gallery = Path(Layout(run.plan).stamps, "gallery")
+    gallery = Path(layout.stamps, "gallery")
     gallery.mkdir(exist_ok=True)
-    for path in drawn:
-        if path.suffix == ".png":
-            shutil.copyfile(path, gallery / path.name)
+    return drawn + [shutil.copyfile(p, gallery / p.name) for p in drawn if p.suffix == ".png"]
 
 
 def draw_figure(run: Run, name: str, output: Path) -> None:
@@ -166,7 +167,8 @@ def write_report(run: Run, name: str, output: Path) -> None:
         publish.report(run.plan.folder)
 
 
-JOBS: dict[str, Callable[[Run, str, Path], None]] = {
+# A job returns the files that it has made besides its outputs, if any.
+JOBS: dict[str, Callable[[Run, str, Path], list[Path] | None]] = {
     "fetch_source": fetch_source,
     "install_toolchain": install_toolchain,
     "build_variant": build_variant,
@@ -175,7 +177,6 @@ JOBS: dict[str, Callable[[Run, str, Path], None]] = {
     "measure_oltp": measure_trial,
     "measure_olap": measure_trial,
     "measure_batch": measure_batch,
-    "stamp_study": stamp_study,
     "lock_study": lock_study,
     "list_builds": list_builds,
     "write_tables": write_tables,
@@ -190,7 +191,12 @@ def main(rule: str, log: str, output: str, *rest: str) -> int:
     name = rest[-1].partition("=")[2]  # the last word is `--`, or the rule's one wildcard
     try:
         with supervised(), reported(f"{rule.replace('_', ' ')} {name}".strip(), Path(log)):
-            JOBS[rule](Run.load(), name, Path(output))
+            run = Run.load(Path(log).relative_to(RESULTS).parts[0])
+            seal = Seal(Layout(run.plan), rule)
+            basis = seal.basis() if rule in DERIVED else None
+            more = JOBS[rule](run, name, Path(output)) or []
+            if basis:
+                seal.write(basis, [*map(Path, (output, *rest[: rest.index("--")])), *more])
     except Failed:
         return 1
     return 0

@@ -1,6 +1,5 @@
 """Starting Snakemake from any folder."""
 
-import argparse
 import os
 import shutil
 import signal
@@ -9,18 +8,15 @@ import sys
 import sysconfig
 import time
 from pathlib import Path
-from typing import Any, cast
-
-from snakemake.cli import get_argument_parser, parse_config
 
 from pagesweep.files import RESULTS, ROOT
 from pagesweep.host.locks import is_locked, locked
 from pagesweep.host.process import die_with_parent
 from pagesweep.progress import say
+from pagesweep.run.engine import LOCKS, Arguments
 from pagesweep.run.hooks import ALIVE, RUNS
 
 _TARGETS = ("all", "builds", "datasets", "oltp", "olap", "tables", "figures", "report")
-_LOOKS_ONLY = ("dryrun", "report", "lint", "dag", "rulegraph", "summary", "list_rules", "unlock")
 
 
 def is_study_file(word: str) -> bool:
@@ -30,28 +26,14 @@ def is_study_file(word: str) -> bool:
     return word not in _TARGETS and not word.startswith(("-", f"{RESULTS}/"))
 
 
-def _parsed(arguments: list[str]) -> argparse.Namespace:
-    return cast(argparse.Namespace, get_argument_parser().parse_args(arguments))
-
-
-def overrides(arguments: list[str]) -> dict[str, Any]:
-    return dict(parse_config(_parsed(arguments).config))
-
-
-def runs_jobs(arguments: list[str]) -> bool:
-    parsed = _parsed(arguments)
-    return not any(getattr(parsed, flag) for flag in _LOOKS_ONLY)
-
-
 def makes_report(arguments: list[str]) -> bool:
-    parsed = _parsed(arguments)
-    whole = not {"all", "report"}.isdisjoint(parsed.targets or ["all"])
-    return whole and runs_jobs(arguments) and not (parsed.until or parsed.omit_from)
+    asked = Arguments(arguments)
+    return bool(asked.targets & {"all", "report"}) and asked.runs_jobs and not asked.stops_early
 
 
 def launch(study: Path, arguments: list[str]) -> int:
     """Run the workflow, after any other run in this folder. Returns Snakemake's exit status."""
-    if not runs_jobs(arguments):
+    if not Arguments(arguments).runs_jobs:
         return _snakemake(study, arguments)
     with locked(Path(".snakemake/pagesweep.launch"), waiting="the other run in this folder to end"):
         if is_locked(ALIVE):
@@ -60,7 +42,7 @@ def launch(study: Path, arguments: list[str]) -> int:
             time.sleep(1)
         # No run of ours is alive here, so what it left is stale. Another workflow's is not ours.
         if any(RUNS.glob("*")):
-            for stale in (Path(".snakemake/locks"), RUNS):
+            for stale in (LOCKS, RUNS):
                 shutil.rmtree(stale, ignore_errors=True)
         return _snakemake(study, arguments)
 
@@ -75,7 +57,7 @@ def _snakemake(study: Path, arguments: list[str]) -> int:
     command += ["--snakefile", str(ROOT / "workflow/Snakefile"), "--configfile", str(study)]
     if "--workflow-profile" not in arguments:
         command += ["--workflow-profile", str(ROOT / "profiles/default")]
-    if not any(getattr(_parsed(arguments), flag) for flag in ("cores", "jobs", "profile")):
+    if not Arguments(arguments).has_cores:
         command += ["--cores", "1"]
     path = f"{os.environ.get('PATH', os.defpath)}:{sysconfig.get_path('scripts')}"
     with subprocess.Popen(

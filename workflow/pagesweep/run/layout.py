@@ -1,15 +1,24 @@
 """The files that the rules ask for. The Snakefile reads the study through this alone."""
 
+import contextlib
 import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from pagesweep.files import RESOURCES, short_hash, write_json
+from pagesweep.core.record import read_record
+from pagesweep.errors import PagesweepError
+from pagesweep.files import RESOURCES, read_json, short_hash
 from pagesweep.study.cells import Cell, Source, Trial, Variant
 from pagesweep.study.plan import Plan
 from pagesweep.trial import attempts
+
+# What one run hands to Snakemake, which holds every job in memory. A study may be larger.
+MAX_TRIALS_AT_ONCE = 50_000
+BUILD_FACTS = ("version", "compiler", "seconds", "sha256")
+_PRESENTING = ("core", "tables", "analysis", "report")
 
 
 @dataclass(frozen=True)
@@ -25,19 +34,56 @@ class Layout:
         self.plan, self._begin = plan, begin
         self.folder = str(plan.folder)
         self.stamps = f"{self.folder}/.stamps"
-        self.batches = plan.batches()
-        self._batch = {t.key: name for name, batch in self.batches.items() for t in batch}
-        self._place = {key: place for place, key in enumerate([*self._batch, *self.batches])}
+        self.size = len(plan.cells) * plan.study.rounds
 
     @cached_property
     def mode(self) -> Mode:
         """Snakemake says how it was called only after the Snakefile has been read."""
         return self._begin(self)
 
-    def ready(self, wildcards: object) -> list[str]:
-        """The first input of every target. It names no file, but lets the run begin."""
-        assert self.mode
+    def ready(self, wildcards: object = None) -> list[str]:
+        """Let the run begin, if it has not. As a rule's input, it names no file."""
+        if "mode" not in vars(self):
+            self.mode = self._begin(self)
         return []
+
+    @cached_property
+    def batches(self) -> dict[str, list[Trial]]:
+        return self.plan.batches()
+
+    @cached_property
+    def _batch(self) -> dict[str, str]:
+        return {trial.key: name for name, batch in self.batches.items() for trial in batch}
+
+    @cached_property
+    def _place(self) -> dict[str, int]:
+        return {key: place for place, key in enumerate([*self._batch, *self.batches])}
+
+    @cached_property
+    def copies(self) -> dict[str, attempts.Copies]:
+        """What is stored of each trial that has ended, by the trial's key."""
+        begun = [cell for cell in self.plan.cells if Path(self.folder, "trials", cell.key).exists()]
+        trials = (Trial(cell, n + 1) for cell in begun for n in range(self.plan.study.rounds))
+        found = ((one.key, attempts.examine(one.record(self.plan.folder))) for one in trials)
+        return {key: copies for key, copies in found if copies.attempt}
+
+    def is_finished(self, key: str) -> bool:
+        return key in self.copies and self.copies[key].sound is not None
+
+    def unfinished(self) -> list[Trial]:
+        trials = (trial for batch in self.batches.values() for trial in batch)
+        return [trial for trial in trials if not self.is_finished(trial.key)]
+
+    def check_size(self, forcing: bool = False) -> None:
+        done = 0 if forcing else sum(not found.faulty for found in self.copies.values())
+        if self.size - done > MAX_TRIALS_AT_ONCE:
+            rounds = (done + MAX_TRIALS_AT_ONCE) // len(self.plan.cells)
+            cure = f"Run it with `rounds: {rounds}` first, then raise that: no trial is repeated."
+            raise PagesweepError(
+                f"Study {self.plan.study.study} has {self.size - done:,} trials to run; the limit "
+                f"for one run is {MAX_TRIALS_AT_ONCE:,}. "
+                + (cure if rounds and not forcing else "Shorten an axis, or lower `rounds`.")
+            )
 
     @cached_property
     def sources(self) -> dict[str, Source]:
@@ -54,12 +100,18 @@ class Layout:
         """A cell for each set of files that all variants load."""
         return {name: cell for cell in self.plan.cells if (name := self._shared_name(cell))}
 
+    def record(self, key: str) -> str:
+        return f"{self.folder}/trials/{key}.json"
+
     def records(self, analytical: bool | None = None) -> list[str]:
+        """Those of a very large study that are sound are left out. The tables' seal covers them."""
+        large = self.size > MAX_TRIALS_AT_ONCE
+        sound = {key for key, found in self.copies.items() if not found.faulty} if large else ()
         return [
-            f"{self.folder}/trials/{trial.key}.json"
+            self.record(trial.key)
             for batch in self.batches.values()
             for trial in batch
-            if analytical in (None, trial.cell.workload.analytical)
+            if analytical in (None, trial.cell.workload.analytical) and trial.key not in sound
         ]
 
     def record_pattern(self, analytical: bool) -> str:
@@ -75,7 +127,7 @@ class Layout:
 
     @cached_property
     def study_stamp(self) -> str:
-        """Named by all that the tables show, so that changing the study back remakes them."""
+        """Names the study as it now stands, and the code that presents it."""
         shown = [self.plan.with_defaults(), sorted(self.plan.by_key), _presentation()]
         return self.stamp("study", short_hash(shown))
 
@@ -83,6 +135,30 @@ class Layout:
         source = self.plan.variants[variant].source
         toolchain = self.stamp("toolchain", source.section.toolchain)
         return [self.stamp("source", source.key), toolchain]
+
+    def build_facts(self) -> dict[str, dict[str, Any] | None]:
+        """Of each variant, from its build's stamp or else from a record."""
+        stored = {
+            self.plan.trial(key).cell.variant.key: found.sound
+            for key, found in self.copies.items()
+            if found.sound
+        }
+        facts = {name: self.stamped_build(name) for name in self.plan.variants}
+        for name, path in stored.items():
+            facts[name] = facts[name] or dict(read_record(path)["build"])
+        return {name: one and {k: one[k] for k in BUILD_FACTS} for name, one in facts.items()}
+
+    def stamped_build(self, variant: str) -> dict[str, Any] | None:
+        with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+            facts = read_json(Path(self.stamp("build", variant)))
+            return {name: facts[name] for name in BUILD_FACTS}
+        return None
+
+    def listed_builds(self, wildcards: object) -> list[str]:
+        """No variant is built only to be listed: its records tell of it."""
+        due = {trial.cell.variant.key for trial in self.unfinished()}
+        names = (name for name in self.plan.variants if name in due or self.stamped_build(name))
+        return self.stamps_of("build", names)
 
     def dataset_inputs(self, dataset: str) -> list[str]:
         return self._build_stamps(self.datasets[dataset].variant)
@@ -117,7 +193,7 @@ class Layout:
         return self.plan.trial(key)
 
     def _is_settled(self, trial: Trial) -> bool:
-        return not self.mode.forcing and attempts.is_finished(trial.record(self.plan.folder))
+        return not self.mode.forcing and self.is_finished(trial.key)
 
     def _needs(self, cell: Cell) -> list[str]:
         stamps = self._build_stamps(cell.variant)
@@ -136,16 +212,10 @@ class Layout:
         return entry.folder.name if entry else None
 
 
-def renew_study_stamp(stamp: Path) -> None:
-    for older in stamp.parent.glob("*.json"):
-        older.unlink()
-    write_json(stamp, {})
-
-
 def _presentation() -> str:
     """A hash of the code that makes tables, figures and report, so that an upgrade redraws."""
     package, digest = Path(__file__).parents[1], hashlib.sha256()
-    for folder in (package / "analysis", package / "report", RESOURCES / "report"):
+    for folder in (*(package / name for name in _PRESENTING), RESOURCES / "report"):
         for path in sorted(folder.rglob("*.*")):
             if path.suffix != ".pyc":
                 digest.update(path.read_bytes())

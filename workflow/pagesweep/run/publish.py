@@ -10,23 +10,30 @@ from pathlib import Path
 from typing import Any
 
 from pagesweep.core.units import KB
+from pagesweep.errors import PagesweepError
 from pagesweep.files import write_atomically
+from pagesweep.progress import say
+from pagesweep.run.layout import BUILD_FACTS, Layout
 from pagesweep.study.cells import Variant
 from pagesweep.study.plan import Plan
 from pagesweep.trial import attempts
-
-_BUILD_FACTS = ("version", "compiler", "seconds", "sha256")
 
 
 def tables(plan: Plan, folder: Path) -> None:
     """Of the trials that are finished. Into any other folder than the study's, as a preview."""
     from pagesweep.analysis.pipeline import write_tables
 
-    records = {trial.record(plan.folder): trial.cell.columns for trial in plan.trials()}
-    context = plan.context()
+    layout, context = Layout(plan), plan.context()
+    for found in layout.copies.values():  # a run takes days, so they are examined anew
+        if found.faulty:
+            say(found.complaint())
+            attempts.mend(found)
+    finished = [trial for trial in plan.trials() if layout.is_finished(trial.key)]
+    records = {trial.record(plan.folder): trial.cell.columns for trial in finished}
     if folder != plan.folder:
-        records = {path: cell for path, cell in records.items() if attempts.looks_whole(path)}
         context = replace(context, origin="preview")
+    elif missing := layout.unfinished():
+        raise PagesweepError(f"{layout.record(missing[0].key)} is not sound. Run the study again.")
     write_tables(context, records, folder / "tables", records)
 
 
@@ -59,11 +66,11 @@ def closing_words(folder: Path) -> str:
 def write_builds(path: Path, builds: list[tuple[Variant, dict[str, Any]]]) -> None:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["build", "data_block_kb", "wal_block_kb", *_BUILD_FACTS])
+    writer.writerow(["build", "data_block_kb", "wal_block_kb", *BUILD_FACTS])
     writer.writerows(
         sorted(
             [one.source.name, one.data_block // KB, one.wal_block // KB]
-            + [facts[name] for name in _BUILD_FACTS]
+            + [facts[name] for name in BUILD_FACTS]
             for one, facts in builds
         )
     )

@@ -23,13 +23,13 @@ class Run:
     batched: bool
 
     def save(self) -> None:
-        write_atomically(folder() / "run.pickle", pickle.dumps(self))
+        write_atomically(folder() / f"{self.plan.study.study}.pickle", pickle.dumps(self))
 
     @classmethod
-    def load(cls) -> "Run":
+    def load(cls, study: str = "*") -> "Run":
         try:
-            run: Run = pickle.loads((folder() / "run.pickle").read_bytes())
-        except (KeyError, FileNotFoundError):
+            run: Run = pickle.loads(next(folder().glob(f"{study}.pickle")).read_bytes())
+        except (KeyError, StopIteration):
             raise PagesweepError("The run was not set up. Start it without --no-hooks.") from None
         return run
 

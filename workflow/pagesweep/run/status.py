@@ -4,6 +4,7 @@ from collections import Counter
 
 from pagesweep.core.units import show_time
 from pagesweep.run.forecast import forecast
+from pagesweep.run.layout import Layout
 from pagesweep.study.cells import Trial
 from pagesweep.study.plan import Plan
 from pagesweep.trial import attempts
@@ -12,13 +13,23 @@ _SHOWN_FAILURES = 10
 
 
 def unfinished(plan: Plan) -> list[Trial]:
-    return [one for one in plan.trials() if not attempts.is_finished(one.record(plan.folder))]
+    return Layout(plan).unfinished()
+
+
+def complaints(layout: Layout) -> list[str]:
+    """Of records and attempts that are damaged. Lost trials come first, and are all named."""
+    faulty = [found for found in layout.copies.values() if found.faulty]
+    lines = [found.complaint() for found in faulty if not found.sound]
+    mendable = [found for found in faulty if found.sound]
+    lines += [found.complaint() for found in mendable[:_SHOWN_FAILURES]]
+    more = len(mendable) - _SHOWN_FAILURES
+    return lines + [f"So it is with {more:,} more."] * (more > 0)
 
 
 def status_lines(plan: Plan) -> list[str]:
-    left = unfinished(plan)
+    left = (layout := Layout(plan)).unfinished()
     failed = [(t, cause) for t in left if (cause := attempts.last_failure(t.record(plan.folder)))]
-    planned = Counter(trial.cell.workload.name for trial in plan.trials())
+    planned = Counter(cell.workload.name for cell in plan.cells * plan.study.rounds)
     open_ = Counter(trial.cell.workload.name for trial in left)
     broken = Counter(trial.cell.workload.name for trial, _ in failed)
     width = max(map(len, ["workload", *planned]))
@@ -35,4 +46,4 @@ def status_lines(plan: Plan) -> list[str]:
         lines.append(f"Time left: about {show_time(ahead.seconds)} ({ahead.basis}).")
     for trial, cause in failed[:_SHOWN_FAILURES]:
         lines.append(f"Failed: {trial.key}: {cause.splitlines()[0]}")
-    return lines
+    return lines + complaints(layout)

@@ -34,7 +34,35 @@ def default_study() -> Path:
 def load_plan(path: Path, overrides: Mapping[str, Any] | None = None) -> Plan:
     """Read a study file; `overrides` are those of Snakemake's `--config`."""
     document = read_document(path)
-    data = _merged(document.data, overrides or {})
+    return _plan(document, _merged(document.data, overrides or {}))
+
+
+def plan_of(config: Mapping[str, Any]) -> Plan:
+    """From a study that YAML or Python has typed already, as a Snakemake module gets it."""
+    document = Document(Path("the module's config"), {}, {})
+    return _plan(document, _untyped(document, config, ()))
+
+
+def _untyped(document: Document, value: Any, place: Place) -> Any:
+    if isinstance(value, Mapping):
+        return {str(k): _untyped(document, v, (*place, str(k))) for k, v in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_untyped(document, item, (*place, n)) for n, item in enumerate(value)]
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    # No release has had a fortieth minor version, so 18.6 can only be itself.
+    if (
+        isinstance(value, float)
+        and place[-1] == "version"
+        and str(value)[-2:] in (".1", ".2", ".3")
+    ):
+        raise document.error(
+            place, f"a number cannot tell {value} from {value}0. Put it in quotes."
+        )
+    return None if value is None else str(value)
+
+
+def _plan(document: Document, data: Any) -> Plan:
     try:
         return make_plan(Study.model_validate(data))
     except ValidationError as error:

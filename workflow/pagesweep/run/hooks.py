@@ -37,7 +37,7 @@ def _plainly() -> Iterator[None]:
     """Snakemake would wrap an error in a traceback."""
     try:
         yield
-    except PagesweepError as error:
+    except (PagesweepError, OSError) as error:
         sys.exit(f"Error: {error}")
 
 

@@ -145,7 +145,8 @@ def draw_figures(run: Run, name: str, output: Path) -> list[Path]:
     if not seal.read()[0]:
         remove_figures(run.plan.folder)
     for path in seal.changed():
-        (figures / path.name).unlink(missing_ok=True)
+        if path.parent == figures:
+            path.unlink(missing_ok=True)
     with machine():
         drawn = publish.figures(run.plan.folder)
     # `snakemake --report` shows only what lies in an output.

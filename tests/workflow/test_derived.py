@@ -104,12 +104,11 @@ def test_a_file_that_is_asked_for_by_its_path_is_not_believed_for_being_new(copy
 
 def test_a_report_that_a_failed_job_left_behind_does_not_stand(copy):
     copy.run("tables", "--config", "margin=7%")
-    (log := copy.results / "logs/write_report.log").unlink()
-    log.mkdir()
-    (log / "in-the-way").touch()
     old = {name: (copy.results / name).read_bytes() for name in ("summary.txt", "report.html")}
-    assert copy.start("run", "report", "--config", "margin=7%").wait() != 0
-    shutil.rmtree(log, ignore_errors=True)
+    usual = copy.env
+    copy.env = usual | {"PAGESWEEP_MACHINE_LOCK": str(copy.folder / "study.yaml/lock")}
+    assert "Error in write report" in copy.run("report", "--config", "margin=7%", fails=True)
+    copy.env = usual
     for name, content in old.items():  # newer than the tables, too
         (copy.results / name).write_bytes(content)
     copy.run("report", "--config", "margin=7%")

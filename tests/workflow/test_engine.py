@@ -85,6 +85,25 @@ def test_a_dry_run_of_the_main_snakefile_plans_for_the_default_target_and_starts
     assert "output: sound" not in output
 
 
+def test_another_list_of_inputs_can_be_overlooked(project):
+    snakefile = """
+from pagesweep.run.engine import Engine
+engine = Engine(workflow)
+engine.before_planning(lambda: engine.overlook_other_inputs("ours"))
+rule all:
+    input: "ours/file", "theirs/file"
+rule one:
+    input: config.get("needs", [])
+    output: touch("{folder}/file")
+"""
+    (project.folder / "Snakefile").write_text(snakefile)
+    project.command = [sys.executable, "-m", "snakemake"]
+    project.pagesweep("-c1", "--config", "needs=Snakefile")
+    output = project.pagesweep("-n")
+    assert "output: theirs/file" in output
+    assert "output: ours/file" not in output
+
+
 def test_a_prefix_and_conda_are_seen(project):
     snakefile = OUTER % 'prefix: "sub"' + "inner.note()\nraise SystemExit(0)\n"
     found, _ = seen(project, snakefile, "-n", "--sdm", "conda")

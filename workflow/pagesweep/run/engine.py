@@ -108,6 +108,14 @@ class Engine:
         self._forced_by_user = set(self._workflow.dag.forcefiles)
         self._workflow.dag.forcefiles.update(files)
 
+    def overlook_other_inputs(self, folder: str) -> None:
+        """Another list of inputs is no reason to remake a file there, even without our profile."""
+        memory = self._workflow.persistence
+        usual = memory.input_changed
+        memory.input_changed = lambda job: (
+            () if any(path.startswith(f"{folder}/") for path in job.output) else usual(job)
+        )
+
     def to_make(self) -> dict[str, bool]:
         """The outputs of the jobs that will run, each with whether the user has forced it."""
         dag = self._workflow.dag

@@ -87,6 +87,7 @@ def _begin(engine: Engine, layout: Layout) -> Mode:
     if call.targets & {engine.rule_name("builds"), engine.rule_name("datasets")}:
         doubted += [stamp for stamp in missing_stamps(layout) if Path(stamp).exists()]
     engine.remake(doubted)
+    engine.overlook_other_inputs(layout.folder)  # a trial has none once it is finished
     if call.runs_jobs:
         _enter_run(Path.cwd())
         engine.around_jobs(lambda: _start(engine, layout), lambda: _failed(engine, layout))

@@ -8,8 +8,9 @@ attempt's, and can always be restored.
     round-1.attempts/failed-*/      the logs of one that did not finish
     round-1.*.damaged               what stood in the place of a record, kept beside it
 
-A record holds its own checksum. One that was stored without is given a file `checksum` in its
-attempt by the first run that sees it; until then, a whole attempt is taken to be sound.
+A record holds a checksum of its content. Its attempt also has one of its bytes, which is quicker to
+test. An attempt that was stored with neither is taken to be sound if it is whole, and is given the
+second by the first run that sees it.
 """
 
 import contextlib
@@ -24,9 +25,9 @@ from pathlib import Path
 
 from pagesweep.cache import walk
 from pagesweep.core.record import DamagedRecord, Record, read_record
-from pagesweep.files import short_hash, sync_folder, write_atomically, write_json
+from pagesweep.files import file_sha256, short_hash, sync_folder, write_atomically, write_json
 
-_RECORD, _CHECKSUM = "record.json", "checksum"
+_RECORD, _CHECKSUM = "record.json", "record.sha256"
 
 
 def _folder(record: Path) -> Path:
@@ -47,9 +48,9 @@ class Copies:
     record: Path
     attempt: Path | None = None
     sound: Path | None = None  # the one to believe; with none, the trial is not finished
-    checksum: str = ""
+    checksum: str = ""  # of its bytes
     faulty: tuple[Path, ...] = ()  # missing, cut or changed
-    vouched: bool = False  # the checksum is stored
+    noted: bool = False  # the attempt has that checksum
 
     def complaint(self) -> str:
         names = " and ".join(map(str, self.faulty))
@@ -59,7 +60,7 @@ class Copies:
 
 
 def _checksum(content: Record) -> str:
-    return short_hash({key: value for key, value in content.items() if key != _CHECKSUM}, 64)
+    return short_hash({key: value for key, value in content.items() if key != "checksum"}, 64)
 
 
 def _bytes(path: Path) -> bytes | None:
@@ -69,14 +70,16 @@ def _bytes(path: Path) -> bytes | None:
         return None
 
 
-def _judge(path: Path, noted: str) -> tuple[str, str, bool] | None:
-    """Its attempt's folder, its checksum and whether that was stored; None if it is damaged."""
+def _trust(path: Path, content: bytes | None, raw: str, note: str) -> int:
+    """2 if a checksum vouches for this copy, 1 if it is whole and there is none, else 0."""
+    if content is not None and hashlib.sha256(content).hexdigest() == note:
+        return 2
     with contextlib.suppress(DamagedRecord, KeyError):
-        content = read_record(path)
-        actual, stored = _checksum(content), content.get("checksum", noted)
-        if stored in ("", actual):
-            return str(content["raw"]), actual, bool(stored)
-    return None
+        if (record := read_record(path))["raw"] == raw:
+            if "checksum" in record:
+                return 2 * (record["checksum"] == _checksum(record))
+            return int(len(note) != 64)
+    return 0
 
 
 def examine(record: Path) -> Copies:
@@ -84,19 +87,22 @@ def examine(record: Path) -> Copies:
     numbers, own = _numbered(record), _bytes(record)
     if not numbers and own is None:
         return Copies(record)
-    raw = f"{_folder(record).name}/{numbers[-1] if numbers else '001'}"
-    if not numbers and (alone := _judge(record, "")):  # it was passed on without its attempts
-        raw = alone[0] if re.fullmatch(rf"{re.escape(raw[:-3])}\d+", alone[0]) else raw
+    # A record may have been passed on without its attempts.
+    named = re.search(rb'\.attempts/(\d+)"', own or b"") if not numbers else None
+    number = numbers[-1] if numbers else named[1].decode() if named else "001"
+    raw = f"{_folder(record).name}/{number}"
     attempt = record.parent / raw / _RECORD
     note = (_bytes(attempt.with_name(_CHECKSUM)) or b"").decode(errors="replace").strip()
-    paths = [attempt] if own == _bytes(attempt) else [attempt, record]
-    judged = {path: _judge(path, note if len(note) == 64 else "") for path in paths}
-    whole = [(path, found) for path, found in judged.items() if found and found[0] == raw]
-    if not whole:
+    copies = {attempt: _bytes(attempt)}
+    if own != copies[attempt]:
+        copies[record] = own
+    trust = {path: _trust(path, content, raw, note) for path, content in copies.items()}
+    sound = max(trust, key=trust.__getitem__)  # of two alike, the attempt
+    if not trust[sound]:
         return Copies(record, attempt, faulty=(record, attempt) if numbers else (record,))
-    sound, (_, checksum, vouched) = max(whole, key=lambda one: one[1][2])  # else the first
-    faulty = tuple(path for path in paths if path != sound)
-    return Copies(record, attempt, sound, checksum, faulty, vouched)
+    checksum = hashlib.sha256(copies[sound] or b"").hexdigest()
+    faulty = tuple(path for path in copies if path != sound)
+    return Copies(record, attempt, sound, checksum, faulty, checksum == note)
 
 
 def mend(found: Copies) -> None:
@@ -110,7 +116,7 @@ def mend(found: Copies) -> None:
             write_atomically(path, found.sound.read_bytes())
         else:
             path.unlink(missing_ok=True)
-    if found.sound and found.attempt and not found.vouched:
+    if found.sound and found.attempt and not found.noted:
         write_atomically(found.attempt.with_name(_CHECKSUM), found.checksum + "\n")
 
 
@@ -153,5 +159,6 @@ def finish(record: Path, raw: Path, content: Record) -> None:
         with path.open("rb") as file:
             os.fsync(file.fileno())
     write_json(raw / _RECORD, content)
+    write_atomically(raw / _CHECKSUM, file_sha256(raw / _RECORD) + "\n")
     raw.rename(_folder(record) / number)
     sync_folder(_folder(record))

@@ -31,6 +31,9 @@ class StudyContext:
     lock_yaml: str = ""  # the text of study.lock.yaml
     # Each workload's main results, as step and metric. One that is not here has the usual ones.
     main: dict[str, list[list[str]]] = field(default_factory=dict)
+    # `rounds: auto`: cells stop once they are settled, and `rounds` is the most that they get.
+    sequential: bool = False
+    budget: float | None = None  # seconds of machine time
 
     def write(self, tables: Path) -> None:
         write_json(tables / "study.json", asdict(self))

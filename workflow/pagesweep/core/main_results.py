@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.context import StudyContext
-from pagesweep.core.metrics import describe
+from pagesweep.core.metrics import COUNTERS, METRICS, TIMES, describe
+from pagesweep.errors import suggest
 
 
 class StepMetric(NamedTuple):
@@ -21,6 +22,33 @@ QUERIES, LOAD, COPY = (StepMetric(step, "seconds") for step in ("queries", "load
 def of_transactions(*, paced: bool) -> StepMetric:
     """At a fixed rate every variant has the same throughput, and latency is the result."""
     return LATENCY if paced else TPS
+
+
+def named_results(word: str, usual: list[StepMetric], timed: list[str]) -> list[StepMetric]:
+    """What a word of `main` means for a workload with these usual results and timed steps."""
+    own = [result.step for result in usual]
+    steps = [step for step in dict.fromkeys([*own, *timed]) if step]
+    step, _, metric = (f"{word}:seconds" if word in steps else word).rpartition(":")
+    if step and step not in steps:
+        raise ValueError(
+            f"it has no step {step}. {suggest(step, steps) if steps else 'Remove it.'}"
+        )
+
+    def possible(name: str) -> list[StepMetric]:
+        if describe(name).family == "size" and not name.endswith("_per_tx"):
+            places = [] if step else [""]
+        elif name in (*TIMES, "rows_per_second", *COUNTERS):
+            places = [step] if step else [one for one in own if one]
+        else:
+            places = [] if step or "" not in own else [""]
+        return [StepMetric(place, name) for place in places if describe(name, place).good]
+
+    if not (found := possible(metric.lower())):
+        choices = [*filter(possible, METRICS), *([] if step else steps)]
+        raise ValueError(
+            f"{word!r} is no result that it can be judged by. {suggest(metric, choices)}"
+        )
+    return found
 
 
 def main_results(

@@ -98,6 +98,21 @@ METRICS = {
         note="The hit ratio counts blocks found in shared buffers, not bytes: a miss reads more "
         "with larger blocks, and may still be served by the kernel's cache.",
     ),
+    "buffer_misses_per_tx": Metric(
+        "buffer misses per transaction",
+        "",
+        None,  # a miss reads more with larger pages
+        "cache",
+        derive=share("buffer_misses", "transactions"),
+    ),
+    "hot_update_ratio": Metric(
+        "share of HOT updates",
+        "",
+        "higher",
+        "cache",
+        derive=share("hot_updates", "updates"),
+        is_share=True,
+    ),
     "table_bytes": _bytes("table size", "size"),
     "index_bytes": _bytes("index size", "size"),
     "database_bytes": replace(_bytes("database size", "size", shown=True), gives_way_to="tps"),

@@ -83,6 +83,25 @@ class BuildFacts(TypedDict):
     pgbench_sha256: str
 
 
+class Wait(TypedDict):
+    wait: str  # `CPU`, or a wait event as `Type:Name`
+    share: float  # of the active backends' time; a trial's shares add up to 1
+
+
+class RelationPart(TypedDict):
+    relation: str
+    part: str  # `heap`, `toast` or an index's name
+    bytes_before: int
+    bytes_after: int
+
+
+class Details(TypedDict, total=False):
+    """What explains a result, and is no single number."""
+
+    waits: list[Wait]
+    relations: list[RelationPart]
+
+
 class Record(TypedDict):
     format: int
     pagesweep: str
@@ -103,6 +122,14 @@ class Record(TypedDict):
     asked_settings: dict[str, str]  # all that the study asks for, and scaled page costs
     settings: dict[str, str]  # all in force but paths; sizes in bytes
     regime: Regime
+    method: NotRequired[int]  # 1 if absent
+    tuning: NotRequired[dict[str, str]]  # of the host: its governor, SMT, swap and so on
+    stolen_share: NotRequired[float]  # of the CPU time, by the hypervisor
+    cpus: NotRequired[dict[str, str]]  # of `server` and `client`, if they were pinned
+    layout: NotRequired[str]  # the seed by which the server was linked, if it was shuffled
+    sitting: NotRequired[str]  # the same for all that took turns with it
+    partner: NotRequired[str]  # the record of that sitting's baseline, from this record's folder
+    details: NotRequired[Details]
     measurements: list[Measurement]  # in an unsupported record, the main ones with that status
     queries: list[QueryResult]
     warnings: list[Notice]

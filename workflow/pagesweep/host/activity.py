@@ -32,6 +32,7 @@ class Activity:
     busy: float
     own_cpu: float
     others: dict[int, Use]
+    swapped: int = 0
 
     @classmethod
     def read(cls) -> "Activity":
@@ -48,13 +49,18 @@ class Activity:
                 # Not every account may read this, and then only CPU time gives a process away.
                 counters = one.io_counters()
                 others[one.pid] = Use(cpu, counters.read_bytes + counters.write_bytes)
-        times = psutil.cpu_times()
-        return cls(
-            time.monotonic(), times.steal, times.user + times.nice + times.system, own, others
-        )
+        times, swap = psutil.cpu_times(), psutil.swap_memory()
+        busy = times.user + times.nice + times.system
+        return cls(time.monotonic(), times.steal, busy, own, others, swap.sin + swap.sout)
 
-    def notices(self, later: "Activity", device_bytes: float | None) -> list[Notice]:
+    def stolen_share(self, later: "Activity") -> float:
         # CPU time is counted in ticks, and a few of those are no share of a very short run.
+        elapsed = max(later.time - self.time, _SHORTEST)
+        return (later.stolen - self.stolen) / (elapsed * (os.cpu_count() or 1))
+
+    def notices(
+        self, later: "Activity", device_bytes: float | None, cores: int | None = None
+    ) -> list[Notice]:
         elapsed = max(later.time - self.time, _SHORTEST)
         changes = [(use, self.others.get(pid, Use(0, 0))) for pid, use in later.others.items()]
         # Either figure can overstate: the first by old children, the second by clock ticks.
@@ -63,12 +69,11 @@ class Activity:
             (later.busy - self.busy) - (later.own_cpu - self.own_cpu),
         )
         foreign_io = sum(max(0, new.io - old.io) for new, old in changes)
-        stolen = (later.stolen - self.stolen) / (elapsed * (os.cpu_count() or 1))
         found: list[Notice] = []
-        if stolen > STOLEN_SHARE:
+        if (stolen := self.stolen_share(later)) > STOLEN_SHARE:
             message = f"The hypervisor took {stolen:.0%} of the CPU time. Use dedicated hardware."
             found.append({"code": "stolen_cpu", "message": message})
-        if (share := foreign / (elapsed * core_count())) > FOREIGN_SHARE:
+        if (share := foreign / (elapsed * (cores or core_count()))) > FOREIGN_SHARE:
             message = f"Other processes took {share:.0%} of the CPU time. Stop them and rerun."
             found.append({"code": "foreign_cpu", "message": message})
         if device_bytes is not None and foreign_io > max(MB, FOREIGN_SHARE * device_bytes):
@@ -77,4 +82,7 @@ class Activity:
                 f"{show_size(device_bytes)} in all, and its bytes may include theirs."
             )
             found.append({"code": "foreign_io", "message": message})
+        if (swapped := later.swapped - self.swapped) > MB:
+            message = f"The machine swapped {show_size(swapped)}. Turn swap off, or free memory."
+            found.append({"code": "swapping", "message": message})
         return found

@@ -5,6 +5,7 @@ dependencies:
   - python=3.12
   - pip
   - pip:
+      - greenlet==3.5.6
       - Jinja2==3.1.6
       - matplotlib==3.11.2
       - numpy==2.4.6

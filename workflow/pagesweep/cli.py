@@ -94,7 +94,7 @@ def check(study: StudyFile = None) -> None:
     plan = load_plan(_chosen(study))
     (layout := Layout(plan)).check_size()
     ahead = forecast(plan, layout.unfinished())
-    print(f"Study {plan.study.study}: {len(plan.cells):,} cells, {plan.study.rounds} rounds.")
+    print(f"Study {plan.study.study}: {len(plan.cells):,} cells, {plan.study.most_rounds} rounds.")
     print(*ahead.lines(), sep="\n")
     for source in plan.sources:
         if sizes := [variant.sizes for variant in ahead.builds if variant.source == source]:

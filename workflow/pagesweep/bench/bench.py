@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pagesweep.core.record import Measurement, Notice, QueryResult, Status
+from pagesweep.bench.turns import Turns
+from pagesweep.core.record import Details, Measurement, Notice, QueryResult, Status
 from pagesweep.core.units import MB
 from pagesweep.host import process
 from pagesweep.host.activity import Activity
+from pagesweep.host.cpus import CpuSets
 from pagesweep.postgres import statistics
 from pagesweep.postgres.cluster import Cluster, Connection
 from pagesweep.postgres.statistics import Counters
@@ -31,10 +33,19 @@ class Bench:
     queries: list[QueryResult] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
     device_read_bytes: float | None = 0  # over the timed runs, to tell where the data came from
+    turns: Turns = field(default_factory=Turns)
+    cpus: CpuSets | None = None
+    details: Details = field(default_factory=Details)
+    stolen_share: float = 0  # the most of any watched part
 
     @property
     def devices(self) -> tuple[str, ...]:
         return tuple({*self.volume.data_devices, *self.volume.wal_devices})
+
+    @property
+    def own_devices(self) -> tuple[str, ...]:
+        """Those whose counters tell of this server alone. In a sitting, none does."""
+        return () if self.turns.shared else self.devices
 
     def add(self, metric: str, value: float | None, step: str = "", status: Status = "ok") -> None:
         status = "unavailable" if value is None and status == "ok" else status
@@ -89,14 +100,19 @@ class Bench:
         with self.monitor() as monitor:
             found = statistics.read_counters(monitor)
         data, wal = self.volume.data_devices, self.volume.wal_devices
-        groups = {"device": self.devices if data and wal else ()}
-        if data and wal and set(data).isdisjoint(wal):
+        groups = {"device": self.own_devices if data and wal else ()}
+        if data and wal and set(data).isdisjoint(wal) and self.own_devices:
             groups |= {"data_device": data, "wal_device": wal}
         for name, devices in groups.items():
             reading = read_counters(devices) if devices else None
             found[f"{name}_read_bytes"] = reading.read_bytes if reading else None
             found[f"{name}_write_bytes"] = reading.write_bytes if reading else None
         return found
+
+    def table_counters(self) -> Counters:
+        """Reading these touches the workload's database, so read them outside of `counters`."""
+        with self.cluster.connect() as connection:
+            return statistics.read_table_counters(connection)
 
     def note_reads(self, used: Counters) -> None:
         read = used["device_read_bytes"]
@@ -108,7 +124,10 @@ class Bench:
         activity, before = Activity.read(), self._device_bytes()
         yield
         moved = self._device_bytes() - before if self.devices else None
-        self.warn(*activity.notices(Activity.read(), moved))
+        later = Activity.read()
+        cores = len(self.cpus.server | self.cpus.client) if self.cpus else None
+        self.stolen_share = max(self.stolen_share, activity.stolen_share(later))
+        self.warn(*activity.notices(later, moved, cores))
 
     def _device_bytes(self) -> int:
         reading = read_counters(self.devices) if self.devices else None

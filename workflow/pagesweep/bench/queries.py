@@ -12,6 +12,7 @@ import psycopg
 from psycopg.pq.abc import PGresult
 
 from pagesweep.bench.bench import Bench, difference
+from pagesweep.bench.steady import fill_buffers
 from pagesweep.core.record import QueryResult
 from pagesweep.errors import PagesweepError
 from pagesweep.postgres.cluster import Connection
@@ -28,6 +29,7 @@ class Procedure:
     timeout: int
     explain_analyze: bool
     may_write: bool
+    steady: bool = False
 
 
 def normal_rows(result: PGresult) -> Iterator[list[str | None]]:
@@ -51,6 +53,10 @@ def digest(rows: Iterator[list[str | None]]) -> str:
 
 def measure_queries(bench: Bench, queries: Mapping[str, str], procedure: Procedure) -> None:
     (bench.raw / "plans").mkdir(exist_ok=True)
+    bench.turns.meet()
+    if procedure.steady and procedure.cache == "warm":
+        with bench.cluster.connect() as connection:
+            fill_buffers(connection)
     with bench.watched():
         for step, text in queries.items():
             runner = _Runner(bench, step, text, procedure)
@@ -68,6 +74,7 @@ class _Runner:
 
     def measure(self) -> None:
         bench, procedure = self.bench, self.procedure
+        bench.turns.meet()
         self._keep("sql", self.text)
         plan = self._execute("EXPLAIN (FORMAT JSON) ")[1].fetchall()[0][0][0]
         self._keep("json", json.dumps(plan))
@@ -80,7 +87,9 @@ class _Runner:
             "runs": [],
         }
         bench.queries.append(result)
-        if self._timed_runs(result):
+        in_time = self._timed_runs(result)
+        bench.turns.meet()
+        if in_time:
             bench.add("seconds", statistics.median(result["runs"]), self.step)
             bench.add("seconds_min", min(result["runs"]), self.step)
             if procedure.explain_analyze:
@@ -104,6 +113,7 @@ class _Runner:
                 if cache == "cold" or (cache == "cold-first" and run == 0):
                     self._disconnect()
                     bench.empty_caches()
+                bench.turns.wait()
                 seconds, cursor = self._execute(limited=True)
                 result["runs"] += [seconds] * (run >= 0)
                 if not result["digest"] and (rows := cursor.pgresult):
@@ -151,6 +161,10 @@ class _Runner:
     def _undo_writes(self) -> None:
         """A rollback leaves dead rows and advanced sequences, which the next run would meet."""
         if self._wrote and self.procedure.may_write:
+            if self.bench.turns.shared:
+                raise PagesweepError(
+                    f"Query {self.step} writes, so it cannot take turns. Remove `alternate`."
+                )
             self._disconnect()
             self.bench.reset()
             self._wrote = False

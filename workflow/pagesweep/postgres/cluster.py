@@ -16,6 +16,7 @@ import psycopg
 from pagesweep.errors import PagesweepError, Unsupported
 from pagesweep.host import process
 from pagesweep.host.account import home_parent, server_account
+from pagesweep.host.cpus import Cpus, confined
 from pagesweep.host.scratch import scratch_folder
 
 Connection = psycopg.Connection[tuple[Any, ...]]
@@ -29,6 +30,8 @@ class Cluster:
     def __init__(self, home: Path, clients: Path, data: Path, wal: Path | None, log: Path) -> None:
         self.home = home  # the server's programs, its socket and files for it to read
         self.clients, self.data, self.wal, self.log = clients, data, wal, log
+        self.cpus: Cpus | None = None  # of the server, from its next start
+        self.client_options = ""  # as for PGOPTIONS
         self._account = server_account()
         self._running = contextlib.ExitStack()
         self._server: subprocess.Popen[bytes] | None = None
@@ -73,7 +76,7 @@ class Cluster:
         # As arguments, values need no quoting and cannot add settings of their own.
         flags = [f"--{name}={value}" for name, value in {**self._settings, **ours}.items()]
         command: process.Command = [self.home / "bin/postgres", "-D", self.data, *flags]
-        with self.log.open("ab") as log:
+        with self.log.open("ab") as log, confined(self.cpus):
             options = {"stdout": log, "stderr": log, **self._as_server()}
             spawned = process.spawn(command, death=signal.SIGQUIT, **options)
             self._server = server = self._running.enter_context(spawned)
@@ -95,6 +98,11 @@ class Cluster:
     def abandon(self) -> None:
         """Stop at once, for data that is about to be removed."""
         self._running.close()
+
+    @property
+    def pid(self) -> int:
+        assert self._server
+        return self._server.pid
 
     def connect(self, database: str = DATABASE) -> Connection:
         with _without_pg_variables():
@@ -123,6 +131,7 @@ class Cluster:
             PGDATABASE=DATABASE,
             PGPASSFILE="/nonexistent",
             PGCLIENTENCODING="UTF8",
+            PGOPTIONS=self.client_options,
         )
 
     def client(self, program: str, *arguments: str | Path) -> str:

@@ -1,30 +1,25 @@
 """Running pgbench, and reading what it says."""
 
 import contextlib
-import ctypes
-import io
 import math
 import os
 import re
-import resource
 import signal
 import subprocess
 import time
-from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-
-import numpy as np
 
 from pagesweep.errors import PagesweepError
 from pagesweep.host import process
 from pagesweep.host.scratch import scratch_folder
 from pagesweep.postgres.cluster import Cluster
+from pagesweep.postgres.latencies import Latencies, Logs
 
 TICK = 0.05
-_BINS_PER_E = 2000  # neighbouring bins of the histogram are 0.05% apart
-_PUNCH_HOLE = 3  # FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE
+_CONNECTING_SECONDS = 600
+_DRAINING = 0.03  # of a turn, which is a hundred transactions or more
 
 
 @dataclass(frozen=True)
@@ -52,46 +47,6 @@ def parse_summary(output: str, status: int) -> Summary:
     return Summary(int(done[1]), int(failed[1]) if failed else 0, float(tps[1]))
 
 
-class Latencies:
-    """The logged transactions' latencies, in memory that does not grow with their number."""
-
-    def __init__(self, began: float, one_in: int = 1) -> None:
-        self.began, self.one_in = began, one_in
-        self.count = self.total = self.longest = 0
-        self.count_by_second: Counter[int] = Counter()
-        self.total_by_second: Counter[int] = Counter()
-        self._histogram = np.zeros(30 * _BINS_PER_E, np.int64)
-
-    def add(self, log: bytes) -> None:
-        """Whole lines of pgbench's log: client, number, microseconds, script, time, fraction."""
-        if b"f" in log or b"k" in log:  # failed or skipped, in place of the microseconds
-            log = re.sub(rb"(?m)^.*[a-z].*\n", b"", log)
-        if not log:
-            return
-        micros, whole, part = np.loadtxt(io.BytesIO(log), np.int64, usecols=(2, 4, 5), ndmin=2).T
-        self.count += len(micros)
-        self.total += int(micros.sum())
-        self.longest = max(self.longest, int(micros.max()))
-        counts = np.bincount(np.rint(np.log1p(micros.clip(0)) * _BINS_PER_E).astype(np.int64))
-        self._histogram[: len(counts)] += counts
-        seconds = np.floor(whole - self.began + part / 1e6).astype(np.int64)
-        first = int(seconds.min())
-        counted, summed = np.bincount(seconds - first), np.bincount(seconds - first, micros)
-        for offset in np.flatnonzero(counted):
-            self.count_by_second[first + int(offset)] += int(counted[offset])
-            self.total_by_second[first + int(offset)] += int(summed[offset])
-
-    def accounts_for(self, transactions: int) -> bool:
-        """Whether as many were logged as there should be, to six deviations of a sample's size."""
-        expected = transactions / self.one_in
-        return abs(self.count - expected) <= 6 * math.sqrt(expected * (1 - 1 / self.one_in))
-
-    def percentile_ms(self, percent: float) -> float:
-        rank = math.ceil(self.count * percent / 100)
-        place = int(np.searchsorted(self._histogram.cumsum(), rank))
-        return min(round(math.expm1(place / _BINS_PER_E)), self.longest) / 1000
-
-
 @dataclass(frozen=True)
 class PgbenchRun:
     summary: Summary
@@ -99,23 +54,92 @@ class PgbenchRun:
     cpu_seconds: float
 
 
-class _Logs:
-    """pgbench's log files. What has been read is given back, so they never take much memory."""
+class Pacer:
+    """Lets a started pgbench run to its end, and keeps the time."""
 
-    def __init__(self, folder: Path, latencies: Latencies) -> None:
-        self._folder, self._latencies = folder, latencies
-        self._read: Counter[Path] = Counter()
+    def __init__(
+        self, pgbench: "subprocess.Popen[bytes]", logs: Logs, latencies: Latencies
+    ) -> None:
+        self._pgbench, self._logs, self._latencies = pgbench, logs, latencies
+        self._began, latencies.began = time.monotonic(), time.time()
+        self.cpu_seconds = 0.0
+        self.ran: float | None = None  # the sum of its turns, if it took turns
 
-    def consume(self) -> None:
-        for path in self._folder.glob("log.*"):
-            with path.open("r+b") as file:
-                file.seek(self._read[path])
-                text = file.read()
-                whole = text.rfind(b"\n") + 1
-                self._latencies.add(text[:whole])
-                self._read[path] += whole
-                hole = ctypes.c_int64(0), ctypes.c_int64(self._read[path])
-                process.LIBC.fallocate(file.fileno(), _PUNCH_HOLE, *hole)
+    def await_clients(self, clients: int) -> None:
+        """Start the clock only when all have connected, which pgbench's own timer does not do."""
+        deadline = time.monotonic() + _CONNECTING_SECONDS
+        while self._alive() and _sockets(self._pgbench.pid) < clients:
+            if time.monotonic() > deadline:
+                raise PagesweepError(
+                    f"The clients did not connect in {_CONNECTING_SECONDS} s. Lower `clients`."
+                )
+            time.sleep(0.001)
+        waited = time.monotonic() - self._began
+        self._began += waited
+        self._latencies.began += waited
+
+    def run(self, tick: Callable[[float], bool], seconds: float = math.inf) -> None:
+        due = 1.0
+        while self._alive():
+            elapsed = time.monotonic() - self._began
+            if tick(elapsed) or elapsed >= seconds:
+                self._send(signal.SIGALRM)  # as its own timer would
+            if elapsed >= due:
+                self._logs.consume()
+                due += 1
+            time.sleep(TICK - (time.monotonic() - self._began) % TICK)
+
+    def take_turns(
+        self, tick: Callable[[float], bool], seconds: float, turn: float, wait: Callable[[], None]
+    ) -> None:
+        """Run for `seconds` in all, stopped but for turns of about `turn` seconds."""
+        self.ran, count = 0.0, max(1, round(seconds / turn))
+        for _ in range(count):
+            self._send(signal.SIGSTOP)
+            time.sleep(turn * _DRAINING)  # or its last statements would run in another's turn
+            self._logs.consume()
+            wait()
+            if not self._alive():
+                return
+            resumed = time.monotonic()
+            # A little early, since pgbench's log has a clock of its own.
+            self._latencies.resume(resumed - self._began - turn * _DRAINING / 2, self.ran)
+            self._send(signal.SIGCONT)
+            ticks = math.ceil(seconds / count / TICK - 1e-9)
+            for passed in range(ticks):
+                # Amid the turn, when the server is at work.
+                _sleep_until(resumed + seconds / count * (passed + 0.5) / ticks)
+                tick(self.ran + time.monotonic() - resumed)
+            _sleep_until(resumed + seconds / count)
+            self.ran += time.monotonic() - resumed
+        self._send(signal.SIGALRM)
+        while self._alive():
+            time.sleep(0.001)
+
+    def _send(self, number: int) -> None:
+        if self._alive():
+            os.kill(self._pgbench.pid, number)
+
+    def _alive(self) -> bool:
+        """Reaps it here, to learn its own CPU time: a sitting has other children too."""
+        if self._pgbench.returncode is None:
+            pid, status, usage = os.wait4(self._pgbench.pid, os.WNOHANG)
+            if pid:
+                self._pgbench.returncode = os.waitstatus_to_exitcode(status)
+                self.cpu_seconds = usage.ru_utime + usage.ru_stime
+        return self._pgbench.returncode is None
+
+
+def _sleep_until(moment: float) -> None:
+    time.sleep(max(0, moment - time.monotonic()))
+
+
+def _sockets(pid: int) -> int:
+    count = 0
+    with contextlib.suppress(OSError):  # it has ended, or closed one just now
+        for path in Path(f"/proc/{pid}/fd").iterdir():
+            count += str(path.readlink()).startswith("socket:")
+    return count
 
 
 def run_pgbench(
@@ -124,10 +148,11 @@ def run_pgbench(
     transcript: Path,
     tick: Callable[[float], bool] = lambda _: False,
     one_in: int = 1,
+    pace: Callable[[Pacer], None] | None = None,
 ) -> PgbenchRun:
     """`tick` is called often with the seconds so far; if it returns true, the run ends early.
 
-    One transaction in `one_in` is logged, at random.
+    One transaction in `one_in` is logged, at random. `pace` runs it in another way than at once.
     """
     # In memory, so that the log does not show in the device's counters.
     parent = Path("/dev/shm") if os.access("/dev/shm", os.W_OK) else cluster.home
@@ -135,20 +160,11 @@ def run_pgbench(
         logging = ["--no-vacuum", "--log", f"--log-prefix={folder}/log"]
         logging += [f"--sampling-rate={1 / one_in}"] * (one_in > 1)
         command = [str(cluster.clients / "bin/pgbench"), *logging, *arguments]
-        cpu_before = _children_cpu()
-        latencies, began, due = Latencies(time.time(), one_in), time.monotonic(), 1.0
-        logs = _Logs(folder, latencies)
-        env = cluster.client_environment()
+        latencies = Latencies(time.time(), one_in)
+        logs, env = Logs(folder, latencies), cluster.client_environment()
         with process.spawn(command, env=env, stdout=output, stderr=subprocess.STDOUT) as pgbench:
-            while pgbench.poll() is None:
-                elapsed = time.monotonic() - began
-                if tick(elapsed):
-                    pgbench.send_signal(signal.SIGALRM)  # as its own timer would
-                if elapsed >= due:
-                    logs.consume()
-                    due += 1
-                time.sleep(TICK - (time.monotonic() - began) % TICK)
-        cpu_seconds = _children_cpu() - cpu_before
+            pacer = Pacer(pgbench, logs, latencies)
+            pace(pacer) if pace else pacer.run(tick)
         logs.consume()
         output.seek(0)
         text = output.read()
@@ -161,10 +177,12 @@ def run_pgbench(
             f"Is {parent} full?"
         )
     if not latencies.count:
-        raise PagesweepError("The sample holds no transaction. Lower `latency_sample`.")
-    return PgbenchRun(summary, latencies, cpu_seconds)
-
-
-def _children_cpu() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+        raise PagesweepError(
+            "Every transaction outlasted its turn. Lengthen `duration`, or remove `alternate`."
+            if latencies.paused
+            else "The sample holds no transaction. Lower `latency_sample`."
+        )
+    if pacer.ran:  # pgbench's own figure takes the pauses for running time
+        tps = (summary.transactions - latencies.early * one_in) / pacer.ran
+        summary = replace(summary, tps=tps)
+    return PgbenchRun(summary, latencies, pacer.cpu_seconds)

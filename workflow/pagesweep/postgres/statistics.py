@@ -29,20 +29,33 @@ def queries(major: int) -> dict[str, str | None]:
         "pg_data_write_bytes": data,
         "hit_bytes": f"SELECT blks_hit * {_BLOCK} {database}",
         "missed_bytes": f"SELECT blks_read * {_BLOCK} {database}",
+        "buffer_misses": f"SELECT blks_read {database}",
     }
 
 
-def read_counters(monitor: Connection) -> Counters:
-    """Read through a connection to another database, whose own work then does not count."""
-    # A backend reports at the latest as it exits, and that is after its client has gone.
+def await_sessions(monitor: Connection) -> None:
+    """A backend reports at the latest as it exits, and that is after its client has gone."""
     others = "backend_type IN ('client backend', 'parallel worker') AND pid <> pg_backend_pid()"
     deadline = time.monotonic() + _PATIENCE
     while number(monitor, f"SELECT count(*) FROM pg_stat_activity WHERE {others}"):
         if time.monotonic() > deadline:
             raise PagesweepError("A session is still running after the workload has ended.")
         time.sleep(0.005)
+
+
+def read_counters(monitor: Connection) -> Counters:
+    """Read through a connection to another database, whose own work then does not count."""
+    await_sessions(monitor)
     major = monitor.info.server_version // 10000
     return {name: number(monitor, sql) if sql else None for name, sql in queries(major).items()}
+
+
+def read_table_counters(connection: Connection) -> Counters:
+    """Those that only a session in the workload's own database can see."""
+    await_sessions(connection)
+    row = "SELECT sum(n_tup_upd), sum(n_tup_hot_upd) FROM pg_stat_user_tables"
+    updates, hot = connection.execute(row).fetchall()[0]
+    return {"updates": float(updates or 0), "hot_updates": float(hot or 0)}
 
 
 def await_checkpointer(monitor: Connection) -> None:

@@ -15,8 +15,11 @@ from pagesweep.core.units import MB, show_size
 from pagesweep.errors import PagesweepError
 from pagesweep.files import RESULTS
 from pagesweep.host.account import home_parent, scratch_parent, server_account
+from pagesweep.host.cpus import Topology
 from pagesweep.run.forecast import Forecast, cluster_bytes
 from pagesweep.study.cells import Cell
+from pagesweep.trial.measure import pinning
+from pagesweep.trial.sitting import footprint, seats
 from pagesweep.workloads.tpch_data import tpchgen
 
 _SPARE_DESCRIPTORS = 50
@@ -40,7 +43,15 @@ def machine_problems(cells: list[Cell], scratch: Path) -> list[str]:
     if not cells:
         return []
     home_parent()
+    topology = Topology.read()
     found = [problem for cell in cells for problem in _limits(cell)]
+    for cell in cells:
+        try:
+            pinning(cell, topology)
+            if cell.workload.alternate:
+                seats(cell, footprint(cell), scratch)
+        except PagesweepError as error:
+            found.append(str(error))
     account = server_account()
     for spec in dict.fromkeys(cell.storage for cell in cells):
         found += (own := storage.problems(spec, scratch))

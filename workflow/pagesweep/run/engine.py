@@ -38,7 +38,7 @@ class Arguments:
 
 
 @dataclass(frozen=True)
-class Call:
+class Invocation:
     """How Snakemake was called. It says so only after the Snakefile has been read."""
 
     runs_jobs: bool
@@ -76,9 +76,9 @@ class Engine:
         if not self._workflow.default_target and self._workflow.is_rule(self.rule_name(rule)):
             self._workflow.default_target = self.rule_name(rule)
 
-    def call(self) -> Call:
+    def call(self) -> Invocation:
         workflow, asked = self._workflow, self._workflow.dag_settings
-        return Call(
+        return Invocation(
             runs_jobs=bool(workflow.executor_plugin) and not workflow.dryrun,
             on_cluster=workflow.non_local_exec,
             forcing=bool(asked.forceall or asked.forcetargets or asked.forcerun),

@@ -78,7 +78,7 @@ class Forecast:
 
     def lines(self) -> list[str]:
         largest = max(map(cluster_bytes, self.cells), default=0)
-        total = len(self.plan.cells) * self.plan.study.rounds
+        total = len(self.plan.cells) * self.plan.study.most_rounds
         lines = [
             f"Builds to make:   {len(self.builds)} of {len(self.plan.variants)}",
             f"Datasets to make: {len(self.datasets) + len(self.shared_files)}",
@@ -196,7 +196,7 @@ def _finished_seconds(plan: Plan) -> dict[str, float]:
     taken: dict[str, list[float]] = defaultdict(list)
     for cell in plan.cells:
         kin = taken[_kin(cell)]
-        for number in range(1, plan.study.rounds + 1):
+        for number in range(1, plan.study.most_rounds + 1):
             path = Trial(cell, number).record(plan.folder)
             if len(kin) < _SAMPLES and path.exists() and (sound := attempts.examine(path).sound):
                 record = read_record(sound)

@@ -1,6 +1,7 @@
 """What each rule does. A job gets the run, and the name in its rule's wildcard."""
 
 import contextlib
+import pickle
 import shutil
 from collections.abc import Callable
 from dataclasses import asdict
@@ -10,12 +11,12 @@ from pagesweep.build.source import ensure_source, knows_setting, pin
 from pagesweep.build.toolchain import ensure_toolchain
 from pagesweep.build.variant import ensure_build
 from pagesweep.errors import PagesweepError
-from pagesweep.files import RESULTS, write_atomically, write_json
+from pagesweep.files import RESULTS, short_hash, write_atomically, write_json
 from pagesweep.host.account import scratch_parent
 from pagesweep.host.locks import machine
 from pagesweep.keys.settings import NEWEST_KNOWN, catalogue
 from pagesweep.progress import say
-from pagesweep.run import publish
+from pagesweep.run import publish, state
 from pagesweep.run.checks import machine_problems
 from pagesweep.run.derived import DERIVED, Seal
 from pagesweep.run.forecast import forecast
@@ -27,6 +28,7 @@ from pagesweep.study.held import Held
 from pagesweep.trial import attempts
 from pagesweep.trial.datasets import ensure_dataset, ensure_programs
 from pagesweep.trial.measure import measure
+from pagesweep.trial.sitting import measure_together
 
 
 def fetch_source(run: Run, name: str, output: Path) -> None:
@@ -84,17 +86,40 @@ def _is_due(run: Run, trial: Trial) -> bool:
     return not found.sound or str(found.attempt) == run.forced.get(trial.key)
 
 
-def _measure(run: Run, trial: Trial) -> None:
+def _announce(run: Run, trial: Trial) -> None:
     columns = trial.cell.columns
     extras = [f"{key} {columns[key]}" for key in ("scale", "clients") if columns[key]]
     extras += [columns[key] for key in ("options", "settings") if columns[key]]
     extras += [columns["storage"]] * (len(run.plan.study.storage) > 1)
     words = ", ".join([columns["workload"], *extras, str(trial.cell.variant)])
     say(f"Trial {run.queue.get(trial.key, 1)} of {len(run.queue)}: {words}, round {trial.round}")
+
+
+def _measure(run: Run, trial: Trial) -> None:
+    """If it takes turns, with all of its batch that this run is to measure and has not tried."""
     scratch = scratch_parent(node_local=run.batched)
     if run.batched and (problems := machine_problems([trial.cell], scratch)):
         raise PagesweepError("\n".join(problems))
-    measure(run.plan, trial, scratch, lambda: _is_due(run, trial))
+    if not trial.cell.workload.alternate:
+        _announce(run, trial)
+        return measure(run.plan, trial, scratch, lambda: _is_due(run, trial))
+    if not _failure_note(trial).exists():
+        batch = next(batch for batch in run.plan.batches().values() if trial in batch)
+        waiting = [one for one in batch if one.key in run.queue and _is_due(run, one)]
+        for one in (trials := [one for one in waiting if not _failure_note(one).exists()]):
+            _announce(run, one)
+        failures = measure_together(run.plan, trials, scratch, lambda one: _is_due(run, one))
+        for one in trials:
+            if one.key in failures:
+                write_atomically(_failure_note(one), pickle.dumps(failures[one.key]))
+    if _failure_note(trial).exists():
+        raise pickle.loads(_failure_note(trial).read_bytes())
+    return None
+
+
+def _failure_note(trial: Trial) -> Path:
+    """Why it failed in a sitting, for its own job to say."""
+    return state.folder() / "sittings" / short_hash(trial.key)
 
 
 def measure_trial(run: Run, name: str, output: Path) -> None:
@@ -107,7 +132,7 @@ def measure_trial(run: Run, name: str, output: Path) -> None:
 
 
 def measure_batch(run: Run, name: str, output: Path) -> None:
-    """On a cluster: the trials that get compared, one after another on this node."""
+    """On a cluster: the trials that get compared, on this node."""
     for trial in run.plan.batches()[name]:
         if trial.key in run.queue and _is_due(run, trial):
             log = run.plan.folder / f"logs/trials/{trial.key}.batch.log"

@@ -34,7 +34,7 @@ class Layout:
         self.plan, self._begin = plan, begin
         self.folder = str(plan.folder)
         self.stamps = f"{self.folder}/.stamps"
-        self.size = len(plan.cells) * plan.study.rounds
+        self.size = len(plan.cells) * plan.study.most_rounds
 
     @cached_property
     def mode(self) -> Mode:
@@ -63,7 +63,7 @@ class Layout:
     def copies(self) -> dict[str, attempts.Copies]:
         """What is stored of each trial that has ended, by the trial's key."""
         begun = [cell for cell in self.plan.cells if Path(self.folder, "trials", cell.key).exists()]
-        trials = (Trial(cell, n + 1) for cell in begun for n in range(self.plan.study.rounds))
+        trials = (Trial(cell, n + 1) for cell in begun for n in range(self.plan.study.most_rounds))
         found = ((one.key, attempts.examine(one.record(self.plan.folder))) for one in trials)
         return {key: copies for key, copies in found if copies.attempt}
 

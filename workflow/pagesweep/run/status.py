@@ -29,7 +29,7 @@ def complaints(layout: Layout) -> list[str]:
 def status_lines(plan: Plan) -> list[str]:
     left = (layout := Layout(plan)).unfinished()
     failed = [(t, cause) for t in left if (cause := attempts.last_failure(t.record(plan.folder)))]
-    planned = Counter(cell.workload.name for cell in plan.cells * plan.study.rounds)
+    planned = Counter(cell.workload.name for cell in plan.cells * plan.study.most_rounds)
     open_ = Counter(trial.cell.workload.name for trial in left)
     broken = Counter(trial.cell.workload.name for trial, _ in failed)
     width = max(map(len, ["workload", *planned]))

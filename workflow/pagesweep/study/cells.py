@@ -14,6 +14,7 @@ from pagesweep.core import units
 from pagesweep.core.units import KB, MB
 from pagesweep.files import short_hash
 from pagesweep.storage.spec import StorageSpec
+from pagesweep.study.method import NamedCpus, method_mark
 from pagesweep.study.sections import Postgres
 from pagesweep.workloads.base import Workload
 
@@ -87,6 +88,12 @@ class Cell:
     settings: dict[str, str]  # all that are asked for
     storage_settings: dict[str, str]
     grid_settings: dict[str, str]
+    method: int = 1
+    cpus: str | NamedCpus | None = None
+
+    @property
+    def shuffled(self) -> bool:
+        return self.variant.source.section.layouts == "shuffled"
 
     @cached_property
     def columns(self) -> dict[str, str]:
@@ -119,10 +126,17 @@ class Cell:
             "settings": self.settings,
             "pin_settings": self.pin_settings,
         }
+        later = {
+            "method": self.method > 1 and self.method,
+            "cpus": dict(self.cpus) if isinstance(self.cpus, NamedCpus) else self.cpus,
+            "shuffled": self.shuffled,
+        }
+        measured |= {name: value for name, value in later.items() if value}
         columns = self.columns
         words = [self.variant.sizes]
         words += [f"{name[0]}{columns[name]}" for name in ("scale", "clients") if columns[name]]
-        return f"{self.workload.name}/{'-'.join(words)}-{short_hash(measured, 10)}"
+        name = "-".join(words) + method_mark(self.method)
+        return f"{self.workload.name}/{name}-{short_hash(measured, 10)}"
 
     @property
     def load_settings(self) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """The study file as a whole."""
 
 import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -10,13 +11,34 @@ from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 from pagesweep.core import units
 from pagesweep.keys import settings as known
 from pagesweep.keys.document import Place
-from pagesweep.keys.fields import SCALAR, Count, Many, Name, Problem, Section, one_of, spelt
+from pagesweep.keys.fields import (
+    SCALAR,
+    Count,
+    Duration,
+    Many,
+    Name,
+    Problem,
+    Section,
+    one_of,
+    spelt,
+)
 from pagesweep.keys.settings import Settings
+from pagesweep.study.method import NEWEST_METHOD, CpusKey
 from pagesweep.study.sections import Baseline, GridAxes, Postgres, Storage
 from pagesweep.workloads import AnyWorkload
 
 MAX_TRIALS = 200_000
+MAX_ROUNDS = 10
 
+
+def _rounds(value: Any) -> int | str:
+    word = str(value).strip().lower()
+    if word != "auto" and not re.fullmatch(r"\+?0*[1-9]\d{0,8}(\.0*)?", word.replace("_", "")):
+        raise ValueError("must be a whole number from 1, or auto.")
+    return word if word == "auto" else int(float(word))
+
+
+Rounds = Annotated[int | Literal["auto"], BeforeValidator(_rounds)]
 Share = Annotated[
     float,
     BeforeValidator(units.parse_share),
@@ -30,7 +52,9 @@ class Study(Section):
     postgres: Many[Postgres] = Field(
         spelt(({},)), description="The source, or a list of named ones."
     )
-    grid: GridAxes = Field(description="The page sizes, and other axes of every workload.")
+    grid: GridAxes = Field(
+        spelt({}), description="The page sizes, and other axes of every workload."
+    )
     baseline: Baseline = Field(
         spelt({}),
         description="What cells are compared with. Axes that it does not name are held equal.",
@@ -41,7 +65,19 @@ class Study(Section):
     datasets: Annotated[Literal["copy", "load"], one_of("copy", "load")] = Field(
         "copy", description="`copy` a cached cluster, or `load` one in each trial to save disk."
     )
-    rounds: Count = Field(5, description="Trials of each cell.")
+    method: Annotated[int, Field(ge=1, le=NEWEST_METHOD)] | None = Field(
+        None, description="2 starts in the steady state. Default: as the finished trials, else 2."
+    )
+    cpus: CpusKey | None = Field(
+        None, description="Pins server and pgbench apart: `auto`, or `{server: 2-15, client: 0-1}`."
+    )
+    rounds: Rounds = Field(5, description="Trials of each cell; `auto` stops when it is decided.")
+    max_rounds: Annotated[Count, Field(ge=2)] | None = Field(
+        None, description=f"With `auto`: the most rounds. Default: {MAX_ROUNDS}."
+    )
+    budget: Duration | None = Field(
+        None, description="With `auto`: the machine time in all, builds and loads included."
+    )
     seed: int = Field(1, description="Seeds the order of the trials.")
     margin: Share = Field(spelt("2%"), description="A difference inside this counts as equivalent.")
     storage: Many[Storage] = Field(
@@ -55,12 +91,30 @@ class Study(Section):
     def _consistent(self) -> Self:
         self._check_names()
         self._check_settings()
+        self._check_procedure()
         if (trials := self._trial_count()) > MAX_TRIALS:
             raise ValueError(
                 f"asks for {trials:,} trials; the limit is {MAX_TRIALS:,}. Lower `rounds`, "
                 "shorten an axis or split the study."
             )
         return self
+
+    @property
+    def most_rounds(self) -> int:
+        return self.max_rounds or MAX_ROUNDS if self.rounds == "auto" else self.rounds
+
+    def _check_procedure(self) -> None:
+        for key in ("max_rounds", "budget"):
+            if getattr(self, key) and self.rounds != "auto":
+                raise Problem((key,), "needs `rounds: auto`. Set that, or remove this.")
+        made = [one.name for one in self.storage if one.filesystem or one.zfs]
+        for index, workload in enumerate(self.workloads):
+            if workload.alternate and made:
+                message = (
+                    f"storage {made[0]} is made afresh for each trial, so it holds one server at "
+                    "a time. Remove this key, or give that storage as a `path`."
+                )
+                raise Problem(("workloads", index, "alternate"), message)
 
     def _check_names(self) -> None:
         for key, names in (
@@ -113,6 +167,6 @@ class Study(Section):
                 len(self.postgres),
                 sum(len(storage.points()) for storage in self.storage),
                 sum(math.prod(map(len, one.axes().values())) for one in self.workloads),
-                self.rounds,
+                self.most_rounds,
             ]
         )

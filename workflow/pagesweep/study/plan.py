@@ -10,6 +10,7 @@ from typing import Any
 
 import yaml
 
+from pagesweep.core.columns import CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.files import RESULTS, short_hash
 from pagesweep.keys.fields import Problem
@@ -17,7 +18,9 @@ from pagesweep.keys.settings import refused_because
 from pagesweep.study.baseline import baseline_blocks, baseline_columns
 from pagesweep.study.cells import Cell, Source, Trial, Variant
 from pagesweep.study.held import Held, request
+from pagesweep.study.method import usual_method
 from pagesweep.study.model import Study
+from pagesweep.workloads.base import Workload
 
 SHORT_SECONDS = 60
 DEMONSTRATION = (
@@ -47,6 +50,18 @@ class Plan:
     def by_key(self) -> dict[str, Cell]:
         return {cell.key: cell for cell in self.cells}
 
+    @property
+    def method(self) -> int:
+        return self.cells[0].method
+
+    @cached_property
+    def _by_columns(self) -> dict[CellColumns, Cell]:
+        return {CellColumns.of(cell.columns): cell for cell in self.cells}
+
+    def baseline_of(self, cell: Cell) -> Cell | None:
+        """None if PostgreSQL cannot run it."""
+        return self._by_columns.get(CellColumns.of(cell.columns | self.baseline))
+
     def trial(self, key: str) -> Trial:
         cell, _, number = key.rpartition("/round-")
         return Trial(self.by_key[cell], int(number))
@@ -62,7 +77,7 @@ class Plan:
             held = [value for column, value in cell.columns.items() if column not in self.baseline]
             grids[f"{cell.workload.name}-{short_hash(held, 8)}"].append(cell)
         batches = {}
-        for number in range(1, self.study.rounds + 1):
+        for number in range(1, self.study.most_rounds + 1):
             seed = f"{self.study.seed}/{number}/"
             for grid in sorted(grids, key=lambda name: short_hash(seed + name)):
                 cells = sorted(grids[grid], key=lambda cell: short_hash(seed + cell.key))
@@ -75,6 +90,7 @@ class Plan:
     def with_defaults(self) -> dict[str, Any]:
         """The study with every default filled in, but without versions and refs."""
         data = self.study.model_dump(mode="json", exclude_none=True)
+        data["method"] = self.method
         for entry, section in zip(data["postgres"], self.study.postgres, strict=True):
             entry["name"] = section.label
             for key in ("version", "ref"):
@@ -101,7 +117,7 @@ class Plan:
             name=study.study,
             baseline=self.baseline,
             margin=study.margin,
-            rounds=study.rounds,
+            rounds=study.most_rounds,
             seed=study.seed,
             pin_settings=study.pin_settings,
             cells=[cell.columns for cell in self.cells],
@@ -109,7 +125,9 @@ class Plan:
             notes=[*study.notes, *([DEMONSTRATION] if short and not study.published else [])],
             published=study.published,
             lock_yaml=self.lock_yaml(),
-            main={one.name: list(map(list, one.main_results())) for one in study.workloads},
+            main={one.name: list(map(list, one.chosen_results())) for one in study.workloads},
+            sequential=study.rounds == "auto",
+            budget=study.budget,
         )
 
 
@@ -117,7 +135,7 @@ def make_plan(study: Study) -> Plan:
     held = Held(RESULTS / study.study)
     sources = [held.source(section) for section in study.postgres]
     plan = Plan(study, sources, held.driver(sources), baseline_columns(study), [])
-    for cell in _cells(study, sources):
+    for cell in _cells(study, sources, study.method or usual_method(plan.folder)):
         variant = cell.variant
         _check_settings(study, cell)
         if reason := refused_because(cell.settings, variant.data_block, variant.wal_block):
@@ -141,7 +159,17 @@ def _check_settings(study: Study, cell: Cell) -> None:
         raise Problem((*place, "clients"), f"more than max_connections allows. {cure}")
 
 
-def _cells(study: Study, sources: list[Source]) -> Iterator[Cell]:
+def _under(method: int, study: Study) -> Iterator[Workload]:
+    """The workloads, with `start` set under method 2 and only there."""
+    for index, workload in enumerate(study.workloads):
+        if method == 1 and workload.steady:
+            cure = "Set `method: 2`, which measures every trial anew, or remove this key."
+            raise Problem(("workloads", index, "start"), f"this study uses method 1. {cure}")
+        start = (workload.start or "steady") if method > 1 else None
+        yield workload.model_copy(update={"start": start})
+
+
+def _cells(study: Study, sources: list[Source], method: int) -> Iterator[Cell]:
     grid = study.grid
     base_data, base_wal = baseline_blocks(study)
     variants = [
@@ -150,7 +178,7 @@ def _cells(study: Study, sources: list[Source]) -> Iterator[Cell]:
         if grid.design == "full" or data == base_data or wal == base_wal
     ]
     for workload, (storage, spec), segment, values, variant in itertools.product(
-        [point for one in study.workloads for point in one.points()],
+        [point for one in _under(method, study) for point in one.points()],
         [(one, point) for one in study.storage for point in one.points()],
         grid.wal_segment,
         itertools.product(*grid.settings.values()),
@@ -167,4 +195,6 @@ def _cells(study: Study, sources: list[Source]) -> Iterator[Cell]:
             settings=study.settings | workload.settings | storage.settings | on_axes,
             storage_settings=storage.settings,
             grid_settings=on_axes,
+            method=method,
+            cpus=study.cpus,
         )

@@ -61,6 +61,9 @@ class Postgres(Section):
     toolchain: Annotated[Literal["auto", "conda", "system"], one_of("auto", "conda", "system")] = (
         Field("auto", description="`auto` is `conda` if conda, mamba or micromamba is there.")
     )
+    layouts: Annotated[Literal["fixed", "shuffled"], one_of("fixed", "shuffled")] | None = Field(
+        None, description="`shuffled` links each round's server in another order. Default: `fixed`."
+    )
     reuse_objects: bool = Field(True, description="`false` compiles every variant from clean.")
 
     @model_validator(mode="after")

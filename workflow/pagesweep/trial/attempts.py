@@ -5,6 +5,7 @@ attempt's, and can always be restored.
 
     round-1.json                    the record
     round-1.attempts/001/           a finished attempt: record.json and the raw output
+    round-1.attempts/sitting-*/     a baseline once more, as the partner of cells in another sitting
     round-1.attempts/failed-*/      the logs of one that did not finish
     round-1.*.damaged               what stood in the place of a record, kept beside it
 
@@ -151,8 +152,10 @@ def last_failure(record: Path) -> str | None:
     return ""
 
 
-def finish(record: Path, raw: Path, content: Record) -> None:
+def finish(record: Path, raw: Path, content: Record, *, companion: bool = False) -> None:
+    """A companion is kept beside the attempts, and never becomes the trial's record."""
     number = f"{max(map(int, _numbered(record)), default=0) + 1:03}"
+    number = f"sitting-{content['sitting']}" if companion else number
     content["raw"] = f"{_folder(record).name}/{number}"
     content["checksum"] = _checksum(json.loads(json.dumps(content)))  # as it will be read
     for path in walk(raw):

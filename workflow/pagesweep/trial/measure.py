@@ -4,110 +4,159 @@ import contextlib
 import os
 import resource
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from pagesweep import storage
 from pagesweep.bench.bench import Bench
+from pagesweep.bench.turns import Turns
 from pagesweep.core.record import FORMAT, BuildFacts, Record, Regime
 from pagesweep.core.units import MB
 from pagesweep.errors import Unsupported
 from pagesweep.files import file_sha256
 from pagesweep.host import memory
 from pagesweep.host.account import home_parent
-from pagesweep.host.facts import host_facts
+from pagesweep.host.cpus import CpuSets, Topology, confined
+from pagesweep.host.facts import host_facts, tuning, tuning_notices
 from pagesweep.host.locks import machine
 from pagesweep.host.scratch import sweep
 from pagesweep.postgres import settings as server_settings
 from pagesweep.postgres.cluster import cluster_of
 from pagesweep.postgres.statistics import number
+from pagesweep.progress import say
 from pagesweep.study.cells import Cell, Trial
+from pagesweep.study.method import cpu_sets
 from pagesweep.study.plan import Plan
 from pagesweep.trial import attempts
 from pagesweep.trial.datasets import Programs, ensure_dataset, ensure_programs, load
 from pagesweep.version import __version__
 
 
+@dataclass
+class Member:
+    """A trial, alone or in a sitting, from its programs and data to its finished attempt."""
+
+    plan: Plan
+    trial: Trial
+    scratch: Path
+    # A baseline that is up only so that a sitting's other members have a partner.
+    companion: bool = False
+
+    def __post_init__(self) -> None:
+        """Makes whatever it needs. That shares the machine, so it comes before measuring."""
+        cell = self.trial.cell
+        self.path = self.trial.record(self.plan.folder)
+        self.programs = ensure_programs(self.plan, cell)
+        cell.workload.prepare()
+        copies = self.plan.study.datasets == "copy"
+        self.dataset = ensure_dataset(self.programs, cell, self.scratch) if copies else None
+
+    def measure(self, turns: Turns, topology: Topology) -> None:
+        cell = self.trial.cell
+        self.record = _blank_record(self.plan, self.trial, self.programs, len(topology.cpus))
+        self._raw = attempts.begin(self.path)
+        try:
+            if self.dataset and self.dataset.unsupported:
+                raise Unsupported(self.dataset.unsupported)
+            self._fill(turns, topology)
+        except Unsupported as reason:
+            _mark_unsupported(self.record, cell, str(reason))
+        except Exception as error:
+            error.add_note(f"Raw output: {os.path.relpath(self._raw)}")
+            attempts.explain_failure(self._raw, str(error))
+            raise
+        self.record["finished"] = time.time()
+
+    def keep(self) -> Path:
+        """Returns the record in its attempt."""
+        attempts.finish(self.path, self._raw, self.record, companion=self.companion)
+        return self.path.parent / self.record["raw"] / "record.json"
+
+    def _fill(self, turns: Turns, topology: Topology) -> None:
+        record, programs, cell = self.record, self.programs, self.trial.cell
+        workload = cell.workload
+        settings = workload.default_settings() | record["asked_settings"]
+        if cell.pin_settings:
+            settings = server_settings.pinned(settings, programs.major) | settings
+        with contextlib.ExitStack() as stack:
+            volume = stack.enter_context(
+                storage.provide(cell.storage, cell.variant.data_block, self.scratch)
+            )
+            where = programs.build.folder, programs.clients, volume.data, volume.wal
+            cluster = stack.enter_context(cluster_of(*where, self._raw / "server.log"))
+
+            def start_afresh() -> None:
+                turns.meet()
+                if self.dataset:
+                    cluster.copy_from(self.dataset.data)
+                else:
+                    load(cluster, cell, programs.major)
+                bench.settle()
+                turns.meet()
+                cluster.start(settings)
+                workload.after_start(cluster)
+
+            bench = Bench(cluster, volume, self._raw, self.trial.round, start_afresh, turns=turns)
+            if sets := pinning(cell, topology):
+                bench.cpus, cluster.cpus, record["cpus"] = sets, sets.server, sets.spelt()
+            bench.warn(*tuning_notices(record["tuning"], topology, sets, workload.connections))
+            for limit in workload.memory or ():
+                stack.enter_context(memory.leaving(limit))
+            room = memory.available_memory()
+            start_afresh()
+            with cluster.connect() as connection:
+                record["settings"] = in_force = server_settings.in_force(connection)
+            workload.measure(bench)
+            turns.meet()  # removing a cluster keeps the device busy
+            with cluster.connect() as connection:
+                size = number(connection, "SELECT pg_database_size(current_database())")
+            record["storage"] = volume.facts()
+            bench.warn(*volume.warnings(in_force))
+        if in_force["fsync"] == "off":
+            message = "fsync is off, so no commit waited for the device. Real servers do wait."
+            bench.warn({"code": "fsync_off", "message": message})
+        read = bench.device_read_bytes
+        record["regime"] = regime(size, int(in_force["shared_buffers"]), room, read)
+        if workload.memory and read is not None and read < MB:
+            message = (
+                "Under `memory`, the run read nothing from the device: what it used still fitted. "
+                "Raise the scale, or lower `memory`."
+            )
+            bench.warn({"code": "no_device_reads", "message": message})
+        record["measurements"], record["queries"] = bench.measurements, bench.queries
+        record["warnings"], record["stolen_share"] = bench.warnings, bench.stolen_share
+        record["details"] = bench.details
+
+
+def pinning(cell: Cell, topology: Topology) -> CpuSets | None:
+    workload = cell.workload
+    return cpu_sets(cell.cpus, topology, None if workload.analytical else workload.connections)
+
+
+@contextlib.contextmanager
+def machine_for(cell: Cell) -> Iterator[Topology]:
+    """The machine alone, with this process and the clients that it starts on their own CPUs."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65536), most))
+    sets = pinning(cell, topology := Topology.read())
+    if cell.cpus and not sets:
+        say("There is only one CPU, so the server and its load generator share it.")
+    with machine(alone=True), confined(sets.client if sets else None):
+        sweep(home_parent())  # what a killed trial left running would disturb this one
+        yield topology
+
+
 def measure(plan: Plan, trial: Trial, scratch: Path, is_due: Callable[[], bool]) -> None:
-    """Measure the trial and keep it as an attempt. Whatever it needs is made first.
+    """Measure the trial by itself, and keep it as an attempt. Whatever it needs is made first.
 
     `is_due` is asked once the machine is free, since another run may have measured it meanwhile.
     """
-    cell, path = trial.cell, trial.record(plan.folder)
-    programs = ensure_programs(plan, cell)
-    cell.workload.prepare()
-    dataset = None
-    if plan.study.datasets == "copy":
-        dataset = ensure_dataset(programs, cell, scratch)
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65536), most))
-    with machine(alone=True):
-        if not is_due():
-            return
-        sweep(home_parent())  # what a killed trial left running would disturb this one
-        record, raw = _blank_record(plan, trial, programs), attempts.begin(path)
-        try:
-            if dataset and dataset.unsupported:
-                raise Unsupported(dataset.unsupported)
-            _fill(record, trial, programs, dataset.data if dataset else None, scratch, raw)
-        except Unsupported as reason:
-            _mark_unsupported(record, cell, str(reason))
-        except Exception as error:
-            error.add_note(f"Raw output: {os.path.relpath(raw)}")
-            attempts.explain_failure(raw, str(error))
-            raise
-        record["finished"] = time.time()
-        attempts.finish(path, raw, record)
-
-
-def _fill(
-    record: Record, trial: Trial, programs: Programs, dataset: Path | None, scratch: Path, raw: Path
-) -> None:
-    cell = trial.cell
-    workload, asked = cell.workload, record["asked_settings"]
-    settings = workload.default_settings() | asked
-    if cell.pin_settings:
-        settings = server_settings.pinned(settings, programs.major) | settings
-    with contextlib.ExitStack() as stack:
-        volume = stack.enter_context(
-            storage.provide(cell.storage, cell.variant.data_block, scratch)
-        )
-        where = programs.build.folder, programs.clients, volume.data, volume.wal
-        cluster = stack.enter_context(cluster_of(*where, raw / "server.log"))
-
-        def start_afresh() -> None:
-            if dataset:
-                cluster.copy_from(dataset)
-            else:
-                load(cluster, cell, programs.major)
-            bench.settle()
-            cluster.start(settings)
-            workload.after_start(cluster)
-
-        bench = Bench(cluster, volume, raw, trial.round, start_afresh)
-        for limit in workload.memory or ():
-            stack.enter_context(memory.leaving(limit))
-        room = memory.available_memory()
-        start_afresh()
-        with cluster.connect() as connection:
-            record["settings"] = in_force = server_settings.in_force(connection)
-        workload.measure(bench)
-        with cluster.connect() as connection:
-            size = number(connection, "SELECT pg_database_size(current_database())")
-        record["storage"] = volume.facts()
-        bench.warn(*volume.warnings(in_force))
-    if in_force["fsync"] == "off":
-        message = "fsync is off, so no commit waited for the device. Real servers do wait."
-        bench.warn({"code": "fsync_off", "message": message})
-    record["regime"] = regime(size, int(in_force["shared_buffers"]), room, bench.device_read_bytes)
-    if workload.memory and bench.device_read_bytes is not None and bench.device_read_bytes < MB:
-        message = (
-            "Under `memory`, the run read nothing from the device: what it used still fitted. "
-            "Raise the scale, or lower `memory`."
-        )
-        bench.warn({"code": "no_device_reads", "message": message})
-    record["measurements"], record["queries"] = bench.measurements, bench.queries
-    record["warnings"] = bench.warnings
+    member = Member(plan, trial, scratch)
+    with machine_for(trial.cell) as topology:
+        if is_due():
+            member.measure(Turns(), topology)
+            member.keep()
 
 
 def regime(size: float, shared_buffers: int, memory: int, device_reads: float | None) -> Regime:
@@ -127,7 +176,7 @@ def _mark_unsupported(record: Record, cell: Cell, reason: str) -> None:
     record["warnings"] = [{"code": "unsupported", "message": f"This cell cannot run: {reason}"}]
 
 
-def _blank_record(plan: Plan, trial: Trial, programs: Programs) -> Record:
+def _blank_record(plan: Plan, trial: Trial, programs: Programs, cores: int) -> Record:
     cell = trial.cell
     asked = dict(cell.settings)
     if cell.workload.page_costs == ("scaled",):
@@ -145,7 +194,9 @@ def _blank_record(plan: Plan, trial: Trial, programs: Programs) -> Record:
         "started": time.time(),
         "finished": 0,
         "raw": "",
-        "host": host_facts(),
+        "method": cell.method,
+        "host": host_facts() | {"cores": cores},
+        "tuning": tuning(),
         "build": _build_facts(programs),
         "storage": {},
         "storage_settings": cell.storage_settings,

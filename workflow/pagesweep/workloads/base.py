@@ -6,20 +6,32 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from pagesweep.bench.bench import Bench
 from pagesweep.cache import Entry
 from pagesweep.core import units
-from pagesweep.core.main_results import StepMetric
+from pagesweep.core.main_results import StepMetric, named_results
 from pagesweep.core.steps import SUM_STEPS
 from pagesweep.core.units import MB
-from pagesweep.keys.fields import AS_SIZE, SCALAR, Axis, Input, Name, Section, one_of, size_from
+from pagesweep.keys.fields import (
+    AS_SIZE,
+    SCALAR,
+    Axis,
+    Input,
+    Name,
+    Problem,
+    Section,
+    one_of,
+    size_from,
+)
 from pagesweep.keys.settings import Settings
 from pagesweep.postgres.cluster import Cluster
 
 Memory = Annotated[int, size_from(256 * MB), AS_SIZE, SCALAR]
 PageCosts = Annotated[Literal["stock", "scaled"], one_of("stock", "scaled")]
+
+_AS_IF_ABSENT = (("page_costs", "stock"), ("alternate", False))
 
 
 @dataclass(frozen=True)
@@ -49,6 +61,37 @@ class Workload(Section):
         None, description="Axis: `scaled` multiplies both page costs by the page size over 8 kB."
     )
 
+    start: Annotated[Literal["steady", "cold"], one_of("steady", "cold")] | None = Field(
+        None,
+        description="Under method 2. `steady`, the default: as a cluster in service. `cold`: "
+        "freshly loaded, with empty buffers.",
+    )
+    alternate: bool | None = Field(
+        None, description="Have a grid's variants up together, and take turns. Only for reading."
+    )
+    main: Axis[str] | None = Field(
+        None, description="What it is run for: metrics (`tps`), steps (`q09`) or `step:metric`."
+    )
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        self.chosen_results()
+        if self.alternate and (reason := self.cannot_alternate()):
+            raise Problem(("alternate",), f"{reason}. Remove this key.")
+        return self
+
+    def cannot_alternate(self) -> str | None:
+        """Why its servers would disturb each other if they were up together."""
+        if self.memory:
+            return "under a `memory` limit, the servers would take each other's cache"
+        if not (self.read_only or self.analytical):
+            return "it writes, and a paused server's writes would land in the others' turns"
+        return None
+
+    @property
+    def steady(self) -> bool:
+        return self.start == "steady"
+
     def axes(self) -> dict[str, tuple[Any, ...]]:
         return {name: values for name in self.AXES if (values := getattr(self, name, None))}
 
@@ -72,14 +115,18 @@ class Workload(Section):
         """The keys of one point as plain data. A file is given by its hash."""
         axes = self.axes()
         given = {name: value[0] if name in axes else value for name, value in self}
-        return {name: _plain(value) for name, value in given.items() if value not in (None, ())}
+        return {
+            name: _plain(value)
+            for name, value in given.items()
+            if value not in (None, ()) and name != "main"
+        }
 
     def identity(self) -> dict[str, Any]:
         """What is hashed. A key that is added later must default to None, to stay out of it."""
         return {
             name: value
             for name, value in self.parameters().items()
-            if name not in self._NOT_HASHED and (name, value) != ("page_costs", "stock")
+            if name not in self._NOT_HASHED and (name, value) not in _AS_IF_ABSENT
         }
 
     @property
@@ -126,6 +173,16 @@ class Workload(Section):
     @abstractmethod
     def main_results(self) -> list[StepMetric]:
         """What this kind is run for."""
+
+    def chosen_results(self) -> list[StepMetric]:
+        """Those that `main` names, or else the kind's own."""
+        usual, chosen = self.main_results(), []
+        for index, word in enumerate(self.main or ()):
+            try:
+                chosen += named_results(word, usual, self.summed_steps())
+            except ValueError as error:
+                raise Problem(("main", index), str(error)) from None
+        return list(dict.fromkeys(chosen)) or usual
 
     def summed_steps(self) -> list[str]:
         """Its timed steps, if its main results are their sums."""

@@ -7,8 +7,10 @@ from typing import Literal
 from pydantic import Field
 
 from pagesweep.bench.bench import Bench
+from pagesweep.bench.drive import Load, drive
 from pagesweep.bench.series import write_series
-from pagesweep.bench.transactions import Load, add_counters, counted, drive
+from pagesweep.bench.steady import add_spare_segments
+from pagesweep.bench.transactions import add_counters, counted
 from pagesweep.core.main_results import COPY, StepMetric
 from pagesweep.errors import PagesweepError
 from pagesweep.keys.fields import Count
@@ -39,6 +41,8 @@ class Copy(Driven):
         cluster.execute(
             "CREATE TABLE bulk (id integer, payload text) WITH (autovacuum_enabled = off)"
         )
+        if self.steady:
+            add_spare_segments(cluster, self.files * self.rows * _ROW_BYTES)
         bench.checkpoint()
         variables = {"turn": 0, "clients": clients, "files": self.files}
         arguments = [f"--file={script}", *(f"--define={k}={v}" for k, v in variables.items())]

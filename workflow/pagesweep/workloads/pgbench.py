@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from pagesweep.bench.bench import Bench
+from pagesweep.bench.steady import age_table
 from pagesweep.files import RESOURCES
 from pagesweep.keys.fields import SCALAR, Axis, Problem, one_of, size_from
 from pagesweep.postgres.cluster import Cluster
@@ -45,7 +46,8 @@ class Pgbench(Timed):
         return self.script == "select-only"
 
     def dataset(self) -> dict[str, Any]:
-        return self.model_dump(include={"kind", "scale", "row_width", "fillfactor"})
+        aged = {"aged": True} if self.steady else {}
+        return self.model_dump(include={"kind", "scale", "row_width", "fillfactor"}) | aged
 
     def load(self, cluster: Cluster) -> None:
         initialise = ["--initialize", f"--scale={self.scale[0]}", f"--fillfactor={self.fillfactor}"]
@@ -57,6 +59,9 @@ class Pgbench(Timed):
             cluster.client("pgbench", *initialise, "--init-steps=p")
         else:
             cluster.client("pgbench", *initialise, "--quiet", "--init-steps=dtgp")
+        if self.steady:
+            with cluster.connect() as connection:
+                age_table(connection, "pgbench_accounts", "abalance")
         cluster.execute("VACUUM (FREEZE, ANALYZE)")
 
     def measure(self, bench: Bench) -> None:

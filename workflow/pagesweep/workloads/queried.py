@@ -26,7 +26,9 @@ class Queried(Workload):
     )
 
     def procedure(self, *, may_write: bool) -> Procedure:
-        return Procedure(self.runs, self.cache, self.timeout, self.explain_analyze, may_write)
+        return Procedure(
+            self.runs, self.cache, self.timeout, self.explain_analyze, may_write, self.steady
+        )
 
     @property
     def executions(self) -> int:

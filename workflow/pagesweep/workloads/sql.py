@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -19,6 +19,7 @@ from pagesweep.workloads.queried import Queried
 from pagesweep.workloads.timed import Timed
 
 _GUESSED_QUERY_SECONDS = 1
+_WRITES = re.compile(r"(insert|update|delete|merge|truncate|create|drop|alter)\b", re.IGNORECASE)
 
 
 class Transaction(Section):
@@ -34,6 +35,8 @@ def _weighted(given: Any) -> Any:
 
 
 class Sql(Timed, Queried):
+    OWN_DATA: ClassVar = True
+
     kind: Literal["sql"]
     setup: Many[InputPath] = Field(
         (), description="psql scripts or `pg_dump` files, run in order to make the data."
@@ -66,6 +69,18 @@ class Sql(Timed, Queried):
     @property
     def analytical(self) -> bool:
         return not self.transactions
+
+    @property
+    def read_only(self) -> bool:
+        """Taking turns, its sessions are held to that."""
+        return bool(self.alternate)
+
+    def cannot_alternate(self) -> str | None:
+        for given in (*self.queries, *(one.file for one in self.transactions)):
+            text = Path(given.path).read_text(encoding="utf-8-sig", errors="replace")
+            if any(map(_WRITES.match, statements(re.sub(r"(?m)^\s*\\.*", "", text)))):
+                return f"{given.path} writes, and its writes would land in the others' turns"
+        return super().cannot_alternate()
 
     def axes(self) -> dict[str, tuple[Any, ...]]:
         unused = () if self.transactions else ("clients", "rate")

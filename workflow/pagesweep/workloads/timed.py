@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.checkpoints import SHORTEST_TIMEOUT, Cycles
-from pagesweep.bench.transactions import Load, measure_timed
+from pagesweep.bench.drive import Load
+from pagesweep.bench.transactions import measure_timed
 from pagesweep.core.main_results import StepMetric, of_transactions
 from pagesweep.keys.fields import Axis, Clients, Count, Duration, Problem, Seconds, one_of, spelt
 from pagesweep.workloads.base import Workload
@@ -30,6 +31,9 @@ class Driven(Workload):
 
 
 class Timed(Driven):
+    # The user's rows are never rewritten, so only a warm-up can bring them to a steady state.
+    OWN_DATA: ClassVar = False
+
     protocol: Protocol = Field("prepared", description="`simple`, `extended` or `prepared`.")
     warmup: Seconds = Field(spelt("30s"), description="Untimed load before the timed window.")
     warmup_clients: Clients | None = Field(None, description="Default: as `clients`.")
@@ -48,6 +52,13 @@ class Timed(Driven):
             message = "a cycle must last from 1 s to a day. Change this, or `duration`."
             raise Problem(("checkpoints",), message)
         return self
+
+    def cannot_alternate(self) -> str | None:
+        if self.rate:
+            return "with `rate`, transactions would queue up during a pause"
+        if self.checkpoints:
+            return "with `checkpoints` it writes, and the writes would land in the others' turns"
+        return super().cannot_alternate()
 
     @property
     def cycles(self) -> Cycles | None:
@@ -82,14 +93,19 @@ class Timed(Driven):
 
     def run_seconds(self) -> float:
         cycles = self.cycles
-        return self.duration + (cycles.covering(self.warmup).duration if cycles else self.warmup)
+        if not cycles:
+            return self.duration + self.warmup
+        least = 2 * cycles.seconds * (self.steady and cycles.timed)
+        return self.duration + cycles.covering(max(self.warmup, least)).duration
 
     def drive(
         self, bench: Bench, arguments: list[str], before_window: Callable[[], None] = lambda: None
     ) -> None:
         rate = self.rate[0] if self.rate else None
         one_in = self.latency_sample or 1
-        load = Load(arguments, self.clients[0], self.threads, self.protocol, rate, one_in)
+        load = Load(
+            arguments, self.clients[0], self.threads, self.protocol, rate, one_in, bool(self.start)
+        )
         measure_timed(
             bench,
             load,
@@ -98,4 +114,6 @@ class Timed(Driven):
             duration=self.duration,
             cycles=self.cycles,
             before_window=before_window,
+            steady=self.steady,
+            until_level=self.steady and self.OWN_DATA,
         )

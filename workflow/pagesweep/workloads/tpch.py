@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.queries import measure_queries
+from pagesweep.bench.steady import add_spare_segments
 from pagesweep.cache import Entry
 from pagesweep.core.main_results import LOAD, QUERIES, StepMetric
 from pagesweep.core.steps import LOAD_STEPS
@@ -26,6 +27,7 @@ from pagesweep.workloads.queried import Queried
 
 SQL = RESOURCES / "tpch"
 _CHUNK = 1 << 20
+_COPY_WAL_BYTES = 1.2e9  # at scale 1; no later step writes more
 
 
 def _executable(given: Input) -> Input:
@@ -54,6 +56,11 @@ class Tpch(Queried):
     def analytical(self) -> bool:
         return True
 
+    def default_settings(self) -> dict[str, str]:
+        """Under method 2, checkpoints come between the load's steps, and none by chance in one."""
+        held_off = {"checkpoint_timeout": "1d", "max_wal_size": "1TB", "autovacuum": "off"}
+        return super().default_settings() | (held_off if self.start else {})
+
     def shared_entry(self) -> Entry:
         return tpch_data.entry(self.scale[0], self.dbgen)
 
@@ -62,8 +69,11 @@ class Tpch(Queried):
 
     def measure(self, bench: Bench) -> None:
         files = self.shared_entry().folder
+        bench.turns.meet()
         _equalise_cache(files)
         bench.cluster.execute((SQL / "tables.sql").read_text())
+        if self.steady:
+            add_spare_segments(bench.cluster, self.scale[0] * _COPY_WAL_BYTES)
         bench.checkpoint()
         position = "SELECT pg_current_wal_insert_lsn() - '0/0'"
         with bench.watched(), bench.cluster.connect() as connection:
@@ -72,6 +82,8 @@ class Tpch(Queried):
                 load_step(connection, step, files)
                 bench.add("seconds", time.perf_counter() - began, step)
                 bench.add("wal_bytes", number(connection, position) - wal, step)
+                if self.start:
+                    bench.checkpoint()
         bench.add_sizes()
         bench.checkpoint()
         bench.settle()

@@ -1,1 +1,2 @@
+from pagesweep.postgres.latencies import Latencies
 from pagesweep.postgres.pgbench import PgbenchRun as Run

@@ -1,0 +1,157 @@
+"""One trial's noise with and without pinning, turns and method 2; and false verdicts with them.
+
+python benchmarks/noise.py noise [--rounds 6] [--turn SECONDS] [WORKLOAD ...]
+python benchmarks/noise.py null [--repeats 20] [WORKLOAD ...]
+python benchmarks/noise.py layouts [--rounds 6]
+
+Every server is the same build under another name, so all that differs between them is noise.
+"""
+
+import argparse
+import contextlib
+import math
+import os
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pagesweep import cache
+from pagesweep.bench import warmup
+from pagesweep.host.account import scratch_parent
+from pagesweep.run import publish
+from pagesweep.study.load import plan_of
+from pagesweep.study.plan import Plan
+from pagesweep.tables.files import read_rows
+from pagesweep.tables.rows import GridRow, SummaryRow
+from pagesweep.trial import attempts
+from pagesweep.trial.measure import measure
+from pagesweep.trial.sitting import measure_together
+
+PGBENCH = {"kind": "pgbench", "scale": 5, "clients": 4, "warmup": 1, "duration": 1}
+WORKLOADS: dict[str, dict[str, Any]] = {
+    "reads": PGBENCH | {"script": "select-only"},
+    "queries": {"kind": "tpch", "scale": 0.01, "runs": 3, "explain_analyze": False},
+    "writes": PGBENCH | {"script": "simple-update", "checkpoints": 1},
+}
+
+
+def plan(
+    name: str, workload: str, rounds: int, *, quiet: bool, servers: int = 4, **keys: Any
+) -> Plan:
+    turns = {"alternate": True, "warmup": 0} if workload == "reads" else {"alternate": True}
+    own = WORKLOADS[workload] | (turns if quiet and workload != "writes" else {})
+    study = {
+        "study": name,
+        "postgres": [{"name": f"same-{number}"} for number in range(servers)],
+        "baseline": {"build": "same-0"},
+        "rounds": rounds,
+        # A sample as large as the tables, so that no plan flips by ANALYZE's luck.
+        "settings": {"shared_buffers": "256MB", "default_statistics_target": 300},
+        "workloads": [own | {"name": workload}],
+    }
+    return plan_of(study | ({"method": 2, "cpus": "auto"} if quiet else {"method": 1}) | keys)
+
+
+def run(*plans: Plan) -> list[float]:
+    """A round of each plan by turns, so that all meet the same machine. Returns their seconds."""
+    seconds = [0.0] * len(plans)
+    for batches in zip(*(one.batches().values() for one in plans), strict=True):
+        for index, (one, trials) in enumerate(zip(plans, batches, strict=True)):
+            began = time.monotonic()
+            if trials[0].cell.workload.alternate:
+                for failure in measure_together(one, trials, scratch_parent(), bool).values():
+                    raise failure
+            else:
+                for trial in trials:
+                    measure(one, trial, scratch_parent(), lambda: True)
+            seconds[index] += time.monotonic() - began
+    for one in plans:
+        for trial in one.trials():
+            attempts.restore(trial.record(one.folder))
+        publish.tables(one, one.folder)
+    return seconds
+
+
+def main_results(one: Plan) -> list[tuple[str, str]]:
+    return list(one.study.workloads[0].main_results())
+
+
+def noises(one: Plan) -> list[float]:
+    rows = read_rows(one.folder / "tables", GridRow)
+    found = {(row.baseline.step, row.metric): row.noise for row in rows}
+    return [found[result] or math.nan for result in main_results(one)]
+
+
+def noise(workloads: list[str], rounds: int) -> None:
+    print("result   without     with  ratio  seconds a trial, without and with")
+    for workload in workloads:
+        pair = [plan(f"{workload}-{q}", workload, rounds, quiet=q) for q in (False, True)]
+        each = [f"{seconds / len(pair[0].trials()):5.1f}" for seconds in run(*pair)]
+        for (step, _), old, new in zip(main_results(pair[0]), *map(noises, pair), strict=True):
+            print(f"{step or workload:8} {old:7.1%} {new:8.1%} {new / old:6.2f}", *each, flush=True)
+
+
+def null(workloads: list[str], repeats: int) -> None:
+    for workload in workloads:
+        false: Counter[str] = Counter()
+        for seed in range(repeats):
+            run(one := plan(f"{workload}-{seed}", workload, 3, quiet=True, servers=3, seed=seed))
+            false.update(
+                {
+                    row.cell.step or workload
+                    for row in read_rows(one.folder / "tables", SummaryRow)
+                    if (row.cell.step, row.metric) in main_results(one)
+                    and row.verdict in ("better", "worse")
+                }
+            )
+        for step, _ in main_results(one):
+            name = step or workload
+            print(f"{name}: a false verdict in {false[name]} of {repeats} studies", flush=True)
+
+
+def layouts(rounds: int) -> None:
+    """What shuffling adds to the noise is what a fixed layout holds as a bias."""
+    pair = [
+        plan(
+            way,
+            "reads",
+            rounds,
+            quiet=True,
+            postgres=[{"name": f"same-{number}", "layouts": way} for number in range(4)],
+        )
+        for way in ("fixed", "shuffled")
+    ]
+    run(*pair)
+    (fixed,), (shuffled,) = map(noises, pair)
+    added = math.sqrt(max(0, shuffled**2 - fixed**2))
+    print(f"noise with one layout {fixed:.2%}, with shuffled ones {shuffled:.2%}: {added:.2%} more")
+
+
+@contextlib.contextmanager
+def elsewhere() -> Iterator[None]:
+    os.environ["PAGESWEEP_CACHE"] = str(cache.root())
+    with tempfile.TemporaryDirectory(prefix="noise.", dir="/var/tmp") as folder:
+        Path(folder).chmod(0o755)
+        with contextlib.chdir(folder):
+            yield
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["noise", "null", "layouts"])
+    parser.add_argument("workloads", nargs="*", default=list(WORKLOADS))
+    parser.add_argument("--rounds", type=int, default=6)
+    parser.add_argument("--repeats", type=int, default=20)
+    parser.add_argument("--turn", type=float, default=warmup.TURN_SECONDS)
+    asked = parser.parse_intermixed_args()
+    warmup.TURN_SECONDS = asked.turn
+    with elsewhere():
+        if asked.what == "noise":
+            noise(asked.workloads, asked.rounds)
+        elif asked.what == "null":
+            null(asked.workloads, asked.repeats)
+        else:
+            layouts(asked.rounds)

@@ -1,0 +1,99 @@
+from pathlib import Path
+
+import pytest
+
+from pagesweep.errors import PagesweepError
+from pagesweep.study.load import load_plan, plan_of
+
+READS = {"name": "r", "kind": "pgbench", "script": "select-only"}
+OLAP = {"name": "h", "kind": "tpch"}
+
+
+@pytest.fixture(autouse=True)
+def _elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def plan(workload=READS, **keys):
+    return plan_of({"study": "s", "workloads": [workload], **keys})
+
+
+def key(*workload, **keys):
+    return plan(*workload, **keys).cells[0].key
+
+
+def test_each_way_of_measuring_has_records_of_its_own():
+    keys = [
+        key(),
+        key(method=1),
+        key(cpus="auto"),
+        key(cpus={"server": 1, "client": 0}),
+        key(postgres={"layouts": "shuffled"}),
+        key(READS | {"alternate": True}),
+        key(READS | {"start": "cold"}),
+    ]
+    assert len(set(keys)) == len(keys)
+
+
+def test_a_spelt_default_and_the_keys_of_the_analysis_change_no_hash():
+    spelt = READS | {"alternate": False, "start": "steady", "main": ["latency_p99_ms"]}
+    analysis = {"rounds": "auto", "max_rounds": 4, "budget": "1h"}
+    assert key(spelt, method=2, postgres={"layouts": "fixed"}, **analysis) == key()
+    assert key(cpus={"server": [3, 2], "client": "0"}) == key(cpus={"server": "2-3", "client": 0})
+
+
+def test_a_study_with_finished_method_1_trials_stays_on_it(released_study):
+    stored = load_plan(Path("study.yaml"))
+    assert stored.method == 1 and "method: 1" in stored.lock_yaml()
+    assert all(trial.record(stored.folder).exists() for trial in stored.trials())
+    anew = load_plan(Path("study.yaml"), {"method": 2})
+    assert not anew.by_key.keys() & stored.by_key.keys()
+    assert load_plan(Path("study.yaml"), {"study": "new"}).method == 2
+
+
+@pytest.mark.parametrize(
+    ("workload", "keys", "words"),
+    [
+        (READS | {"alternate": True, "script": "tpcb-like"}, {}, "alternate: it writes"),
+        (READS | {"alternate": True, "memory": "1GB"}, {}, "alternate: under a `memory` limit"),
+        (READS | {"alternate": True, "rate": 10}, {}, "alternate: with `rate`"),
+        ({"name": "c", "kind": "copy", "alternate": True}, {}, "alternate: it writes"),
+        (
+            OLAP | {"alternate": True},
+            {"storage": {"filesystem": "xfs", "image": "1GB"}},
+            "one server at a time",
+        ),
+        (READS | {"start": "steady"}, {"method": 1}, "start: this study uses method 1"),
+        (READS, {"method": 3}, "method: must be less than or equal to 2"),
+        (READS, {"cpus": "all"}, "cpus: 'all' is not possible here. Use auto"),
+        (READS, {"cpus": {"server": "0-3", "client": 3}}, "client: the server has 3 too"),
+        (READS, {"cpus": {"server": "x", "client": 3}}, "cpus.server: 'x' is not a list"),
+        (READS, {"budget": "8h"}, "budget: needs `rounds: auto`"),
+        (READS, {"rounds": "many"}, "rounds: must be a whole number from 1, or auto"),
+        (READS | {"main": "latency_p98_ms"}, {}, "Did you mean latency_p9"),
+        (OLAP | {"main": "tps"}, {}, "'tps' is no result that it can be judged by"),
+    ],
+)
+def test_what_cannot_be_measured_so_is_refused_with_the_reason(workload, keys, words):
+    with pytest.raises(PagesweepError) as raised:
+        plan(workload, **keys)
+    assert words in str(raised.value)
+
+
+def test_a_script_that_writes_cannot_take_turns():
+    Path("t.sql").write_text("\\set id random(1, 9)\nBEGIN;\nupdate t SET a = :id;\nEND;\n")
+    with pytest.raises(PagesweepError, match=r"alternate: t\.sql writes"):
+        plan({"name": "m", "kind": "sql", "transactions": "t.sql", "alternate": True})
+
+
+def test_main_names_metrics_and_steps():
+    def main(workload, *words):
+        return plan(workload | {"main": list(words)}).context().main[workload["name"]]
+
+    assert main(READS, "tps", "latency_p99_ms") == [["", "tps"], ["", "latency_p99_ms"]]
+    assert main(OLAP, "q09", "load:wal_bytes", "table_bytes") == [
+        ["q09", "seconds"],
+        ["load", "wal_bytes"],
+        ["", "table_bytes"],
+    ]
+    assert plan(READS | {"rate": 100}).context().main == {"r": [["", "latency_mean_ms"]]}

@@ -1,0 +1,96 @@
+"""One run of pgbench: alone or in turns, and with its checkpoints."""
+
+from dataclasses import dataclass
+
+from pagesweep.bench.bench import Bench
+from pagesweep.bench.checkpoints import CheckpointLog, Cycles, Requests
+from pagesweep.bench.series import Phase, Sampler
+from pagesweep.errors import PagesweepError
+from pagesweep.host.process import core_count
+from pagesweep.postgres.pgbench import Pacer, run_pgbench
+
+# For pgbench's own timer, which then only has to be set for its signal to end the run.
+_NEVER = 10**8
+
+
+@dataclass(frozen=True)
+class Load:
+    arguments: list[str]  # the scripts and their variables
+    clients: int
+    threads: int | None
+    protocol: str = "prepared"
+    rate: int | None = None
+    logs_one_in: int = 1
+    connect_first: bool = False  # start the clock when all clients have connected
+
+    @property
+    def thread_count(self) -> int:
+        return min(self.clients, self.threads or core_count())
+
+    def command(self) -> list[str]:
+        size = [f"--client={self.clients}", f"--jobs={self.thread_count}"]
+        rate = [f"--rate={self.rate}"] if self.rate else []
+        return [*size, f"--protocol={self.protocol}", *rate, *self.arguments]
+
+
+def drive(
+    bench: Bench,
+    load: Load,
+    limit: float | str,
+    *,
+    cycles: Cycles | None = None,
+    warming: int = 0,
+    turn: float | None = None,
+) -> Phase:
+    """One run of pgbench, for `limit` seconds or up to pgbench's own option for a limit.
+
+    `warming` numbers the runs of a warm-up from 1. With `turn`, it takes turns of so many seconds.
+    """
+    cluster = bench.cluster
+    log, sampler = CheckpointLog(cluster.log), Sampler(bench.devices)
+    requests = Requests(cluster, cycles) if cycles and not cycles.timed else None
+    timer = cycles if cycles and cycles.timed else None
+
+    def tick(elapsed: float) -> bool:
+        if not bench.turns.shared:  # it reads the whole machine
+            sampler.tick(elapsed)
+        if requests:
+            requests.tick(elapsed)
+        return timer is not None and elapsed > 1 and len(log.starts()) >= timer.count
+
+    # The server's timer ends such a run; the limit only guards against a stuck checkpointer.
+    seconds = None if isinstance(limit, str) else limit * (3 if timer else 1)
+    our_clock = seconds is not None and (load.connect_first or bench.turns.shared)
+
+    def pace(pacer: Pacer) -> None:
+        if not our_clock or seconds is None:
+            return pacer.run(tick)
+        pacer.await_clients(load.clients)
+        if turn:
+            return pacer.take_turns(tick, seconds, turn, bench.turns.wait)
+        return pacer.run(tick, seconds)
+
+    # Variants get the same keys in a round, but no run may replay those of an earlier one.
+    seed = f"--random-seed={2 * bench.round + bool(warming) + (max(0, warming - 1) << 32)}"
+    length = limit if isinstance(limit, str) else f"--time={_NEVER if our_clock else seconds}"
+    arguments = [seed, length, *load.command()]
+    run = run_pgbench(cluster, arguments, bench.raw / "pgbench.txt", tick, load.logs_one_in, pace)
+    starts = [start - run.latencies.began for start in log.starts()]
+    regular = requests.finish() if requests else True
+    if timer:
+        if len(starts) < timer.count:
+            raise PagesweepError(
+                "The checkpoints did not come in time. Lengthen `duration`; or, if the workload "
+                "writes nothing, remove `checkpoints`."
+            )
+        starts = [0.0] * (not warming) + starts[:-1]  # each run ends as the next one's starts
+        regular = abs(run.summary.seconds - timer.duration) < 2 + 0.05 * timer.duration
+    elif seconds and not load.rate and run.summary.seconds < 0.9 * seconds - 2:
+        raise PagesweepError(f"pgbench ended after {run.summary.seconds:.1f} s of {limit} s.")
+    if cycles and not warming and not (regular and len(starts) == cycles.count):
+        message = (
+            f"The window was not {cycles.count} even checkpoint cycles: one overran its cycle, or "
+            "max_wal_size forced another. Lengthen `duration`, or raise max_wal_size."
+        )
+        bench.warn({"code": "extra_checkpoints", "message": message})
+    return Phase(run, sampler.rows, starts)

@@ -1,0 +1,135 @@
+"""Bringing a fresh cluster to the state of one that has been in service."""
+
+import contextlib
+import math
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from psycopg import sql
+
+from pagesweep.core.units import MB
+from pagesweep.host.account import server_account
+from pagesweep.postgres.cluster import Cluster, Connection
+from pagesweep.postgres.statistics import Counters, number
+
+_PAGE_HEADER, _POINTER = 24, 4
+# Two spells of a warm-up are alike if no share differs by more than this, or a tenth of itself.
+_LEVEL = 0.01
+
+_OWN = "c.oid >= 16384 AND c.relpersistence <> 't'"
+_TABLES = f"""
+    SELECT c.oid::regclass::text, pg_relation_size(c.oid) / current_setting('block_size')::int
+    FROM pg_class c WHERE c.relkind IN ('r', 'm', 't') AND c.relispopulated AND {_OWN} ORDER BY 2"""
+# For each B-tree that has a plain first column: its table, that column, and its pages.
+_INDEXES = f"""
+    SELECT i.indrelid::regclass::text, pg_get_indexdef(c.oid, 1, true),
+        pg_relation_size(c.oid) / current_setting('block_size')::int
+    FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid JOIN pg_am a ON a.oid = c.relam
+    WHERE a.amname = 'btree' AND c.relkind = 'i' AND i.indpred IS NULL AND i.indkey[0] > 0
+        AND {_OWN} ORDER BY 3"""
+
+
+def rows_in_service(page: int, row: int) -> int:
+    """The most rows that a page keeps once all of them have been updated in place.
+
+    Each has then left a second line pointer behind, and there is room for one new version.
+    """
+    return (page - _PAGE_HEADER - row - _POINTER) // (row + 2 * _POINTER)
+
+
+def age_table(connection: Connection, table: str, column: str) -> None:
+    """Move rows off every page that has no room for a HOT update, as years of updates would.
+
+    The caller vacuums afterwards. Before that, the holes are unknown and take no moved row.
+    """
+    page = int(number(connection, "SHOW block_size"))
+    on_first = number(connection, f"SELECT count(*) FROM {table} WHERE ctid < '(1,0)'")
+    width = number(connection, f"SELECT pg_column_size(t.*) FROM {table} t LIMIT 1")
+    # A row whose filler is in TOAST is far narrower on the page than as a value.
+    row = min(8 * math.ceil(width / 8), (page - _PAGE_HEADER) // int(on_first) - _POINTER)
+    keep, start = rows_in_service(page, row), 0
+    # The moved rows fill new pages, which need the same.
+    while (
+        keep and (end := number(connection, f"SELECT pg_relation_size('{table}')") // page) > start
+    ):
+        pages = f"ctid >= '({start:.0f},0)' AND ctid < '({end:.0f},0)'"
+        late = f"(ctid::text::point)[1] > {keep}"
+        connection.execute(
+            f"UPDATE {table} SET {column} = {column} WHERE {pages} AND {late}".encode()
+        )
+        start = int(end)
+
+
+def fill_buffers(connection: Connection) -> None:
+    """Read indexes and then tables, the small ones first, for as long as shared buffers last.
+
+    Sequential scans would not do: those of large tables use a small ring of buffers.
+    """
+    room = number(connection, "SELECT setting FROM pg_settings WHERE name = 'shared_buffers'")
+    with connection.transaction(force_rollback=True):
+        for setting in ("enable_seqscan", "enable_bitmapscan", "jit", "statement_timeout"):
+            connection.execute(f"SET LOCAL {setting} = 0".encode())
+        for table, column, pages in connection.execute(_INDEXES).fetchall():
+            if 0 < pages <= room:
+                ordered = f"SELECT FROM ONLY {table} ORDER BY {column}"
+                connection.execute(f"SELECT count(*) FROM ({ordered}) t".encode())
+                room -= pages
+        for table, pages in connection.execute(_TABLES).fetchall():
+            count = int(min(pages, room))
+            firsts = f"SELECT ('(' || n || ',1)')::tid FROM generate_series(0, {count - 1}) n"
+            fetch = f"SELECT count(*) FROM ONLY {table} WHERE ctid = ANY (ARRAY({firsts}))"
+            connection.execute(fetch.encode())
+            room -= count
+
+
+def add_spare_segments(cluster: Cluster, size: float) -> None:
+    """Give an idle server `size` bytes of WAL files ahead, as recycling would have.
+
+    Otherwise commits wait while each new one is filled with zeros, the more so the more WAL a
+    variant writes. The server takes a file that is there, whatever it holds.
+    """
+    with cluster.connect("template1") as connection:
+        if not number(connection, "SELECT current_setting('wal_recycle')::bool::int"):
+            return
+        segment, most = (
+            number(connection, f"SELECT pg_size_bytes(current_setting('{name}'))")
+            for name in ("wal_segment_size", "max_wal_size")
+        )
+        ahead = sql.SQL(
+            "SELECT DISTINCT pg_walfile_name(pg_current_wal_insert_lsn() + least(n, {0})) "
+            "FROM generate_series(0, {0} + {1}, {1}) n"
+        ).format(int(min(size, most)), int(segment))
+        names = [name for (name,) in connection.execute(ahead)]
+    folder = cluster.data / "pg_wal"
+    for name in names:
+        if not (folder / name).exists():
+            _write_zeros(spare := folder / "xlogtemp.spare", int(segment))
+            with contextlib.suppress(FileExistsError):  # the server was quicker
+                os.link(spare, folder / name)
+            spare.unlink()
+
+
+def _write_zeros(path: Path, size: int) -> None:
+    with path.open("wb") as file:
+        file.writelines(bytes(MB) for _ in range(size // MB))
+        file.flush()
+        os.fsync(file.fileno())
+        # A recycled segment is not in the page cache either.
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    server_account().give(path)
+
+
+def levelled(earlier: Counters, later: Counters) -> bool:
+    """Whether two spells of a load missed the buffers, and updated in place, about as often."""
+    return all(
+        abs(old - new) <= max(_LEVEL, 0.1 * max(old, new))
+        for old, new in zip(_shares(earlier), _shares(later), strict=True)
+    )
+
+
+def _shares(used: Mapping[str, float | None]) -> list[float]:
+    def over(part: str, whole: str) -> float:
+        return (used[part] or 0) / (used[whole] or 1)
+
+    return [over("buffer_misses", "transactions"), over("hot_updates", "updates")]

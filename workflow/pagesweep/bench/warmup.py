@@ -1,0 +1,101 @@
+"""All that comes between a server's start and the timed window of its transactions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pagesweep.bench import steady
+from pagesweep.bench.bench import Bench, difference
+from pagesweep.bench.checkpoints import Cycles
+from pagesweep.bench.drive import Load, drive
+from pagesweep.bench.series import Phase, Row
+from pagesweep.core.units import MB
+from pagesweep.errors import PagesweepError
+from pagesweep.postgres.statistics import Counters
+
+# Shorter turns follow the machine's drift better, but each starts with cold CPU caches.
+TURN_SECONDS = 0.02
+_TRANSACTIONS_A_TURN = 100  # of each client: those that a pause cuts have no latency
+_SHORTEST = 0.1  # enough to learn a latency or a rate of WAL
+_MOST_SPELLS = 8  # each half as long as the warm-up that was asked for
+
+
+@dataclass(frozen=True)
+class Warmup:
+    load: Load
+    seconds: int
+    steady: bool = False
+    until_level: bool = False
+
+    def run(
+        self, bench: Bench, duration: int, cycles: Cycles | None, before_window: Callable[[], None]
+    ) -> tuple[list[Row], float | None]:
+        """Returns the warm-up's seconds, and in a sitting the length of a turn."""
+        bench.turns.meet()
+        if self.steady:
+            with bench.cluster.connect() as connection:
+                steady.fill_buffers(connection)
+        bench.turns.meet()
+        if bench.turns.shared:
+            return self._for_turns(bench)
+        if cycles and cycles.timed:
+            bench.checkpoint()  # also starts the server's timer anew
+            # WAL files are recycled from the second checkpoint on.
+            early = cycles.covering(max(self.seconds, 2 * cycles.seconds * self.steady))
+            return drive(bench, self.load, early.duration, cycles=early, warming=1).rows(), None
+        spells = self._spells(bench, cycles)
+        if self.steady:
+            wal = max(
+                (used["wal_bytes"] or 0) / phase.run.summary.seconds for phase, used in spells
+            )
+            span = min(duration, 3 * cycles.seconds) if cycles else duration
+            if (needed := 1.5 * wal * span) > MB / 16:  # more than a reading server's own records
+                steady.add_spare_segments(bench.cluster, needed)
+        if not cycles:
+            before_window()
+            bench.checkpoint()
+        return [row for phase, _ in spells for row in phase.rows()], None
+
+    def _for_turns(self, bench: Bench) -> tuple[list[Row], float]:
+        bench.cluster.client_options = "-c default_transaction_read_only=on"
+        try:
+            spells = self._spells(bench, None)
+        except PagesweepError as error:
+            if "read-only transaction" in str(error):
+                error.add_note("A script that writes cannot take turns. Remove `alternate`.")
+            raise
+        bench.checkpoint()
+        latencies = spells[-1][0].run.latencies
+        mean = latencies.total / latencies.count / 1e6
+        turn = bench.turns.meet(max(TURN_SECONDS, _TRANSACTIONS_A_TURN * mean))
+        return [row for phase, _ in spells for row in phase.rows()], turn
+
+    def _spells(self, bench: Bench, cycles: Cycles | None) -> list[tuple[Phase, Counters]]:
+        seconds: float = self.seconds or _SHORTEST * (self.steady or bench.turns.shared)
+        if cycles:
+            bench.checkpoint()
+            cycles = cycles.covering(seconds)
+            seconds = cycles.duration
+        if not seconds:
+            return []
+        if not (self.until_level and self.seconds):
+            return [self._spell(bench, seconds, cycles, 1)]
+        seconds = seconds if cycles else seconds / 2
+        spells = [self._spell(bench, seconds, cycles, 1)]
+        for number in range(2, _MOST_SPELLS + 1):
+            spells.append(self._spell(bench, seconds, cycles, number))
+            if steady.levelled(spells[-2][1], spells[-1][1]):
+                return spells
+        message = (
+            f"After {_MOST_SPELLS * seconds:g} s of warm-up, buffer misses or HOT updates had not "
+            "levelled off. Lengthen `warmup`."
+        )
+        bench.warn({"code": "drift", "message": message})
+        return spells
+
+    def _spell(
+        self, bench: Bench, seconds: float, cycles: Cycles | None, number: int
+    ) -> tuple[Phase, Counters]:
+        before = bench.table_counters() | bench.counters()
+        phase = drive(bench, self.load, seconds, cycles=cycles, warming=number)
+        used = difference(before, bench.counters() | bench.table_counters())
+        return phase, used | {"transactions": phase.run.summary.transactions}

@@ -1,0 +1,1 @@
+from pagesweep.bench.drive import Load, drive

@@ -59,10 +59,22 @@ class Section(BaseModel):
                 raise Problem((key,), f"unknown key. {cls._cure(key)}")
         return {key: value for key, value in data.items() if value is not None}
 
+    def inputs(self) -> list["Input"]:
+        """Every file or folder that this section and those below it read."""
+        return list(dict.fromkeys(one for _, value in self for one in _inputs(value)))
+
     @classmethod
     def _cure(cls, key: str) -> str:
         homes = [name for name, one in cls.model_fields.items() if _takes(one.annotation, key)]
         return f"Move it under {homes[0]}." if len(homes) == 1 else suggest(key, cls.model_fields)
+
+
+def _inputs(value: Any) -> list["Input"]:
+    if isinstance(value, tuple):
+        return [one for part in value for one in _inputs(part)]
+    if isinstance(value, Input):
+        return [value]
+    return value.inputs() if hasattr(value, "inputs") else []
 
 
 def _takes(annotation: Any, key: str) -> bool:

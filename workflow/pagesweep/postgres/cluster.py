@@ -32,6 +32,7 @@ class Cluster:
         self.clients, self.data, self.wal, self.log = clients, data, wal, log
         self.cpus: Cpus | None = None  # of the server, from its next start
         self.client_options = ""  # as for PGOPTIONS
+        self.database = DATABASE  # the workload's, to which sessions and clients connect
         self._account = server_account()
         self._running = contextlib.ExitStack()
         self._server: subprocess.Popen[bytes] | None = None
@@ -104,13 +105,13 @@ class Cluster:
         assert self._server
         return self._server.pid
 
-    def connect(self, database: str = DATABASE) -> Connection:
+    def connect(self, database: str | None = None) -> Connection:
         with _without_pg_variables():
             return psycopg.connect(
                 host=str(self.home / "socket"),
                 port=_PORT,
                 user=SUPERUSER,
-                dbname=database,
+                dbname=database or self.database,
                 passfile="/nonexistent",
                 client_encoding="UTF8",
                 autocommit=True,
@@ -128,7 +129,7 @@ class Cluster:
             PGHOST=str(self.home / "socket"),
             PGPORT=_PORT,
             PGUSER=SUPERUSER,
-            PGDATABASE=DATABASE,
+            PGDATABASE=self.database,
             PGPASSFILE="/nonexistent",
             PGCLIENTENCODING="UTF8",
             PGOPTIONS=self.client_options,

@@ -37,6 +37,8 @@ class Plan:
     baseline: dict[str, str]
     cells: list[Cell]
     left_out: list[tuple[Cell, str]] = field(default_factory=list)
+    set_aside: list[str] = field(default_factory=list)  # what of the input is not used, and why
+    unchecked: list[str] = field(default_factory=list)  # what only a server can tell
 
     @property
     def folder(self) -> Path:

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from operator import methodcaller
 from typing import Literal
 
 Direction = Literal["higher", "lower"] | None
 # What a metric tells of. A warning names the families that it undermines.
-Family = Literal["speed", "size", "cache", "wal", "writes", "device reads", "device writes"]
+Family = Literal[
+    "speed", "cpu", "size", "cache", "wal", "writes", "device reads", "device writes", "upkeep"
+]
 # What was counted over a timed window, `transactions` among it. None: there is no such counter.
 Window = Mapping[str, float | None]
 
@@ -113,6 +116,62 @@ METRICS = {
         derive=share("hot_updates", "updates"),
         is_share=True,
     ),
+    "server_cpu_us_per_tx": Metric(
+        "server CPU per transaction",
+        "µs",
+        "lower",
+        "cpu",
+        derive=share("server_cpu_us", "cpu_transactions"),
+    ),
+    "client_cpu_us_per_tx": Metric(
+        "pgbench's CPU per transaction",
+        "µs",
+        None,  # the same program drives every variant
+        "cpu",
+        derive=share("client_cpu_us", "cpu_transactions"),
+    ),
+    # Fewer may only mean that commits queued for longer, and shared one.
+    "wal_writes_per_tx": Metric(
+        "WAL writes per transaction",
+        "",
+        None,
+        "writes",
+        derive=share("wal_writes", "transactions"),
+        negligible=0.001,
+    ),
+    "wal_syncs_per_tx": Metric(
+        "WAL syncs per transaction",
+        "",
+        None,
+        "writes",
+        derive=share("wal_syncs", "transactions"),
+        negligible=0.001,
+    ),
+    "autovacuums": Metric(
+        "autovacuums", "", None, "writes", derive=methodcaller("get", "autovacuums")
+    ),
+    "failed_ratio": Metric(
+        "share of failed transactions",
+        "",
+        "lower",
+        derive=share("failed", "failed", "transactions"),
+        is_share=True,
+    ),
+    "growth_bytes_per_tx": Metric(
+        "growth per transaction",
+        "bytes",
+        "lower",
+        "size",
+        derive=share("growth_bytes", "transactions"),
+        negligible=1,
+    ),
+    # Those of `after`. Every variant has run the same number of transactions for them.
+    "recovery_seconds": Metric("crash recovery time", "s", "lower", "upkeep", shown=True),
+    "recovery_wal_bytes": Metric("WAL replayed", "bytes", None, "upkeep"),
+    # Larger page images replay more bytes a second, and are no sooner done.
+    "recovery_wal_bytes_per_second": Metric("WAL replayed a second", "bytes/s", None, "upkeep"),
+    "vacuum_seconds": Metric("vacuum time", "s", "lower", "upkeep", shown=True),
+    "vacuum_wal_bytes": _bytes("WAL of the vacuum", "upkeep", shown=True),
     "table_bytes": _bytes("table size", "size"),
     "index_bytes": _bytes("index size", "size"),
     "database_bytes": replace(_bytes("database size", "size", shown=True), gives_way_to="tps"),

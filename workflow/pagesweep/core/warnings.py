@@ -11,8 +11,10 @@ _READS = frozenset({"device reads"})
 _DEVICE = _READS | {"device writes"}
 _WRITES = frozenset({"wal", "writes", "device writes"})
 _CACHE = frozenset({"cache"})
-_RUN = _SPEED | _WRITES | _DEVICE | _CACHE
-_ALL = _RUN | {"size"}
+_UPKEEP = frozenset({"upkeep"})
+_TIMES = _SPEED | _UPKEEP | {"cpu"}  # all that a slower processor would change
+_RUN = _SPEED | _WRITES | _DEVICE | _CACHE | {"cpu"}
+_ALL = _RUN | _UPKEEP | {"size"}
 _NONE: frozenset[str] = frozenset()
 
 
@@ -30,13 +32,13 @@ class _Code:
 _CODES = {
     "no_checkpoint": _Code("the runs spanned no checkpoint", _SPEED | _WRITES, "transactions"),
     "drift": _Code("throughput was still drifting", _RUN, "transactions"),
-    "stolen_cpu": _Code("the hypervisor took CPU time away", _SPEED),
-    "foreign_cpu": _Code("other processes used the CPU", _SPEED),
+    "stolen_cpu": _Code("the hypervisor took CPU time away", _TIMES),
+    "foreign_cpu": _Code("other processes used the CPU", _TIMES),
     "foreign_io": _Code("other processes used the device", _SPEED | _DEVICE),
     "client_saturated": _Code("the load generator was saturated", _SPEED, "writing"),
-    "cpu_governor": _Code("the CPU's clock followed its load", _SPEED),
-    "huge_page_stalls": _Code("transparent huge pages were always on", _SPEED),
-    "numa": _Code("the server roamed over NUMA nodes", _SPEED),
+    "cpu_governor": _Code("the CPU's clock followed its load", _TIMES),
+    "huge_page_stalls": _Code("transparent huge pages were always on", _TIMES),
+    "numa": _Code("the server roamed over NUMA nodes", _TIMES),
     "shared_core": _Code("server and load generator shared a core", _SPEED),
     "swapping": _Code("the machine swapped", _SPEED | _DEVICE),
     "fsync_off": _Code("fsync was off", _SPEED | {"writes", "device writes"}, "writing"),
@@ -51,16 +53,18 @@ _CODES = {
     "torn_pages": _Code("the settings risk torn pages", _SPEED | _WRITES, "writing"),
     "lock_waits": _Code("the run measured mostly waiting for row locks", _SPEED, "transactions"),
     "client_waits": _Code("the server mostly waited for its clients", _SPEED, "transactions"),
+    "after_failed": _Code("recovery or vacuum could not be measured", _UPKEEP, "transactions"),
+    "lost_commits": _Code("crash recovery lost committed work", _ALL),
     "empty_tables": _Code("the tables were empty", _RUN),
-    "unoptimised_build": _Code("the server was built without optimisation", _SPEED),
-    "assert_build": _Code("the server was built with assertions", _SPEED),
+    "unoptimised_build": _Code("the server was built without optimisation", _TIMES),
+    "assert_build": _Code("the server was built with assertions", _TIMES),
     "trial_failed": _Code("some trials failed", _NONE),
     "unpaired_sitting": _Code("some rounds lacked the baseline", _NONE, source="tables"),
     "unpaired_storage": _Code("the storage changed within a round", _RUN, source="tables"),
     "unsupported": _Code("some cells cannot run this workload", _NONE),
     "late": _Code("it was measured long before or after its baseline", _SPEED, source="baseline"),
     "other_compiler": _Code(
-        "it was built with another compiler than its baseline", _SPEED, source="baseline"
+        "it was built with another compiler than its baseline", _TIMES, source="baseline"
     ),
     "other_pgbench": _Code(
         "another pgbench drove it than its baseline", _SPEED, "writing", source="baseline"

@@ -32,6 +32,9 @@ class Copy(Driven):
     files: Count = Field(1024, description="Files to load, each in a COPY of its own.")
     rows: Count = Field(10_000, le=10**7, description="Rows in a file.")
 
+    def statement(self) -> str:
+        return "COPY bulk FROM 'rows.tsv';"
+
     def measure(self, bench: Bench) -> None:
         cluster, clients = bench.cluster, self.clients[0]
         # All files are one cached file, so that reading them does not show at the device.

@@ -10,6 +10,7 @@ from pagesweep.workloads.base import Needs, server_file
 from pagesweep.workloads.timed import Timed
 
 _NEW_TABLE = ("DROP TABLE IF EXISTS commits", "CREATE TABLE commits (client integer)")
+_INSERT = "INSERT INTO commits VALUES (:client_id);"
 _BYTES_PER_SECOND = 5e6
 
 
@@ -17,9 +18,12 @@ class Insert(Timed):
     kind: Literal["insert"]
     warmup: Seconds = Field(spelt("0s"), description="Untimed load before the timed window.")
 
+    def statement(self) -> str:
+        return _INSERT
+
     def measure(self, bench: Bench) -> None:
         cluster = bench.cluster
-        script = server_file(cluster, "insert.sql", "INSERT INTO commits VALUES (:client_id);\n")
+        script = server_file(cluster, "insert.sql", _INSERT + "\n")
         cluster.execute(*_NEW_TABLE)
         self.drive(bench, [f"--file={script}"], lambda: cluster.execute(*_NEW_TABLE))
 

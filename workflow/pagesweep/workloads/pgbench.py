@@ -21,6 +21,22 @@ RowWidth = Annotated[int, Field(le=2**20), size_from(17), SCALAR]
 _ROWS_PER_SCALE = 100_000
 _BESIDE_FILLER = 16  # of pgbench's own 100 bytes, 84 are filler
 
+_SELECT = "SELECT abalance FROM pgbench_accounts WHERE aid = :aid;"
+_ACCOUNT = ("UPDATE pgbench_accounts SET abalance = abalance + :delta WHERE aid = :aid;", _SELECT)
+_TOTALS = (
+    "UPDATE pgbench_tellers SET tbalance = tbalance + :delta WHERE tid = :tid;",
+    "UPDATE pgbench_branches SET bbalance = bbalance + :delta WHERE bid = :bid;",
+)
+_HISTORY = (
+    "INSERT INTO pgbench_history (tid, bid, aid, delta, mtime) "
+    "VALUES (:tid, :bid, :aid, :delta, CURRENT_TIMESTAMP);"
+)
+_STATEMENTS = {
+    "select-only": (_SELECT,),
+    "simple-update": ("BEGIN;", *_ACCOUNT, _HISTORY, "END;"),
+    "tpcb-like": ("BEGIN;", *_ACCOUNT, *_TOTALS, _HISTORY, "END;"),
+}
+
 
 class Pgbench(Timed):
     kind: Literal["pgbench"]
@@ -44,6 +60,9 @@ class Pgbench(Timed):
     @property
     def read_only(self) -> bool:
         return self.script == "select-only"
+
+    def statement(self) -> str:
+        return "\n".join(_STATEMENTS[self.script])
 
     def dataset(self) -> dict[str, Any]:
         aged = {"aged": True} if self.steady else {}

@@ -20,6 +20,8 @@ Protocol = Annotated[
 
 
 class Driven(Workload):
+    _NOT_HASHED: ClassVar = (*Workload._NOT_HASHED, "statement")
+
     clients: Axis[Clients] = Field((4,), description="Axis: concurrent sessions.")
     threads: Clients | None = Field(
         None, description="pgbench's threads; never more than clients. Default: one a core."
@@ -28,6 +30,13 @@ class Driven(Workload):
     @property
     def connections(self) -> int:
         return self.clients[0]
+
+    def statement(self) -> str:
+        """The SQL of a built-in kind, for the reader of its results."""
+        return ""
+
+    def parameters(self) -> dict[str, Any]:
+        return super().parameters() | ({"statement": text} if (text := self.statement()) else {})
 
 
 class Timed(Driven):

@@ -12,9 +12,9 @@ from pagesweep.core.units import MB
 from pagesweep.errors import PagesweepError
 from pagesweep.postgres.statistics import Counters
 
-# Shorter turns follow the machine's drift better, but each starts with cold CPU caches.
-TURN_SECONDS = 0.02
-_TRANSACTIONS_A_TURN = 100  # of each client: those that a pause cuts have no latency
+# Shorter turns follow the machine's drift better, but lose more to starting and stopping.
+TURN_SECONDS = 0.005
+_TRANSACTIONS_A_TURN = 25  # of each client: those that a pause cuts have no latency
 _SHORTEST = 0.1  # enough to learn a latency or a rate of WAL
 _MOST_SPELLS = 8  # each half as long as the warm-up that was asked for
 

@@ -53,6 +53,7 @@ class QueryResult(TypedDict):
     digest: str  # of the result in a normal form; empty if no run finished
     rows: int | None
     runs: list[float]  # seconds
+    writes: NotRequired[bool]  # the statement changes the database
 
 
 class Notice(TypedDict):

@@ -80,7 +80,7 @@ def partial_timeouts(grids: list[GridSeries]) -> Iterator[Caveat]:
                 stopped = len(series.timeouts)
                 yield about_rounds(
                     cell,
-                    (number for number, _ in series.timeouts),
+                    (block[0] for block in series.timeouts),
                     "partial_timeout",
                     f"{cell.step} timed out in {stopped} of {stopped + len(series.ok)} rounds. "
                     "Its mean is of the others, and so too low.",

@@ -14,14 +14,18 @@ from pagesweep.core.grids import cell_key, variant_name
 from pagesweep.core.metrics import TIMES
 from pagesweep.core.record import DamagedRecord, Measurement, Record, Status, read_record
 from pagesweep.errors import PagesweepError
-from pagesweep.tables.rows import Caveat, Fact, Result, TrialRow, Value
+from pagesweep.tables.rows import Caveat, Fact, RelationRow, Result, TrialRow, Value, WaitRow
 
 _STATUSES = get_args(Status)
 # These differ between the variants of one build; `builds.csv` has them.
 _VARIANT_FACTS = ("sha256", "seconds")
 
 
-def gather(paths: Iterable[Path], cells: Mapping[Path, dict[str, str]]) -> Evidence:
+def gather(
+    paths: Iterable[Path],
+    cells: Mapping[Path, dict[str, str]],
+    baseline: Mapping[str, str] | None = None,
+) -> Evidence:
     evidence = Evidence()
     shared: dict[Any, Any] = {}
     for path in dict.fromkeys(paths):
@@ -78,6 +82,16 @@ def _add(evidence: Evidence, path: Path, record: Record, shared: dict[Any, Any])
     evidence.warnings.extend(
         Caveat(cell, trial.round, notice["code"], notice["message"])
         for notice in record["warnings"]
+    )
+    details = record.get("details", {})
+    evidence.waits.extend(
+        WaitRow(cell, trial.round, one["wait"], one["share"]) for one in details.get("waits", ())
+    )
+    evidence.relations.extend(
+        RelationRow(
+            cell, trial.round, p["relation"], p["part"], p["bytes_before"], p["bytes_after"]
+        )
+        for p in details.get("relations", ())
     )
     evidence.facts.update(_facts(cell, record))
     evidence.setups.append(_setup(trial, record, shared))

@@ -21,7 +21,7 @@ class _Sample(NamedTuple):
 
 def compare_hosts(grids: list[GridSeries], margin: float) -> tuple[list[HostRow], list[Caveat]]:
     """The rows of `hosts.csv`, and a warning for each cell whose main result is disputed."""
-    hosts = {host for grid in grids for series in grid.cells.values() for _, host in series.ok}
+    hosts = {b[1] for grid in grids for series in grid.cells.values() for b in series.ok}
     rows: list[HostRow] = []
     warnings: list[Caveat] = []
     if len(hosts) < 2:
@@ -56,8 +56,8 @@ def _samples(grid: GridSeries) -> Iterator[_Sample]:
     for cell, pairs in grid.paired.items():
         if pairs and min(map(min, pairs.values())) > 0:
             logs: dict[str, list[float]] = {}
-            for (_, host), (value, base) in pairs.items():
-                logs.setdefault(host, []).append(math.log(value) - math.log(base))
+            for block, (value, base) in pairs.items():
+                logs.setdefault(block[1], []).append(math.log(value) - math.log(base))
             yield _Sample(cell, grid.metric, dict(sorted(logs.items())), noise)
 
 

@@ -1,10 +1,10 @@
 """Ratios with intervals that hold for a whole grid at once. docs/method.md gives the reasons.
 
-A *block* is one round on one host. Within a block, drift and the machine cancel out of a ratio.
+A *block* is one round on one host, or one sitting. Within it, drift and the machine cancel out.
 """
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from statistics import fmean
@@ -157,7 +157,12 @@ def rounds_needed(noise: Noise, cells: int, margin: float, alpha: float) -> int 
         then = replace(noise, freedom=(cells - 1) * (rounds - 1))
         return detectable(then, rounds, alpha) <= margin
 
-    low, high = 1, 2
+    return 1 + fewest(lambda more: enough(1 + more))
+
+
+def fewest(enough: Callable[[int], bool]) -> int:
+    """The least number from 1 up that is enough."""
+    low, high = 0, 1
     while not enough(high):
         low, high = high, 2 * high
     while high - low > 1:

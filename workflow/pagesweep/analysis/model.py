@@ -2,10 +2,20 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from pagesweep.core.columns import CellColumns
-from pagesweep.tables.rows import Caveat, Fact, Result, Setting, TrialRow, Value
+from pagesweep.tables.rows import (
+    Caveat,
+    Fact,
+    RelationRow,
+    Result,
+    Setting,
+    TrialRow,
+    Value,
+    WaitRow,
+)
 
 
 class SeenPlan(NamedTuple):
@@ -41,6 +51,9 @@ class Evidence:
     warnings: list[Caveat] = field(default_factory=list)
     facts: set[Fact] = field(default_factory=set)
     read_only: set[str] = field(default_factory=set)  # workloads whose transactions write nothing
+    waits: list[WaitRow] = field(default_factory=list)
+    relations: list[RelationRow] = field(default_factory=list)
+    extra: set[Path] = field(default_factory=set)  # partners that are no trial's record
 
 
 def about_rounds(cell: CellColumns, rounds: Iterable[int], code: str, message: str) -> Caveat:

@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pagesweep.analysis import control, fairness, hosts, plans, results, settings
+from pagesweep.analysis.contests import contests
 from pagesweep.analysis.gather import gather
 from pagesweep.analysis.model import Evidence
 from pagesweep.analysis.series import arrange
+from pagesweep.analysis.stopping import scorecard
 from pagesweep.analysis.summary import describe_grid, summarise
 from pagesweep.analysis.sums import sums
 from pagesweep.core.context import StudyContext
@@ -45,7 +47,7 @@ def write_tables(
     `cells` gives records their columns in the study as it now stands: a setting that was fixed
     when a trial ran may since have become an axis.
     """
-    evidence = gather(records, cells or {})
+    evidence = gather(records, cells or {}, context.baseline)
     evidence.values.extend(sums(evidence.values))
     write_evidence(context, evidence, tables)
 
@@ -55,6 +57,8 @@ def write_evidence(context: StudyContext, evidence: Evidence, tables: Path) -> N
     seen_plans = _in_order(evidence.plans)
     seen_results = _in_order(evidence.results)
     grids = arrange(values, context.baseline, context)
+    card = scorecard(context, contests(context, grids, evidence.trials))
+    looked_at = [(grid, card.looks.get(grid.baseline.at(""))) for grid in grids]
     by_host, disagreements = hosts.compare_hosts(grids, context.margin)
     warnings = [
         *evidence.warnings,
@@ -68,8 +72,11 @@ def write_evidence(context: StudyContext, evidence: Evidence, tables: Path) -> N
     ]
     contents: dict[str, Iterable[tuple[Any, ...]]] = {
         "measurements": values,
-        "summary": (row for grid in grids for row in summarise(grid, context.margin)),
-        "grids": (describe_grid(grid, context.margin) for grid in grids),
+        "summary": (r for grid, looks in looked_at for r in summarise(grid, context.margin, looks)),
+        "grids": (describe_grid(grid, context.margin, looks) for grid, looks in looked_at),
+        "scorecard": card.rows,
+        "waits": _in_order(evidence.waits),
+        "relations": _in_order(evidence.relations),
         "hosts": by_host,
         "plans": plans.numbered(seen_plans, context.baseline),
         "plan_changes": plans.changes(seen_plans),

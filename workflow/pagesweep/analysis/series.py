@@ -1,7 +1,7 @@
 """Measurements arranged for comparing: by grid and metric, then by cell, then by block."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from pagesweep.analysis.intervals import Noise, pooled_noise
@@ -9,9 +9,7 @@ from pagesweep.core.columns import CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import baseline_of, cell_key, grouped
 from pagesweep.core.main_results import StepMetric, main_results
-from pagesweep.tables.rows import Value
-
-Block = tuple[int, str]  # round and host
+from pagesweep.tables.rows import Block, Value
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +22,13 @@ class Series:
 
     def pairs(self, other: "Series") -> dict[Block, tuple[float, float]]:
         return {b: (value, other.ok[b]) for b, value in self.ok.items() if b in other.ok}
+
+    def until(self, last: float) -> "Series":
+        """Without the rounds after this one."""
+        ok = {block: value for block, value in self.ok.items() if block[0] <= last}
+        timeouts = {block: least for block, least in self.timeouts.items() if block[0] <= last}
+        lacking = "unavailable" if self.ok or self.timeouts else self.status
+        return Series(ok, timeouts, "ok" if ok else "timeout" if timeouts else lacking)
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,9 @@ class GridSeries:
             return {}
         return {c: s.pairs(base) for c, s in self.finished.items() if c != self.baseline}
 
+    def until(self, last: Callable[[CellColumns], float]) -> "GridSeries":
+        return replace(self, cells={c: series.until(last(c)) for c, series in self.cells.items()})
+
 
 _STATUS_ORDER = ("ok", "timeout", "unsupported", "aborted", "unavailable")
 
@@ -75,8 +83,10 @@ def arrange(
 
 
 def _series(rows: list[Value]) -> Series:
+    # In one order, or the order of a file's rows would show in the last digits.
+    blocks = sorted({row.block: row for row in rows}.items())
     return Series(
-        {(row.round, row.host): row.value for row in rows if row.value is not None},
-        {(row.round, row.host): row.at_least for row in rows if row.status == "timeout"},
+        {block: row.value for block, row in blocks if row.value is not None},
+        {block: row.at_least for block, row in blocks if row.status == "timeout"},
         min((row.status for row in rows), key=_STATUS_ORDER.index),
     )

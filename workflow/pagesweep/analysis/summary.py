@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from pagesweep.analysis import intervals
 from pagesweep.analysis.intervals import ALPHA, Estimate
+from pagesweep.analysis.looks import Looks
 from pagesweep.analysis.series import GridSeries, Series
+from pagesweep.analysis.spending import level
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.metrics import TIMES, Direction, describe
 from pagesweep.tables.rows import GridRow, SummaryRow
@@ -19,11 +21,13 @@ class Comparison(NamedTuple):
     pairs: int = 0
 
 
-def summarise(grid: GridSeries, margin: float) -> Iterator[SummaryRow]:
-    good = describe(grid.metric, grid.baseline.step).good
-    alpha = ALPHA / max(1, len(_repeats(grid)))
+def summarise(grid: GridSeries, margin: float, looks: Looks | None = None) -> Iterator[SummaryRow]:
+    alpha = ALPHA / max(1, looks.rivals if looks else len(repeats(grid)))
+    view = looks.views(grid) if looks else lambda _: grid
     for cell, series in grid.cells.items():
-        estimate, verdict, pairs = _compare(grid, cell, good, margin, alpha)
+        seen = view(cell)
+        own_alpha = looks.level(alpha, seen, cell) if looks else alpha
+        estimate, verdict, pairs = compare(seen, cell, margin, own_alpha)
         values = list(series.ok.values())
         yield SummaryRow(
             cell,
@@ -37,25 +41,29 @@ def summarise(grid: GridSeries, margin: float) -> Iterator[SummaryRow]:
             estimate.ratio,
             estimate.low,
             estimate.high,
-            verdict if good else "",
+            verdict,
             series.status,
             len(series.timeouts),
             pairs,
+            looks.settled(cell) if looks else "",
         )
 
 
-def describe_grid(grid: GridSeries, margin: float) -> GridRow:
+def describe_grid(grid: GridSeries, margin: float, looks: Looks | None = None) -> GridRow:
+    grid = looks.seen(grid) if looks else grid
     counts = [len(series.ok) for series in grid.cells.values() if series.ok]
-    repeats = _repeats(grid)
-    row = GridRow(grid.baseline, grid.metric, len(counts), median_low(repeats or counts or [0]))
-    if not repeats or not grid.noise.freedom:
+    pairs = repeats(grid)
+    row = GridRow(grid.baseline, grid.metric, len(counts), median_low(pairs or counts or [0]))
+    if not pairs or not grid.noise.freedom:
         return row
-    alpha = ALPHA / len(repeats)
+    now = last = ALPHA / len(pairs)
+    if looks:
+        now, last = (level(ALPHA / looks.rivals, n, looks.most) for n in (row.rounds, looks.most))
     return row._replace(
         # What is left of a metric that never varies is rounding error.
         noise=round(math.sqrt(grid.noise.variance), 12),
-        detectable=round(intervals.detectable(grid.noise, row.rounds, alpha), 12),
-        rounds_needed=intervals.rounds_needed(grid.noise, len(repeats) + 1, margin, alpha),
+        detectable=round(intervals.detectable(grid.noise, row.rounds, now), 12),
+        rounds_needed=intervals.rounds_needed(grid.noise, len(pairs) + 1, margin, last),
     )
 
 
@@ -69,9 +77,15 @@ def judge(estimate: Estimate, good: Direction, margin: float) -> str:
     return "better" if (estimate.low > 1) == (good == "higher") else "worse"
 
 
-def _repeats(grid: GridSeries) -> list[int]:
+def repeats(grid: GridSeries) -> list[int]:
     """The number of pairs of each cell that has enough for an interval."""
     return [len(pairs) for pairs in grid.paired.values() if len(pairs) > 1]
+
+
+def compare(grid: GridSeries, cell: CellColumns, margin: float, alpha: float) -> Comparison:
+    good = describe(grid.metric, grid.baseline.step).good
+    found = _compare(grid, cell, good, margin, alpha)
+    return found if good else found._replace(verdict="")
 
 
 def _compare(

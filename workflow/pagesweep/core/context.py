@@ -6,6 +6,8 @@ from typing import Literal
 
 from pagesweep.files import read_json, write_json
 
+FIRST_ROUNDS = 2  # before the first look, since one pair has no interval
+
 
 @dataclass(frozen=True)
 class StudyContext:
@@ -34,6 +36,13 @@ class StudyContext:
     # `rounds: auto`: cells stop once they are settled, and `rounds` is the most that they get.
     sequential: bool = False
     budget: float | None = None  # seconds of machine time
+    spent: float | None = None  # of it, so far
+    # By workload, the seconds that one more trial takes.
+    round_seconds: dict[str, float] = field(default_factory=dict)
+    shuffled: bool = False  # each round's servers were linked in another order
+    set_aside: list[str] = field(default_factory=list)  # sentences on settings that were not used
+    # Cells whose trials failed: the columns of `cells`, and `cause`.
+    failed: list[dict[str, str]] = field(default_factory=list)
 
     def write(self, tables: Path) -> None:
         write_json(tables / "study.json", asdict(self))

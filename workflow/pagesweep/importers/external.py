@@ -7,7 +7,7 @@ from pathlib import Path
 from pagesweep.analysis.model import Evidence
 from pagesweep.analysis.pipeline import write_evidence
 from pagesweep.analysis.sums import sums, with_sums
-from pagesweep.core.context import StudyContext
+from pagesweep.core.context import FIRST_ROUNDS, StudyContext
 from pagesweep.core.grids import cell_key, grouped
 from pagesweep.errors import PagesweepError
 from pagesweep.files import read_json
@@ -17,6 +17,7 @@ from pagesweep.importers.earlier import carry_over, earlier_context
 from pagesweep.importers.measurements_csv import read_measurements
 from pagesweep.tables.rows import Caveat, TrialRow, Value
 
+_MOST_ROUNDS = 1000
 _LIVE = ("trials", "study.lock.yaml", "resolved.json")
 _NOT_INTERLEAVED = (
     "These runs were not interleaved: each variant's runs followed one another, so drift of the "
@@ -36,10 +37,12 @@ def analyze_csv(
     *,
     baseline: dict[str, str] | None = None,
     margin: float | None = None,
+    max_rounds: int | None = None,
 ) -> Path:
     """Write the tables for a `measurements.csv`, and return the study's folder.
 
     Baseline and margin are by default those of a `study.json` beside the file, or else 8/8 and 2%.
+    With `max_rounds`, or if that study had `rounds: auto`, there is a look after every round.
     """
     folder = _own_folder(results, study)
     earlier = earlier_context(path.parent)
@@ -51,6 +54,8 @@ def analyze_csv(
     if baseline is None and earlier and _has_cell(values, earlier.baseline):
         baseline = earlier.baseline
     context = _completed(context, evidence, baseline, margin)
+    if max_rounds is not None or start.sequential:
+        context = _with_looks(context, start.rounds if max_rounds is None else max_rounds, path)
     if earlier:
         carry_over(evidence, path.parent, context.baseline == earlier.baseline)
     return _write(folder, context, evidence)
@@ -108,6 +113,20 @@ def _completed(
         cells=[{c: value for c, value in cell._asdict().items() if c != "step"} for cell in cells],
         notes=[text for text in dict.fromkeys([*kept, note]) if text],
     )
+
+
+def _with_looks(context: StudyContext, most: int, path: Path) -> StudyContext:
+    if not FIRST_ROUNDS <= most <= _MOST_ROUNDS:
+        raise PagesweepError(
+            f"--max-rounds: {most} is not between {FIRST_ROUNDS} and {_MOST_ROUNDS}. Give the most "
+            "rounds that you would have run."
+        )
+    if context.rounds > most:
+        raise PagesweepError(
+            f"{path}: {context.rounds} rounds, but at most {most} were planned. Give "
+            f"--max-rounds {context.rounds} or more."
+        )
+    return replace(context, sequential=True, rounds=most)
 
 
 def _own_folder(results: Path, study: str) -> Path:

@@ -8,6 +8,15 @@ from typing import Any, NamedTuple
 
 from pagesweep.core.columns import CELL, CONDITIONS, CellColumns
 
+# Round and host, then any sitting and any move of the storage. Only what shares one is paired.
+Block = tuple[int, str] | tuple[int, str, str, str]
+
+
+def _block(row: "Value | TrialRow") -> Block:
+    if row.sitting or row.moved_to:
+        return row.round, row.host, row.sitting, row.moved_to
+    return row.round, row.host
+
 
 class Value(NamedTuple):
     cell: CellColumns
@@ -18,6 +27,12 @@ class Value(NamedTuple):
     status: str = "ok"
     record: str = ""
     at_least: float | None = None  # of a time that ran into its limit
+    sitting: str = ""  # the same for all that took turns with it
+    moved_to: str = ""  # where it lay, if that is not where its storage usually was
+
+    @property
+    def block(self) -> Block:
+        return _block(self)
 
 
 class SummaryRow(NamedTuple):
@@ -43,6 +58,28 @@ class SummaryRow(NamedTuple):
     status: str = ""  # `ok` if n > 0, else why not
     timeouts: int = 0  # rounds
     pairs: int = 0  # the rounds that are in the ratio
+    settled: str = ""  # of the whole cell: `yes` or `no`; empty with a fixed number of rounds
+
+
+class ScoreRow(NamedTuple):
+    """A rival's main result. The intervals hold for all rows at once.
+
+    `status` is `ok` if there are pairs. With `timeout`, `baseline_timeout` and `both_timeout`,
+    ratios and verdict are as in `SummaryRow`. With any other the verdict is empty: `no_baseline`,
+    `unpaired`, `unsupported`, `unavailable`, `aborted`, `failed`, or `missing` (not run yet).
+    """
+
+    cell: CellColumns
+    metric: str
+    ratio: float | None = None
+    ratio_low: float | None = None
+    ratio_high: float | None = None
+    verdict: str = ""
+    status: str = ""
+    timeouts: int = 0
+    pairs: int = 0
+    settled: str = ""
+    rounds_needed: int | None = None  # about how many more would decide it, if it is open
 
 
 class GridRow(NamedTuple):
@@ -80,6 +117,28 @@ class TrialRow(NamedTuple):
     finished: float | None = None
     record: str = ""
     raw: str = ""  # the folder of raw output, from the working directory
+    sitting: str = ""  # a baseline has a row for each sitting of a round
+    moved_to: str = ""
+
+    @property
+    def block(self) -> Block:
+        return _block(self)
+
+
+class WaitRow(NamedTuple):
+    cell: CellColumns
+    round: int
+    wait: str  # `CPU`, or a wait event as `Type:Name`
+    share: float  # of the active backends' time
+
+
+class RelationRow(NamedTuple):
+    cell: CellColumns
+    round: int
+    relation: str
+    part: str  # `heap`, `toast` or an index's name
+    bytes_before: int
+    bytes_after: int
 
 
 class PlanRow(NamedTuple):
@@ -138,6 +197,9 @@ TABLES: dict[str, Any] = {
     "warnings": Caveat,
     "trials": TrialRow,
     "facts": Fact,
+    "scorecard": ScoreRow,
+    "waits": WaitRow,
+    "relations": RelationRow,
 }
 
 # The fields that fill several columns.

@@ -1,0 +1,58 @@
+"""Each grid's planned cells with their main results: what the answer and the stopping rest on."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from pagesweep.analysis.series import GridSeries
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.context import StudyContext
+from pagesweep.core.grids import baseline_of, cell_key, grouped
+from pagesweep.core.main_results import StepMetric
+from pagesweep.tables.rows import TrialRow
+
+
+@dataclass(frozen=True)
+class Contest:
+    """All its cells are whole ones, with no step."""
+
+    baseline: CellColumns
+    rounds: dict[CellColumns, set[int]]  # of each planned cell, the finished ones
+    results: list[GridSeries]  # with no cells, if nothing of it is measured
+    unsupported: frozenset[CellColumns] = frozenset()
+    failed: frozenset[CellColumns] = frozenset()
+
+    @property
+    def rivals(self) -> list[CellColumns]:
+        return [cell for cell in self.rounds if cell != self.baseline]
+
+
+def contests(
+    context: StudyContext, grids: Iterable[GridSeries], trials: Iterable[TrialRow]
+) -> list[Contest]:
+    by_cell = grouped(trials, lambda trial: trial.cell)
+    planned = sorted({*map(CellColumns.of, context.cells), *by_cell}, key=cell_key)
+    failed = frozenset(map(CellColumns.of, context.failed))
+    measured = grouped(grids, lambda grid: grid.baseline.at(""))
+    return [
+        Contest(
+            base,
+            {cell: {trial.round for trial in by_cell.get(cell, ())} for cell in cells},
+            _main(context, base, measured.get(base, [])),
+            frozenset(
+                c for c in cells if {t.status for t in by_cell.get(c, ())} == {"unsupported"}
+            ),
+            failed.intersection(cells),
+        )
+        for base, cells in grouped(planned, lambda c: baseline_of(c, context.baseline)).items()
+    ]
+
+
+def _main(context: StudyContext, base: CellColumns, grids: list[GridSeries]) -> list[GridSeries]:
+    """A result that the study names counts even while nothing of it is measured."""
+    have = {StepMetric(grid.baseline.step, grid.metric): grid for grid in grids}
+    if named := context.main.get(base.workload):
+        return [
+            have.get(result) or GridSeries(base.at(result.step), result.metric, {}, True)
+            for result in map(StepMetric._make, named)
+        ]
+    return [have[result] for result in sorted(have) if have[result].is_headline]

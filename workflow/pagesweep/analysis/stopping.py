@@ -1,0 +1,135 @@
+"""Which cells need no further round, as a pure function of the records.
+
+The looks are replayed from the first round, each with only what was known then. So nothing that
+is measured later can undo a decision, and an interrupted study decides as any other would.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pagesweep.analysis.contests import Contest, contests
+from pagesweep.analysis.gather import gather
+from pagesweep.analysis.looks import Looks
+from pagesweep.analysis.scorecard import DECIDED, score, score_cell, share_of_alpha
+from pagesweep.analysis.series import GridSeries, arrange
+from pagesweep.analysis.sums import sums
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.context import FIRST_ROUNDS, StudyContext
+from pagesweep.core.grids import cell_key, grouped
+from pagesweep.tables.rows import ScoreRow
+
+
+@dataclass(frozen=True)
+class Standing:
+    rounds: int  # finished
+    settled: bool
+    # About how many more a decision would take, which may be past the cap. 0 if it is settled,
+    # and None if there is no telling. For a baseline, the most of its rivals.
+    rounds_needed: int | None
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    rows: list[ScoreRow]
+    looks: dict[CellColumns, Looks]  # by baseline; empty with a fixed number of rounds
+
+
+def standings(
+    context: StudyContext, records: Iterable[Path] | Mapping[Path, dict[str, str]]
+) -> dict[CellColumns, Standing]:
+    """Of every planned cell. A mapping gives records their cell columns, as in `write_tables`."""
+    cells = records if isinstance(records, Mapping) else {}
+    evidence = gather(records, cells, context.baseline)
+    wanted = {name: {metric for _, metric in main} for name, main in context.main.items() if main}
+    values = [v for v in evidence.values if v.metric in wanted.get(v.cell.workload, (v.metric,))]
+    grids = arrange(values + sums(values), context.baseline, context)
+    found = contests(context, grids, evidence.trials)
+    card = scorecard(context, found)
+    rows = grouped(card.rows, lambda row: row.cell.at(""))
+    finished = {(t.cell, t.round) for t in evidence.trials if Path(t.record) not in evidence.extra}
+    result = {}
+    for contest in found:
+        stops = card.looks[contest.baseline].stops if card.looks else {}
+        for cell, numbers in contest.rounds.items():
+            done = sum((cell, number) in finished for number in numbers)
+            judged = contest.rivals if cell == contest.baseline else [cell]
+            needs = [row.rounds_needed for one in judged for row in rows.get(one, ())]
+            more = max(filter(None, [*needs, max(0, FIRST_ROUNDS - done)]), default=None)
+            result[cell] = Standing(done, cell in stops, 0 if cell in stops else more)
+    return result
+
+
+def scorecard(context: StudyContext, found: list[Contest]) -> Scorecard:
+    alpha = share_of_alpha(found, context.sequential)
+    looks = {one.baseline: _replay(one, context, alpha) for one in found if context.sequential}
+    rows = [
+        row for one in found for row in score(one, context.margin, alpha, looks.get(one.baseline))
+    ]
+    return Scorecard(sorted(rows, key=lambda row: (cell_key(row.cell), row.metric)), looks)
+
+
+def _replay(contest: Contest, context: StudyContext, alpha: float) -> Looks:
+    stops = {cell: min(contest.rounds[cell]) for cell in contest.unsupported}
+    looks = Looks(context.rounds, len(contest.rivals), stops)
+    base, rivals = contest.baseline, contest.rivals
+    numbers = sorted(set().union(*contest.rounds.values()))
+    for index, number in enumerate(numbers):
+        running = [cell for cell in rivals if cell not in stops]
+        if rivals and not running:
+            break
+        if index == 0 or _is_under_way(contest, running, numbers[index - 1], number):
+            continue
+        seen = [looks.seen(grid, number) for grid in contest.results]
+        for cell in running:
+            if number in contest.rounds[cell] and all(
+                _is_final(contest, grid, cell, number, context.margin, alpha, looks)
+                for grid in seen
+            ):
+                stops[cell] = number
+    # A baseline with no rival to wait for still gets the rounds that show its spread.
+    own = sorted(contest.rounds.get(base, ()))
+    if base not in stops and len(own) >= FIRST_ROUNDS and all(cell in stops for cell in rivals):
+        stops[base] = max([own[FIRST_ROUNDS - 1], *stops.values()])
+    return looks
+
+
+def _is_under_way(contest: Contest, running: list[CellColumns], before: int, number: int) -> bool:
+    """A look pools the noise of the whole round, so it waits for cells that are still to come."""
+    if any(later > number for later in contest.rounds.get(contest.baseline, ())):
+        return False  # the study went on without them
+    return any(
+        before in contest.rounds[cell] and number not in contest.rounds[cell]
+        for cell in running
+        if cell not in contest.failed
+    )
+
+
+def _is_final(
+    contest: Contest,
+    seen: GridSeries,
+    cell: CellColumns,
+    number: int,
+    margin: float,
+    alpha: float,
+    looks: Looks,
+) -> bool:
+    """Whether this result is decided, or is such that more rounds would not decide it."""
+
+    def rounds(of: CellColumns) -> int:
+        return sum(own <= number for own in contest.rounds[of])
+
+    if rounds(cell) < FIRST_ROUNDS:
+        return False
+    row = score_cell(contest, seen, cell, margin, alpha, looks)
+    if row.status == "ok":  # against a baseline of zero there is no ratio
+        return row.verdict in DECIDED or (row.pairs >= FIRST_ROUNDS and row.ratio is None)
+    base = seen.cells.get(seen.baseline)
+    if row.status == "no_baseline":
+        if contest.baseline not in contest.rounds or contest.baseline in contest.unsupported:
+            return True
+        return rounds(contest.baseline) >= FIRST_ROUNDS and not (base and base.status == "aborted")
+    if row.status in ("timeout", "baseline_timeout"):
+        slow = seen.cells[row.cell if row.timeouts else seen.baseline]
+        return len(slow.timeouts) >= FIRST_ROUNDS and (row.verdict in DECIDED or not slow.ok)
+    return row.status in ("both_timeout", "unsupported", "unavailable")

@@ -1,9 +1,11 @@
 """The sections of a study file, but for its workloads. Defaults and descriptions live here."""
 
 import re
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, PrivateAttr, model_validator
 
 from pagesweep.core import units
 from pagesweep.core.units import KB, MB
@@ -36,10 +38,56 @@ Version = Annotated[
 ]
 GitWord = Annotated[str, matching(r"[^-\x00-\x1f][^\x00-\x1f]*", "one line that starts with no -")]
 _OUR_FLAGS = re.compile(r"--(with-(wal-)?blocksize|\w*prefix|\w+dir|cache-file)\b|CC=|CFLAGS=")
+# The libraries that the project's toolchain has, and the flag of `configure` for each.
+LIBRARIES = {
+    "zlib": "--with-zlib",
+    "lz4": "--with-lz4",
+    "zstd": "--with-zstd",
+    "icu": "--with-icu",
+    "openssl": "--with-ssl=openssl",
+    "uuid": "--with-uuid=e2fs",
+    "liburing": "--with-liburing",
+    "libxml": "--with-libxml",
+}
+_LIBRARY_FLAG = re.compile(r"--with(out)?-([\w-]+)(?:=(.*))?")
+_OTHER_NAMES = {"ssl": "openssl", "ossp-uuid": "uuid"}
+_CONTRIB_NEEDS = {
+    "pgcrypto": "openssl",
+    "sslinfo": "openssl",
+    "uuid-ossp": "uuid",
+    "xml2": "libxml",
+}
 
 
 def _words(value: Any) -> Any:
     return value.split() if isinstance(value, str) else value
+
+
+def _check_git(git: str | None, ref: str | None) -> None:
+    if git and re.match(r"https?://[^/]*@", git):
+        message = "holds a login, which would be posted with the results. Use git's credentials."
+        raise Problem(("git",), message)
+    if ref and not git:
+        raise Problem(("ref",), "needs `git`, the repository's URL.")
+
+
+class Extension(Section):
+    path: InputPath | None = Field(None, description="Its source tree or tarball.")
+    git: GitWord | None = Field(None, description="A git URL instead.")
+    ref: GitWord | None = Field(None, description="Branch, tag or commit of `git`.")
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if bool(self.path) == bool(self.git):
+            raise Problem((), "needs either `path` or `git`, like {path: ../pgvector}.")
+        _check_git(self.git, self.ref)
+        if self.path and Path(self.path.path).is_dir() and not has_makefile(Path(self.path.path)):
+            raise Problem(("path",), "holds no Makefile. Name the folder of a PGXS extension.")
+        return self
+
+
+def has_makefile(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in ("GNUmakefile", "makefile", "Makefile"))
 
 
 class Postgres(Section):
@@ -58,6 +106,9 @@ class Postgres(Section):
     )
     cflags: Flags = Field("-O2", description="Compiler flags.")
     contrib: Many[Name] = Field((), description="Modules of `contrib/` to install as well.")
+    extensions: Many[Extension] | None = Field(
+        None, description="PGXS extensions to build for each variant: `path`, or `git` with `ref`."
+    )
     toolchain: Annotated[Literal["auto", "conda", "system"], one_of("auto", "conda", "system")] = (
         Field("auto", description="`auto` is `conda` if conda, mamba or micromamba is there.")
     )
@@ -65,26 +116,72 @@ class Postgres(Section):
         None, description="`shuffled` links each round's server in another order. Default: `fixed`."
     )
     reuse_objects: bool = Field(True, description="`false` compiles every variant from clean.")
+    # What the study's inputs call for. It is no key, so that it is in no trial's hash.
+    _needed: frozenset[str] = PrivateAttr(frozenset())
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         given = [key for key in ("version", "path", "git") if getattr(self, key)]
         if len(given) > 1:
             raise Problem((given[1],), f"cannot go with `{given[0]}`. Keep one of the two.")
-        if self.git and re.match(r"https?://[^/]*@", self.git):
-            message = (
-                "holds a login, which would be posted with the results. Use git's credentials."
-            )
-            raise Problem(("git",), message)
-        if self.ref and not self.git:
-            raise Problem(("ref",), "needs `git`, the repository's URL.")
+        _check_git(self.git, self.ref)
         if self.major is not None and self.major < 15:
             raise Problem(("version",), "too old. Use 15 or later.")
         for index, flag in enumerate(self.configure):
             if _OUR_FLAGS.match(flag):
                 cure = "Use the keys `grid` and `cflags`, and remove it."
                 raise Problem(("configure", index), f"pagesweep sets {flag} itself. {cure}")
+        if self.layouts == "shuffled" and "-flto" in self.cflags:
+            message = "under -flto, each link compiles the whole server. Use `fixed`."
+            raise Problem(("layouts",), message)
+        self._check_needs()
         return self
+
+    def _check_needs(self) -> None:
+        for library in sorted(self.needed_libraries):
+            if self.configured_libraries.get(library) is False:
+                message = f"turns {library} off, which this study needs. Remove that flag."
+                raise Problem(("configure",), message)
+
+    def with_needs(self, contrib: Iterable[str] = (), libraries: Iterable[str] = ()) -> Self:
+        """A section that also builds these modules and LIBRARIES, for the same trials.
+
+        Raises `Problem` if `configure` turns one of the libraries off.
+        """
+        needed = self._needed.union(libraries)
+        if unknown := needed - LIBRARIES.keys():
+            raise KeyError(*unknown)
+        more = sorted(set(contrib) - set(self.contrib))
+        section = self.model_copy(update={"contrib": (*self.contrib, *more)})
+        section._needed = needed
+        section._check_needs()
+        return section
+
+    def without_modules(self) -> Self:
+        """The server into which `contrib` and `extensions` are installed."""
+        whole = self.with_needs(libraries=self.needed_libraries)
+        return whole.model_copy(update={"contrib": (), "extensions": None})
+
+    @property
+    def needed_libraries(self) -> frozenset[str]:
+        return self._needed | {_CONTRIB_NEEDS[one] for one in self.contrib if one in _CONTRIB_NEEDS}
+
+    @property
+    def configured_libraries(self) -> dict[str, bool]:
+        """The LIBRARIES that `configure` turns on or off."""
+        found = {}
+        for flag in filter(None, map(_LIBRARY_FLAG.fullmatch, self.configure)):
+            found[_OTHER_NAMES.get(flag[2], flag[2])] = not flag[1] and flag[3] != "no"
+        return {name: on for name, on in found.items() if name in LIBRARIES}
+
+    @property
+    def extension_sources(self) -> tuple["Postgres", ...]:
+        """Each extension as a source of its own, to be fetched, held and hashed like any."""
+        name = f"{self.label} extension"
+        return tuple(
+            Postgres.model_construct(name=name, path=one.path, git=one.git, ref=one.ref)
+            for one in self.extensions or ()
+        )
 
     @property
     def release(self) -> str | None:

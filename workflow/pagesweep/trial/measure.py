@@ -73,10 +73,12 @@ class Member:
         attempts.finish(self.path, self._raw, self.record, companion=self.companion)
         return self.path.parent / self.record["raw"] / "record.json"
 
-    def _fill(self, turns: Turns, topology: Topology) -> None:
-        record, programs, cell = self.record, self.programs, self.trial.cell
+    @contextlib.contextmanager
+    def bench(self, raw: Path, turns: Turns, topology: Topology) -> Iterator[Bench]:
+        """The cell's server, running on a fresh copy of its data."""
+        programs, cell = self.programs, self.trial.cell
         workload = cell.workload
-        settings = workload.default_settings() | record["asked_settings"]
+        settings = workload.default_settings() | _asked_settings(cell)
         if cell.pin_settings:
             settings = server_settings.pinned(settings, programs.major) | settings
         with contextlib.ExitStack() as stack:
@@ -84,7 +86,7 @@ class Member:
                 storage.provide(cell.storage, cell.variant.data_block, self.scratch)
             )
             where = programs.build.folder, programs.clients, volume.data, volume.wal
-            cluster = stack.enter_context(cluster_of(*where, self._raw / "server.log"))
+            cluster = stack.enter_context(cluster_of(*where, raw / "server.log"))
 
             def start_afresh() -> None:
                 turns.meet()
@@ -97,14 +99,24 @@ class Member:
                 cluster.start(settings)
                 workload.after_start(cluster)
 
-            bench = Bench(cluster, volume, self._raw, self.trial.round, start_afresh, turns=turns)
+            bench = Bench(cluster, volume, raw, self.trial.round, start_afresh, turns=turns)
             if sets := pinning(cell, topology):
-                bench.cpus, cluster.cpus, record["cpus"] = sets, sets.server, sets.spelt()
-            bench.warn(*tuning_notices(record["tuning"], topology, sets, workload.connections))
+                bench.cpus, cluster.cpus = sets, sets.server
             for limit in workload.memory or ():
                 stack.enter_context(memory.leaving(limit))
-            room = memory.available_memory()
+            self._room = memory.available_memory()
             start_afresh()
+            yield bench
+
+    def _fill(self, turns: Turns, topology: Topology) -> None:
+        record, workload = self.record, self.trial.cell.workload
+        with self.bench(self._raw, turns, topology) as bench:
+            cluster, volume = bench.cluster, bench.volume
+            if bench.cpus:
+                record["cpus"] = bench.cpus.spelt()
+            bench.warn(
+                *tuning_notices(record["tuning"], topology, bench.cpus, workload.connections)
+            )
             with cluster.connect() as connection:
                 record["settings"] = in_force = server_settings.in_force(connection)
             workload.measure(bench)
@@ -117,7 +129,7 @@ class Member:
             message = "fsync is off, so no commit waited for the device. Real servers do wait."
             bench.warn({"code": "fsync_off", "message": message})
         read = bench.device_read_bytes
-        record["regime"] = regime(size, int(in_force["shared_buffers"]), room, read)
+        record["regime"] = regime(size, int(in_force["shared_buffers"]), self._room, read)
         if workload.memory and read is not None and read < MB:
             message = (
                 "Under `memory`, the run read nothing from the device: what it used still fitted. "
@@ -176,11 +188,15 @@ def _mark_unsupported(record: Record, cell: Cell, reason: str) -> None:
     record["warnings"] = [{"code": "unsupported", "message": f"This cell cannot run: {reason}"}]
 
 
-def _blank_record(plan: Plan, trial: Trial, programs: Programs, cores: int) -> Record:
-    cell = trial.cell
+def _asked_settings(cell: Cell) -> dict[str, str]:
     asked = dict(cell.settings)
     if cell.workload.page_costs == ("scaled",):
         asked |= server_settings.scaled_page_costs(asked, cell.variant.data_block)
+    return asked
+
+
+def _blank_record(plan: Plan, trial: Trial, programs: Programs, cores: int) -> Record:
+    cell = trial.cell
     return {
         "format": FORMAT,
         "pagesweep": __version__,
@@ -200,7 +216,7 @@ def _blank_record(plan: Plan, trial: Trial, programs: Programs, cores: int) -> R
         "build": _build_facts(programs),
         "storage": {},
         "storage_settings": cell.storage_settings,
-        "asked_settings": asked,
+        "asked_settings": _asked_settings(cell),
         "settings": {},
         "regime": "",
         "measurements": [],

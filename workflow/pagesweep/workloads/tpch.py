@@ -68,6 +68,11 @@ class Tpch(Queried):
         tpch_data.ensure(self.scale[0], self.dbgen)
 
     def measure(self, bench: Bench) -> None:
+        self.time_load(bench)
+        queries = {f"q{n:02}": query_text(n, self.scale[0]) for n in self.queries}
+        measure_queries(bench, queries, self.procedure(may_write=False))
+
+    def time_load(self, bench: Bench) -> None:
         files = self.shared_entry().folder
         bench.turns.meet()
         _equalise_cache(files)
@@ -87,8 +92,6 @@ class Tpch(Queried):
         bench.add_sizes()
         bench.checkpoint()
         bench.settle()
-        queries = {f"q{n:02}": query_text(n, self.scale[0]) for n in self.queries}
-        measure_queries(bench, queries, self.procedure(may_write=False))
 
     def main_results(self) -> list[StepMetric]:
         return [QUERIES, LOAD]

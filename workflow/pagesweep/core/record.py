@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, Literal, NotRequired, TypedDict, cast
 
 from pagesweep.errors import PagesweepError
+from pagesweep.files import short_hash
 
 FORMAT = 1
 
@@ -139,6 +140,10 @@ class Record(TypedDict):
 
 class DamagedRecord(PagesweepError):
     """The file is cut off or is no record."""
+
+
+def checksum_of(record: Record) -> str:
+    return short_hash({key: value for key, value in record.items() if key != "checksum"}, 64)
 
 
 def read_record(path: Path) -> Record:

@@ -9,7 +9,8 @@ from pathlib import Path
 from pagesweep.postgres.cluster import Cluster
 
 SHORTEST_TIMEOUT = 30  # of checkpoint_timeout, in seconds
-_STARTING = re.compile(rb"^(\d+\.\d+) \w+ LOG: +checkpoint starting:", re.MULTILINE)
+# With log_error_verbosity=verbose, the message begins with its code.
+_STARTING = re.compile(rb"^(\d+\.\d+) \w+ LOG: +(?:00000: )?checkpoint starting:", re.MULTILINE)
 
 
 class CheckpointLog:

@@ -6,7 +6,8 @@ import os
 import shlex
 import signal
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -64,15 +65,36 @@ def spawn(
 
 
 def attempt(
-    command: Command, *, feed: str | None = None, **options: Any
+    command: Command,
+    *,
+    feed: str | None = None,
+    check: Callable[[], None] | None = None,
+    **options: Any,
 ) -> "subprocess.CompletedProcess[str]":
-    """Run a command to its end, with its output and its errors together in `stdout`."""
+    """Run a command to its end, with its output and its errors together in `stdout`.
+
+    `check` is called every second, and ends the command by raising an error.
+    """
     options.setdefault("stderr", subprocess.STDOUT)
     if feed is not None:
         options["stdin"] = subprocess.PIPE
     with spawn(command, stdout=subprocess.PIPE, text=True, errors="replace", **options) as process:
-        output, errors = process.communicate(feed)
-    return subprocess.CompletedProcess(process.args, process.returncode, output, errors)
+        while True:
+            try:
+                output, errors = process.communicate(feed, 1 if check else None)
+                return subprocess.CompletedProcess(process.args, process.returncode, output, errors)
+            except subprocess.TimeoutExpired:
+                assert check
+                feed = None
+                check()
+
+
+def wait(process: "subprocess.Popen[Any]", check: Callable[[], None]) -> int:
+    """Its exit status. `check` is called often, and may give up by raising an error."""
+    while process.poll() is None:
+        check()
+        time.sleep(0.005)
+    return int(process.returncode)
 
 
 def run(command: Command, **options: Any) -> str:

@@ -1,13 +1,14 @@
 """A cluster on a private socket, which is stopped on every way out."""
 
 import contextlib
+import math
 import os
 import re
 import shutil
 import signal
 import subprocess
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +19,54 @@ from pagesweep.host import process
 from pagesweep.host.account import home_parent, server_account
 from pagesweep.host.cpus import Cpus, confined
 from pagesweep.host.scratch import scratch_folder
+from pagesweep.postgres.locales import Locale
+from pagesweep.postgres.patience import IDLE_SECONDS, Patience
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 
 DATABASE = SUPERUSER = "postgres"
 _PORT = "5432"  # only names the socket
-_TOO_LARGE = re.compile(rb"^\S+ 54000 ERROR: +(.*)", re.MULTILINE)  # program_limit_exceeded
+# program_limit_exceeded, and the options whose bounds follow from the page size. A verbose log
+# repeats the code.
+_TOO_LARGE = re.compile(
+    rb'^\S+ (54000|22023(?=.* bounds for option "(?:toast_tuple_target|siglen)")) ERROR: +'
+    rb"(?:\1: )?(.*)",
+    re.MULTILINE,
+)
+_ERROR_CODE = re.compile(rb"^\S+ (\w{5}) ERROR: ", re.MULTILINE)
+_LOGIN_SECONDS = 60
+# The user's time limits are for the workload, and not for the sessions that watch it.
+_UNLIMITED = "-c statement_timeout=0 -c idle_session_timeout=0 -c lock_timeout=0"
+_BUSY = """
+    SELECT backend_type, state, wait_event_type || ':' || wait_event,
+        left(regexp_replace(query, '\\s+', ' ', 'g'), 200), count(*)
+    FROM pg_stat_activity
+    WHERE pid <> pg_backend_pid() AND wait_event_type IS DISTINCT FROM 'Activity'
+    GROUP BY 1, 2, 3, 4 ORDER BY state = 'idle', 5 DESC LIMIT 4"""
+
+
+class _PatientConnection(Connection):
+    """No statement waits for ever."""
+
+    patience: Callable[[], Patience]
+
+    def wait(self, gen: Any, *more: Any, **options: Any) -> Any:
+        return super().wait(self._watched(gen), *more, **options)
+
+    def _watched(self, steps: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+        patience = None
+        try:
+            state = next(steps)
+            while True:
+                if not (ready := (yield state)):  # psycopg looks up ten times a second
+                    patience = patience or self.patience()
+                    patience.check()
+                state = steps.send(ready)
+        except StopIteration as end:
+            return end.value
+        except PagesweepError:
+            self.close()
+            raise
 
 
 class Cluster:
@@ -33,14 +76,26 @@ class Cluster:
         self.cpus: Cpus | None = None  # of the server, from its next start
         self.client_options = ""  # as for PGOPTIONS
         self.database = DATABASE  # the workload's, to which sessions and clients connect
+        self.deadline = math.inf  # on the monotonic clock: no wait lasts beyond it
         self._account = server_account()
         self._running = contextlib.ExitStack()
         self._server: subprocess.Popen[bytes] | None = None
         self._settings: Mapping[str, str] = {}
 
-    def initialise(self, major: int, wal_segment: int, checksums: bool) -> None:
+    def initialise(
+        self,
+        major: int,
+        wal_segment: int,
+        checksums: bool,
+        locale: str = "C",
+        encoding: str = "UTF8",
+    ) -> None:
         self._empty_folders()
-        flags = [f"--username={SUPERUSER}", "--auth=trust", "--no-locale", "--encoding=UTF8"]
+        flags = [
+            f"--username={SUPERUSER}",
+            "--auth=trust",
+            *Locale.read(locale).initdb_flags(encoding),
+        ]
         flags += ["--no-sync", f"--wal-segsize={wal_segment >> 20}", f"--pgdata={self.data}"]
         flags += ["--data-checksums"] if checksums else ["--no-data-checksums"] * (major >= 18)
         flags += [f"--waldir={self.wal}"] if self.wal else []
@@ -74,6 +129,8 @@ class Cluster:
             "log_checkpoints": "on",
             "restart_after_crash": "off",
         }
+        if self._settings.get("log_min_messages") in ("log", "fatal", "panic"):
+            ours["log_min_messages"] = "error"  # checkpoints and limits are read from the log
         # As arguments, values need no quoting and cannot add settings of their own.
         flags = [f"--{name}={value}" for name, value in {**self._settings, **ours}.items()]
         command: process.Command = [self.home / "bin/postgres", "-D", self.data, *flags]
@@ -81,7 +138,9 @@ class Cluster:
             options = {"stdout": log, "stderr": log, **self._as_server()}
             spawned = process.spawn(command, death=signal.SIGQUIT, **options)
             self._server = server = self._running.enter_context(spawned)
+        patience = self.patience("the server to start")
         while server.poll() is None:
+            patience.check()
             with contextlib.suppress(OSError, IndexError):
                 if (self.data / "postmaster.pid").read_text().split("\n")[7].startswith("ready"):
                     return
@@ -92,7 +151,7 @@ class Cluster:
         """Shut down cleanly."""
         assert self._server
         self._server.send_signal(signal.SIGINT)
-        if self._server.wait():
+        if process.wait(self._server, self.patience("the server to stop").check):
             raise PagesweepError(f"The server did not stop cleanly.\n{self.last_words()}")
         self.abandon()
 
@@ -107,7 +166,7 @@ class Cluster:
 
     def connect(self, database: str | None = None) -> Connection:
         with _without_pg_variables():
-            return psycopg.connect(
+            connection = _PatientConnection.connect(
                 host=str(self.home / "socket"),
                 port=_PORT,
                 user=SUPERUSER,
@@ -116,7 +175,34 @@ class Cluster:
                 client_encoding="UTF8",
                 autocommit=True,
                 prepare_threshold=None,  # or later runs of a query would skip its planning
+                connect_timeout=_LOGIN_SECONDS,
+                options=_UNLIMITED if database == "template1" else "",
             )
+        connection.patience = lambda: self.patience("a statement")
+        return connection
+
+    def patience(
+        self, what: str, seconds: float = math.inf, idle: float = IDLE_SECONDS
+    ) -> Patience:
+        seconds = min(seconds, self.deadline - time.monotonic())
+        return Patience(what, self.pid, self.waiting_for, seconds, idle)
+
+    def waiting_for(self) -> str:
+        """What the server's processes are doing, in sentences."""
+        try:
+            with self.connect("template1") as monitor:
+                assert isinstance(monitor, _PatientConnection)
+                monitor.patience = lambda: Patience("an answer", self.pid, str, _LOGIN_SECONDS)
+                rows = monitor.execute(_BUSY).fetchall()
+        except (psycopg.Error, PagesweepError):
+            return f"The server does not answer. Its log ends:\n{self.last_words()}"
+        lines = [
+            f"  {count} {kind}{'s' * (count > 1)}, {state or 'at work'}, "
+            + (f"waiting for {wait}" if wait else "on the CPU")
+            + (f": {query}" if query else "")
+            for kind, state, wait, query, count in rows
+        ]
+        return "\n".join(["The server has:", *lines]) if lines else "The server is idle."
 
     def execute(self, *statements: str) -> None:
         with self.connect() as connection:
@@ -137,7 +223,13 @@ class Cluster:
 
     def client(self, program: str, *arguments: str | Path) -> str:
         command = [self.clients / "bin" / program, *arguments]
-        return process.run(command, env=self.client_environment())
+        return process.run(
+            command, env=self.client_environment(), check=self.patience(program).check
+        )
+
+    def last_error_code(self) -> str:
+        """The SQLSTATE of the last error that the server has logged, if any."""
+        return b"".join(_ERROR_CODE.findall(self._end_of_log())[-1:]).decode()
 
     def last_words(self, lines: int = 6) -> str:
         return process.tail(self._end_of_log().decode(errors="replace"), lines)
@@ -149,7 +241,7 @@ class Cluster:
             yield
         except (PagesweepError, psycopg.Error) as error:
             if found := _TOO_LARGE.search(self._end_of_log()):
-                raise Unsupported(found[1].decode(errors="replace")) from None
+                raise Unsupported(found[2].decode(errors="replace")) from None
             if isinstance(error, psycopg.Error):
                 raise PagesweepError(f"{error}\nThe server's log:\n{self.last_words()}") from None
             raise

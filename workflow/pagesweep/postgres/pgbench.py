@@ -16,10 +16,14 @@ from pagesweep.host import process
 from pagesweep.host.scratch import scratch_folder
 from pagesweep.postgres.cluster import Cluster
 from pagesweep.postgres.latencies import Latencies, Logs
+from pagesweep.postgres.patience import IDLE_SECONDS, Patience
 
 TICK = 0.05
 _CONNECTING_SECONDS = 600
-_DRAINING = 0.03  # of a turn, which is a hundred transactions or more
+_DRAINING = 0.08  # of a turn, which is 25 transactions or more
+_LOG_READING_SECONDS = 0.25  # of running time, in turns
+# For the last transactions of a run: if the server is idle, and if it works.
+_IDLE_GRACE, _LONGEST_GRACE = 10, 60
 
 
 @dataclass(frozen=True)
@@ -58,8 +62,15 @@ class Pacer:
     """Lets a started pgbench run to its end, and keeps the time."""
 
     def __init__(
-        self, pgbench: "subprocess.Popen[bytes]", logs: Logs, latencies: Latencies
+        self,
+        pgbench: "subprocess.Popen[bytes]",
+        logs: Logs,
+        latencies: Latencies,
+        cluster: Cluster,
+        limit: float,
     ) -> None:
+        """`limit` is that of pgbench's own timer."""
+        self._cluster, self._limit = cluster, limit
         self._pgbench, self._logs, self._latencies = pgbench, logs, latencies
         self._began, latencies.began = time.monotonic(), time.time()
         self.cpu_seconds = 0.0
@@ -71,7 +82,8 @@ class Pacer:
         while self._alive() and _sockets(self._pgbench.pid) < clients:
             if time.monotonic() > deadline:
                 raise PagesweepError(
-                    f"The clients did not connect in {_CONNECTING_SECONDS} s. Lower `clients`."
+                    f"The clients did not connect in {_CONNECTING_SECONDS} s. Lower `clients`. "
+                    + self._cluster.waiting_for()
                 )
             time.sleep(0.001)
         waited = time.monotonic() - self._began
@@ -79,11 +91,17 @@ class Pacer:
         self._latencies.began += waited
 
     def run(self, tick: Callable[[float], bool], seconds: float = math.inf) -> None:
-        due = 1.0
+        due, ending = 1.0, False
+        # Until its time is over, a run may rest as long as it likes.
+        timed = min(seconds, self._limit) < math.inf
+        patience = self._cluster.patience("pgbench", idle=math.inf if timed else IDLE_SECONDS)
         while self._alive():
             elapsed = time.monotonic() - self._began
-            if tick(elapsed) or elapsed >= seconds:
+            if over := tick(elapsed) or elapsed >= seconds:
                 self._send(signal.SIGALRM)  # as its own timer would
+            if not ending and (over or elapsed >= self._limit):
+                patience, ending = self._grace(elapsed), True
+            patience.check()
             if elapsed >= due:
                 self._logs.consume()
                 due += 1
@@ -94,10 +112,13 @@ class Pacer:
     ) -> None:
         """Run for `seconds` in all, stopped but for turns of about `turn` seconds."""
         self.ran, count = 0.0, max(1, round(seconds / turn))
+        due = _LOG_READING_SECONDS
         for _ in range(count):
             self._send(signal.SIGSTOP)
             time.sleep(turn * _DRAINING)  # or its last statements would run in another's turn
-            self._logs.consume()
+            if self.ran >= due:
+                self._logs.consume()
+                due = self.ran + _LOG_READING_SECONDS
             wait()
             if not self._alive():
                 return
@@ -113,8 +134,17 @@ class Pacer:
             _sleep_until(resumed + seconds / count)
             self.ran += time.monotonic() - resumed
         self._send(signal.SIGALRM)
+        patience = self._grace(seconds)  # it is not stopped again
         while self._alive():
+            patience.check()
             time.sleep(0.001)
+
+    def _grace(self, ran: float) -> Patience:
+        """A script whose transactions are long, or that sleeps, has shown so during the run."""
+        usual = 3 * self._latencies.longest / 1e6
+        what = "the last transactions of a run whose time was over"
+        most, idle = max(_LONGEST_GRACE, ran) + usual, _IDLE_GRACE + ran / 10 + usual
+        return self._cluster.patience(what, most, idle)
 
     def _send(self, number: int) -> None:
         if self._alive():
@@ -163,7 +193,8 @@ def run_pgbench(
         latencies = Latencies(time.time(), one_in)
         logs, env = Logs(folder, latencies), cluster.client_environment()
         with process.spawn(command, env=env, stdout=output, stderr=subprocess.STDOUT) as pgbench:
-            pacer = Pacer(pgbench, logs, latencies)
+            limits = [float(one[7:]) for one in arguments if one.startswith("--time=")]
+            pacer = Pacer(pgbench, logs, latencies, cluster, min(limits, default=math.inf))
             pace(pacer) if pace else pacer.run(tick)
         logs.consume()
         output.seek(0)
@@ -183,6 +214,7 @@ def run_pgbench(
             else "The sample holds no transaction. Lower `latency_sample`."
         )
     if pacer.ran:  # pgbench's own figure takes the pauses for running time
-        tps = (summary.transactions - latencies.early * one_in) / pacer.ran
+        # Those that a pause cut were partly served in no turn.
+        tps = (summary.transactions - (latencies.early + latencies.paused) * one_in) / pacer.ran
         summary = replace(summary, tps=tps)
     return PgbenchRun(summary, latencies, pacer.cpu_seconds)

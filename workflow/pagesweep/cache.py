@@ -13,7 +13,17 @@ from pagesweep.files import RESULTS, file_sha256, read_json, short_hash, write_j
 from pagesweep.host import process
 from pagesweep.host.locks import locked, machine
 
-SHELVES = ("datasets", "builds", "clients", "work", "toolchains", "sources", "downloads", "digests")
+SHELVES = (
+    "datasets",
+    "builds",
+    "parts",
+    "clients",
+    "work",
+    "toolchains",
+    "sources",
+    "downloads",
+    "digests",
+)
 _LOCK = ".pagesweep-lock"
 _MANIFEST = "manifest.json"
 _REMEMBER_ABOVE = 64 * 1024**2

@@ -80,7 +80,7 @@ class Cluster:
         self._account = server_account()
         self._running = contextlib.ExitStack()
         self._server: subprocess.Popen[bytes] | None = None
-        self._settings: Mapping[str, str] = {}
+        self.settings: Mapping[str, str] = {}
 
     def initialise(
         self,
@@ -119,7 +119,7 @@ class Cluster:
 
     def start(self, settings: Mapping[str, str] | None = None) -> None:
         """Start with these settings, or with those of the last start."""
-        self._settings = self._settings if settings is None else settings
+        self.settings = self.settings if settings is None else settings
         ours = {
             "listen_addresses": "",
             "port": _PORT,
@@ -129,10 +129,10 @@ class Cluster:
             "log_checkpoints": "on",
             "restart_after_crash": "off",
         }
-        if self._settings.get("log_min_messages") in ("log", "fatal", "panic"):
+        if self.settings.get("log_min_messages") in ("log", "fatal", "panic"):
             ours["log_min_messages"] = "error"  # checkpoints and limits are read from the log
         # As arguments, values need no quoting and cannot add settings of their own.
-        flags = [f"--{name}={value}" for name, value in {**self._settings, **ours}.items()]
+        flags = [f"--{name}={value}" for name, value in {**self.settings, **ours}.items()]
         command: process.Command = [self.home / "bin/postgres", "-D", self.data, *flags]
         with self.log.open("ab") as log, confined(self.cpus):
             options = {"stdout": log, "stderr": log, **self._as_server()}

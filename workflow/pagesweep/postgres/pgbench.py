@@ -73,7 +73,8 @@ class Pacer:
         self._cluster, self._limit = cluster, limit
         self._pgbench, self._logs, self._latencies = pgbench, logs, latencies
         self._began, latencies.began = time.monotonic(), time.time()
-        self.cpu_seconds = 0.0
+        self.pid, self.cpu_seconds = pgbench.pid, 0.0
+        self.before_end: Callable[[], None] = lambda: None  # while its sessions are still there
         self.ran: float | None = None  # the sum of its turns, if it took turns
 
     def await_clients(self, clients: int) -> None:
@@ -148,6 +149,8 @@ class Pacer:
 
     def _send(self, number: int) -> None:
         if self._alive():
+            if number == signal.SIGALRM:
+                self.before_end()
             os.kill(self._pgbench.pid, number)
 
     def _alive(self) -> bool:

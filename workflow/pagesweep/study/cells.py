@@ -55,7 +55,8 @@ class Source:
     def key(self) -> str:
         """Names the stamps. Unlike a trial, a build is redone for another toolchain."""
         how = [self.identity, self.section.toolchain, self.section.reuse_objects]
-        return f"{self.name}-{short_hash([*how, self.section.contrib], 8)}"
+        libraries = sorted(self.section.needed_libraries)
+        return f"{self.name}-{short_hash([*how, self.section.contrib, *libraries], 8)}"
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ class Held:
 
     def source(self, section: Postgres) -> Source:
         note = self._find(section)
+        extensions = [self.source(one).identity for one in section.extension_sources]
         return Source(
             section,
             short_hash(
@@ -32,6 +33,7 @@ class Held:
                     "configure": section.configure,
                     "cflags": section.cflags.split(),
                 }
+                | ({"extensions": extensions} if extensions else {})
             ),
         )
 

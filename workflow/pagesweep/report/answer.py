@@ -1,158 +1,265 @@
-"""The main results of a study, and the one sentence that they add up to."""
+"""The answer in words: the ruling, the numbers that it rests on, and what is still open."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from pagesweep.core.columns import CellColumns
-from pagesweep.core.grids import grouped
-from pagesweep.core.main_results import LOAD
-from pagesweep.core.metrics import COUNTERS, describe
-from pagesweep.report import labels, phrases
-from pagesweep.report.phrases import Speaker
-from pagesweep.report.results import Grid, Reading, Results
+from pagesweep.core.metrics import describe
+from pagesweep.core.steps import step_label
+from pagesweep.report import effects, labels, outlook, phrases
+from pagesweep.report.phrases import Statement, listed
+from pagesweep.report.results import Results
+from pagesweep.report.rule import AnswerKind, Contender, Ruling, no_worse, rule, weightiest
+from pagesweep.report.side_losses import side_losses
+from pagesweep.tables.rows import ScoreRow
 
-
-def query_grids(results: Results) -> list[Grid]:
-    return [grid for grid in results.grids if grid.times_a_query]
-
-
-def device_grids(results: Results) -> list[Grid]:
-    """Device bytes a transaction, where there are more than the background alone would cause."""
-    return [
-        grid
-        for grid in results.grids
-        if grid.metric not in COUNTERS
-        and (metric := describe(grid.metric)).shown
-        and metric.family.startswith("device")
-        and (base := grid.outcomes.get(grid.baseline))
-        and (base.mean or 0) >= (metric.negligible or 0)
-    ]
-
-
-def variant_of(results: Results, cell: CellColumns) -> tuple[str, ...]:
-    return tuple(getattr(cell, column) for column in results.context.baseline)
+MOST_TOLD = 2
 
 
 @dataclass(frozen=True)
-class _Standing:
-    """One variant in all the main results."""
+class Answer:
+    """`gains` and `losses` are those of the variant named; if none is, of every variant."""
 
-    outcomes: list[tuple[Grid, Reading]]
+    kind: AnswerKind
+    variant: dict[str, str] | None  # the columns that the baseline fixes
+    sentence: str
+    gains: tuple[Statement, ...]
+    losses: tuple[Statement, ...]
+    open: tuple[Statement, ...]  # one for each comparison that is not decided
+    outlook: str  # how much is open, why, and what would settle it; empty if nothing is
 
-    def judged(self, verdict: str) -> list[tuple[Grid, Reading]]:
-        return [(grid, outcome) for grid, outcome in self.outcomes if outcome.verdict == verdict]
-
-    @property
-    def losses(self) -> list[tuple[Grid, Reading]]:
-        return self.judged("worse") + [p for p in self.outcomes if p[1].status == "unsupported"]
-
-    @property
-    def strength(self) -> tuple[int, int, float]:
-        """A database is loaded once, so a faster load counts for less than any other win."""
-        wins = self.judged("better")
-        return (
-            sum(grid.step != LOAD.step for grid, _ in wins),
-            len(wins),
-            sum(outcome.effect for _, outcome in wins),
-        )
-
-
-def answer(speaker: Speaker, main: list[Grid]) -> str:
-    results = speaker.results
-    rivals = [(grid, outcome) for grid in main for outcome in grid.rivals]
-    judged = [(grid, outcome) for grid, outcome in rivals if outcome.verdict]
-    if not judged:
-        return "There is no verdict: no variant has a result that can be judged against a baseline."
-    better = "faster" if all(describe(grid.metric).is_speed for grid in main) else "better"
-    by_variant = grouped(rivals, lambda pair: variant_of(results, pair[1].cell))
-    winners = [s for s in map(_Standing, by_variant.values()) if s.judged("better")]
-    if not winners:
-        return _no_winner(speaker, judged, better)
-    if not all(standing.losses for standing in winners):
-        return _candidate(speaker, winners, len(main), better)
-    return _trade(speaker, max(winners, key=lambda s: s.strength), better)
+    def as_json(self) -> dict[str, Any]:
+        lists = {"gains": self.gains, "losses": self.losses, "open": self.open}
+        return {
+            "answer": self.kind,
+            "variant": self.variant,
+            "sentence": self.sentence,
+            **{name: [statement.text for statement in each] for name, each in lists.items()},
+            "outlook": self.outlook,
+        }
 
 
-def _where(speaker: Speaker, grid: Grid, outcome: Reading) -> str:
-    return f"{speaker.place(grid)} by {phrases.effect(grid, outcome)}"
+def decide(results: Results) -> Answer:
+    # A workload that ran on the baseline alone has no row, and is open for every variant.
+    alone = [ScoreRow(grid.baseline.at(grid.step), grid.metric) for grid in results.main]
+    ruling = rule([*results.scorecard, *alone], side_losses(results), results.context)
+    named = ruling.named
+    shown = [named] if named else ruling.contenders
+    undecided = [
+        row for one in ruling.contenders for row in dict.fromkeys([*one.may_lose, *one.may_gain])
+    ]
 
+    def stated(row: ScoreRow, text: str) -> Statement:
+        cell = row.cell.at("")
+        text = f"{results.variant_words(cell)}: {text}."
+        return Statement(text, results.grid(row.cell, row.metric), cell)
 
-def _trade(speaker: Speaker, standing: _Standing, better: str) -> str:
-    def largest(pairs: list[tuple[Grid, Reading]]) -> tuple[Grid, Reading]:
-        return max(pairs, key=lambda pair: (pair[0].step != LOAD.step, pair[1].effect))
-
-    (won, gain), (lost, loss) = largest(standing.judged("better")), largest(standing.losses)
-    refused = loss.status == "unsupported"
-    price = (
-        f"cannot run {speaker.place(lost)}"
-        if refused
-        else f"loses in {_where(speaker, lost, loss)}"
-    )
-    return "It depends on the workload: each variant with a gain shown also has a loss. " + (
-        speaker.sentence(
-            f"{speaker.results.variant_words(gain.cell)} is {better} in "
-            f"{_where(speaker, won, gain)} and {price}",
-            [(won, gain.cell), (lost, loss.cell)],
-        )
+    return Answer(
+        ruling.kind,
+        {c: getattr(named.variant, c) for c in results.context.baseline} if named else None,
+        _WORDS[ruling.kind](results, ruling),
+        tuple(stated(row, effects.told(results, row)) for one in shown for row in one.gains),
+        tuple(stated(row, effects.told(results, row)) for one in shown for row in one.losses),
+        tuple(stated(row, _open(results, row)) for row in undecided),
+        _outlook(results, ruling, undecided),
     )
 
 
-def _no_winner(speaker: Speaker, judged: list[tuple[Grid, Reading]], better: str) -> str:
-    results = speaker.results
-    baseline = results.variant_words(judged[0][0].baseline)
-    undecided = sum(outcome.verdict == "inconclusive" for _, outcome in judged)
-    if undecided == len(judged) and all(outcome.pairs < 2 for _, outcome in judged):
-        return "There is no verdict yet: an interval takes two rounds of a cell and its baseline."
-    if undecided:
-        some = f"{undecided:,} of {len(judged):,} comparisons" if judged[1:] else "the comparison"
-        text = (
-            f"No main result supports leaving {baseline}: no variant is shown to be {better}, "
-            f"though {some} {'is' if undecided == 1 else 'are'} inconclusive and may hide a gain"
+def _name(results: Results, variant: CellColumns) -> str:
+    shown = {"data_block_kb", "wal_block_kb", *results.varying_anywhere}
+    return labels.baseline({c: getattr(variant, c) for c in results.context.baseline if c in shown})
+
+
+def _baseline(results: Results) -> str:
+    return _name(results, CellColumns.of(results.context.baseline))
+
+
+def _told(results: Results, rows: list[ScoreRow], noun: str) -> str:
+    # A sum that holds a timeout says less than the query that ran into it.
+    stopped = {row.cell.at("") for row in rows if row.timeouts and row.cell.step != "queries"}
+    rows = [r for r in rows if r.cell.step != "queries" or r.cell.at("") not in stopped]
+    clauses = [effects.told(results, row) for row in rows[:MOST_TOLD]]
+    if rest := len(rows) - len(clauses):
+        return f"{', '.join(clauses)}, with {labels.count(rest, f'more {noun}')}"
+    return " and ".join(clauses)
+
+
+def _merit(rows: Iterable[ScoreRow]) -> str:
+    """Only a speed is faster."""
+
+    def word(row: ScoreRow) -> str:
+        metric = describe(row.metric, row.cell.step)
+        if metric.family in effects.WRITES:
+            return "writes less"
+        if metric.family == "size":
+            return "is smaller"
+        return "is faster" if metric.is_speed else "is better"
+
+    return listed(sorted(set(map(word, rows)))).replace(" and is ", " and ")
+
+
+def _switch(results: Results, ruling: Ruling) -> str:
+    assert ruling.named
+    best = ruling.named
+    text = (
+        f"{_name(results, best.variant)} {_merit(best.gains)} than {_baseline(results)}: "
+        f"{_told(results, best.gains, 'gain')}."
+    )
+    if rest := best.results - len(best.gains):
+        others = f"the other {rest:,} main results" if rest > 1 else "the other main result"
+        text += f" In {others} it is no worse, within {phrases.margin(results)}."
+    peers = [one for one in ruling.unbeaten if one is not best and not one.may_lose]
+    if peers:
+        names = listed([_name(results, one.variant) for one in peers], MOST_TOLD)
+        text += f" {names} also gain{'s' * (len(peers) == 1)} with no loss."
+    return text + _layout(results, best.gains)
+
+
+def _layout(results: Results, gains: list[ScoreRow]) -> str:
+    if not all(effects.may_be_layout(results, row) for row in gains):
+        return ""
+    return " So small a gain may be due to the binary's code layout."
+
+
+def _trade(results: Results, ruling: Ruling) -> str:
+    assert ruling.named
+    best = ruling.named
+    text = (
+        f"{_name(results, best.variant)} is a trade against {_baseline(results)}: "
+        f"{_told(results, best.gains, 'gain')}, but {_told(results, best.losses, 'loss')}."
+    )
+    text += _layout(results, best.gains)
+    if ruling.unbeaten:
+        other = ruling.unbeaten[0]
+        text += (
+            f" {_name(results, other.variant)} gains with no loss so far, but is open in "
+            f"{labels.count(len(other.may_lose), 'main result')}."
         )
-    else:
-        unfinished = results.context.origin == "preview"
-        text = (
-            f"{'So far, stay' if unfinished else 'Stay'} with {baseline}: in every main result, "
-            f"each variant measured is within {phrases.margin(results)} of it or worse"
-        )
-    text = speaker.sentence(text, ((grid, outcome.cell) for grid, outcome in judged))
-    if savings := [(g, o.cell) for g in device_grids(results) for o in g.judged("better")]:
-        text += " " + speaker.sentence("Some variants do move fewer bytes at the device", savings)
     return text
 
 
-def _candidate(speaker: Speaker, winners: list[_Standing], grids: int, better: str) -> str:
-    results = speaker.results
-    clean = [standing for standing in winners if not standing.losses]
-    standing = max(clean, key=lambda standing: standing.strength)
-    wins = standing.judged("better")
-    best = max((outcome for _, outcome in wins), key=lambda outcome: outcome.effect)
-    counts = Counter(outcome.verdict for _, outcome in standing.outcomes if outcome.verdict)
-    counts["not compared"] = grids - counts.total()
-    where = f"{len(wins):,} of {grids:,} main results"
-    if len(wins) <= 2:
-        where = phrases.listed([_where(speaker, *win) for win in wins])
-    parts = [f"{better} than the baseline in {where}"]
-    parts += [
-        f"{verdict} in {labels.count(counts[verdict], 'other result')}"
-        for verdict in ("equivalent", "inconclusive", "not compared")
-        if counts[verdict]
-    ]
-    slower = {
-        (grid.baseline.workload, grid.step)
-        for grid in query_grids(results)
-        for outcome in grid.judged("worse")
-        if variant_of(results, outcome.cell) == variant_of(results, best.cell)
-    }
-    if slower:
-        parts.append(f"slower on {len(slower):,} single quer{'y' if len(slower) == 1 else 'ies'}")
-    lead = f"{results.variant_words(best.cell)} is "
-    if len(winners) > 1:
-        among = f"leads the {len(clean)} variants" if clean[1:] else "is the one variant"
-        lead = f"{results.variant_words(best.cell)} {among} with a gain and no loss shown in the "
-        lead += "main results: it is "
-    return speaker.sentence(
-        lead + phrases.listed(parts),
-        ((grid, outcome.cell) for grid, outcome in wins),
-        phrases.by_chance(best, len(wins), grids),
+def _stay(results: Results, ruling: Ruling) -> str:
+    stay = "So far, stay" if results.context.origin == "preview" else "Stay"
+    text = (
+        f"{stay} with {_baseline(results)}: no variant gains more than {phrases.margin(results)} "
+        "in any main result."
     )
+    saving, free = _saving(results, ruling)
+    if free:
+        return f"{saving} For speed alone, {text[0].lower()}{text[1:]}"
+    return " ".join(filter(None, (text, saving, _worst(results, ruling, saving))))
+
+
+def _undecided(results: Results, ruling: Ruling) -> str:
+    if ruling.unbeaten:
+        return _promising(results, ruling.unbeaten[0])
+    hidden = [row for one in ruling.contenders for row in one.may_gain]
+    if not hidden:
+        return "There is no verdict: no variant has a result that can be judged against a baseline."
+    reasons = Counter(outlook.why_open(results, row) for row in hidden)
+    total = sum(one.results for one in ruling.contenders)
+    if reasons[outlook.TOO_FEW] == total:
+        return f"There is no verdict yet: {outlook.TOO_FEW}."
+    if len(hidden) == total and not reasons[outlook.WIDE]:
+        text = f"There is no verdict: {_reasons(reasons)}."
+    else:
+        speeds = all(describe(row.metric).is_speed for row in results.scorecard)
+        some = f"{len(hidden):,} of {total:,} comparisons" if total > 1 else "the comparison"
+        state = "inconclusive" if reasons[outlook.WIDE] == len(hidden) else "open"
+        text = (
+            f"Undecided: no variant is shown to be {'faster' if speeds else 'better'} than "
+            f"{_baseline(results)}, but {some} {'is' if len(hidden) == 1 else 'are'} {state} and "
+            "may hide a gain."
+        )
+    saving, _ = _saving(results, ruling)
+    parts = (text, saving, _worst(results, ruling, saving), _query_gain(results, hidden))
+    return " ".join(filter(None, parts))
+
+
+def _promising(results: Results, best: Contender) -> str:
+    first, *rest = best.may_lose
+    more = f"; so {'are' if rest[1:] else 'is'} {labels.count(len(rest), 'more result')}"
+    return (
+        f"Undecided: {_name(results, best.variant)} {_merit(best.gains)} than "
+        f"{_baseline(results)}, as {_told(results, best.gains, 'gain')}, but it may lose "
+        f"elsewhere: {_open(results, first)}{more if rest else ''}."
+    ) + _layout(results, best.gains)
+
+
+def _open(results: Results, row: ScoreRow) -> str:
+    subject, reason = effects.subject(results, row), outlook.why_open(results, row)
+    if reason == outlook.WIDE:
+        return f"{subject} is open ({phrases.interval(results.reading(row))})"
+    return f"{subject} is open, as {reason}"
+
+
+def _reasons(reasons: Counter[str]) -> str:
+    ranked = sorted(+reasons, key=lambda reason: (-reasons[reason], reason))
+    if len(ranked) == 1:
+        return ranked[0]
+    return listed([f"in {reasons[reason]:,} {reason}" for reason in ranked[:3]])
+
+
+def _saving(results: Results, ruling: Ruling) -> tuple[str, bool]:
+    """A sentence on the largest gain in size or bytes written, and whether it costs no speed."""
+    by_variant = {one.variant: one for one in ruling.contenders}
+    found = []
+    for row in effects.savings(effects.firm_effects(results)):
+        columns = {column: getattr(row.cell, column) for column in results.context.baseline}
+        if one := by_variant.get(CellColumns.of(columns)):
+            found.append((row, one))
+    if not found:
+        return "", False
+    row, one = min(found, key=lambda pair: (bool(pair[1].losses), bool(pair[1].may_lose)))
+    lead = f"{_name(results, one.variant)} {_merit([row])}"
+    numbers = f"{effects.told(results, row)}, from {effects.means(results, row)}"
+    if one.losses:
+        return f"{lead}: {numbers}; but {_told(results, one.losses, 'loss')}.", False
+    speeds = [r for r in results.scorecard if describe(r.metric).is_speed]
+    if one.may_lose or not any(no_worse(r, results.context.margin) for r in speeds):
+        return f"{lead}: {numbers}.", False
+    return f"{lead}, with no loss in speed: {numbers}.", True
+
+
+def _worst(results: Results, ruling: Ruling, said: str) -> str:
+    owners = {row: one for one in ruling.contenders for row in one.losses}
+    told = [row for row in weightiest(owners) if row.cell.step != "queries" or not row.timeouts]
+    if not owners:
+        return ""
+    row = (told or weightiest(owners))[0]
+    if (clause := effects.told(results, row)) in said:
+        return ""
+    return f"With {_name(results, owners[row].variant)}, {clause}."
+
+
+def _query_gain(results: Results, hidden: list[ScoreRow]) -> str:
+    """Where a timeout leaves the sum unknown, the queries that finished still tell something."""
+    blind = {row.cell.at("") for row in hidden if row.cell.step == "queries" and row.ratio is None}
+    gains = weightiest(
+        grid.score(outcome)
+        for grid in results.grids
+        if grid.times_a_query
+        for outcome in grid.judged("better")
+        if outcome.cell in blind and outcome.ratio is not None
+    )
+    if not gains:
+        return ""
+    return (
+        f"Of the queries that finished, {step_label(gains[0].cell.step)} gains most: its time is "
+        f"{effects.amount(results, gains[0])} with {results.variant_words(gains[0].cell.at(''))}."
+    )
+
+
+def _outlook(results: Results, ruling: Ruling, undecided: list[ScoreRow]) -> str:
+    if not undecided:
+        return ""
+    total = sum(one.results for one in ruling.contenders)
+    reasons = _reasons(Counter(outlook.why_open(results, row) for row in undecided))
+    text = f"{len(undecided):,} of {labels.count(total, 'main comparison')}"
+    text += f" {'is' if len(undecided) == 1 else 'are'} open: {reasons}."
+    return f"{text} {outlook.cost(results, undecided)}".strip()
+
+
+_WORDS = {"switch": _switch, "trade": _trade, "stay": _stay, "undecided": _undecided}

@@ -8,13 +8,14 @@ from typing import Literal
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
 from pagesweep.core.main_results import LOAD, QUERIES
-from pagesweep.core.metrics import describe
+from pagesweep.core.metrics import COUNTERS, describe
 from pagesweep.core.steps import step_label
 from pagesweep.core.units import show_number
 from pagesweep.report import labels, page_costs, phrases
-from pagesweep.report.answer import answer, device_grids, query_grids, variant_of
+from pagesweep.report.answer import decide
 from pagesweep.report.doubts import Doubts, WarningGroup
 from pagesweep.report.phrases import Speaker, listed
+from pagesweep.report.phrases import Statement as Statement
 from pagesweep.report.queries import Query, find_queries
 from pagesweep.report.results import Grid, Reading, Results
 
@@ -30,16 +31,6 @@ _INSTALLATION = (
     *("build", "storage", "filesystem", "fs_block_kb", "recordsize"),
     *("wal_segment_mb", "settings", "data_block_kb", "wal_block_kb"),
 )
-
-
-@dataclass(frozen=True)
-class Statement:
-    """A sentence or two, and where their evidence is."""
-
-    text: str
-    grid: Grid | None = None
-    cell: CellColumns | None = None
-    query: Query | None = None
 
 
 @dataclass(frozen=True)
@@ -63,8 +54,8 @@ class Findings:
     warnings: list[WarningGroup]
 
 
-def find(results: Results) -> Findings:
-    speaker = Speaker(results, Doubts(results))
+def find(results: Results, *, cautious: bool = True) -> Findings:
+    speaker = Speaker(results, Doubts(results), cautious)
     main, queries = results.main, find_queries(results)
     topics = list(grouped(main, _topic).values())
     runs = [_overall(speaker, grids) for grids in topics if grids[0].step != LOAD.step]
@@ -81,7 +72,38 @@ def find(results: Results) -> Findings:
     ]
     first, more = ranked[:FIRST_FINDINGS], ranked[FIRST_FINDINGS:]
     warnings = speaker.doubts.groups()
-    return Findings(speaker, main, queries, answer(speaker, main), first, more, warnings)
+    return Findings(speaker, main, queries, cautioned(speaker), first, more, warnings)
+
+
+def cautioned(speaker: Speaker) -> str:
+    """The answer's sentence, with the warnings that bear on the results that it rests on."""
+    answer, results = decide(speaker.results), speaker.results
+    compared = [(s.grid, s.cell) for s in (*answer.gains, *answer.losses) if s.grid and s.cell]
+    if not answer.variant:
+        compared = [(grid, o.cell) for grid in results.main for o in grid.rivals if o.verdict]
+    codes = speaker.doubts.codes(compared) if speaker.cautious else []
+    return f"{answer.sentence} {phrases.caution(codes)}" if codes else answer.sentence
+
+
+def query_grids(results: Results) -> list[Grid]:
+    return [grid for grid in results.grids if grid.times_a_query]
+
+
+def device_grids(results: Results) -> list[Grid]:
+    """Device bytes a transaction, where there are more than the background alone would cause."""
+    return [
+        grid
+        for grid in results.grids
+        if grid.metric not in COUNTERS
+        and (metric := describe(grid.metric)).shown
+        and metric.family.startswith("device")
+        and (base := grid.outcomes.get(grid.baseline))
+        and (base.mean or 0) >= (metric.negligible or 0)
+    ]
+
+
+def variant_of(results: Results, cell: CellColumns) -> tuple[str, ...]:
+    return tuple(getattr(cell, column) for column in results.context.baseline)
 
 
 def _topic(grid: Grid) -> tuple[str, str, str]:

@@ -33,6 +33,21 @@ def quantity(value: float | None, metric: str) -> str:
     return show_size(value) if unit == "bytes" else f"{show_number(value)} {unit}".strip()
 
 
+def from_to(before: float | None, after: float | None, metric: str) -> str:
+    """`8,294 to 4,198 bytes`, `1.20 to 40 MB`, `80.1% to 99.6%`. Empty if either is unknown."""
+    if before is None or after is None:
+        return ""
+    if describe(metric).is_share:
+        return f"{before:.1%} to {after:.1%}"
+    unit = describe(metric).unit
+    if unit == "bytes" and max(before, after) >= 100_000:
+        return f"{show_size(before)} to {show_size(after)}"
+    shown = (
+        f"{value:,.0f}" if unit == "bytes" else show_number(value) for value in (before, after)
+    )
+    return f"{' to '.join(shown)} {unit}".strip()
+
+
 def percent(ratio: float | None) -> str:
     """A ratio as a percentage of the baseline: `98.5%`, `250%`."""
     if ratio is None or not math.isfinite(ratio):

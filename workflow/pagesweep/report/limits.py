@@ -9,6 +9,7 @@ _PAGE_HEADER = 24
 _LINE_POINTER = 4
 _BTREE_SPECIAL = 16
 _HEAP_TID = 6
+_MOST_INDEX_TUPLE = 0x1FFF  # INDEX_SIZE_MASK: an index tuple has 13 bits for its size
 _MOST_BLOCKS = 2**32
 
 
@@ -18,7 +19,7 @@ class Limits:
 
     row: int  # MaxHeapTupleSize
     toast_threshold: int  # TOAST_TUPLE_THRESHOLD
-    btree_entry: int  # BTMaxItemSize
+    btree_entry: int  # the lesser of BTMaxItemSize and INDEX_SIZE_MASK
     table: int
 
 
@@ -39,6 +40,6 @@ def limits(data_block_kb: int) -> Limits:
     return Limits(
         row=room(1),
         toast_threshold=_down(room(4) // 4),
-        btree_entry=_down((room(3) - _BTREE_SPECIAL) // 3) - _up(_HEAP_TID),
+        btree_entry=min(_down((room(3) - _BTREE_SPECIAL) // 3) - _up(_HEAP_TID), _MOST_INDEX_TUPLE),
         table=_MOST_BLOCKS * block,
     )

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from pagesweep.analysis.intervals import ALPHA
 from pagesweep.core.columns import CellColumns
@@ -13,6 +14,19 @@ from pagesweep.core.warnings import clause
 from pagesweep.report import labels
 from pagesweep.report.doubts import Doubts
 from pagesweep.report.results import Grid, Reading, Results
+
+if TYPE_CHECKING:
+    from pagesweep.report.queries import Query
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A sentence or two, and where their evidence is."""
+
+    text: str
+    grid: Grid | None = None
+    cell: CellColumns | None = None
+    query: "Query | None" = None
 
 
 def listed(items: Sequence[str], most: int = 0) -> str:
@@ -48,7 +62,8 @@ def effect(grid: Grid, outcome: Reading) -> str:
     """`+11.0% (+8.1% to +14.0%)`. A timeout on either side leaves only a bound."""
     if outcome.timeouts:
         rounds = f"timed out in {outcome.timeouts} of {outcome.timeouts + outcome.n} rounds"
-        if outcome.ratio_low is None:
+        # A sum that is cut short can be the smaller one, which shows no gain.
+        if outcome.ratio_low is None or outcome.ratio_low <= 1:
             return f"unknown ({rounds})"
         return f"at least {labels.change(outcome.ratio_low)} ({rounds})"
     base = grid.outcomes.get(grid.baseline)
@@ -93,6 +108,7 @@ class Speaker:
 
     results: Results
     doubts: Doubts
+    cautious: bool = True  # False for a text that gives each caution once, in a place of its own
 
     def subject(self, grid: Grid) -> str:
         """`olap, all queries`. A COPY workload has one step, which needs no name."""
@@ -121,7 +137,8 @@ class Speaker:
         compared = list(compared)
         if storages := self.storage_settings(compared):
             text += f", where {storages}"
-        doubts = [*map(clause, self.doubts.codes(compared)), *filter(None, more)]
+        codes = self.doubts.codes(compared) if self.cautious else []
+        doubts = [*map(clause, codes), *filter(None, more)]
         return f"{text}; caution: {listed(doubts)}." if doubts else f"{text}."
 
     def storage_settings(self, compared: list[tuple[Grid, CellColumns]]) -> str:

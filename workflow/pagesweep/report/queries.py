@@ -3,11 +3,12 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
+from pagesweep.report.phrases import Speaker, effect
 from pagesweep.report.results import Grid, Reading, Results
 from pagesweep.tables.rows import PlanRow
 
@@ -16,6 +17,7 @@ TRENDS = {
     "worsens": "It gets slower with larger data blocks.",
     "flaps": "Its time goes both up and down as the data blocks grow.",
     "flat": "Its time is equivalent to the baseline's at every data block size.",
+    "plan": "The plan decides it, not the data block size.",
     "unresolved": "The verdicts do not show how its time moves with the data block size.",
 }
 CAUSES = {
@@ -35,6 +37,9 @@ class Query:
     row: tuple[CellColumns, ...]  # each data block size, at the baseline's WAL block size
     runs: tuple[PlanRow, ...]  # at every WAL block size, and the baseline's
     cause: str
+    # The same query's verdicts at one data block size, under these and other conditions, where
+    # some are losses and some gains, and no plan is on both sides.
+    reversal: tuple[tuple[Grid, Reading], ...] = ()
 
     @property
     def conditions(self) -> CellColumns:
@@ -49,6 +54,8 @@ class Query:
         # Against another build or storage, a verdict mixes that with the block size.
         if self.grid.baseline not in self.row:
             return "unresolved"
+        if self.reversal:
+            return "plan"
         found = trend(self.outcomes)
         return "unresolved" if found == "flat" and len(self.outcomes) < len(self.row) else found
 
@@ -57,6 +64,19 @@ class Query:
         """Of the cells that are shown to be worse."""
         worse = (outcome for outcome in self.outcomes if outcome.verdict == "worse")
         return max(worse, key=lambda outcome: outcome.effect, default=None)
+
+    @property
+    def best(self) -> Reading | None:
+        """Of the cells that are shown to be better."""
+        better = (outcome for outcome in self.outcomes if outcome.verdict == "better")
+        return max(better, key=lambda outcome: outcome.effect, default=None)
+
+    @property
+    def seconds_gained(self) -> float:
+        base = self.grid.outcomes.get(self.grid.baseline)
+        if not self.best or not base or base.mean is None:
+            return 0.0
+        return -base.mean * math.expm1(-self.best.effect)
 
     @property
     def seconds_lost(self) -> float:
@@ -132,6 +152,9 @@ def find_queries(results: Results) -> list[Query]:
             if row:
                 cause = results.causes.get(conditions.at(grid.step), "")
                 queries.append(Query(grid, tuple(row), tuple(own), cause))
+    alike = grouped(queries, lambda q: (q.row[0].workload, q.row[0].scale, q.grid.step))
+    reversals = {query: _reversal(query, group) for group in alike.values() for query in group}
+    queries = [replace(query, reversal=reversals[query]) for query in queries]
     return [
         query
         for group in grouped(queries, lambda query: query.conditions).values()
@@ -139,6 +162,77 @@ def find_queries(results: Results) -> list[Query]:
     ]
 
 
-def rank(query: Query) -> tuple[float, bool, bool]:
+def _reversal(query: Query, group: list[Query]) -> tuple[tuple[Grid, Reading], ...]:
+    def hashes(of: Query, cell: CellColumns) -> set[str]:
+        return {run.plan_hash for run in of.runs if run.cell == cell}
+
+    if len(group) < 2:
+        return ()
+    # Baselines that ran one plan are one yardstick.
+    usual = hashes(query, query.grid.baseline)
+    peers = [other for other in group if usual & hashes(other, other.grid.baseline)]
+    for own in sorted(query.outcomes, key=lambda outcome: -outcome.effect):
+        found = [
+            (other, outcome)
+            for other in peers
+            for outcome in other.outcomes
+            if outcome.cell.data_block_kb == own.cell.data_block_kb
+            and outcome.verdict in ("better", "worse")
+        ]
+        slow, fast = (
+            {plan for other, o in found if o.verdict == verdict for plan in hashes(other, o.cell)}
+            for verdict in ("worse", "better")
+        )
+        if own.verdict in ("better", "worse") and slow and fast and slow.isdisjoint(fast):
+            return tuple((other.grid, outcome) for other, outcome in found)
+    return ()
+
+
+def rank(query: Query) -> tuple[float, float, bool]:
     """The order of queries in text, page and figures."""
-    return -query.seconds_lost, query.trend != "improves", query.cause in ("none", "")
+    return -query.seconds_lost, -query.seconds_gained, query.cause in ("none", "")
+
+
+def describe(speaker: Speaker, query: Query) -> str:
+    """A query in a few sentences, for text, page and figures alike."""
+    grid = query.grid
+    if grid.baseline not in query.row:
+        parts = ["It is not classed, since its baseline differs in more than the block size."]
+    elif query.reversal:
+        parts = [f"{TRENDS['plan'].removesuffix('.')}: {reversed_by_plan(speaker.results, query)}."]
+    else:
+        parts = [TRENDS[query.trend]]
+    for kind, outcome in (("loss", query.worst), ("gain", query.best)):
+        if outcome and (grid, outcome) not in query.reversal:
+            parts.append(f"Its largest {kind} is {extreme(speaker.results, query, outcome)}.")
+    parts.append(CAUSES.get(query.cause, "No plan was recorded."))
+    if query.cause == "data_block" and len(query.runs) <= len(query.row):
+        parts[-1] = "Its plans differ, but one trial a size cannot rule out ANALYZE's sampling."
+    compared = [(grid, outcome.cell) for outcome in query.outcomes]
+    return speaker.sentence(" ".join(parts).removesuffix("."), compared)
+
+
+def extreme(results: Results, query: Query, outcome: Reading) -> str:
+    """`+62.0% (+40.1% to +87.3%) at 32 kB, on another plan`."""
+    text = f"{effect(query.grid, outcome)} at {outcome.cell.data_block_kb} kB"
+    own, base = (
+        results.plans.get(c.at(query.grid.step)) for c in (outcome.cell, query.grid.baseline)
+    )
+    if results.other_plan(outcome.cell.at(query.grid.step)):
+        return f"{text}, on another plan"
+    return f"{text}, on the same plan" if own and own == base and len(own) == 1 else text
+
+
+def reversed_by_plan(results: Results, query: Query) -> str:
+    """`at 32 kB its time is +62% on one plan (1 MB ...), and -28% on another (16 MB ...)`."""
+    sides = []
+    for verdict in ("worse", "better"):
+        outcomes = [outcome for _, outcome in query.reversal if outcome.verdict == verdict]
+        ratios = sorted(o.ratio for o in outcomes if o.ratio is not None)
+        changes = dict.fromkeys(f"{ratio - 1:+.0%}" for ratio in ratios[:1] + ratios[-1:])
+        cells = (outcome.cell for outcome in outcomes)
+        where = [results.condition_words(c) or results.panel_words(c) for c in cells]
+        sides.append((" to ".join(changes) or verdict, "; ".join(where[:3])))
+    (loss, slow), (gain, fast) = sides
+    size = query.reversal[0][1].cell.data_block_kb
+    return f"at {size} kB its time is {loss} on one plan ({slow}), and {gain} on another ({fast})"

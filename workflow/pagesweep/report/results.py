@@ -6,86 +6,46 @@ In a grid, cells have an empty `step`: it belongs to the grid.
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
 
+from pagesweep.analysis.contests import contests
+from pagesweep.analysis.series import arrange
+from pagesweep.analysis.stopping import scorecard
 from pagesweep.core.columns import BLOCK_COLUMNS, CELL_COLUMNS, CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import baseline_of, cell_key, grouped, step_key
-from pagesweep.core.main_results import QUERIES, StepMetric, main_results
+from pagesweep.core.main_results import StepMetric, main_results
 from pagesweep.core.metrics import COUNTERS, describe
-from pagesweep.core.steps import is_query, is_tpch_query, sum_of
+from pagesweep.core.steps import is_tpch_query, sum_of
 from pagesweep.errors import PagesweepError
 from pagesweep.report import labels
-from pagesweep.tables.files import read_rows, read_table
-from pagesweep.tables.rows import Fact, GridRow, PlanChange, PlanRow, SummaryRow, TrialRow
+from pagesweep.report.readings import Grid as Grid
+from pagesweep.report.readings import Measure as Measure
+from pagesweep.report.readings import Reading as Reading
+from pagesweep.tables.files import name_of, read_rows, read_table
+from pagesweep.tables.rows import (
+    Fact,
+    GridRow,
+    PlanChange,
+    PlanRow,
+    RelationRow,
+    ScoreRow,
+    SummaryRow,
+    TrialRow,
+    Value,
+    WaitRow,
+)
 
 Row = TypeVar("Row", bound=tuple[Any, ...])
 
 # Why a cell has no value, beside the statuses in the tables.
 NO_RESULT, LEFT_OUT, NOT_MEASURED = "no result", "left out", "not measured"
-
-
-class Reading(SummaryRow):
-    """A summary row as it is, with what the report reads from it."""
-
-    __slots__ = ()
-
-    @property
-    def is_baseline(self) -> bool:
-        return self.verdict == "baseline"
-
-    @property
-    def value(self) -> float | None:
-        """The mean, unless a round timed out: the mean of the others would flatter the cell."""
-        return None if self.timeouts else self.mean
-
-    @property
-    def bound(self) -> float | None:
-        """After a timeout, the least ratio if it was this cell's, else the greatest."""
-        if self.ratio is not None:
-            return None
-        return self.ratio_low if self.timeouts else self.ratio_high
-
-    @property
-    def effect(self) -> float:
-        """How far from the baseline, alike in both directions. For a timeout, the least."""
-        ratio = next((r for r in (self.ratio, self.ratio_low, self.ratio_high) if r is not None), 1)
-        return abs(math.log(ratio)) if ratio > 0 else math.inf
-
-
-@dataclass(frozen=True)
-class Measure:
-    workload: str
-    step: str
-    metric: str
-
-
-@dataclass(frozen=True, eq=False)
-class Grid:
-    """One metric of the cells that share a baseline."""
-
-    baseline: CellColumns
-    step: str
-    metric: str
-    outcomes: dict[CellColumns, Reading]
-    precision: GridRow
-
-    @property
-    def rivals(self) -> list[Reading]:
-        return [outcome for cell, outcome in self.outcomes.items() if cell != self.baseline]
-
-    @property
-    def times_a_query(self) -> bool:
-        return self.metric == QUERIES.metric and is_query(self.step)
-
-    def judged(self, verdict: str) -> list[Reading]:
-        """The outcomes with this verdict, the largest effect first."""
-        return sorted((o for o in self.rivals if o.verdict == verdict), key=lambda o: -o.effect)
+FAILED = "failed"
 
 
 class Results:
@@ -102,6 +62,10 @@ class Results:
         if row not in self._rows:
             self._rows[row] = read_rows(self._tables, row)
         return self._rows[row]
+
+    def _has(self, row: type) -> bool:
+        """Tables written by an earlier release lack some files."""
+        return (self._tables / f"{name_of(row)}.csv").is_file()
 
     def table(self, name: str) -> pd.DataFrame:
         """For a table that is too long to be worth making rows of."""
@@ -151,6 +115,71 @@ class Results:
             main += [have[result] for result in main_results(self.context, baseline, have)]
         return main
 
+    def grid(self, cell: CellColumns, metric: str = "seconds") -> Grid | None:
+        """The one that holds this cell, at the cell's step."""
+        return self._by_baseline.get((self.baseline_of(cell), metric))
+
+    @cached_property
+    def _by_baseline(self) -> dict[tuple[CellColumns, str], Grid]:
+        return {(grid.baseline.at(grid.step), grid.metric): grid for grid in self.grids}
+
+    @cached_property
+    def scorecard(self) -> list[ScoreRow]:
+        """Every rival's main results. Its cells have their step."""
+        if self._has(ScoreRow):
+            rows = self.read(ScoreRow)
+        else:
+            main: dict[str, list[list[str]]] = defaultdict(list)
+            for workload, *result in {
+                (g.baseline.workload, g.step, g.metric): 0 for g in self.main
+            }:
+                main[workload].append(result)
+            # Without a fixed rate for an axis, only the workload's facts tell what is main.
+            paced = {name: each for name, each in main.items() if self.fact(name, "rate")}
+            context = replace(self.context, main=paced | self.context.main)
+            grids = arrange(self.read(Value), context.baseline, context)
+            rows = scorecard(context, contests(context, grids, self.read(TrialRow))).rows
+        return [
+            row._replace(ratio_high=None) if row.ratio_high == math.inf else row for row in rows
+        ]
+
+    def reading(self, row: ScoreRow) -> Reading:
+        """A cell's means, with this row's interval and verdict."""
+        cell, grid = row.cell.at(""), self.grid(row.cell, row.metric)
+        own = (grid and grid.outcomes.get(cell)) or Reading(cell, row.metric, status=row.status)
+        return own._replace(
+            ratio=row.ratio, ratio_low=row.ratio_low, ratio_high=row.ratio_high, verdict=row.verdict
+        )
+
+    @cached_property
+    def scored(self) -> dict[Grid, Grid]:
+        """For each main grid, the same with the scorecard's intervals and verdicts."""
+        rows = grouped(self.scorecard, lambda row: self.grid(row.cell, row.metric))
+        scored = {}
+        for grid in self.main:
+            readings = (self.reading(row) for row in rows.get(grid, []))
+            wider = {one.cell: one for one in readings if one.cell in grid.outcomes}
+            scored[grid] = replace(grid, outcomes=grid.outcomes | wider)
+        return scored
+
+    @cached_property
+    def waits(self) -> dict[CellColumns, dict[int, dict[str, float]]]:
+        """Cell, round and wait lead to a share of the active backends' time."""
+        waits: dict[CellColumns, dict[int, dict[str, float]]] = {}
+        for row in self.read(WaitRow) if self._has(WaitRow) else []:
+            waits.setdefault(row.cell, {}).setdefault(row.round, {})[row.wait] = row.share
+        return waits
+
+    @cached_property
+    def relations(self) -> dict[CellColumns, list[RelationRow]]:
+        rows = self.read(RelationRow) if self._has(RelationRow) else []
+        return grouped(rows, lambda row: row.cell)
+
+    @cached_property
+    def failed(self) -> dict[CellColumns, str]:
+        """The cells with trials that failed, and the cause."""
+        return {CellColumns.of(columns): columns["cause"] for columns in self.context.failed}
+
     @cached_property
     def points(self) -> dict[Measure, list[Reading]]:
         """A row for every cell of the workload, with its step, so that none is dropped unsaid."""
@@ -185,7 +214,7 @@ class Results:
             metric, total = describe(m.metric, m.step), sum_of(m.step)
             summed = m.metric in COUNTERS and total and (m.workload, total) in there
             rival = Measure(m.workload, m.step, metric.gives_way_to)
-            return metric.shown and not summed and rival not in self.points
+            return metric.shown and not summed and rival not in main
 
         return list(dict.fromkeys([*main, *filter(beside, self.points)]))
 
@@ -204,6 +233,16 @@ class Results:
             cell: tuple(n for n, _ in Counter(sorted(row.plan_id for row in rows)).most_common())
             for cell, rows in grouped(self.read(PlanRow), lambda row: row.cell).items()
         }
+
+    def other_plan(self, cell: CellColumns) -> bool:
+        """Whether a cell's query never ran a plan that its baseline ran."""
+        own, base = (self._hashes.get(side) for side in (cell, self.baseline_of(cell)))
+        return bool(own and base and own.isdisjoint(base))
+
+    @cached_property
+    def _hashes(self) -> dict[CellColumns, set[str]]:
+        by_cell = grouped(self.read(PlanRow), lambda row: row.cell)
+        return {cell: {row.plan_hash for row in rows} for cell, rows in by_cell.items()}
 
     @cached_property
     def causes(self) -> dict[CellColumns, str]:

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from pagesweep.files import write_atomically
+from pagesweep.files import write_atomically, write_json
 from pagesweep.report import environment, gaps, method
+from pagesweep.report.answer import decide
 from pagesweep.report.findings import Finding, Findings, find
 from pagesweep.report.plain_text import heading, wrap
 from pagesweep.report.results import Results
@@ -18,6 +19,8 @@ MOST_FACT = 400
 def write_summary(folder: Path) -> Path:
     """Write the summary of `results/<study>/`, or of its preview, from the tables there."""
     path = folder / "summary.txt"
+    write_json(folder / "answer.json", decide(Results(folder)).as_json())
+    write_atomically(folder / "details.txt", _joined(_summary(find(Results(folder)))))
     write_atomically(path, _joined(_summary(find(Results(folder)))))
     return path
 

@@ -1,0 +1,212 @@
+"""What moved with a result: counters, waits, relations and plans, as a chain that can be checked.
+
+A study varies the variant and nothing in the chain, so a link goes with a result and is never
+said to cause it.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from statistics import fmean
+
+from pagesweep.analysis.intervals import ALPHA, critical, variance
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.metrics import describe
+from pagesweep.core.steps import SUM_STEPS, is_query, step_label, sum_of
+from pagesweep.report import effects, labels, relations
+from pagesweep.report.phrases import listed
+from pagesweep.report.readings import distance, firmness
+from pagesweep.report.results import Grid, Reading, Results
+
+MOST_LINKS = 4
+LEAST_SHIFT = 0.05  # of the active backends' time
+
+# The costs of a transaction, in the order in which one leads to the next. Of the counters that
+# share a place in the chain, the first that moved is told.
+_CHAIN = (
+    ("hot_update_ratio",),
+    ("failed_ratio",),
+    ("buffer_misses_per_tx",),
+    ("device_read_bytes_per_tx",),
+    ("wal_bytes_per_tx",),
+    ("pg_wal_write_bytes_per_tx", "pg_data_write_bytes_per_tx"),
+    ("device_write_bytes_per_tx",),
+    ("wal_syncs_per_tx", "wal_writes_per_tx"),
+)
+_CPU = "server_cpu_us_per_tx"
+_OF_A_STEP = (("device_read_bytes",), ("wal_bytes",), ("device_write_bytes",))
+# Under one event in a hundred transactions explains nothing, whatever its ratio.
+_RARE = 0.01
+_SHORT = {
+    "hot_update_ratio": "HOT updates",
+    "failed_ratio": "failures",
+    "buffer_misses": "buffer misses",
+    "device_read_bytes": "device reads",
+    "wal_bytes": "WAL generated",
+    "pg_wal_write_bytes": "WAL written",
+    "pg_data_write_bytes": "data written",
+    "device_write_bytes": "device writes",
+    "wal_syncs": "WAL syncs",
+    "wal_writes": "WAL write calls",
+    "server_cpu_us": "server CPU",
+}
+
+
+@dataclass(frozen=True)
+class Link:
+    text: str
+    weight: float  # how much of the story it is; the lightest is dropped first
+    grid: Grid | None = None  # where its numbers are
+    per_transaction: bool = False
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`moved` went the way that would explain the result, in the order of the chain."""
+
+    moved: tuple[Link, ...]
+    steady: tuple[str, ...]  # counters shown to be within the margin
+    measured: bool  # whether there was anything to look at
+
+    def tell(self, most: int = MOST_LINKS) -> str:
+        if not self.measured:
+            return "Nothing was recorded that could explain it."
+        steady = f" No change in {listed(self.steady)}." if self.steady else ""
+        if not self.moved:
+            return f"Nothing measured explains it.{steady}"
+        kept = sorted(self.moved, key=lambda link: -link.weight)[:most]
+        texts, said = [], False
+        for link in sorted(kept, key=self.moved.index):
+            first = link.per_transaction and not said
+            texts.append(f"per transaction, {link.text}" if first else link.text)
+            said |= first
+        lead = "It goes with," if texts[0].startswith("per transaction") else "It goes with"
+        return f"{lead} {'; '.join(texts)}.{steady}"
+
+    @property
+    def text(self) -> str:
+        return self.tell()
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def explain(results: Results, grid: Grid, cell: CellColumns) -> Explanation:
+    """Of one cell's difference from its baseline in this grid."""
+    cell = cell.at("")
+    outcome, metric = grid.outcomes.get(cell), describe(grid.metric, grid.step)
+    if outcome is None or outcome.ratio is None or cell == grid.baseline:
+        return Explanation((), (), measured=False)
+    if metric.family == "size":
+        parts = relations.account(results, cell, smaller=outcome.ratio < 1)
+        found = tuple(Link(text, -rank) for rank, text in enumerate(parts))
+        return Explanation(found, (), measured=cell in results.relations)
+    gain = (outcome.ratio > 1) == (metric.good == "higher")
+    chain = _OF_A_STEP if grid.step else _CHAIN
+    counters = {
+        name: other
+        for place in (*chain, (_CPU,))
+        for name in place
+        if name != grid.metric
+        and (other := results.grid(cell.at(grid.step), name))
+        and all(c in other.outcomes and other.outcomes[c].n for c in (cell, grid.baseline))
+    }
+
+    def first_moved(place: tuple[str, ...]) -> list[Link]:
+        links = (_counter(results, counters[n], cell, gain) for n in place if n in counters)
+        return [link for link in links if link][:1]
+
+    moved = [Link(text, math.inf) for text in relations.toasted(results, cell)[:1]]
+    steps = list(_steps(results, grid, cell))
+    moved += steps
+    moved += [link for place in chain for link in first_moved(place)]
+    if metric.family == "speed" and not grid.step:
+        moved += [*_waits(results, cell, gain), *first_moved((_CPU,))]
+    steady = tuple(
+        _short(name)
+        for name in ("wal_bytes_per_tx", "wal_syncs_per_tx", _CPU)
+        if name in counters and _steady(results, counters[name], cell)
+    )
+    measured = bool(counters or moved or cell in results.waits or grid.step in SUM_STEPS)
+    return Explanation(tuple(moved), steady, measured)
+
+
+def _short(name: str) -> str:
+    return _SHORT[name.removesuffix("_per_tx")]
+
+
+def _matters(grid: Grid, outcome: Reading) -> bool:
+    largest = max(outcome.mean or 0, grid.outcomes[grid.baseline].mean or 0)
+    return largest >= _RARE and not effects.negligible(grid, outcome.mean)
+
+
+def _steady(results: Results, grid: Grid, cell: CellColumns) -> bool:
+    outcome, margin = grid.outcomes[cell], results.context.margin
+    low, high = outcome.ratio_low, outcome.ratio_high
+    return _matters(grid, outcome) and 1 - margin <= (low or 0) and (high or 2) <= 1 + margin
+
+
+def _counter(results: Results, grid: Grid, cell: CellColumns, gain: bool) -> Link | None:
+    outcome, base = grid.outcomes[cell], grid.outcomes[grid.baseline]
+    if not _matters(grid, outcome):
+        return None
+    # There is no ratio to nothing.
+    appeared = not base.max and bool(outcome.min) and outcome.n > 1
+    if not appeared and firmness(outcome) <= math.log1p(results.context.margin):
+        return None
+    metric, rose = describe(grid.metric), (outcome.mean or 0) > (base.mean or 0)
+    if (rose == (metric.good == "higher")) != gain:
+        return None
+    text = f"{_short(grid.metric)} {labels.from_to(base.mean, outcome.mean, grid.metric)}"
+    weight = 1.0 if appeared else min(distance(outcome), 3.0)
+    return Link(text, weight, grid, per_transaction=grid.metric.endswith("_per_tx"))
+
+
+def _waits(results: Results, cell: CellColumns, gain: bool) -> list[Link]:
+    """The wait whose share firmly fell most with a gain, or grew most with a loss."""
+    own, base = (results.waits.get(c, {}) for c in (cell, results.baseline_of(cell)))
+    rounds = sorted(own.keys() & base.keys())
+    if len(rounds) < 2:
+        return []
+    names = sorted({name for side in (own, base) for n in rounds for name in side[n]} - {"CPU"})
+    shares = {
+        name: [[side[n].get(name, 0.0) for n in rounds] for side in (base, own)] for name in names
+    }
+    large = {n: pair for n, pair in shares.items() if max(map(fmean, pair)) >= LEAST_SHIFT}
+    found = []
+    for name, (before, after) in large.items():
+        shifts = [(b - a if gain else a - b) for b, a in zip(before, after, strict=True)]
+        error = math.sqrt(variance(shifts) / len(shifts))
+        if fmean(shifts) >= max(LEAST_SHIFT, critical(len(shifts) - 1, ALPHA / len(large)) * error):
+            text = f"waiting in {name} {fmean(before):.0%} to {fmean(after):.0%} of the time"
+            found.append(Link(text, 1 + fmean(shifts)))
+    return sorted(found, key=lambda link: -link.weight)[:1]
+
+
+def _steps(results: Results, grid: Grid, cell: CellColumns) -> Iterator[Link]:
+    """The few queries, or steps of a load, that make up most of a difference in their sum."""
+
+    def difference(of: Grid) -> float:
+        own, base = (of.outcomes[c].mean if c in of.outcomes else 0 for c in (cell, of.baseline))
+        return (own or 0) - (base or 0)
+
+    if is_query(grid.step) and results.other_plan(cell.at(grid.step)):
+        yield Link("another plan", math.inf, grid)
+    if grid.step not in SUM_STEPS or not (whole := difference(grid)):
+        return
+    parts = [
+        part
+        for part in results.grids
+        if (part.baseline, part.metric, sum_of(part.step))
+        == (grid.baseline, grid.metric, grid.step)
+        and cell in part.outcomes
+        and firmness(part.outcomes[cell]) > 0
+        and difference(part) / whole >= 0.2
+    ]
+    for part in sorted(parts, key=lambda part: -difference(part) / whole)[:2]:
+        pair = (part.outcomes[c].mean for c in (grid.baseline, cell))
+        text = f"{step_label(part.step).removeprefix('load: ')} "
+        text += labels.from_to(next(pair), next(pair), grid.metric)
+        if results.other_plan(cell.at(part.step)):
+            text += ", on another plan"
+        yield Link(text, 1 + difference(part) / whole, part)

@@ -1,6 +1,6 @@
 """The WAL axis as a control. Reading writes no WAL, so an effect there is an error of method."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -27,9 +27,17 @@ class _Test(NamedTuple):
 
 
 def wal_control(
-    grids: list[GridSeries], read_only: set[str], context: StudyContext
+    grids: list[GridSeries],
+    read_only: set[str],
+    context: StudyContext,
+    writing: Collection[tuple[str, str]] = (),
 ) -> Iterator[Caveat]:
-    reading = [grid for grid in grids if _only_reads(grid, read_only)]
+    reading = [
+        grid
+        for grid in grids
+        if _only_reads(grid, read_only)
+        and (grid.baseline.workload, grid.baseline.step) not in writing
+    ]
     for family in grouped(reading, lambda grid: grid.is_headline).values():
         tests = [test for grid in family for test in _tests(grid)]
         for test in tests:

@@ -24,17 +24,37 @@ def pairing(trials: list[TrialRow], baseline: Mapping[str, str]) -> Iterator[Cav
             message = f"Its baseline, {variant_name(base)}, has no result, so it has no ratio."
             yield Caveat(cell, None, "no_baseline", message)
             continue
-        blocks = {(trial.round, trial.host) for trial in by_cell[base]}
-        rounds = {number for number, _ in blocks}
-        if alone := [t for t in own if t.round in rounds and (t.round, t.host) not in blocks]:
-            hosts = ", ".join(sorted({trial.host or "an unnamed host" for trial in alone}))
-            yield about_rounds(
-                cell,
-                (trial.round for trial in alone),
-                "unpaired_host",
-                f"It ran on {hosts}, and that round's baseline on another host. Such a trial is "
-                "left out of the ratio.",
-            )
+        blocks = {trial.block for trial in by_cell[base]}
+        others = grouped(by_cell[base], lambda trial: trial.round)
+        alone = {t: _why(t, others.get(t.round, [])) for t in own if t.block not in blocks}
+        for code, rows in grouped(alone, alone.__getitem__).items():
+            if code:
+                message = _unpaired(code, rows, others)
+                rounds = (trial.round for trial in rows)
+                yield about_rounds(
+                    cell, rounds, code, f"{message} Such a trial is left out of the ratio."
+                )
+
+
+def _why(trial: TrialRow, others: list[TrialRow]) -> str:
+    """Why none of the baseline's trials of its round is its partner."""
+    if others and all(other.host != trial.host for other in others):
+        return "unpaired_host"
+    if any((other.host, other.sitting) == (trial.host, trial.sitting) for other in others):
+        return "unpaired_storage"
+    return "unpaired_sitting" if others or trial.sitting else ""
+
+
+def _unpaired(code: str, rows: list[TrialRow], others: Mapping[int, list[TrialRow]]) -> str:
+    if code == "unpaired_host":
+        hosts = ", ".join(sorted({trial.host or "an unnamed host" for trial in rows}))
+        return f"It ran on {hosts}, and that round's baseline on another host."
+    if code == "unpaired_sitting":
+        return "There is no sound record of the baseline from its sitting."
+    if rows[0].moved_to:
+        return f"It ran on other storage than that round's baseline: {rows[0].moved_to}."
+    where = max(other.moved_to for other in others[rows[0].round])
+    return f"That round's baseline ran on other storage: {where}."
 
 
 def provenance(setups: list[Setup], baseline: Mapping[str, str]) -> Iterator[Caveat]:
@@ -43,13 +63,13 @@ def provenance(setups: list[Setup], baseline: Mapping[str, str]) -> Iterator[Cav
     for setup in setups:
         lengths[setup.trial.round] += (setup.trial.finished or 0) - (setup.trial.started or 0)
     patience = max(_LATE_SECONDS, _LATE_ROUNDS * max(lengths.values(), default=0))
-    ran = {(s.trial.cell, s.trial.round, s.trial.host): s for s in setups if s.trial.status == "ok"}
+    ran = {(s.trial.cell, s.trial.block): s for s in setups if s.trial.status == "ok"}
     for cell, own in grouped(ran.values(), lambda setup: setup.trial.cell).items():
         base = baseline_of(cell, baseline)
         pairs = {
             setup.trial.round: (setup, other)
             for setup in own
-            if (other := ran.get((base, setup.trial.round, setup.trial.host)))
+            if (other := ran.get((base, setup.trial.block)))
         }
         gaps = {number: _gap(one.trial, other.trial) for number, (one, other) in pairs.items()}
         if late := [number for number, gap in gaps.items() if abs(gap) > patience]:

@@ -4,12 +4,17 @@ import json
 import math
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, get_args
 
-from pagesweep.analysis.model import Evidence, SeenPlan, Setup
+from pagesweep.analysis.conditions import moves
+from pagesweep.analysis.model import WRITES, Evidence, SeenPlan, Setup
+from pagesweep.analysis.partners import Partners
 from pagesweep.core.columns import CellColumns
+from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import cell_key, variant_name
 from pagesweep.core.metrics import TIMES
 from pagesweep.core.record import DamagedRecord, Measurement, Record, Status, read_record
@@ -26,23 +31,42 @@ def gather(
     cells: Mapping[Path, dict[str, str]],
     baseline: Mapping[str, str] | None = None,
 ) -> Evidence:
-    evidence = Evidence()
+    evidence, partners = Evidence(), Partners(baseline or StudyContext("").baseline)
     shared: dict[Any, Any] = {}
     for path in dict.fromkeys(paths):
         record = read_record(path)
-        if path in cells:
-            record["cell"] = cells[path]
-        try:
-            _add(evidence, path, record, shared)
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
-            problem = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-            raise DamagedRecord(
-                f"{path}: not a whole record ({problem}). Delete this one file and run the study "
-                "again: it is restored from its attempt, or else measured."
-            ) from None
+        with _whole(path):
+            stored = record["cell"]
+            record["cell"] = cells.get(path, stored)
+            _add_details(evidence, _add(evidence, path, record, shared), record)
+            partners.note(path, record, stored)
     _refuse_twins(evidence.trials)
+    for path, record in partners.extra():
+        evidence.extra.add(path)
+        _add(evidence, path, record, shared)
+    _mark_moves(evidence)
     evidence.setups.sort(key=lambda setup: (cell_key(setup.trial.cell), setup.trial.round))
     return evidence
+
+
+@contextmanager
+def _whole(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        problem = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        raise DamagedRecord(
+            f"{path}: not a whole record ({problem}). Delete this one file and run the study "
+            "again: it is restored from its attempt, or else measured."
+        ) from None
+
+
+def _mark_moves(evidence: Evidence) -> None:
+    if moved := moves((setup.trial, setup.storage) for setup in evidence.setups if setup.storage):
+        evidence.values[:] = [v._replace(moved_to=moved.get(v.record, "")) for v in evidence.values]
+        evidence.trials[:] = [t._replace(moved_to=moved.get(t.record, "")) for t in evidence.trials]
+        trials = {trial.record: trial for trial in evidence.trials}
+        evidence.setups[:] = [replace(s, trial=trials[s.trial.record]) for s in evidence.setups]
 
 
 @lru_cache(maxsize=2**16)
@@ -50,7 +74,7 @@ def _at(cell: CellColumns, step: str) -> CellColumns:
     return cell.at(step)
 
 
-def _add(evidence: Evidence, path: Path, record: Record, shared: dict[Any, Any]) -> None:
+def _add(evidence: Evidence, path: Path, record: Record, shared: dict[Any, Any]) -> TrialRow:
     cell = CellColumns(
         *(sys.intern(record["cell"][c]) if c != "step" else "" for c in CellColumns._fields)
     )
@@ -66,12 +90,28 @@ def _add(evidence: Evidence, path: Path, record: Record, shared: dict[Any, Any])
         float(record["finished"]),
         str(path),
         str(path.parent / record["raw"]) if record["raw"] else "",
+        record.get("sitting", ""),
     )
     evidence.trials.append(trial)
     values = [_value(trial, measurement) for measurement in record["measurements"]]
     if len({(value.cell.step, value.metric) for value in values}) < len(values):
         raise ValueError("it holds one measurement twice")
     evidence.values.extend(values)
+    evidence.warnings.extend(
+        Caveat(cell, trial.round, notice["code"], notice["message"])
+        for notice in record["warnings"]
+    )
+    evidence.facts.update(_facts(cell, record))
+    evidence.setups.append(_setup(trial, record, shared))
+    if record["read_only"]:
+        evidence.read_only.add(cell.workload)
+        evidence.facts.add(Fact("workload", cell.workload, "read_only", "true"))
+    return trial
+
+
+def _add_details(evidence: Evidence, trial: TrialRow, record: Record) -> None:
+    """The tables that have one entry for a cell and round, and so none for an extra partner."""
+    cell = trial.cell
     for query in record["queries"]:
         step = _at(cell, query["step"])
         if query["plan_hash"]:
@@ -79,10 +119,6 @@ def _add(evidence: Evidence, path: Path, record: Record, shared: dict[Any, Any])
         if query["digest"]:
             digest = sys.intern(query["digest"])
             evidence.results.append(Result(step, trial.round, digest, query["rows"]))
-    evidence.warnings.extend(
-        Caveat(cell, trial.round, notice["code"], notice["message"])
-        for notice in record["warnings"]
-    )
     details = record.get("details", {})
     evidence.waits.extend(
         WaitRow(cell, trial.round, one["wait"], one["share"]) for one in details.get("waits", ())
@@ -93,11 +129,6 @@ def _add(evidence: Evidence, path: Path, record: Record, shared: dict[Any, Any])
         )
         for p in details.get("relations", ())
     )
-    evidence.facts.update(_facts(cell, record))
-    evidence.setups.append(_setup(trial, record, shared))
-    if record["read_only"]:
-        evidence.read_only.add(cell.workload)
-        evidence.facts.add(Fact("workload", cell.workload, "read_only", "true"))
 
 
 def _value(trial: TrialRow, measurement: Measurement) -> Value:
@@ -116,6 +147,7 @@ def _value(trial: TrialRow, measurement: Measurement) -> Value:
         status,
         trial.record,
         number if status == "timeout" and metric in TIMES else None,
+        trial.sitting,
     )
 
 
@@ -135,6 +167,7 @@ def _setup(trial: TrialRow, record: Record, shared: dict[Any, Any]) -> Setup:
         build["pgbench_sha256"] if driven else "",
         settings or {},
         shared.setdefault(asked, asked),
+        shared.setdefault(tuple(record["storage"].items()), record["storage"]),
     )
 
 
@@ -149,7 +182,18 @@ def _facts(cell: CellColumns, record: Record) -> Iterator[Fact]:
         ("storage", cell.storage, record["storage"]),
         ("storage_settings", cell.storage, record["storage_settings"]),
         ("workload", cell.workload, {"kind": record["kind"], **record["parameters"]}),
+        ("host", record["host"]["name"], record.get("tuning", {})),
+        ("workload", cell.workload, {f"{k}_cpus": v for k, v in record.get("cpus", {}).items()}),
+        (
+            "workload",
+            cell.workload,
+            {f"{WRITES}{one['step']}": True for one in record["queries"] if one.get("writes")},
+        ),
     ]
+    if "method" in record:
+        layouts = "shuffled" if record.get("layout") else "fixed"
+        topics.append(("workload", cell.workload, {"method": record["method"]}))
+        topics.append(("build", cell.build, {"layouts": layouts}))
     for topic, subject, facts in topics:
         for name, value in facts.items():
             if text := _text(value):

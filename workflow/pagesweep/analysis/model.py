@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pagesweep.core.columns import CellColumns
+from pagesweep.core.steps import sum_of
 from pagesweep.tables.rows import (
     Caveat,
     Fact,
@@ -16,6 +17,8 @@ from pagesweep.tables.rows import (
     Value,
     WaitRow,
 )
+
+WRITES = "writes:"  # with a step, the name of the fact that its statement writes
 
 
 class SeenPlan(NamedTuple):
@@ -36,6 +39,7 @@ class Setup:
     pgbench: str  # the binary's hash; empty if it drove nothing
     settings: dict[str, str]
     asked: frozenset[str]  # names of the settings that the study or the storage asks for
+    storage: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,16 @@ class Evidence:
     waits: list[WaitRow] = field(default_factory=list)
     relations: list[RelationRow] = field(default_factory=list)
     extra: set[Path] = field(default_factory=set)  # partners that are no trial's record
+
+    @property
+    def writing(self) -> set[tuple[str, str]]:
+        """The workload and step of each timed statement that writes, and of its sum."""
+        steps = [
+            (f.subject, f.name.removeprefix(WRITES))
+            for f in self.facts
+            if f.name.startswith(WRITES)
+        ]
+        return {(name, step) for name, own in steps for step in (own, sum_of(own))}
 
 
 def about_rounds(cell: CellColumns, rounds: Iterable[int], code: str, message: str) -> Caveat:

@@ -66,7 +66,7 @@ def write_evidence(context: StudyContext, evidence: Evidence, tables: Path) -> N
         *fairness.provenance(evidence.setups, context.baseline),
         *fairness.partial_timeouts(grids),
         *settings.differences(evidence.setups, context),
-        *control.wal_control(grids, evidence.read_only, context),
+        *control.wal_control(grids, evidence.read_only, context, evidence.writing),
         *results.differences(seen_results, context.baseline),
         *disagreements,
     ]

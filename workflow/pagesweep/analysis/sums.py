@@ -9,7 +9,7 @@ from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
 from pagesweep.core.metrics import COUNTERS, TIMES
 from pagesweep.core.steps import LOAD_STEPS, SUM_STEPS, sum_of
-from pagesweep.tables.rows import Value
+from pagesweep.tables.rows import Block, Value
 
 _ADDITIVE = {"load": {"seconds", *COUNTERS}, "queries": set(TIMES)}
 
@@ -22,12 +22,12 @@ def sums(values: Iterable[Value]) -> list[Value]:
     """
     sum_cell = cache(CellColumns.at)
     queries: dict[str, set[str]] = defaultdict(set)
-    parts: dict[tuple[CellColumns, int, str, str], list[Value]] = defaultdict(list)
+    parts: dict[tuple[CellColumns, Block, str], list[Value]] = defaultdict(list)
     for value in values:
         step = value.cell.step
         total = sum_of(step)
         if value.metric in _ADDITIVE.get(total, ()):
-            parts[sum_cell(value.cell, total), value.round, value.host, value.metric].append(value)
+            parts[sum_cell(value.cell, total), value.block, value.metric].append(value)
             if total == "queries":
                 queries[value.cell.workload].add(step)
     return [
@@ -48,11 +48,11 @@ def with_sums(values: list[Value]) -> tuple[list[Value], list[str]]:
     computed = grouped(sums(rows), _kind)
     notes = []
     for kind, own in (computed | given).items():
-        fresh = {value[:3]: value.value for value in computed.get(kind, []) if value.value}
+        fresh = {(v.cell, v.block): v.value for v in computed.get(kind, []) if v.value}
         agree = [
-            math.isclose(value.value, fresh[value[:3]], rel_tol=1e-3)
+            math.isclose(value.value, fresh[value.cell, value.block], rel_tol=1e-3)
             for value in own
-            if value.value is not None and value[:3] in fresh
+            if value.value is not None and (value.cell, value.block) in fresh
         ]
         derived = bool(agree) and 2 * sum(agree) >= len(agree)
         rows += computed[kind] if derived else own

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.context import StudyContext
-from pagesweep.core.metrics import COUNTERS, METRICS, TIMES, describe
+from pagesweep.core.metrics import COUNTERS, METRICS, PERCENTILES, TIMES, describe
 from pagesweep.errors import suggest
 
 
@@ -16,6 +16,8 @@ class StepMetric(NamedTuple):
 
 
 TPS, LATENCY = StepMetric("", "tps"), StepMetric("", "latency_mean_ms")
+# The one that best stands for a workload comes first.
+LATENCIES = [LATENCY, *(StepMetric("", metric) for metric in PERCENTILES)]
 QUERIES, LOAD, COPY = (StepMetric(step, "seconds") for step in ("queries", "load", "copy"))
 
 
@@ -62,7 +64,8 @@ def main_results(
         wanted = list(map(StepMetric._make, named))
     else:
         paced = LATENCY in have and re.search(r"(^|;)rate=[\d.]*[1-9]", baseline.options)
-        wanted = [of_transactions(paced=bool(paced)), StepMetric("", "seconds"), QUERIES]
+        speed = [r for r in (of_transactions(paced=bool(paced)), *LATENCIES) if r in have][:1]
+        wanted = [*speed, StepMetric("", "seconds"), QUERIES]
         wanted.append(LOAD if LOAD in have else COPY)
     judged = [result for result in have if describe(result.metric, result.step).good]
     return [result for result in wanted if result in have] or sorted(judged or have)[:1]

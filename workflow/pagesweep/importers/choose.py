@@ -1,16 +1,21 @@
-"""The baseline for data that comes without a study file."""
+"""The baseline and the main results for data that comes without a study file."""
 
 import math
 from collections.abc import Mapping
+from unicodedata import normalize
 
+from pagesweep.analysis.series import arrange
 from pagesweep.core.columns import CellColumns
-from pagesweep.core.grids import ordered
+from pagesweep.core.context import StudyContext
+from pagesweep.core.grids import grouped, ordered
+from pagesweep.core.main_results import LATENCIES, TPS, StepMetric
 from pagesweep.errors import PagesweepError, suggest
 from pagesweep.importers.spreadsheet import block_size
 from pagesweep.tables.rows import Value
 
 NEAREST = "The usual baseline (8 kB / 8 kB) was not measured, so ratios are to the nearest:"
 
+_SAME_RATE = 0.01
 _SIZES = ("data_block_kb", "wal_block_kb")
 _STORAGE = ("filesystem", "fs_block_kb", "recordsize")
 _AXES = (*_SIZES, "build", "storage", *_STORAGE, "wal_segment_mb", "settings")
@@ -26,7 +31,8 @@ def choose_baseline(values: list[Value], asked: Mapping[str, str]) -> tuple[dict
             raise PagesweepError(f"baseline: {column!r} is no axis. {suggest(column, _AXES)}")
         wanted = block_size(column, str(text)) if column in _SIZES else str(text)
         have = ordered(getattr(cell, column) for cell in cells)
-        if wanted not in have:
+        alike = (one for one in have if normalize("NFC", one) == normalize("NFC", wanted))
+        if (wanted := next(alike, wanted)) not in have:
             choices = ", ".join(value or "(empty)" for value in have)
             raise PagesweepError(
                 f"baseline: no measured cell has {column}={wanted}. Use one of: {choices}."
@@ -42,6 +48,28 @@ def choose_baseline(values: list[Value], asked: Mapping[str, str]) -> tuple[dict
         data, wal = sizes.values()
         note = f"{NEAREST} {data} kB data blocks with {wal} kB WAL blocks."
     return sizes | baseline, note
+
+
+def at_equal_rates(context: StudyContext, values: list[Value]) -> dict[str, list[list[str]]]:
+    """The main results of the workloads that seem to have run at a fixed rate: latency counts.
+
+    Throughput stays among them, since a variant may have fallen short of the rate.
+    """
+    found = {}
+    grids = arrange(values, context.baseline, context)
+    for workload, own in grouped(grids, lambda grid: grid.baseline.workload).items():
+        have = grouped(own, lambda grid: StepMetric(grid.baseline.step, grid.metric))
+        latency = [result for result in LATENCIES if result in have][:1]
+        equal = [
+            math.isclose(*map(math.fsum, zip(*pairs.values(), strict=True)), rel_tol=_SAME_RATE)
+            for grid in have.get(TPS, ())
+            for pairs in grid.paired.values()
+            if pairs
+        ]
+        usual = [result for result in sorted(have) if any(g.is_headline for g in have[result])]
+        if latency and TPS in usual and equal and 2 * sum(equal) >= len(equal):
+            found[workload] = list(map(list, dict.fromkeys(latency + usual)))
+    return found
 
 
 def _storage_columns(everything: set[CellColumns], chosen: set[CellColumns]) -> dict[str, str]:

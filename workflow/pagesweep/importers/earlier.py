@@ -12,7 +12,16 @@ from pagesweep.core.context import StudyContext
 from pagesweep.core.warnings import source
 from pagesweep.errors import PagesweepError
 from pagesweep.tables.files import Row, name_of, read_rows
-from pagesweep.tables.rows import Caveat, Fact, PlanRow, Result, Setting, TrialRow
+from pagesweep.tables.rows import (
+    Caveat,
+    Fact,
+    PlanRow,
+    RelationRow,
+    Result,
+    Setting,
+    TrialRow,
+    WaitRow,
+)
 
 
 def earlier_context(tables: Path) -> StudyContext | None:
@@ -29,10 +38,18 @@ def earlier_context(tables: Path) -> StudyContext | None:
         raise _damaged(tables / "study.json", error) from None
 
 
+def never_measured(context: StudyContext, tables: Path) -> list[CellColumns]:
+    """The planned cells that had no trial. Unlike those whose rows were deleted, they count."""
+    measured = {trial.cell for trial in _rows(tables, TrialRow)}
+    return [
+        cell for cell in map(CellColumns.of, context.cells) if measured and cell not in measured
+    ]
+
+
 def carry_over(evidence: Evidence, tables: Path, same_baseline: bool) -> None:
     """Add the rows of the other tables that are about the trials in `evidence`."""
-    trials = {(trial.cell, trial.round, trial.host): trial for trial in evidence.trials}
-    rounds: set[tuple[CellColumns, int | None]] = {(cell, number) for cell, number, _ in trials}
+    trials = {(trial.cell, trial.block): trial for trial in evidence.trials}
+    rounds: set[tuple[CellColumns, int | None]] = {(cell, block[0]) for cell, block in trials}
     rounds |= {(cell, None) for cell, _ in rounds}
 
     def rows(kind: type[Row]) -> list[Row]:
@@ -42,11 +59,13 @@ def carry_over(evidence: Evidence, tables: Path, same_baseline: bool) -> None:
             if (row[0].at(""), getattr(row, "round", None)) in rounds
         ]
 
-    earlier = {(trial.cell, trial.round, trial.host): trial for trial in rows(TrialRow)}
+    earlier = {(trial.cell, trial.block): trial for trial in rows(TrialRow)}
     evidence.trials[:] = [earlier.get(key, trial) for key, trial in trials.items()]
     evidence.plans.extend(SeenPlan(row.cell, row.round, row.plan_hash) for row in rows(PlanRow))
     evidence.results.extend(rows(Result))
     evidence.settings.extend(rows(Setting))
+    evidence.waits.extend(rows(WaitRow))
+    evidence.relations.extend(rows(RelationRow))
     for warning in rows(Caveat):
         if source(warning.code) == "baseline" and not same_baseline:
             warning = warning._replace(message=f"Under the earlier baseline: {warning.message}")

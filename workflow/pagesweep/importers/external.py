@@ -1,19 +1,21 @@
 """`pagesweep analyze` and `pagesweep import`: tables from data that was measured elsewhere."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from pagesweep.analysis.model import Evidence
 from pagesweep.analysis.pipeline import write_evidence
 from pagesweep.analysis.sums import sums, with_sums
+from pagesweep.core.columns import CellColumns
 from pagesweep.core.context import FIRST_ROUNDS, StudyContext
 from pagesweep.core.grids import cell_key, grouped
 from pagesweep.errors import PagesweepError
 from pagesweep.files import read_json
 from pagesweep.importers.block_bench import read_block_bench
-from pagesweep.importers.choose import NEAREST, choose_baseline
-from pagesweep.importers.earlier import carry_over, earlier_context
+from pagesweep.importers.choose import NEAREST, at_equal_rates, choose_baseline
+from pagesweep.importers.earlier import carry_over, earlier_context, never_measured
 from pagesweep.importers.measurements_csv import read_measurements
 from pagesweep.tables.rows import Caveat, TrialRow, Value
 
@@ -53,7 +55,10 @@ def analyze_csv(
     context = replace(start, name=study, origin="analyze", notes=[*start.notes, *notes, *sum_notes])
     if baseline is None and earlier and _has_cell(values, earlier.baseline):
         baseline = earlier.baseline
-    context = _completed(context, evidence, baseline, margin)
+    holes = never_measured(earlier, path.parent) if earlier else []
+    context = _completed(context, evidence, baseline, margin, holes)
+    if not earlier:
+        context = replace(context, main=at_equal_rates(context, values))
     if max_rounds is not None or start.sequential:
         context = _with_looks(context, start.rounds if max_rounds is None else max_rounds, path)
     if earlier:
@@ -84,10 +89,12 @@ def import_folder(
 def _trials(values: list[Value]) -> list[TrialRow]:
     whole = {cell: cell.at("") for cell in {value.cell for value in values}}
     trials = []
-    for key, rows in grouped(values, lambda v: (whole[v.cell], v.round, v.host)).items():
+    for (cell, _), rows in grouped(values, lambda v: (whole[v.cell], v.block)).items():
         statuses = {row.status for row in rows}
         status = "ok" if statuses & {"ok", "timeout"} else min(statuses)
-        trials.append(TrialRow(*key, status=status, record=rows[0].record))
+        one = rows[0]
+        trial = TrialRow(cell, one.round, one.host, status=status, record=one.record)
+        trials.append(trial._replace(sitting=one.sitting, moved_to=one.moved_to))
     return trials
 
 
@@ -97,14 +104,18 @@ def _has_cell(values: list[Value], columns: dict[str, str]) -> bool:
 
 
 def _completed(
-    context: StudyContext, evidence: Evidence, baseline: dict[str, str] | None, margin: float | None
+    context: StudyContext,
+    evidence: Evidence,
+    baseline: dict[str, str] | None,
+    margin: float | None,
+    holes: Iterable[CellColumns] = (),
 ) -> StudyContext:
     margin = context.margin if margin is None else margin
     if not 0 <= margin < 1:
         raise PagesweepError(f"margin: {margin * 100:g}% is not between 0% and 100%. Try 2%.")
     chosen, note = choose_baseline(evidence.values, baseline or {})
     kept = [n for n in context.notes if chosen == context.baseline or not n.startswith(NEAREST)]
-    cells = sorted({trial.cell for trial in evidence.trials}, key=cell_key)
+    cells = sorted({*holes, *(trial.cell for trial in evidence.trials)}, key=cell_key)
     return replace(
         context,
         baseline=chosen,

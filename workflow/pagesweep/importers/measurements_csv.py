@@ -3,6 +3,7 @@
 import difflib
 import re
 import sys
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from pagesweep.errors import PagesweepError, suggest
 from pagesweep.importers import spreadsheet
 from pagesweep.importers.spreadsheet import Numbers, is_blank, problem, quoted
 from pagesweep.tables.files import unguarded
-from pagesweep.tables.rows import COLUMNS, Value
+from pagesweep.tables.rows import COLUMNS, Block, Value
 
 REQUIRED = ("workload", "data_block_kb", "wal_block_kb", "round", "metric", "value")
 
@@ -62,7 +63,9 @@ class _Sheet:
 
 def read_measurements(path: Path, exact_names: bool = False) -> tuple[list[Value], list[str]]:
     """The file's values, and notes on how it was read. `exact_names` keeps `RW` apart from `rw`."""
-    sheet = _open(path)
+    text = spreadsheet.read_text(path)
+    # An accent may be stored with its letter or after it, and nobody can see which.
+    sheet = _open(path, text if exact_names else unicodedata.normalize("NFC", text))
     numeric: dict[str, int] = {}
     spellings: Counter[tuple[str, str]] = Counter()
     for line, row in sheet.rows():
@@ -81,13 +84,13 @@ def read_measurements(path: Path, exact_names: bool = False) -> tuple[list[Value
 
     values: list[Value] = []
     cells: dict[tuple[str, ...], CellColumns] = {}
-    seen: dict[tuple[CellColumns, int, str, str], int] = {}
+    seen: dict[tuple[CellColumns, Block, str], int] = {}
     for line, row in sheet.rows():
         key = tuple(row.get(column, "") for column in CELL)
         if key not in cells:
             cells[key] = CellColumns(*(_cell_field(numbers, line, c, name(row, c)) for c in CELL))
         value = _value(numbers, line, row, cells[key], name)
-        first = seen.setdefault((value.cell, value.round, value.host, value.metric), line)
+        first = seen.setdefault((value.cell, value.block, value.metric), line)
         if first != line:
             hint = f" Not read: {', '.join(map(quoted, sheet.ignored))}." if sheet.ignored else ""
             raise problem(
@@ -106,8 +109,7 @@ def _column(name: str) -> str:
     return _KNOWN.get(re.sub(r"[\W_]", "", name.lower()), "")
 
 
-def _open(path: Path) -> _Sheet:
-    text = spreadsheet.read_text(path)
+def _open(path: Path, text: str) -> _Sheet:
     candidates = [
         _Sheet(path, text, delimiter, line, fields)
         for delimiter in spreadsheet.DELIMITERS
@@ -184,6 +186,8 @@ def _value(
         sys.intern(status),
         sys.intern(unguarded(row.get("record", ""))),
         (bound or number) if status == "timeout" and metric in TIMES else None,
+        name(row, "sitting"),
+        name(row, "moved_to"),
     )
 
 

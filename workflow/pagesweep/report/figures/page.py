@@ -13,8 +13,9 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont
 from matplotlib.ft2font import FT2Font
-from matplotlib.text import Text
 from matplotlib.transforms import Affine2D
+
+from pagesweep.report.figures.lettering import Lettering
 
 INK = "#1a1a1a"
 MUTED = "#555555"
@@ -26,6 +27,7 @@ STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a name may hold dollar signs
     "text.hinting": "no_hinting",  # so that text is as wide as `text_width` says
     "font.size": 9,
+    "hatch.linewidth": 0.6,
     "svg.fonttype": "none",
     "svg.hashsalt": "pagesweep",  # the same chart gives the same bytes
     "axes.spines.top": False,
@@ -121,7 +123,7 @@ class Page:
         text = "".join(character if character.isprintable() else " " for character in text)
         drop = 0.36 * size / 72
         self.figure.add_artist(
-            Text(
+            Lettering(
                 x + drop if upward else x,
                 y if upward else y + drop,
                 text,
@@ -148,7 +150,7 @@ class Page:
         return top
 
     def boxes(
-        self, boxes: Iterable[tuple[Box, str]], edge: str = "none", line: float = 0.6
+        self, boxes: Iterable[tuple[Box, str]], edge: str = "none", line: float = 0.6, hatch: str = ""
     ) -> None:
         """Rectangles with their colours, in one artist because that is far quicker."""
         corners, colours = [], []
@@ -163,6 +165,7 @@ class Page:
                     facecolors=colours,
                     edgecolors=edge,
                     linewidths=line,
+                    hatch=hatch or None,
                     joinstyle="miter",
                     transform=self._transform,
                     zorder=-1,

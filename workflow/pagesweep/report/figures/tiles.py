@@ -29,6 +29,7 @@ class Tile:
     fill: str = BLANK  # blank only where there is no value
     band: str = ""  # a strip of colour along the bottom
     baseline: bool = False
+    hatched: bool = False  # what is not known must not look like what is known to be equal
 
 
 @dataclass(frozen=True)
@@ -137,6 +138,7 @@ def _draw_tiles(page: Page, placed: list[tuple[Tile, Box]]) -> None:
     inner = [(tile, (x + 0.01, y + 0.01, w - 0.02, h - 0.02)) for tile, (x, y, w, h) in placed]
     page.boxes((box, tile.fill) for tile, box in inner if tile.fill != BLANK)
     page.boxes(((box, BLANK) for tile, box in inner if tile.fill == BLANK), edge=FAINT)
+    page.boxes(((box, "none") for tile, box in inner if tile.hatched), "#d8d8d8", hatch="///")
     page.boxes(
         ((x, y + h - _BAND, w, _BAND), tile.band) for tile, (x, y, w, h) in inner if tile.band
     )

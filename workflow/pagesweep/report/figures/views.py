@@ -13,7 +13,10 @@ from pagesweep.report.figures.tiles import HeatMap, Legend, Tile
 from pagesweep.report.results import NOT_MEASURED, Measure, Reading, Results
 
 DATA_AXIS = "data block (kB)"
-FILLED = "Only cells judged better or worse are filled; the others show their colour as a strip."
+FILLED = (
+    "Only cells judged better or worse are filled; the others show their colour as a strip, and "
+    "are hatched if not known."
+)
 PLANS = (
     "Plans are numbered within each grid, and 1 is its baseline's usual plan. A cell with several "
     "numbers changed plan between rounds."
@@ -94,7 +97,8 @@ def ratios(points: Sequence[Reading], measure: Measure) -> View:
         detail = "timeout" if point.timeouts else wording.interval(point)
         if point.verdict in ("better", "worse"):
             return Tile(text, detail, scale.colour(ratio))
-        return Tile(text, detail, colours.NEUTRAL, band=scale.colour(ratio))
+        unknown = point.verdict == "inconclusive"
+        return Tile(text, detail, colours.NEUTRAL, band=scale.colour(ratio), hatched=unknown)
 
     below, above = {
         "higher": (" (worse)", " (better)"),

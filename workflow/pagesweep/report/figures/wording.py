@@ -101,9 +101,10 @@ def explain_marks(points: Sequence[Reading], context: StudyContext) -> str:
     verdicts = {point.verdict for point in points}
     sentences = []
     if "equivalent" in verdicts:
-        sentences.append(f"≈\N{NBSP}equivalent: the interval is within ±{100 * context.margin:g}%.")
+        margin = f"{100 * context.margin:g}%"
+        sentences.append(f"≈\N{NBSP}within the margin: shown to differ by less than {margin}.")
     if "inconclusive" in verdicts:
-        sentences.append("?\N{NBSP}inconclusive: not distinguishable from the baseline.")
+        sentences.append("?\N{NBSP}not known: a difference is neither shown nor ruled out.")
     if any(point.bound and point.timeouts for point in points):
         sentences.append("≥\N{NBSP}at least: the cell timed out.")
     if any(point.bound and not point.timeouts for point in points):

@@ -94,7 +94,10 @@ class Bars:
         heights = [y for y, _, _ in known]
         inks = [colours.verdict_colour(verdict) for _, _, verdict in known]
         _whiskers(axes, heights, lows, highs, inks)
-        fills = ["white" if ink == colours.GREY else ink for ink in inks]
+        fills = [
+            "white" if verdict in ("inconclusive", "") else ink
+            for (_, _, verdict), ink in zip(known, inks, strict=True)
+        ]
         axes.scatter(values, heights, s=30, facecolors=fills, edgecolors=inks, zorder=4)
         for y, bar in placed:
             if bar.bound:
@@ -153,7 +156,8 @@ def bar_chart(results: Results, measure: Measure, points: list[Reading]) -> Char
     body = Bars(views.amount_title(measure), unit, results.context.margin, make_rows(points, bar))
     hints = (
         "A bar's whisker spans its lowest and highest round." if usual > 1 else "",
-        "Blue is better and orange worse; a hollow dot is neither. The band is the margin.",
+        "Blue is better, orange worse and solid grey within the margin, which is the band.",
+        "A hollow dot shows none of these.",
         wording.explain_holes(points),
     )
     return views.grid_chart(results, measure, points, body, *hints)

@@ -5,8 +5,10 @@ dependencies:
   - python=3.12
   - pip
   - pip:
+      - backports.zstd==1.9.0
       - greenlet==3.5.6
       - Jinja2==3.1.6
+      - lz4==4.4.5
       - matplotlib==3.11.2
       - numpy==2.4.6
       - pandas==3.1.2

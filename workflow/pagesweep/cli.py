@@ -2,13 +2,17 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from pagesweep.errors import PagesweepError
 from pagesweep.files import RESULTS
 from pagesweep.version import __version__
+
+if TYPE_CHECKING:
+    from pagesweep.study.plan import Plan
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -21,6 +25,17 @@ Figures = Annotated[bool, typer.Option(help="Draw the figures.")]
 Margin = Annotated[str | None, typer.Option(help="A difference inside this is equivalent: 2%.")]
 BaselineOption = Annotated[
     list[str] | None, typer.Option(help="A cell column and the baseline's value: data_block_kb=4.")
+]
+Config = Annotated[
+    list[str] | None,
+    typer.Option("--config", "-C", metavar="KEY=VALUE", help="Replaces a key, as for `run`."),
+]
+# `--config a=1 b=2`, as Snakemake takes it, leaves the later pairs as arguments.
+StudyWords = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[STUDY]", help="Default: study.yaml if it is here, else the default study."
+    ),
 ]
 
 
@@ -41,6 +56,22 @@ def _chosen(given: Path | None) -> Path:
     from pagesweep.study.load import default_study
 
     return given or (OWN_STUDY if OWN_STUDY.exists() else default_study())
+
+
+def _plan(words: list[str] | Path | None, config: list[str] | None) -> "Plan":
+    from pagesweep.study.load import load_plan
+
+    files = [str(word) for word in (words if isinstance(words, list) else [words]) if word]
+    overrides = {}
+    if config:
+        from pagesweep.run.engine import Arguments
+
+        pairs = [word for word in files if "=" in word and not Path(word).exists()]
+        files = [word for word in files if word not in pairs]
+        overrides = Arguments(["--config", *config, *pairs]).config
+    if len(files) > 1:
+        raise PagesweepError(f"Name one study, not {' and '.join(files)}. Keys go after --config.")
+    return load_plan(_chosen(Path(files[0]) if files else None), overrides)
 
 
 @app.command(context_settings={"ignore_unknown_options": True})
@@ -68,62 +99,99 @@ def run(
 def init(
     preset: Annotated[str | None, typer.Argument(help="A published study to repeat.")] = None,
     quick: Annotated[bool, typer.Option("--quick", help="The same shape, in minutes.")] = False,
+    budget: Annotated[
+        str | None, typer.Option(help="Size it for this machine and this time: 30m, 8h, 3d.")
+    ] = None,
 ) -> None:
     """Write a commented study.yaml."""
     from pagesweep.study.presets import preset_text
 
-    text, left_out = preset_text(preset, quick=quick)
+    if quick and budget is not None:
+        raise PagesweepError("--quick and --budget each choose the size. Keep one of the two.")
+    text, said = preset_text(preset, quick=quick) if budget is None else _sized(preset, budget)
     try:
         with OWN_STUDY.open("x", encoding="utf-8") as file:
             file.write(text)
     except FileExistsError:
         raise PagesweepError(f"{OWN_STUDY} is here already. Move it away first.") from None
-    for sentence in left_out:
+    for sentence in said:
         print(sentence)
     print(f"Wrote {OWN_STUDY}. Read it; then `pagesweep check` and `pagesweep run`.")
 
 
-@app.command()
-def check(study: StudyFile = None) -> None:
-    """Validate the study and this machine, and estimate time and disk."""
-    from pagesweep.run import checks
-    from pagesweep.run.forecast import forecast
-    from pagesweep.run.layout import Layout
-    from pagesweep.study.load import load_plan
+def _sized(preset: str | None, budget: str) -> tuple[str, list[str]]:
+    from pagesweep.core.units import parse_time
+    from pagesweep.run.room import Room
+    from pagesweep.run.shrinking import shrunk_preset
+    from pagesweep.run.sizing import sized_study
 
-    plan = load_plan(_chosen(study))
-    (layout := Layout(plan)).check_size()
-    ahead = forecast(plan, layout.unfinished())
-    print(f"Study {plan.study.study}: {len(plan.cells):,} cells, {plan.study.most_rounds} rounds.")
-    print(*ahead.lines(), sep="\n")
-    for source in plan.sources:
-        if sizes := [variant.sizes for variant in ahead.builds if variant.source == source]:
-            print(f"To build of {source.name}:", *sorted(sizes, key=lambda one: (len(one), one)))
-    if problems := checks.problems(ahead):
-        raise PagesweepError("\n".join(problems))
+    try:
+        seconds = int(parse_time(budget))
+    except ValueError as error:
+        raise PagesweepError(f"--budget: {error}") from None
+    if not 0 < seconds <= 100 * 86400:
+        raise PagesweepError(f"--budget: {budget} is out of range. Use minutes, up to 100 days.")
+    room = Room.here()
+    return shrunk_preset(preset, seconds, room) if preset else sized_study(seconds, room)
+
+
+@app.command()
+def check(study: StudyWords = None, config: Config = None) -> None:
+    """Validate the study and this machine, and estimate time and disk."""
+    from pagesweep.run.checks import examine_study
+
+    lines, problems = examine_study(_plan(study, config))
+    print(*lines, sep="\n", flush=True)
+    if len(problems) > 1:
+        raise PagesweepError("\n- ".join([f"{len(problems)} problems:", *problems]))
+    if problems:
+        raise PagesweepError(problems[0])
     print("The study is valid, and this machine can run it.")
 
 
 @app.command()
-def status(study: StudyFile = None) -> None:
-    """Trials done, failed and to do, and the time left."""
+def status(study: StudyWords = None, config: Config = None) -> None:
+    """Trials done, failed and to do, what is settled, and the time spent and left."""
     from pagesweep.run.status import status_lines
-    from pagesweep.study.load import load_plan
 
-    print(*status_lines(load_plan(_chosen(study))), sep="\n")
+    print(*status_lines(_plan(study, config)), sep="\n")
 
 
 @app.command()
-def preview(study: StudyFile = None) -> None:
+def preview(study: StudyWords = None, config: Config = None) -> None:
     """Tables and report from the trials finished so far."""
     from pagesweep.host.locks import machine
     from pagesweep.run import publish
-    from pagesweep.study.load import load_plan
 
-    plan = load_plan(_chosen(study))
+    plan = _plan(study, config)
     with machine():  # between two trials, so that it disturbs none
         publish.tables(plan, plan.folder / "preview")
         _present(plan.folder / "preview", figures=False)
+
+
+class _UpToDashes(TyperCommand):
+    """Keeps what follows `--` apart, or it could be taken for the study file."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        cut = args.index("--") if "--" in args else len(args)
+        ctx.meta["command"] = args[cut + 1 :]
+        return super().parse_args(ctx, args[:cut])
+
+
+@app.command(cls=_UpToDashes)
+def shell(
+    context: typer.Context,
+    study: StudyWords = None,
+    workload: Annotated[str | None, typer.Option(help="Needed if the study has several.")] = None,
+    data_block: Annotated[str | None, typer.Option(help="Default: the baseline's.")] = None,
+    wal_block: Annotated[str | None, typer.Option(help="Default: the baseline's.")] = None,
+    config: Config = None,
+) -> None:
+    """Start one cell on a copy of its data, and run psql against it, or the command after `--`."""
+    from pagesweep.run.shell import open_shell
+
+    plan, command = _plan(study, config), context.meta["command"]
+    raise typer.Exit(open_shell(plan, workload, data_block, wal_block, command))
 
 
 @app.command()
@@ -133,11 +201,16 @@ def analyze(
     figures: Figures = True,
     baseline: BaselineOption = None,
     margin: Margin = None,
+    max_rounds: Annotated[
+        int | None,
+        typer.Option(help="Intervals and `settled` as under `rounds: auto` with this cap."),
+    ] = None,
 ) -> None:
     """Analyse a measurements.csv from anywhere."""
     from pagesweep.importers.external import analyze_csv
 
-    _present(analyze_csv(csv, study, RESULTS, **_choices(baseline, margin)), figures)
+    choices = _choices(baseline, margin) | {"max_rounds": max_rounds}
+    _present(analyze_csv(csv, study, RESULTS, **choices), figures)
 
 
 @app.command("import")
@@ -152,6 +225,20 @@ def import_(
     from pagesweep.importers.external import import_folder
 
     _present(import_folder(folder, study, RESULTS, **_choices(baseline, margin)), figures)
+
+
+@app.command()
+def compare(
+    folders: Annotated[list[Path], typer.Argument(help="Two or more, each results/<study>.")],
+    study: StudyName,
+    figures: Figures = True,
+) -> None:
+    """Put finished studies side by side: their ratios, and what differed between them."""
+    from pagesweep.report.compare import write_comparison
+
+    folder = write_comparison(folders, study, RESULTS, figures=figures)
+    print((folder / "summary.txt").read_text(encoding="utf-8"))
+    print(f"Report: {folder / 'report.html'}")
 
 
 @app.command()

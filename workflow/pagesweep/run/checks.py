@@ -3,21 +3,26 @@
 import os
 import resource
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import psutil
 
 from pagesweep import cache, storage
+from pagesweep.build.flags import build_notices
 from pagesweep.build.toolchain import toolchain_problem
-from pagesweep.core import units
+from pagesweep.core.grids import natural_key
 from pagesweep.core.units import MB, show_size
 from pagesweep.errors import PagesweepError
 from pagesweep.files import RESULTS
 from pagesweep.host.account import home_parent, scratch_parent, server_account
 from pagesweep.host.cpus import Topology
-from pagesweep.run.forecast import Forecast, cluster_bytes
+from pagesweep.run.costs import cell_buffers
+from pagesweep.run.forecast import Forecast, cluster_bytes, forecast
+from pagesweep.run.layout import Layout
+from pagesweep.run.room import existing
 from pagesweep.study.cells import Cell
+from pagesweep.study.plan import Plan
 from pagesweep.trial.measure import pinning
 from pagesweep.trial.sitting import footprint, seats
 from pagesweep.workloads.tpch_data import tpchgen
@@ -26,17 +31,48 @@ _SPARE_DESCRIPTORS = 50
 _BYTES_PER_CLIENT = 2 * MB
 
 
+def examine_study(plan: Plan) -> tuple[list[str], list[str]]:
+    """All that `pagesweep check` says: what lies ahead, and every problem."""
+    layout, study = Layout(plan), plan.study
+    rounds = f"{'at most ' * (study.rounds == 'auto')}{study.most_rounds} rounds"
+    lines = [f"Study {study.study}: {len(plan.cells):,} cells, {rounds}, method {plan.method}."]
+    if too_large := _caught(layout.check_size):
+        return lines, too_large
+    ahead = forecast(plan, layout.unfinished())
+    lines += ahead.lines()
+    for source in plan.sources:
+        sizes = [variant.sizes for variant in ahead.builds if variant.source == source]
+        sizes.sort(key=natural_key)
+        lines += [f"To build of {source.name}: {' '.join(sizes)}"] * bool(sizes)
+    notices = [one["message"] for source in plan.sources for one in build_notices(source.section)]
+    for title, sentences in (
+        ("Set aside", plan.set_aside),
+        ("Warnings", notices),
+        ("Not checked, since it takes a server", plan.unchecked),
+    ):
+        lines += [f"{title}:", *(f"- {one}" for one in dict.fromkeys(sentences))] * bool(sentences)
+    return lines, problems(ahead)
+
+
 def problems(ahead: Forecast, *, measuring_here: bool = True) -> list[str]:
     """On a cluster, the trials' machines are others; each job then tests its own."""
-    try:
-        found = [*_tools(ahead), *_folders()]
-        if not found and measuring_here:
-            found += machine_problems(ahead.cells, scratch_parent())
-        if not found:
-            found += _disk(ahead, scratch_parent() if measuring_here else None)
-    except PagesweepError as error:
-        found = [str(error)]
+    found = _caught(lambda: _tools(ahead))
+    if unwritable := list(_folders()):
+        found += unwritable + [problem for cell in ahead.cells for problem in _limits(cell)]
+    elif measuring_here:
+        found += _caught(lambda: machine_problems(ahead.cells, scratch_parent()))
+        found += _caught(lambda: _disk(ahead, scratch_parent()))
+    else:
+        found += _disk(ahead, None)
     return list(dict.fromkeys(found))
+
+
+def _caught(check: Callable[[], Iterable[str] | None]) -> list[str]:
+    """What it finds or raises, so that one problem hides no other."""
+    try:
+        return list(check() or ())
+    except PagesweepError as error:
+        return [str(error)]
 
 
 def machine_problems(cells: list[Cell], scratch: Path) -> list[str]:
@@ -86,12 +122,8 @@ def _tools(ahead: Forecast) -> Iterator[str]:
 
 def _folders() -> Iterator[str]:
     for what, folder in (("The results folder", RESULTS), ("PAGESWEEP_CACHE", cache.root())):
-        if not os.access(existing := _existing(folder), os.W_OK) or not existing.is_dir():
-            yield f"{what}: cannot write to {existing}. Change its permissions, or use another."
-
-
-def _existing(folder: Path) -> Path:
-    return next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
+        if not os.access(nearest := existing(folder), os.W_OK) or not nearest.is_dir():
+            yield f"{what}: cannot write to {nearest}. Change its permissions, or use another."
 
 
 def _limits(cell: Cell) -> Iterator[str]:
@@ -100,8 +132,7 @@ def _limits(cell: Cell) -> Iterator[str]:
     if most < (needed := workload.connections + _SPARE_DESCRIPTORS):
         yield f"{workload.name}: clients: needs {needed} open files. Raise `ulimit -Hn`."
     shared = cell.settings.get("shared_buffers", "128MB")
-    need = units.parse_size(shared, cell.variant.data_block, 2**62)
-    need += _BYTES_PER_CLIENT * workload.connections
+    need = cell_buffers(cell) + _BYTES_PER_CLIENT * workload.connections
     limit = workload.memory[0] if workload.memory else total
     if limit > total:
         yield (
@@ -116,14 +147,14 @@ def _limits(cell: Cell) -> Iterator[str]:
 
 
 def _disk(ahead: Forecast, scratch: Path | None) -> Iterator[str]:
-    folder = _existing(cache.root())
+    folder = existing(cache.root())
     places = [(Path(c.storage.path or scratch), c) for c in ahead.cells] if scratch else []
-    beside = [cell for path, cell in places if path.stat().st_dev == folder.stat().st_dev]
+    beside = [c for path, c in places if existing(path).stat().st_dev == folder.stat().st_dev]
     need = ahead.cache_bytes + max(map(cluster_bytes, beside), default=0)
     free = shutil.disk_usage(folder).free
     if need > free:
         cure = "Make room, or set PAGESWEEP_CACHE to a larger disk."
-        if need - ahead.dataset_bytes <= free:
+        if ahead.dataset_bytes and need - ahead.dataset_bytes <= free:
             cure = "Set `datasets: load`: each trial then loads its own, and one cluster fits."
         yield (
             f"The study needs about {show_size(need)} where the cache is, and {show_size(free)} "

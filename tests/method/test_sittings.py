@@ -1,0 +1,165 @@
+"""Real servers, pinned, in a steady state and taking turns."""
+
+import json
+import os
+import random
+import signal
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from pagesweep.host.account import scratch_parent
+from pagesweep.run import publish
+from pagesweep.study.load import plan_of
+from pagesweep.trial import attempts, sitting
+from pagesweep.trial.measure import measure
+from project import study, until
+
+pytestmark = pytest.mark.real
+
+READS = {"name": "reads", "kind": "pgbench", "script": "select-only", "scale": 1, "clients": 2}
+READS |= {"warmup": 0, "duration": 1, "alternate": True}
+GRID = {"data_block": [1, 8, 32]}
+
+
+@pytest.fixture
+def here(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
+    return project
+
+
+def sit(plan, sizes=None):
+    """Measure these cells of round 1 in turns. Returns the failures, and every cell's record."""
+    trials = [t for t in plan.trials() if not sizes or t.cell.variant.data_block >> 10 in sizes]
+
+    def is_due(trial):
+        return not attempts.is_finished(trial.record(plan.folder))
+
+    failures = sitting.measure_together(plan, trials, scratch_parent(), is_due)
+    paths = {t.cell.variant.data_block >> 10: t.record(plan.folder) for t in plan.trials()}
+    return failures, {
+        size: json.loads(path.read_text()) for size, path in paths.items() if attempts.restore(path)
+    }
+
+
+def values(record):
+    return {one["metric"]: one["value"] for one in record["measurements"] if not one["step"]}
+
+
+def test_a_pause_enters_no_number_and_a_later_cell_brings_its_own_baseline(here):
+    plan = plan_of(study(READS, grid=GRID, cpus="auto"))
+    _, first = sit(plan, [1, 8])
+    assert first.keys() == {1, 8} and first[1]["sitting"] == first[8]["sitting"]
+    for record in first.values():
+        of = values(record)
+        # Each client always has a transaction under way. With pauses in either, this would be 4.
+        assert of["tps"] * of["latency_mean_ms"] / 1000 < 2.2
+        assert of["transactions"] == pytest.approx(of["tps"], rel=0.5)
+        assert of["buffer_misses_per_tx"] < 0.02
+        assert of["device_read_bytes"] is None and of["latency_max_ms"] is None
+    _, later = sit(plan, [32])
+    assert later[8] == first[8] and later[32]["sitting"] != first[8]["sitting"]
+    (path,) = here.results.glob("trials/reads/d32-*/round-1.json")
+    partner = json.loads((path.parent / later[32]["partner"]).read_text())
+    assert (partner["sitting"], partner["cell"]) == (later[32]["sitting"], first[8]["cell"])
+    publish.tables(plan, plan.folder)
+    (row,) = here.table("summary", metric="tps", data_block_kb=32)
+    assert float(row["ratio"]) == pytest.approx(values(later[32])["tps"] / values(partner)["tps"])
+
+
+def test_a_failed_member_costs_the_others_nothing_in_a_split_grid(here, monkeypatch):
+    Path("q.sql").write_text("SELECT 1 / (current_setting('block_size')::int - 1024)")
+    mine = {"name": "mine", "kind": "sql", "queries": "q.sql", "alternate": True}
+    monkeypatch.setattr(sitting, "seats", lambda *_: 2)
+    failures, records = sit(plan_of(study(mine, grid=GRID)))
+    ((key, error),) = failures.items()
+    assert "/d1-" in key and "division by zero" in str(error)
+    assert records.keys() == {8, 32} and len(records[32]["queries"][0]["runs"]) == 3
+    assert len(list(here.results.glob("trials/mine/d8-*/*.attempts/*/record.json"))) == 2
+    assert here.processes() == []
+
+
+def test_a_script_that_writes_in_secret_is_stopped(here):
+    Path("s.sql").write_text("CREATE SEQUENCE s;")
+    Path("t.sql").write_text("SELECT nextval('s');")
+    mine = {"name": "m", "kind": "sql", "setup": "s.sql", "transactions": "t.sql", "warmup": 0}
+    failures, records = sit(plan_of(study(mine | {"duration": 1, "alternate": True})))
+    assert not records
+    assert "Remove `alternate`" in " ".join(next(iter(failures.values())).__notes__)
+
+
+@pytest.mark.parametrize("size", [1, 32, pytest.param(4, marks=pytest.mark.campaign)])
+def test_a_short_write_run_starts_in_the_steady_state(here, size):
+    writes = {"name": "w", "kind": "pgbench", "script": "simple-update", "scale": 1}
+    writes |= {"warmup": 0, "duration": 1}
+    plan = plan_of(study(writes, writes | {"name": "c", "start": "cold"}, grid={"data_block": size}))
+    found = {}
+    for trial in plan.trials():
+        measure(plan, trial, scratch_parent(), lambda: True)
+        attempts.restore(path := trial.record(plan.folder))
+        found[trial.cell.workload.start] = values(json.loads(path.read_text()))
+    steady, cold = found["steady"], found["cold"]
+    assert steady["hot_update_ratio"] > 0.98 > cold["hot_update_ratio"]
+    assert steady["buffer_misses_per_tx"] < 0.02 < cold["buffer_misses_per_tx"]
+
+
+def _clients(run):
+    children = psutil.Process(run.pid).children(recursive=True)
+    return [child for child in children if child.is_running() and child.name() == "pgbench"]
+
+
+def _stopped_clients(run):
+    try:
+        return [one for one in _clients(run) if one.status() == psutil.STATUS_STOPPED]
+    except psutil.NoSuchProcess:
+        return []
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="pinning takes two CPUs")
+def test_a_killed_sitting_was_pinned_apart_leaves_nothing_and_resumes(project):
+    project.write(study(READS | {"duration": 2}, grid={"data_block": [8, 32]}, cpus="auto"))
+    run = project.start("run", "oltp")
+    client = until(lambda: _stopped_clients(run))[0]
+    postmasters = [one for one in project.processes() if one.parent().name() != "postgres"]
+    server_cpus, client_cpus = postmasters[0].cpu_affinity(), client.cpu_affinity()
+    assert len(postmasters) == 2 and not set(server_cpus) & set(client_cpus)
+    client.parent().kill()
+    assert run.wait() != 0 or project.records()
+    until(lambda: not project.processes() and not client.is_running(), 60)
+    project.run("oltp")
+    assert len({record["sitting"] for record in project.records()}) == 1
+    assert project.records()[0]["cpus"]["client"].startswith(str(client_cpus[0]))
+    assert not list(project.folder.glob("results/pagesweep-*"))
+
+
+@pytest.mark.campaign
+def test_killing_sittings_at_random_moments_loses_nothing(project):
+    project.write(study(READS, grid=GRID, cpus="auto", rounds=4)).run("datasets")
+    chance, kept = random.Random(1), {}
+    for _ in range(6):
+        run = project.start("run", "oltp")
+        until(lambda run=run: project.processes() or run.poll() is not None)
+        time.sleep(chance.uniform(0, 8))
+        family = [] if run.poll() is not None else psutil.Process(run.pid).children(recursive=True)
+        if run.poll() is None:
+            os.killpg(run.pid, chance.choice([signal.SIGKILL, signal.SIGINT]))
+        run.wait()
+        assert psutil.wait_procs(family, 60)[1] == []
+        assert kept.items() <= project.attempts().items()
+        kept = project.attempts()
+    project.run("tables")
+    assert kept.items() <= project.attempts().items()
+    assert {row["pairs"] for row in project.table("summary", metric="tps")} == {"4"}
+    assert not list(project.folder.glob("results/pagesweep-*"))
+
+
+def test_shell_opens_the_cell_and_cleans_up(project):
+    project.write(study(READS, grid=GRID, settings={"work_mem": "5MB"}))
+    ask = "SELECT current_setting('block_size'), current_setting('work_mem'), count(*) "
+    words = ["--workload", "reads", "--data-block", "32kB", "--", "psql", "-XAtc"]
+    said = project.pagesweep("shell", "study.yaml", *words, ask + "FROM pgbench_accounts")
+    assert "32768|5MB|100000" in said
+    assert project.processes() == [] and not list(project.folder.glob("results/pagesweep-*"))
+    assert "1kB, 8kB, 32kB" in project.pagesweep("shell", "--data-block", "4", fails=True)

@@ -3,6 +3,7 @@
 Whatever cannot be shown safe raises `Unsafe`, and the caller compiles from clean.
 """
 
+import contextlib
 import multiprocessing
 import os
 import re
@@ -13,15 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from pagesweep.build.dependence import MARKER, Dependence, dependence
+from pagesweep.build.snapshot import DEFINITION, MACROS, Snapshot, resized
 from pagesweep.build.tree import Call, Tree
 from pagesweep.cache import walk
 from pagesweep.files import read_json, short_hash, write_json
 from pagesweep.host import process
 from pagesweep.progress import log
 
-# configure may differ in these alone. Were there others, nothing would be shared.
-MACROS = ("BLCKSZ", "XLOG_BLCKSZ", "RELSEG_SIZE", "CONFIGURE_ARGS")
-_DEFINITION = re.compile(rf"^#define ({'|'.join(MACROS)}) (.*)$", re.MULTILINE)
 # Under these flags, declarations that nothing uses leave no trace in an object. Not so with
 # debug information, link-time optimisation, profiling or -fkeep-inline-functions.
 _HARMLESS = re.compile(
@@ -63,8 +62,8 @@ class SharedTree:
         header = self._configure(data_block, wal_block, state["configured"])
         if "depends" not in state:
             state["depends"] = self._analyse(calls)
-        before = dict(_DEFINITION.findall(self.tree.header.read_text()))
-        after = dict(_DEFINITION.findall(header))
+        before = dict(DEFINITION.findall(self.tree.header.read_text()))
+        after = dict(DEFINITION.findall(header))
         _rewrite(self.tree.header, header)
         changed, missing = [], []
         for name, macros in state["depends"].items():
@@ -84,6 +83,24 @@ class SharedTree:
             list(pool.map(self._compile, [calls[name] for _, name in sorted(missing)[::-1]]))
         self._link(changed, first, target)
         self._save(state)
+
+    def snapshot(self, data_block: int, wal_block: int) -> Snapshot | None:
+        """A variant whose every object is here, if this is one."""
+        if (state := self.state()) is None:
+            return None
+        header = self.tree.header.read_text()
+        now = dict(DEFINITION.findall(header))
+        wanted = resized(now, data_block, wal_block)
+        set_aside = {
+            name: self._version(name, macros, wanted)
+            for name, macros in state.get("depends", {}).items()
+            if any(now[macro] != wanted[macro] for macro in macros)
+        }
+        if (wanted != now and not set_aside) or not all(map(Path.exists, set_aside.values())):
+            return None
+        header = DEFINITION.sub(lambda line: f"#define {line[1]} {wanted[line[1]]}", header)
+        calls = [Call(folder, tuple(words)) for folder, words in state["calls"]]
+        return Snapshot(self.tree, calls, header, set_aside)
 
     def _link(self, changed: list[str], first: list[Call], target: Path) -> None:
         """Have make link everything anew, and install it."""
@@ -116,16 +133,20 @@ class SharedTree:
         sizes = {str(path): path.lstat().st_size for path in files}
         write_json(self._state_file, state | {"files": sizes})
 
-    def _take_state(self) -> dict[str, Any]:
-        """The state goes back only after a whole build, so a broken-off tree is never used."""
-        try:
+    def state(self) -> dict[str, Any] | None:
+        """What is known of the tree, if it is whole."""
+        with contextlib.suppress(OSError, ValueError):
             state: dict[str, Any] = read_json(self._state_file)
-            self._state_file.unlink()
             if all(os.lstat(name).st_size == size for name, size in state["files"].items()):
                 return state
-        except (OSError, ValueError):
-            pass
-        raise Unsafe("there is no whole tree of an earlier variant")
+        return None
+
+    def _take_state(self) -> dict[str, Any]:
+        """The state goes back only after a whole build, so a broken-off tree is never used."""
+        if (state := self.state()) is None:
+            raise Unsafe("there is no whole tree of an earlier variant")
+        self._state_file.unlink()
+        return state
 
     def _configure(self, data_block: int, wal_block: int, expected: dict[str, str]) -> str:
         """The real configure's pg_config.h, made beside the tree so that make sees no change."""
@@ -141,7 +162,7 @@ class SharedTree:
         """The macros that each object depends on, for those that depend on any."""
         _check_inputs(self.tree.path, calls)
         header = self.tree.header.read_text()
-        _rewrite(self.tree.header, _DEFINITION.sub(rf'#define \1 "{MARKER}\1"', header))
+        _rewrite(self.tree.header, DEFINITION.sub(rf'#define \1 "{MARKER}\1"', header))
         # Workers are forked from a thread that outlives them, and die with this process.
         with ProcessPoolExecutor(
             process.core_count(), multiprocessing.get_context("fork"), process.die_with_parent, (9,)
@@ -175,7 +196,7 @@ def _configured(tree: Tree) -> dict[str, str]:
     for name in f"{listed['files']} {listed['headers']}".split():
         text = (tree.path / name).read_text().replace(str(tree.path), "")
         if tree.path / name == tree.header:
-            text = _DEFINITION.sub(r"\1", text)
+            text = DEFINITION.sub(r"\1", text)
         found[name] = short_hash(text, 32)
     return found
 

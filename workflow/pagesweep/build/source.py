@@ -16,7 +16,7 @@ from pagesweep.host import process
 from pagesweep.host.locks import machine
 from pagesweep.progress import working
 from pagesweep.study.held import Held, request
-from pagesweep.study.sections import Postgres
+from pagesweep.study.sections import Postgres, has_makefile
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Pinned:
 
     section: Postgres
     resolved: str
+    extensions: tuple["Pinned", ...] = ()
 
     @property
     def key(self) -> str:
@@ -49,7 +50,8 @@ def pin(section: Postgres, held: Held) -> Pinned:
             elif section.git:
                 wanted = _find_commit(section.git, wanted)
         held.note(section, wanted)
-    return Pinned(section, held.resolved(section) or "")
+    extensions = tuple(pin(one, held) for one in section.extension_sources)
+    return Pinned(section, held.resolved(section) or "", extensions)
 
 
 def ensure_source(pinned: Pinned) -> Path:
@@ -57,23 +59,48 @@ def ensure_source(pinned: Pinned) -> Path:
 
     def make(folder: Path) -> dict[str, Any]:
         tree = folder / "tree"
-        if section.git:
-            _check_out(section.git, pinned.resolved, tree)
-        elif section.path and Path(section.path.path).is_dir():
-            _copy_tree(Path(section.path.path), tree)
+        if section.patches:  # copying is quicker than unpacking anew for each edit of a patch
+            stock = Pinned(section.model_copy(update={"patches": ()}), pinned.resolved)
+            shutil.copytree(ensure_source(stock), tree, symlinks=True)
+            for patch in section.patches:
+                _apply(patch.unchanged(), tree)
         else:
-            tarball = Path(section.path.path) if section.path else fetch_release(pinned.resolved)[1]
-            _unpack(tarball, tree)
-        if section.path:
-            section.path.unchanged()
-        _check_tree(tree, pinned)
-        for patch in section.patches:
-            _apply(patch.unchanged(), tree)
+            _fetch(pinned, tree)
+            _check_tree(tree, pinned)
         return {}
 
     entry = cache.entry("sources", pinned.key)
     entry.ensure(make)
     return entry.folder / "tree"
+
+
+def ensure_extension(pinned: Pinned) -> Path:
+    def make(folder: Path) -> dict[str, Any]:
+        _fetch(pinned, folder / "tree")
+        if not has_makefile(folder / "tree"):
+            raise PagesweepError(
+                f"postgres.extensions: {pinned.describe()} has no Makefile at its top. Name a "
+                "PGXS extension; for one in a subfolder, use `path`."
+            )
+        return {}
+
+    entry = cache.entry("sources", f"extension-{pinned.key}")
+    entry.ensure(make)
+    return entry.folder / "tree"
+
+
+def _fetch(pinned: Pinned, tree: Path) -> None:
+    section = pinned.section
+    if section.git:
+        _check_out(section.git, pinned.resolved, tree)
+    elif section.path and Path(section.path.path).is_dir():
+        _copy_tree(Path(section.path.path), tree)
+    else:
+        _unpack(
+            Path(section.path.path) if section.path else fetch_release(pinned.resolved)[1], tree
+        )
+    if section.path:
+        section.path.unchanged()
 
 
 def knows_setting(tree: Path, name: str) -> bool:
@@ -138,7 +165,7 @@ def _find_commit(url: str, ref: str) -> str:
         if name in found:
             return str(found[name])
     raise PagesweepError(
-        f"postgres.ref: {url} has no branch or tag {ref}. Name one, or a commit by all 40 digits."
+        f"postgres: {url} has no branch or tag {ref}. Name one in `ref`, or a commit by 40 digits."
     )
 
 

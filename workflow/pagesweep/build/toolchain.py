@@ -18,13 +18,18 @@ from pagesweep.progress import working
 
 SPECIFICATION = ROOT / "envs/toolchain.yaml"
 _SYSTEM_TOOLS = ("gcc", "make", "bison", "flex", "perl", "ar")
-_CONDA_PREFIX = "x86_64-conda-linux-gnu-"
+CONDA_PREFIX = "x86_64-conda-linux-gnu-"
 
 
 @dataclass(frozen=True)
 class Toolchain:
     compiler: Path
     path: str  # the PATH of a build
+    libraries: Path | None = None  # those of its own that a build may load
+
+    def environment(self) -> dict[str, str]:
+        found = {"LD_LIBRARY_PATH": str(self.libraries)} if self.libraries else {}
+        return {"PATH": self.path, "LC_ALL": "C", **found}
 
     def describe(self) -> str:
         return _first_line(self.compiler)
@@ -52,13 +57,14 @@ def _manager() -> str | None:
     return next((path for path in (*found, *known) if path and Path(path).exists()), None)
 
 
-def _uses_conda(choice: str) -> bool:
+def uses_conda(choice: str) -> bool:
     fits = os.uname().machine == "x86_64"
     return choice == "conda" or (choice == "auto" and fits and _manager() is not None)
 
 
-def _packages() -> list[str]:
-    return list(yaml.safe_load(SPECIFICATION.read_text())["dependencies"])
+@functools.cache
+def packages(specification: Path) -> list[str]:
+    return list(yaml.safe_load(specification.read_text())["dependencies"])
 
 
 def _system_compiler() -> Path:
@@ -67,14 +73,14 @@ def _system_compiler() -> Path:
 
 def toolchain_key(choice: str) -> str:
     """Tells toolchains apart without making one."""
-    if _uses_conda(choice):
-        return f"conda-{short_hash(_packages(), 8)}"
+    if uses_conda(choice):
+        return f"conda-{short_hash(packages(SPECIFICATION), 8)}"
     found = shutil.which("gcc")
     return f"system-{short_hash(found and _first_line(_system_compiler()), 8)}"
 
 
 def toolchain_problem(choice: str) -> str | None:
-    if _uses_conda(choice):
+    if uses_conda(choice):
         if os.uname().machine != "x86_64":
             return "postgres.toolchain: the conda toolchain is for x86-64. Use `system`."
         if _manager() is None and _conda_entry().facts() is None:
@@ -99,21 +105,25 @@ def _conda_entry() -> cache.Entry:
 def ensure_toolchain(choice: str) -> Toolchain:
     if problem := toolchain_problem(choice):
         raise PagesweepError(problem)
-    if not _uses_conda(choice):
+    if not uses_conda(choice):
         return Toolchain(_system_compiler(), process.plain_environment()["PATH"])
     entry = _conda_entry()
     entry.ensure(_create)
     tools = entry.folder / "env/bin"
-    return Toolchain(tools / f"{_CONDA_PREFIX}gcc", f"{tools}:/usr/bin:/bin")
+    return Toolchain(tools / f"{CONDA_PREFIX}gcc", f"{tools}:/usr/bin:/bin")
+
+
+def create_environment(prefix: Path, specification: Path) -> None:
+    command = [_manager() or "conda", "create", "--yes", "--quiet", "--prefix", str(prefix)]
+    command += ["--override-channels", "--channel", "conda-forge", *packages(specification)]
+    process.run(command, env=dict(os.environ), cwd=prefix.parent)
 
 
 def _create(folder: Path) -> dict[str, Any]:
     tools = folder / "env/bin"
-    command = [_manager() or "conda", "create", "--yes", "--quiet", "--prefix", str(tools.parent)]
     with working("Installing the toolchain from conda-forge"):
-        channels = ["--override-channels", "--channel", "conda-forge"]
-        process.run([*command, *channels, *_packages()], env=dict(os.environ), cwd=folder)
+        create_environment(tools.parent, SPECIFICATION)
     for name in ("ar", "ld", "nm", "ranlib", "strip"):
         if not (tools / name).exists():
-            (tools / name).symlink_to(_CONDA_PREFIX + name)
+            (tools / name).symlink_to(CONDA_PREFIX + name)
     return {}

@@ -6,12 +6,13 @@ import signal
 from dataclasses import dataclass
 from pathlib import Path
 
+from pagesweep.build.libraries import added_flags
 from pagesweep.build.toolchain import Toolchain
 from pagesweep.errors import PagesweepError
 from pagesweep.files import RESOURCES
 from pagesweep.host import process
 from pagesweep.progress import log
-from pagesweep.study.sections import Postgres
+from pagesweep.study.sections import LIBRARIES, Postgres
 
 # Every variant is built for this prefix and then moved, so that none differs by its path.
 PREFIX = "/usr/local/pgsql"
@@ -55,13 +56,15 @@ class Tree:
         wrapper.chmod(0o755)
 
     def environment(self, **extra: str) -> dict[str, str]:
-        return {"PATH": f"{self.work}/bin:{self.toolchain.path}", "LC_ALL": "C", **extra}
+        path = f"{self.work}/bin:{self.toolchain.path}"
+        return self.toolchain.environment() | {"PATH": path, **extra}
 
     def configure(self, data_block: int, wal_block: int, *, remember: bool = False) -> None:
         """With `remember`, what configure found out about the compiler is not tested again."""
         answers = self.work / "answers"
         sizes = [f"--with-blocksize={data_block >> 10}", f"--with-wal-blocksize={wal_block >> 10}"]
-        flags = [f"--prefix={PREFIX}", *_FLAGS, *self.section.configure, *sizes]
+        flags = [f"--prefix={PREFIX}", *_FLAGS, *added_flags(self.section)]
+        flags += [*self.section.configure, *sizes]
         # A cache named on the command line would be compiled into the binaries with it.
         site = self.work / "site"
         site.write_text(f"cache_file={answers}\n" if remember else "")
@@ -95,6 +98,7 @@ class Tree:
         if done.returncode:
             raise PagesweepError(
                 f"{command[0]} failed for {self.section.label}. Check its `patches`, `configure` "
-                f"and `cflags`; flags that need a library need `toolchain: system`.\n"
+                f"and `cflags`. The conda toolchain has only {', '.join(LIBRARIES)}; any other "
+                "library needs `toolchain: system`, and that needs each library's headers.\n"
                 + process.tail(done.stdout)
             )

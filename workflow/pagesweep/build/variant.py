@@ -1,6 +1,6 @@
 """Compiled variants in the cache."""
 
-import contextlib
+import functools
 import hashlib
 import shutil
 import time
@@ -9,13 +9,21 @@ from pathlib import Path
 from typing import Any
 
 from pagesweep import cache
-from pagesweep.build.source import Pinned, ensure_source
-from pagesweep.build.toolchain import ensure_toolchain, toolchain_key, workshop
-from pagesweep.build.tree import MAKEFILE, Tree
+from pagesweep.build import libraries
+from pagesweep.build.modules import PGXS, ensure_modules, keep_pgxs, merge
+from pagesweep.build.objects import OBJECTS, keep_objects
+from pagesweep.build.source import Pinned
+from pagesweep.build.workbench import (
+    compile_variant,
+    link_equal_files,
+    part_entry,
+    server_of,
+    workbench,
+)
+from pagesweep.build.workbench import family as family
 from pagesweep.errors import PagesweepError
-from pagesweep.files import file_sha256, short_hash
+from pagesweep.files import file_sha256
 from pagesweep.host import process
-from pagesweep.progress import log, working
 
 CLIENTS = ("pgbench", "psql", "pg_restore")
 
@@ -29,51 +37,62 @@ class Build:
     sha256: str  # over every installed executable and library
 
 
-def family(pinned: Pinned) -> str:
-    """Names the variants that differ in their sizes alone."""
-    section = pinned.section
-    how = [section.configure, section.cflags.split(), sorted(section.contrib)]
-    how += [[toolchain_key(section.toolchain), str(section.reuse_objects), file_sha256(MAKEFILE)]]
-    return f"{pinned.resolved[:12]}-{short_hash([pinned.key, how])}"
-
-
 def build_entry(pinned: Pinned, data_block: int, wal_block: int) -> cache.Entry:
     return cache.entry("builds", f"{family(pinned)}-d{data_block >> 10}-w{wal_block >> 10}")
 
 
 def ensure_build(pinned: Pinned, data_block: int, wal_block: int) -> Build:
-    def make(folder: Path) -> dict[str, Any]:
-        # Imported here, since every trial passes through this module and few have to compile.
-        from pagesweep.build.sharing import SharedTree, Unsafe
+    def add_modules(folder: Path) -> dict[str, Any]:
+        server = _ensure_server(pinned, data_block, wal_block)
+        began = time.monotonic()
+        merge([server.folder, *ensure_modules(pinned, data_block, wal_block)], folder)
+        libraries.bundle(folder, libraries.toolchain_for(pinned.section))
+        return _facts(folder, server.compiler, server.seconds + time.monotonic() - began)
 
-        section = pinned.section
-        source, toolchain = ensure_source(pinned), ensure_toolchain(section.toolchain)
-        work = cache.Entry(workshop() / "work" / family(pinned))
-        tree = SharedTree(Tree(work.folder, section, toolchain), source)
-        blocks = f"{data_block >> 10} kB data and {wal_block >> 10} kB WAL blocks"
-        with work.lock(), working(f"Compiling {section.label} with {blocks}"):
-            began = time.monotonic()
-            work.folder.mkdir(exist_ok=True)
-            try:
-                if not section.reuse_objects:
-                    raise Unsafe("reuse_objects is false")
-                tree.resize(data_block, wal_block, folder)
-            except Unsafe as reason:
-                log(f"Compiling everything, because {reason}.")
-                tree.start(data_block, wal_block, folder)
-            if not section.reuse_objects:
-                work.remove()
-        check_sizes(folder, data_block, wal_block)
-        _link_equal_files(folder, family(pinned))
-        return {
-            "version": process.run([folder / "bin/postgres", "--version"]).split()[2],
-            "compiler": toolchain.describe(),
-            "seconds": round(time.monotonic() - began, 1),
-            "sha256": binaries_sha256(folder),
-        }
-
+    if not _has_modules(pinned):
+        return _ensure_server(pinned, data_block, wal_block)
     entry = build_entry(pinned, data_block, wal_block)
+    return Build(entry.folder, **entry.ensure(add_modules))
+
+
+def _has_modules(pinned: Pinned) -> bool:
+    return bool(pinned.section.contrib or pinned.extensions)
+
+
+def _ensure_server(pinned: Pinned, data_block: int, wal_block: int) -> Build:
+    def make(folder: Path) -> dict[str, Any]:
+        wanted = [(OBJECTS, keep_objects)] * (pinned.section.layouts == "shuffled")
+        wanted += [(PGXS, keep_pgxs)] * _has_modules(pinned)
+        with workbench(pinned) as tree:
+            began, toolchain = time.monotonic(), tree.tree.toolchain
+            compile_variant(pinned, tree, data_block, wal_block, folder)
+            libraries.bundle(folder, toolchain)
+            check_sizes(folder, data_block, wal_block)
+            # Now, since a tree that shares no objects forgets this variant with the next.
+            for name, keep in wanted:
+                if snapshot := tree.snapshot(data_block, wal_block):
+                    part = part_entry(pinned, data_block, wal_block, name)
+                    part.ensure(functools.partial(keep, snapshot))
+        link_equal_files(folder, family(server_of(pinned)))
+        return _facts(folder, toolchain.describe(), time.monotonic() - began)
+
+    entry = build_entry(server_of(pinned), data_block, wal_block)
     return Build(entry.folder, **entry.ensure(make))
+
+
+def _facts(folder: Path, compiler: str, seconds: float) -> dict[str, Any]:
+    return {
+        "version": _ask(folder, "--version")[2],
+        "compiler": compiler,
+        "seconds": round(seconds, 1),
+        "sha256": binaries_sha256(folder),
+    }
+
+
+def _ask(build: Path, *question: str) -> list[str]:
+    # From inside the folder, since a colon in its path would split LD_LIBRARY_PATH.
+    env = process.plain_environment(LD_LIBRARY_PATH="lib")
+    return process.run([build.absolute() / "bin/postgres", *question], cwd=build, env=env).split()
 
 
 def ensure_clients(pinned: Pinned, data_block: int, wal_block: int) -> Path:
@@ -86,6 +105,8 @@ def ensure_clients(pinned: Pinned, data_block: int, wal_block: int) -> Path:
             for pattern in patterns:
                 for file in (build.folder / part).glob(pattern):
                     shutil.copy2(file, folder / part)
+        if libraries.key(pinned.section):
+            libraries.bundle(folder, libraries.toolchain_for(pinned.section))
         return {}
 
     entry = cache.entry("clients", family(pinned))
@@ -96,8 +117,7 @@ def ensure_clients(pinned: Pinned, data_block: int, wal_block: int) -> Path:
 def check_sizes(folder: Path, data_block: int, wal_block: int) -> None:
     """make can succeed and still install another size, so ask the binary."""
     for name, size in (("block_size", data_block), ("wal_block_size", wal_block)):
-        ask = ["-C", name, "-D", str(folder), "--config-file=/dev/null"]
-        answer = process.run([folder / "bin/postgres", *ask]).split()[-1]
+        answer = _ask(folder, "-C", name, "-D", ".", "--config-file=/dev/null")[-1]
         if answer != str(size):
             raise PagesweepError(
                 f"The build reports {name} = {answer}, not {size}. Check that no patch fixes the "
@@ -114,18 +134,3 @@ def binaries(folder: Path) -> dict[str, str]:
 def binaries_sha256(folder: Path) -> str:
     listing = "".join(f"{digest}  {name}\n" for name, digest in binaries(folder).items())
     return hashlib.sha256(listing.encode()).hexdigest()
-
-
-def _link_equal_files(folder: Path, name: str) -> None:
-    """Most files are the same in every variant, and need to be on disk once."""
-    others = [one for one in cache.entries(cache.root(), "builds") if one.folder != folder]
-    first = next((one for one in others if one.folder.name.startswith(name) and one.facts()), None)
-    if first is None:
-        return
-    for path in list(cache.walk(folder)):
-        twin = first.folder / path.relative_to(folder)
-        with contextlib.suppress(OSError):
-            if not path.is_symlink() and twin.read_bytes() == path.read_bytes():
-                link = path.with_name(f"{path.name}.link")
-                link.hardlink_to(twin)
-                link.replace(path)

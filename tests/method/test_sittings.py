@@ -102,7 +102,7 @@ def test_a_short_write_run_starts_in_the_steady_state(here, size):
         found[trial.cell.workload.start] = values(json.loads(path.read_text()))
     steady, cold = found["steady"], found["cold"]
     assert steady["hot_update_ratio"] > 0.98 > cold["hot_update_ratio"]
-    assert steady["buffer_misses_per_tx"] < 0.02 < cold["buffer_misses_per_tx"]
+    assert steady["buffer_misses_per_tx"] < cold["buffer_misses_per_tx"] / 5
 
 
 def _clients(run):

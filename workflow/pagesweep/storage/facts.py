@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pagesweep.core.units import spell_size
 from pagesweep.errors import PagesweepError
+from pagesweep.files import short_hash
 from pagesweep.storage import devices, zfs
 from pagesweep.storage.devices import Device
 from pagesweep.storage.mounts import filesystem_type, mount_of
@@ -48,7 +49,16 @@ def of_devices(found: list[Device]) -> dict[str, str]:
             "write_cache": disk.read("queue/write_cache"),
         }.items():
             columns.setdefault(name, []).append(value or "unknown")
+    # A device's name may change with a reboot. Its serial number stays, but is not for posting.
+    if serials := sorted({serial for device in found if (serial := _serial(device.disk))}):
+        columns["device_id"] = [short_hash(serials, 8)]
     return {name: ", ".join(dict.fromkeys(values)) for name, values in columns.items()}
+
+
+def _serial(disk: Device) -> str:
+    return next(
+        filter(None, map(disk.read, ("wwid", "device/wwid", "serial", "device/serial"))), ""
+    )
 
 
 def recordsize(folder: Path) -> int | None:

@@ -11,10 +11,13 @@ from pathlib import Path
 from pagesweep import storage
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.turns import Turns
+from pagesweep.build.flags import build_notices
+from pagesweep.build.layouts import ensure_objects, link_shuffled
+from pagesweep.build.libraries import added_flags
 from pagesweep.core.record import FORMAT, BuildFacts, Record, Regime
 from pagesweep.core.units import MB
 from pagesweep.errors import Unsupported
-from pagesweep.files import file_sha256
+from pagesweep.files import file_sha256, short_hash
 from pagesweep.host import memory
 from pagesweep.host.account import home_parent
 from pagesweep.host.cpus import CpuSets, Topology, confined
@@ -48,9 +51,16 @@ class Member:
         cell = self.trial.cell
         self.path = self.trial.record(self.plan.folder)
         self.programs = ensure_programs(self.plan, cell)
+        if cell.shuffled:
+            ensure_objects(self.programs.pinned, cell.variant.data_block, cell.variant.wal_block)
         cell.workload.prepare()
         copies = self.plan.study.datasets == "copy"
         self.dataset = ensure_dataset(self.programs, cell, self.scratch) if copies else None
+
+    @property
+    def layout(self) -> str:
+        """Its own for each cell, or builds that are nearly alike would share their luck."""
+        return short_hash([self.plan.study.seed, self.trial.key], 8)
 
     def measure(self, turns: Turns, topology: Topology) -> None:
         cell = self.trial.cell
@@ -87,6 +97,9 @@ class Member:
             )
             where = programs.build.folder, programs.clients, volume.data, volume.wal
             cluster = stack.enter_context(cluster_of(*where, raw / "server.log"))
+            if cell.shuffled:
+                sizes = cell.variant.data_block, cell.variant.wal_block
+                link_shuffled(programs.pinned, *sizes, self.layout, cluster.home / "bin/postgres")
 
             def start_afresh() -> None:
                 turns.meet()
@@ -112,6 +125,9 @@ class Member:
         record, workload = self.record, self.trial.cell.workload
         with self.bench(self._raw, turns, topology) as bench:
             cluster, volume = bench.cluster, bench.volume
+            if self.trial.cell.shuffled:
+                record["layout"] = self.layout
+            bench.warn(*build_notices(self.programs.pinned.section))
             if bench.cpus:
                 record["cpus"] = bench.cpus.spelt()
             bench.warn(
@@ -229,9 +245,11 @@ def _build_facts(programs: Programs) -> BuildFacts:
     section, build = programs.pinned.section, programs.build
     return {
         "version": build.version,
-        "source": programs.pinned.describe(),
+        "source": ", with ".join(
+            one.describe() for one in (programs.pinned, *programs.pinned.extensions)
+        ),
         "patches": [f"{Path(one.path).name} (sha256 {one.sha256})" for one in section.patches],
-        "configure": list(section.configure),
+        "configure": [*added_flags(section), *section.configure],
         "cflags": section.cflags,
         "compiler": build.compiler,
         "sha256": build.sha256,

@@ -34,7 +34,11 @@ class Lettering(Text):
 
     def draw(self, renderer: RendererBase) -> None:
         is_svg = self.figure.canvas.get_default_filetype() == "svg"
-        if self.get_rotation() or not self.get_visible() or not (is_svg or isinstance(renderer, RendererAgg)):
+        if (
+            self.get_rotation()
+            or not self.get_visible()
+            or not (is_svg or isinstance(renderer, RendererAgg))
+        ):
             super().draw(renderer)
             return
         x, y = self.get_transform().transform(self.get_position())

@@ -150,7 +150,11 @@ class Page:
         return top
 
     def boxes(
-        self, boxes: Iterable[tuple[Box, str]], edge: str = "none", line: float = 0.6, hatch: str = ""
+        self,
+        boxes: Iterable[tuple[Box, str]],
+        edge: str = "none",
+        line: float = 0.6,
+        hatch: str = "",
     ) -> None:
         """Rectangles with their colours, in one artist because that is far quicker."""
         corners, colours = [], []

@@ -94,7 +94,9 @@ def test_a_script_that_writes_in_secret_is_stopped(here):
 def test_a_short_write_run_starts_in_the_steady_state(here, size):
     writes = {"name": "w", "kind": "pgbench", "script": "simple-update", "scale": 1}
     writes |= {"warmup": 0, "duration": 1}
-    plan = plan_of(study(writes, writes | {"name": "c", "start": "cold"}, grid={"data_block": size}))
+    plan = plan_of(
+        study(writes, writes | {"name": "c", "start": "cold"}, grid={"data_block": size})
+    )
     found = {}
     for trial in plan.trials():
         measure(plan, trial, scratch_parent(), lambda: True)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pagesweep.bench.relations import Sizes, read_sizes, relation_parts
 from pagesweep.bench.turns import Turns
 from pagesweep.core.record import Details, Measurement, Notice, QueryResult, Status
 from pagesweep.core.units import MB
@@ -37,6 +38,7 @@ class Bench:
     cpus: CpuSets | None = None
     details: Details = field(default_factory=Details)
     stolen_share: float = 0  # the most of any watched part
+    afterwards: list[Callable[[], None]] = field(default_factory=list)
 
     @property
     def devices(self) -> tuple[str, ...]:
@@ -91,14 +93,23 @@ class Bench:
         self.cluster.abandon()
         self.start_afresh()
 
+    def run_afterwards(self) -> None:
+        """What must wait until all else has been measured. It may leave the server stopped."""
+        while self.afterwards:
+            self.afterwards.pop(0)()
+
     def add_sizes(self) -> None:
+        """Also of each relation, unless a run has told how they grew."""
         with self.cluster.connect() as connection:
             for metric, size in statistics.sizes(connection).items():
                 self.add(metric, size)
+            if "relations" not in self.details:
+                sizes = read_sizes(connection)
+                self.details["relations"] = relation_parts(sizes, sizes)
 
     def counters(self) -> Counters:
         with self.monitor() as monitor:
-            found = statistics.read_counters(monitor)
+            found = statistics.read_counters(monitor, self.cluster.database)
         data, wal = self.volume.data_devices, self.volume.wal_devices
         groups = {"device": self.own_devices if data and wal else ()}
         if data and wal and set(data).isdisjoint(wal) and self.own_devices:
@@ -113,6 +124,10 @@ class Bench:
         """Reading these touches the workload's database, so read them outside of `counters`."""
         with self.cluster.connect() as connection:
             return statistics.read_table_counters(connection)
+
+    def relation_sizes(self) -> Sizes:
+        with self.cluster.connect() as connection:
+            return read_sizes(connection)
 
     def note_reads(self, used: Counters) -> None:
         read = used["device_read_bytes"]

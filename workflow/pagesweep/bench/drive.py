@@ -1,10 +1,13 @@
 """One run of pgbench: alone or in turns, and with its checkpoints."""
 
+import contextlib
+import time
 from dataclasses import dataclass
 
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.checkpoints import CheckpointLog, Cycles, Requests
 from pagesweep.bench.series import Phase, Sampler
+from pagesweep.bench.watch import Watch
 from pagesweep.errors import PagesweepError
 from pagesweep.host.process import core_count
 from pagesweep.postgres.pgbench import Pacer, run_pgbench
@@ -41,6 +44,7 @@ def drive(
     cycles: Cycles | None = None,
     warming: int = 0,
     turn: float | None = None,
+    watch: Watch | None = None,
 ) -> Phase:
     """One run of pgbench, for `limit` seconds or up to pgbench's own option for a limit.
 
@@ -50,12 +54,15 @@ def drive(
     log, sampler = CheckpointLog(cluster.log), Sampler(bench.devices)
     requests = Requests(cluster, cycles) if cycles and not cycles.timed else None
     timer = cycles if cycles and cycles.timed else None
+    connecting = 0.0  # where that is part of the run
 
     def tick(elapsed: float) -> bool:
+        if watch:
+            watch.tick(elapsed)
         if not bench.turns.shared:  # it reads the whole machine
             sampler.tick(elapsed)
         if requests:
-            requests.tick(elapsed)
+            requests.tick(connecting + elapsed)
         return timer is not None and elapsed > 1 and len(log.starts()) >= timer.count
 
     # The server's timer ends such a run; the limit only guards against a stuck checkpointer.
@@ -63,18 +70,33 @@ def drive(
     our_clock = seconds is not None and (load.connect_first or bench.turns.shared)
 
     def pace(pacer: Pacer) -> None:
+        nonlocal connecting
+        if our_clock:
+            pacer.await_clients(load.clients)
+        elif watch:
+            began = time.monotonic()
+            tick(0)
+            pacer.await_clients(load.clients)
+            connecting = time.monotonic() - began
+        if watch:
+            watch.begin(pacer.pid)
+            pacer.before_end = watch.stop
         if not our_clock or seconds is None:
-            return pacer.run(tick)
-        pacer.await_clients(load.clients)
-        if turn:
-            return pacer.take_turns(tick, seconds, turn, bench.turns.wait)
-        return pacer.run(tick, seconds)
+            pacer.run(tick)
+        elif turn:
+            pacer.take_turns(tick, seconds, turn, bench.turns.wait)
+        else:
+            pacer.run(tick, seconds)
+        if watch:
+            watch.end()
 
     # Variants get the same keys in a round, but no run may replay those of an earlier one.
     seed = f"--random-seed={2 * bench.round + bool(warming) + (max(0, warming - 1) << 32)}"
     length = limit if isinstance(limit, str) else f"--time={_NEVER if our_clock else seconds}"
     arguments = [seed, length, *load.command()]
-    run = run_pgbench(cluster, arguments, bench.raw / "pgbench.txt", tick, load.logs_one_in, pace)
+    transcript = bench.raw / "pgbench.txt"
+    with watch.sampling() if watch else contextlib.nullcontext():
+        run = run_pgbench(cluster, arguments, transcript, tick, load.logs_one_in, pace)
     starts = [start - run.latencies.began for start in log.starts()]
     regular = requests.finish() if requests else True
     if timer:

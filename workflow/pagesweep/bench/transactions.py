@@ -7,8 +7,10 @@ from collections.abc import Callable
 from pagesweep.bench.bench import Bench, difference
 from pagesweep.bench.checkpoints import Cycles
 from pagesweep.bench.drive import Load, drive
+from pagesweep.bench.relations import relation_parts
 from pagesweep.bench.series import Phase, drift, write_series
 from pagesweep.bench.warmup import Warmup
+from pagesweep.bench.watch import Watch
 from pagesweep.core.metrics import COUNTERS, METRICS
 from pagesweep.host.process import core_count
 from pagesweep.postgres.statistics import Counters
@@ -21,19 +23,24 @@ def counted(
     bench: Bench, run: Callable[[], Phase], *, whole_cycles: bool = False
 ) -> tuple[Phase, Counters]:
     """Count a run's bytes. Unless it is whole cycles, add what it left to the next checkpoint."""
-    tables, before = bench.table_counters(), bench.counters()
+    sizes, tables, before = bench.relation_sizes(), bench.table_counters(), bench.counters()
     with bench.watched():
         phase = run()
         at_end = bench.counters()
         used = difference(before, at_end)
         bench.turns.meet()
+        tables_at_end, grown = bench.table_counters(), bench.relation_sizes()
         if not whole_cycles:
             bench.checkpoint()
             deferred = difference(at_end, closed := bench.counters())
             totals = difference(before, closed)
             used |= {name: totals[name] for name in used if name.endswith("_write_bytes")}
             used["deferred_write_bytes"] = deferred["device_write_bytes"]
-    used |= difference(tables, bench.table_counters())
+    used |= difference(tables, tables_at_end)
+    if (finished := used["autovacuums"]) is not None:  # a long one may outlast the whole window
+        used["autovacuums"] = finished + (tables_at_end["autovacuums_running"] or 0)
+    used["growth_bytes"] = sum(grown.values()) - sum(sizes.values())
+    bench.details["relations"] = relation_parts(sizes, grown)
     bench.note_reads(used)
     _check_client(bench, phase)
     return phase, used
@@ -50,20 +57,23 @@ def measure_timed(
     before_window: Callable[[], None] = lambda: None,
     steady: bool = False,
     until_level: bool = False,
-) -> None:
-    """`until_level` goes on warming up while the data still changes its state."""
+) -> float:
+    """Returns the tps. `until_level` goes on warming up while the data still changes its state."""
     wanted = Warmup(warmup_load, warmup, steady, until_level)
     warm, turn = wanted.run(bench, duration, cycles, before_window)
+    watch = Watch(bench, load.clients)
     timed, used = counted(
         bench,
-        lambda: drive(bench, load, duration, cycles=cycles, turn=turn),
+        lambda: drive(bench, load, duration, cycles=cycles, turn=turn, watch=watch),
         whole_cycles=bool(cycles),
     )
     rows = timed.rows()
     write_series(bench.raw / "series.csv", warm, rows)
-    _add_measurements(bench, timed, used)
+    _add_measurements(bench, timed, used | watch.counters(timed.run))
+    watch.record_waits(timed.run, paced=bool(load.rate))
     bench.warn(*drift([row["tps"] for row in rows], cycles.count if cycles else None))
     _check_run(bench, load, timed, used)
+    return timed.run.summary.tps
 
 
 def add_counters(bench: Bench, used: Counters, step: str = "", per: int | None = None) -> None:
@@ -85,7 +95,7 @@ def _add_measurements(bench: Bench, timed: Phase, used: Counters) -> None:
     complete = latencies.one_in == 1 and not bench.turns.shared
     bench.add("latency_max_ms", latencies.longest / 1000 if complete else None)
     bench.add("checkpoints", len(timed.checkpoints))
-    window = used | {"transactions": summary.transactions}
+    window = used | {"transactions": summary.transactions, "failed": summary.failed}
     for name, metric in METRICS.items():
         if metric.derive:
             bench.add(name, metric.derive(window))

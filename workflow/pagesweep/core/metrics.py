@@ -121,14 +121,14 @@ METRICS = {
         "µs",
         "lower",
         "cpu",
-        derive=share("server_cpu_us", "cpu_transactions"),
+        derive=share("server_cpu_us", "transactions"),
     ),
     "client_cpu_us_per_tx": Metric(
         "pgbench's CPU per transaction",
         "µs",
         None,  # the same program drives every variant
         "cpu",
-        derive=share("client_cpu_us", "cpu_transactions"),
+        derive=share("client_cpu_us", "transactions"),
     ),
     # Fewer may only mean that commits queued for longer, and shared one.
     "wal_writes_per_tx": Metric(

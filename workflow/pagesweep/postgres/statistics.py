@@ -2,17 +2,35 @@
 
 import time
 
+from psycopg import sql
+
 from pagesweep.errors import PagesweepError
 from pagesweep.postgres.cluster import DATABASE, Connection
 
 Counters = dict[str, float | None]
 
+WAL_POSITION = "SELECT pg_current_wal_insert_lsn() - '0/0'"
+
+_COUNTED = "current_setting('track_counts')::bool"
+# With the other methods a write syncs itself, and the server counts no sync.
+_SYNCS = "current_setting('wal_sync_method') NOT IN ('open_sync', 'open_datasync')"
 _BLOCK = "current_setting('block_size')::bigint"
 _PATIENCE = 60
+# Of the user's tables and their TOAST tables. The view pg_stat_all_tables takes far longer.
+_OF_TABLES = f"""
+    SELECT {_COUNTED}, sum(pg_stat_get_tuples_updated(oid)),
+        sum(pg_stat_get_tuples_hot_updated(oid)), sum(pg_stat_get_autovacuum_count(oid)),
+        (SELECT count(*) FROM pg_stat_progress_vacuum p JOIN pg_stat_activity USING (pid)
+            WHERE backend_type = 'autovacuum worker' AND p.datname = current_database()
+                AND relid >= 16384)
+    FROM pg_class WHERE relkind IN ('r', 'm', 't') AND oid >= 16384"""
 
 
-def queries(major: int) -> dict[str, str | None]:
-    """The query for each counter; None where this version does not have it."""
+def queries(major: int, database: str = DATABASE) -> dict[str, str | None]:
+    """The query for each counter; None where this version does not have it.
+
+    It gives no row where a setting keeps the server from counting.
+    """
     io = "FROM pg_stat_io WHERE object"
     if major >= 18:
         data = f"SELECT sum(write_bytes) + sum(extend_bytes) {io} = 'relation'"
@@ -21,15 +39,21 @@ def queries(major: int) -> dict[str, str | None]:
     else:  # extending a file counts in buffers_backend
         buffers = "buffers_checkpoint + buffers_clean + buffers_backend"
         data = f"SELECT ({buffers}) * {_BLOCK} FROM pg_stat_bgwriter"
-    database = f"FROM pg_stat_database WHERE datname = '{DATABASE}'"
+    if major >= 18:  # the context `init` is the zero-filling of new segments
+        wal = f"(SELECT sum(writes), sum(fsyncs) {io} = 'wal' AND context = 'normal')"
+    else:
+        wal = "(SELECT wal_write, wal_sync FROM pg_stat_wal)"
+    own = f"FROM pg_stat_database WHERE datname = {sql.quote(database)} AND {_COUNTED}"
     return {
-        "wal_bytes": "SELECT pg_current_wal_insert_lsn() - '0/0'",
+        "wal_bytes": WAL_POSITION,
         "full_page_images": "SELECT wal_fpi FROM pg_stat_wal",
         "pg_wal_write_bytes": f"SELECT sum(write_bytes) {io} = 'wal'" if major >= 18 else None,
         "pg_data_write_bytes": data,
-        "hit_bytes": f"SELECT blks_hit * {_BLOCK} {database}",
-        "missed_bytes": f"SELECT blks_read * {_BLOCK} {database}",
-        "buffer_misses": f"SELECT blks_read {database}",
+        "hit_bytes": f"SELECT blks_hit * {_BLOCK} {own}",
+        "missed_bytes": f"SELECT blks_read * {_BLOCK} {own}",
+        "buffer_misses": f"SELECT blks_read {own}",
+        "wal_writes": f"SELECT writes FROM {wal} w (writes, syncs)",
+        "wal_syncs": f"SELECT syncs FROM {wal} w (writes, syncs) WHERE {_SYNCS}",
     }
 
 
@@ -43,19 +67,23 @@ def await_sessions(monitor: Connection) -> None:
         time.sleep(0.005)
 
 
-def read_counters(monitor: Connection) -> Counters:
+def read_counters(monitor: Connection, database: str = DATABASE) -> Counters:
     """Read through a connection to another database, whose own work then does not count."""
     await_sessions(monitor)
     major = monitor.info.server_version // 10000
-    return {name: number(monitor, sql) if sql else None for name, sql in queries(major).items()}
+    found: Counters = {}
+    for name, query in queries(major, database).items():
+        rows = monitor.execute(query.encode()).fetchall() if query else []
+        found[name] = float(rows[0][0] or 0) if rows else None
+    return found
 
 
 def read_table_counters(connection: Connection) -> Counters:
     """Those that only a session in the workload's own database can see."""
     await_sessions(connection)
-    row = "SELECT sum(n_tup_upd), sum(n_tup_hot_upd) FROM pg_stat_user_tables"
-    updates, hot = connection.execute(row).fetchall()[0]
-    return {"updates": float(updates or 0), "hot_updates": float(hot or 0)}
+    counted, *values = connection.execute(_OF_TABLES).fetchall()[0]
+    names = "updates", "hot_updates", "autovacuums", "autovacuums_running"
+    return {n: float(v or 0) if counted else None for n, v in zip(names, values, strict=True)}
 
 
 def await_checkpointer(monitor: Connection) -> None:
@@ -73,6 +101,7 @@ def sizes(connection: Connection) -> dict[str, float]:
     return {
         "table_bytes": number(connection, f"SELECT sum(pg_table_size(oid)) {tables}"),
         "index_bytes": number(connection, f"SELECT sum(pg_indexes_size(oid)) {tables}"),
+        "database_bytes": number(connection, "SELECT pg_database_size(current_database())"),
     }
 
 

@@ -11,6 +11,7 @@ from pagesweep.bench.drive import Load, drive
 from pagesweep.bench.series import write_series
 from pagesweep.bench.steady import add_spare_segments
 from pagesweep.bench.transactions import add_counters, counted
+from pagesweep.bench.watch import Watch
 from pagesweep.core.main_results import COPY, StepMetric
 from pagesweep.errors import PagesweepError
 from pagesweep.keys.fields import Count
@@ -51,7 +52,9 @@ class Copy(Driven):
         arguments = [f"--file={script}", *(f"--define={k}={v}" for k, v in variables.items())]
         load = Load(arguments, clients, self.threads, "simple")
         turns = f"--transactions={math.ceil(self.files / clients)}"
-        phase, used = counted(bench, lambda: drive(bench, load, turns))
+        watch = Watch(bench, clients)
+        phase, used = counted(bench, lambda: drive(bench, load, turns, watch=watch))
+        watch.record_waits(phase.run, paced=False)
         with cluster.connect() as connection:
             rows = number(connection, "SELECT count(*) FROM bulk")
         if rows != self.files * self.rows:

@@ -26,6 +26,8 @@ class Insert(Timed):
         script = server_file(cluster, "insert.sql", _INSERT + "\n")
         cluster.execute(*_NEW_TABLE)
         self.drive(bench, [f"--file={script}"], lambda: cluster.execute(*_NEW_TABLE))
+        if self.rate:  # without one, a faster variant rightly ends up larger
+            bench.add_sizes()
 
     def estimate(self) -> Needs:
         return Needs(self.run_seconds(), self.run_seconds() * _BYTES_PER_SECOND)

@@ -1,11 +1,14 @@
 """The keys of workloads that pgbench drives for a set time."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
+from pagesweep.bench.after import measure_after
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.checkpoints import SHORTEST_TIMEOUT, Cycles
 from pagesweep.bench.drive import Load
@@ -17,6 +20,12 @@ from pagesweep.workloads.base import Workload
 Protocol = Annotated[
     Literal["simple", "extended", "prepared"], one_of("simple", "extended", "prepared")
 ]
+Afterwards = Annotated[
+    Axis[Annotated[Literal["recovery", "vacuum"], one_of("recovery", "vacuum")]],
+    AfterValidator(lambda given: tuple(sorted(given))),
+]
+
+_AFTER_TPS = 1000  # for the default number of transactions
 
 
 class Driven(Workload):
@@ -54,6 +63,21 @@ class Timed(Driven):
     latency_sample: Annotated[Count, Field(le=1000)] | None = Field(
         None, description="Log one transaction in this many, for very fast runs. Default: all."
     )
+    after: Afterwards | None = Field(
+        None, description="Also time `recovery` from a crash, `vacuum`, or both, for equal work."
+    )
+    after_transactions: Count | None = Field(
+        None,
+        description="That work. Default: `rate`, or else 1,000, for each second of `duration`.",
+    )
+
+    @model_validator(mode="after")
+    def _leaves_work(self) -> Self:
+        if self.after and (self.read_only or self.analytical):
+            raise Problem(("after",), "only transactions that write leave work. Remove this key.")
+        if self.after_transactions and not self.after:
+            raise Problem(("after_transactions",), "does nothing alone. Add `after`, or remove it.")
+        return self
 
     @model_validator(mode="after")
     def _cycles_fit(self) -> Self:
@@ -101,11 +125,11 @@ class Timed(Driven):
         return self.duration
 
     def run_seconds(self) -> float:
-        cycles = self.cycles
+        cycles, runs = self.cycles, self.duration * (1 + len(self.after or ()))
         if not cycles:
-            return self.duration + self.warmup
+            return runs + self.warmup
         least = 2 * cycles.seconds * (self.steady and cycles.timed)
-        return self.duration + cycles.covering(max(self.warmup, least)).duration
+        return runs + cycles.covering(max(self.warmup, least)).duration
 
     def drive(
         self, bench: Bench, arguments: list[str], before_window: Callable[[], None] = lambda: None
@@ -115,7 +139,7 @@ class Timed(Driven):
         load = Load(
             arguments, self.clients[0], self.threads, self.protocol, rate, one_in, bool(self.start)
         )
-        measure_timed(
+        tps = measure_timed(
             bench,
             load,
             warmup_load=replace(load, clients=self.warmup_clients or load.clients),
@@ -126,3 +150,10 @@ class Timed(Driven):
             steady=self.steady,
             until_level=self.steady and self.OWN_DATA,
         )
+        if self.after:
+            work = self.after_transactions or (rate or _AFTER_TPS) * self.duration
+            # A number that the user chose may take its time.
+            longest = math.inf if self.after_transactions else max(60, 10 * self.duration)
+            bench.afterwards.append(
+                partial(measure_after, bench, self.after, load, work, tps, longest)
+            )

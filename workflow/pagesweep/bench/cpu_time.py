@@ -1,0 +1,58 @@
+"""The CPU time of a whole server, and of its load generator, from the kernel."""
+
+import contextlib
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+# What ended children used is given in clock ticks, as user and as system time.
+_ROUNDING = 2 / os.sysconf("SC_CLK_TCK")
+_ATTEMPTS = 20
+
+
+@dataclass(frozen=True)
+class ServerCpu:
+    """Seconds, since the server started."""
+
+    living: dict[int, float]  # by process
+    ended: float
+
+    @classmethod
+    def read(cls, postmaster: int, without: int | None = None) -> "ServerCpu | None":
+        """None if processes kept ending meanwhile: such a one may count twice, or not at all."""
+        for _ in range(_ATTEMPTS):
+            with contextlib.suppress(OSError, psutil.Error):
+                ended = _of_ended_children(postmaster)
+                pids = [pid for pid in (postmaster, *_children(postmaster)) if pid != without]
+                living = {pid: process_seconds(pid) for pid in pids}
+                if ended == _of_ended_children(postmaster):
+                    return cls(living, ended)
+        return None
+
+    def since(self, earlier: "ServerCpu") -> float:
+        return sum(self.living.values()) + self.ended - sum(earlier.living.values()) - earlier.ended
+
+    def rounding_since(self, earlier: "ServerCpu") -> float:
+        """By how many seconds `since` may be off."""
+        exact = self.ended == earlier.ended and earlier.living.keys() <= self.living.keys()
+        return 0 if exact else _ROUNDING
+
+
+def process_seconds(pid: int) -> float:
+    """Of all its threads, to the nanosecond. The clock is what clock_getcpuclockid(3) gives."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
+def _of_ended_children(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+    return (int(fields[13]) + int(fields[14])) * _ROUNDING / 2
+
+
+def _children(pid: int) -> list[int]:
+    try:  # far quicker than a walk over all processes, but not in every kernel
+        return list(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_bytes().split()))
+    except FileNotFoundError:
+        return [child.pid for child in psutil.Process(pid).children()]

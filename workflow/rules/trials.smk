@@ -1,7 +1,8 @@
 # Takes builds and datasets. Makes a record for each trial, with the machine to itself.
 #
 # A record whose trial is finished is restored, not measured. On a cluster the measuring is done in
-# batches, and the two trial rules only fetch the records.
+# batches, and the two trial rules only fetch the records. Under `rounds: auto` they serve only for
+# records that exist or are asked for by their paths.
 
 
 rule measure_oltp:
@@ -57,3 +58,22 @@ rule measure_batch:
         cpus_per_task=-1,
     shell:
         job("measure_batch")
+
+
+rule measure_rounds:
+    """Under `rounds: auto`: batch after batch, until all is settled or the budget is spent."""
+    input:
+        made_once(study.rounds_inputs),
+    output:
+        study.stamp("rounds", "{name}"),
+    log:
+        f"{LOGS}/rounds/{{name}}.log",
+    priority: planned_order
+    conda:
+        PYTHON_ENV
+    threads: lambda wildcards: 1 if study.mode.batched else ALL_CORES
+    resources:
+        runtime=lambda wildcards: study.batch_minutes(wildcards.name),
+        cpus_per_task=-1,
+    shell:
+        job("measure_rounds")

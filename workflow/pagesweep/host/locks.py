@@ -3,12 +3,19 @@
 import contextlib
 import fcntl
 import os
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from pagesweep.progress import say
 
 _held: list[bool] = []
+_waits: list[list[float]] = []  # when each began, and when it ended if it has
+
+
+def seconds_waited() -> float:
+    """For other work, by this process."""
+    return sum((wait[1:] or [time.monotonic()])[0] - wait[0] for wait in _waits)
 
 
 @contextlib.contextmanager
@@ -19,9 +26,12 @@ def locked(path: Path, *, shared: bool = False, waiting: str = "") -> Iterator[N
         try:
             fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
         except BlockingIOError:
+            wait = [time.monotonic()]
             if waiting:
                 say(f"Waiting for {waiting}.")
+                _waits.append(wait)
             fcntl.flock(descriptor, mode)
+            wait.append(time.monotonic())
         yield
 
 

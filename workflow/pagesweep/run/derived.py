@@ -56,6 +56,9 @@ class Seal:
             return seal["basis"], dict(seal["files"])
         return "", {}
 
+    def remove(self) -> None:
+        self._path.unlink(missing_ok=True)
+
     def changed(self) -> list[Path]:
         """The files that are missing, cut or edited."""
         files = ((Path(name), sha256) for name, sha256 in self.read()[1].items())

@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import itertools
 import os
 import shlex
 import shutil
@@ -12,22 +13,27 @@ from functools import cache as once
 from pathlib import Path
 from typing import Any
 
-from pagesweep import cache
+from pagesweep import cache, progress
 from pagesweep.errors import PagesweepError
 from pagesweep.files import ROOT
-from pagesweep.host.locks import locked
+from pagesweep.host.locks import locked, machine
 from pagesweep.progress import say
-from pagesweep.run import checks, derived, state
+from pagesweep.run import checks, derived, looks, publish, setbacks, spending, state
+from pagesweep.run.costs import Costs
 from pagesweep.run.engine import Engine, check_version
 from pagesweep.run.forecast import forecast, missing_stamps
 from pagesweep.run.layout import Layout, Mode
 from pagesweep.run.status import complaints
+from pagesweep.core.grids import grouped
+from pagesweep.run.supervision import Failed, reported
 from pagesweep.study.load import default_study, load_plan, plan_of
 from pagesweep.trial import attempts
 
 # Every live run in a folder shares this lock, which tells Snakemake's own from a stale one.
 ALIVE = Path(".snakemake/pagesweep.alive")
 RUNS = Path(".snakemake/pagesweep-runs")
+
+_NAMED = 5  # of the failures that have one cause
 
 _until_exit = contextlib.ExitStack()
 
@@ -38,6 +44,7 @@ def _plainly() -> Iterator[None]:
     try:
         yield
     except (PagesweepError, OSError) as error:
+        progress.tell("error", text=f"Error: {error}")
         sys.exit(f"Error: {error}")
 
 
@@ -50,7 +57,7 @@ def open_study(workflow: Any) -> Layout:
     given = engine.module_config
     if engine.is_remote:
         run = state.Run.load(str(given["study"]) if given else "*")
-        return Layout(run.plan, lambda _: Mode(run.batched, forcing=bool(run.forced)))
+        return Layout(run.plan, lambda _: Mode(run.batched, bool(run.forced), remote=True))
     if engine.moves_paths():
         raise PagesweepError("The module takes no `prefix`: results go to results/<study>/.")
     plan = plan_of(given) if given else load_plan(_study_file(engine), engine.overrides)
@@ -82,10 +89,18 @@ def _begin(engine: Engine, layout: Layout) -> Mode:
     """Before Snakemake decides what is to do. A dry run decides alike, and changes nothing."""
     call = engine.call()
     layout.check_size(call.forcing)
+    layout.mode = Mode(batched=call.on_cluster, forcing=call.forcing)
     doubted = list(_only_looks_finished(layout)) if layout.plan.folder.exists() else []
     # `all` needs no build once its trials are done, but these targets ask for the cache itself.
     if call.targets & {engine.rule_name("builds"), engine.rule_name("datasets")}:
         doubted += [stamp for stamp in missing_stamps(layout) if Path(stamp).exists()]
+    if layout.sequential:
+        if not _wants_no_rounds(engine, layout, call.targets):
+            layout.agenda.check_budget()
+        doubted += layout.stamps_of("rounds", layout.every_rounds_job)  # they say nothing lasting
+        if not call.runs_jobs or not layout.agenda.funded:
+            for line in layout.agenda.outlook():
+                say(line)
     engine.remake(doubted)
     engine.overlook_other_inputs(layout.folder)  # a trial has none once it is finished
     if call.runs_jobs:
@@ -96,7 +111,14 @@ def _begin(engine: Engine, layout: Layout) -> Mode:
             shutil.rmtree(Path(layout.stamp("batch", "any")).parent, ignore_errors=True)
             # All of a node's memory; the executor has no way to say so.
             os.environ.setdefault("SBATCH_MEM_PER_NODE", "0")
-    return Mode(batched=call.on_cluster, forcing=call.forcing)
+    return layout.mode
+
+
+def _wants_no_rounds(engine: Engine, layout: Layout, targets: frozenset[str]) -> bool:
+    """Whether only builds, datasets or single records are asked for."""
+    stages = {engine.rule_name("builds"), engine.rule_name("datasets")}
+    records = f"{layout.folder}/trials/"
+    return bool(targets) and all(one in stages or one.startswith(records) for one in targets)
 
 
 def _only_looks_finished(layout: Layout) -> Iterator[str]:
@@ -125,23 +147,37 @@ def _enter_run(workdir: Path) -> None:
 def _start(engine: Engine, layout: Layout) -> None:
     """Snakemake holds its lock now, and has not yet deleted any output."""
     plan, outputs, batched = layout.plan, engine.to_make(), layout.mode.batched
+    layout.asked = set(outputs)
     forced = {}
     for key, found in layout.copies.items():
         attempts.mend(found)
         if found.sound and outputs.get(layout.record(key)):
             forced[key] = str(found.attempt)
-    due = [*layout.unfinished(), *map(plan.trial, forced)]
+    due = [*layout.unmeasured(), *map(plan.trial, forced)]
     queue = [trial for trial in due if layout.record(trial.key) in outputs]
     queue.sort(key=lambda trial: -layout.priority(trial.key))
     builds = [one for name, one in plan.variants.items() if layout.stamp("build", name) in outputs]
-    if queue or builds:
+    jobs = layout.every_rounds_job.items()
+    cells = {c.key for job, own in jobs if layout.stamp("rounds", job) in outputs for c in own}
+    certain = [one for one in layout.unfinished() if one.cell.key in cells and one not in queue]
+    loads = any(path.startswith(f"{layout.stamps}/dataset/") for path in outputs)
+    if busy := bool(queue or builds or certain or loads):
         _until_exit.enter_context(locked(cache.in_use_lock(), shared=True))
-        ahead = forecast(plan, queue, builds)
+        ahead = forecast(plan, queue + certain, builds)
         if problems := checks.problems(ahead, measuring_here=not batched):
             raise PagesweepError("\n".join(problems))
-        say("\n".join(ahead.lines()))
+        say("\n".join([*ahead.lines(), *(layout.agenda.outlook() if certain else [])]))
+        began = float(os.environ.get(spending.BEGAN) or spending.process_began())
+        spending.charge(plan, began)
+        progress.tell("outlook", seconds=ahead.seconds)
+    if queue:
+        looks.note_look(layout)
+        for line in looks.looked_twice(plan):
+            say(line)
     places = {trial.key: place for place, trial in enumerate(queue, 1)}
-    state.Run(plan, places, forced, batched).save()
+    costs = Costs(plan)
+    left = [*itertools.accumulate(costs.trial(trial.cell) for trial in reversed(queue))][::-1]
+    state.Run(plan, places, forced, batched, frozenset(cells), tuple(left), busy).save()
 
 
 def _failed(engine: Engine, layout: Layout) -> None:
@@ -149,12 +185,36 @@ def _failed(engine: Engine, layout: Layout) -> None:
     if not failures:
         return
     lines = [f"\n{len(failures)} failed:"]
-    for failure in failures:
-        cause = failure.cause.replace("\n", "\n    ")
-        lines += [f"- {failure.what}", f"    {cause}", f"    Log: {failure.log}"]
-    study = f"{layout.folder}/study.lock.yaml" if engine.module_config else _study_file(engine)
-    lines += [
-        "Every finished trial is kept; the same command goes on from here.",
-        f"`pagesweep preview {shlex.quote(str(study))}` reports on what is finished.",
-    ]
-    say("\n".join(lines))
+    for alike in grouped(failures, lambda failure: setbacks.gist(failure.cause)).values():
+        cause = alike[0].cause.replace("\n", "\n    ")
+        lines += [f"- {failure.what}" for failure in alike[:_NAMED]]
+        lines += [f"- and {len(alike) - _NAMED:,} more"] * (len(alike) > _NAMED)
+        lines += [f"    {cause}", f"    Log: {alike[0].log}"]
+    lines.append("Every finished trial is kept; the same command goes on from here.")
+    if not _reported_with_holes(layout, failures):
+        own = f"{layout.folder}/study.lock.yaml" if engine.module_config else _study_file(engine)
+        lines.append(f"`pagesweep preview {shlex.quote(str(own))}` reports on what is finished.")
+    say("\n".join(lines), kind="error")
+
+
+def _reported_with_holes(layout: Layout, failures: list[state.Failure]) -> bool:
+    """Snakemake runs nothing that waits for a failed job, but the other cells have a result."""
+    plan, asked = layout.plan, layout.asked
+    holes = setbacks.holes(layout, failures)
+    if not holes or f"{layout.folder}/tables/study.json" not in asked:
+        return False
+    if not any(found.sound for found in Layout(plan).copies.values()):
+        return False
+    for rule in ("write_tables", "check_results", "draw_figures", "write_report"):
+        derived.Seal(layout, rule).remove()  # the next run makes all of it again
+    with contextlib.suppress(Failed), reported("write report", plan.folder / "logs/holes.log"):
+        progress.tell("job", rule="write_report")
+        with machine():
+            publish.tables(plan, plan.folder, holes)
+            if f"{layout.folder}/figures/index.json" in asked:
+                publish.figures(plan.folder)
+            if f"{layout.folder}/report.html" in asked:
+                publish.report(plan.folder)
+                say(publish.closing_words(plan.folder))
+        return True
+    return False

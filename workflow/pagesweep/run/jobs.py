@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
+from pagesweep import progress
 from pagesweep.build.source import ensure_source, knows_setting, pin
 from pagesweep.build.toolchain import ensure_toolchain
 from pagesweep.build.variant import ensure_build
@@ -21,6 +22,8 @@ from pagesweep.run.checks import machine_problems
 from pagesweep.run.derived import DERIVED, Seal
 from pagesweep.run.forecast import forecast
 from pagesweep.run.layout import Layout
+from pagesweep.run.measuring import measure_batch, measure_rounds, measure_trial
+from pagesweep.run.spending import metered
 from pagesweep.run.state import Run
 from pagesweep.run.supervision import Failed, reported, supervised
 from pagesweep.study.cells import Trial
@@ -71,73 +74,19 @@ def build_variant(run: Run, name: str, output: Path) -> None:
 def load_dataset(run: Run, name: str, output: Path) -> None:
     cell = Layout(run.plan).datasets[name]
     scratch = scratch_parent(node_local=run.batched)
-    if reason := ensure_dataset(ensure_programs(run.plan, cell), cell, scratch).unsupported:
-        say(f"{cell.workload.name} cannot run on {cell.variant}: {reason}")
+    try:
+        if reason := ensure_dataset(ensure_programs(run.plan, cell), cell, scratch).unsupported:
+            say(f"{cell.workload.name} cannot run on {cell.variant}: {reason}")
+    except PagesweepError as error:
+        if not run.open_cells:
+            raise
+        # One job measures all cells, and must not wait for this one. Its trials try again.
+        say(f"Loading {cell.workload.name} for {cell.variant} failed: {error}", kind="detail")
     write_json(output, {})
 
 
 def generate_files(run: Run, name: str, output: Path) -> None:
     Layout(run.plan).shared_files[name].workload.prepare()
-    write_json(output, {})
-
-
-def _is_due(run: Run, trial: Trial) -> bool:
-    found = attempts.examine(trial.record(run.plan.folder))
-    return not found.sound or str(found.attempt) == run.forced.get(trial.key)
-
-
-def _announce(run: Run, trial: Trial) -> None:
-    columns = trial.cell.columns
-    extras = [f"{key} {columns[key]}" for key in ("scale", "clients") if columns[key]]
-    extras += [columns[key] for key in ("options", "settings") if columns[key]]
-    extras += [columns["storage"]] * (len(run.plan.study.storage) > 1)
-    words = ", ".join([columns["workload"], *extras, str(trial.cell.variant)])
-    say(f"Trial {run.queue.get(trial.key, 1)} of {len(run.queue)}: {words}, round {trial.round}")
-
-
-def _measure(run: Run, trial: Trial) -> None:
-    """If it takes turns, with all of its batch that this run is to measure and has not tried."""
-    scratch = scratch_parent(node_local=run.batched)
-    if run.batched and (problems := machine_problems([trial.cell], scratch)):
-        raise PagesweepError("\n".join(problems))
-    if not trial.cell.workload.alternate:
-        _announce(run, trial)
-        return measure(run.plan, trial, scratch, lambda: _is_due(run, trial))
-    if not _failure_note(trial).exists():
-        batch = next(batch for batch in run.plan.batches().values() if trial in batch)
-        waiting = [one for one in batch if one.key in run.queue and _is_due(run, one)]
-        for one in (trials := [one for one in waiting if not _failure_note(one).exists()]):
-            _announce(run, one)
-        failures = measure_together(run.plan, trials, scratch, lambda one: _is_due(run, one))
-        for one in trials:
-            if one.key in failures:
-                write_atomically(_failure_note(one), pickle.dumps(failures[one.key]))
-    if _failure_note(trial).exists():
-        raise pickle.loads(_failure_note(trial).read_bytes())
-    return None
-
-
-def _failure_note(trial: Trial) -> Path:
-    """Why it failed in a sitting, for its own job to say."""
-    return state.folder() / "sittings" / short_hash(trial.key)
-
-
-def measure_trial(run: Run, name: str, output: Path) -> None:
-    trial = run.plan.trial(name)
-    if _is_due(run, trial):
-        if run.batched:
-            raise Failed  # its batch has said why
-        _measure(run, trial)
-    attempts.restore(output)
-
-
-def measure_batch(run: Run, name: str, output: Path) -> None:
-    """On a cluster: the trials that get compared, on this node."""
-    for trial in run.plan.batches()[name]:
-        if trial.key in run.queue and _is_due(run, trial):
-            log = run.plan.folder / f"logs/trials/{trial.key}.batch.log"
-            with contextlib.suppress(Failed), reported(f"measure {trial.key}", log):
-                _measure(run, trial)
     write_json(output, {})
 
 
@@ -203,6 +152,7 @@ JOBS: dict[str, Callable[[Run, str, Path], list[Path] | None]] = {
     "measure_oltp": measure_trial,
     "measure_olap": measure_trial,
     "measure_batch": measure_batch,
+    "measure_rounds": measure_rounds,
     "lock_study": lock_study,
     "list_builds": list_builds,
     "write_tables": write_tables,
@@ -220,7 +170,9 @@ def main(rule: str, log: str, output: str, *rest: str) -> int:
             run = Run.load(Path(log).relative_to(RESULTS).parts[0])
             seal = Seal(Layout(run.plan), rule)
             basis = seal.basis() if rule in DERIVED else None
-            more = JOBS[rule](run, name, Path(output)) or []
+            progress.tell("job", rule=rule)
+            with metered(run.plan) if run.metered else contextlib.nullcontext():
+                more = JOBS[rule](run, name, Path(output)) or []
             if basis:
                 seal.write(basis, [*map(Path, (output, *rest[: rest.index("--")])), *more])
     except Failed:

@@ -11,6 +11,7 @@ from typing import Any
 from pagesweep.core.record import read_record
 from pagesweep.errors import PagesweepError
 from pagesweep.files import RESOURCES, read_json, short_hash
+from pagesweep.run.agenda import Agenda
 from pagesweep.study.cells import Cell, Source, Trial, Variant
 from pagesweep.study.plan import Plan
 from pagesweep.trial import attempts
@@ -25,6 +26,7 @@ _PRESENTING = ("core", "tables", "analysis", "report")
 class Mode:
     batched: bool = False  # trials go to a cluster's nodes
     forcing: bool = False  # finished trials may be forced
+    remote: bool = False  # this is a job on a node, whose inputs were made before it was sent
 
 
 class Layout:
@@ -35,6 +37,8 @@ class Layout:
         self.folder = str(plan.folder)
         self.stamps = f"{self.folder}/.stamps"
         self.size = len(plan.cells) * plan.study.most_rounds
+        self.sequential = plan.study.rounds == "auto"
+        self.asked: set[str] = set()  # the files that this run is to make, once it has begun
 
     @cached_property
     def mode(self) -> Mode:
@@ -70,11 +74,21 @@ class Layout:
     def is_finished(self, key: str) -> bool:
         return key in self.copies and self.copies[key].sound is not None
 
+    @cached_property
+    def agenda(self) -> Agenda:
+        return Agenda(self.plan, self.copies, {})
+
     def unfinished(self) -> list[Trial]:
+        """Under `rounds: auto`, only those that are certain to come."""
+        return self.agenda.certain() if self.sequential else self.unmeasured()
+
+    def unmeasured(self) -> list[Trial]:
         trials = (trial for batch in self.batches.values() for trial in batch)
         return [trial for trial in trials if not self.is_finished(trial.key)]
 
     def check_size(self, forcing: bool = False) -> None:
+        if self.sequential and not forcing:  # its trials are no jobs
+            return
         done = 0 if forcing else sum(not found.faulty for found in self.copies.values())
         if self.size - done > MAX_TRIALS_AT_ONCE:
             rounds = (done + MAX_TRIALS_AT_ONCE) // len(self.plan.cells)
@@ -104,15 +118,58 @@ class Layout:
         return f"{self.folder}/trials/{key}.json"
 
     def records(self, analytical: bool | None = None) -> list[str]:
-        """Those of a very large study that are sound are left out. The tables' seal covers them."""
+        """Those of a very large study that are sound are left out. The tables' seal covers them.
+
+        Under `rounds: auto`, stamps stand for the records that are still to come.
+        """
         large = self.size > MAX_TRIALS_AT_ONCE
         sound = {key for key, found in self.copies.items() if not found.faulty} if large else ()
         return [
             self.record(trial.key)
             for batch in self.batches.values()
             for trial in batch
-            if analytical in (None, trial.cell.workload.analytical) and trial.key not in sound
-        ]
+            if analytical in (None, trial.cell.workload.analytical)
+            and trial.key not in sound
+            and (trial.key in self.copies or not self.sequential)
+        ] + self.stamps_of("rounds", self.rounds_jobs(analytical))
+
+    def rounds_jobs(self, analytical: bool | None = None) -> dict[str, list[Cell]]:
+        """The jobs that measure under `rounds: auto`, each with the cells that it may measure.
+
+        On one machine, one job does it all. On a cluster, each batch of the first rounds is a job,
+        and then each grid.
+        """
+        if not self.sequential or self.mode.remote:
+            return {}
+        agenda, jobs = self.agenda, {}
+        for batch in agenda.funded:
+            cells = agenda.grids[batch.grid]
+            if analytical in (None, cells[0].workload.analytical):
+                if batch.round <= agenda.first_rounds:
+                    jobs[batch.name] = [trial.cell for trial in batch.trials]
+                jobs[batch.grid] = cells
+        if self.mode.batched or not jobs:
+            return jobs
+        cells = [c for c in self.plan.cells if analytical in (None, c.workload.analytical)]
+        return {{None: "all", False: "oltp", True: "olap"}[analytical]: cells}
+
+    @cached_property
+    def every_rounds_job(self) -> dict[str, list[Cell]]:
+        return self.rounds_jobs() | self.rounds_jobs(False) | self.rounds_jobs(True)
+
+    @cached_property
+    def _may_run(self) -> set[str]:
+        """The keys of the cells that have trials to come."""
+        trials = self.agenda.possible() if self.sequential else self.unmeasured()
+        return {trial.cell.key for trial in trials}
+
+    def rounds_inputs(self, job: str) -> list[str]:
+        jobs = self.every_rounds_job
+        cells = (cell for cell in jobs.get(job, ()) if cell.key in self._may_run)
+        stamps = sorted({stamp for cell in cells for stamp in self._needs(cell)})
+        # A grid's job is sent off once its first rounds have ended.
+        firsts = (name for name in jobs if name.startswith(f"{job}-round-"))
+        return stamps + self.stamps_of("rounds", firsts)
 
     def record_pattern(self, analytical: bool) -> str:
         names = [w.name for w in self.plan.study.workloads if w.analytical == analytical]
@@ -166,7 +223,7 @@ class Layout:
     def trial_inputs(self, key: str) -> list[str]:
         """None for a finished trial, so that nothing made anew can draw it along."""
         trial = self.trial(key)
-        if self._is_settled(trial):
+        if self._stands(trial):
             return []
         return (
             [self.stamp("batch", self._batch[key])]
@@ -175,24 +232,31 @@ class Layout:
         )
 
     def batch_inputs(self, batch: str) -> list[str]:
-        cells = (trial.cell for trial in self.batches[batch] if not self._is_settled(trial))
+        cells = (trial.cell for trial in self.batches[batch] if not self._stands(trial))
         return sorted({stamp for cell in cells for stamp in self._needs(cell)})
 
     def batch_minutes(self, batch: str) -> int:
         """A generous time limit. A batch that is cut off keeps the trials that it finished."""
-        estimates = [trial.cell.workload.estimate() for trial in self.batches[batch]]
-        return 30 + round(3 * sum(one.trial_seconds + one.load_seconds for one in estimates) / 60)
+        trials = self.batches.get(batch) or [
+            trial
+            for name, trials in self.batches.items()
+            if name.startswith(f"{batch}-round-")
+            for trial in trials
+        ]
+        estimates = [trial.cell.workload.estimate() for trial in trials]
+        seconds = 3 * sum(one.trial_seconds + one.load_seconds for one in estimates)
+        return 30 + round(min(seconds, 2 * (self.plan.study.budget or seconds)) / 60)
 
     def priority(self, key: str) -> int:
-        """Of a trial or a batch. Builds and datasets, at 0, go first."""
-        return -1 - self._place[key]
+        """Of a trial or a batch; all else that measures is last. Builds and loads, at 0, are first."""
+        return -1 - self._place.get(key, len(self._place))
 
     def trial(self, key: str) -> Trial:
         if key not in self._batch:
             raise LookupError(f"{key} is no trial of this study as it now stands.")
         return self.plan.trial(key)
 
-    def _is_settled(self, trial: Trial) -> bool:
+    def _stands(self, trial: Trial) -> bool:
         return not self.mode.forcing and self.is_finished(trial.key)
 
     def _needs(self, cell: Cell) -> list[str]:

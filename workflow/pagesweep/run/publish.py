@@ -5,6 +5,8 @@ The imports are inside the functions: they take seconds, and every trial's job l
 
 import csv
 import io
+import statistics
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,16 +16,24 @@ from pagesweep.errors import PagesweepError
 from pagesweep.files import write_atomically
 from pagesweep.progress import say
 from pagesweep.run.layout import BUILD_FACTS, Layout
-from pagesweep.study.cells import Variant
+from pagesweep.study.cells import Trial, Variant
+from pagesweep.core.context import StudyContext
+from pagesweep.core.grids import grouped
+from pagesweep.run.costs import Costs
+from pagesweep.run.looks import looked_twice
+from pagesweep.run.spending import spent_until_last_trial
 from pagesweep.study.plan import Plan
 from pagesweep.trial import attempts
 
 
-def tables(plan: Plan, folder: Path) -> None:
-    """Of the trials that are finished. Into any other folder than the study's, as a preview."""
+def tables(plan: Plan, folder: Path, holes: Mapping[str, str] | None = None) -> None:
+    """Of the trials that are finished. Into any other folder than the study's, as a preview.
+
+    `holes` says, by their keys, why cells have failed.
+    """
     from pagesweep.analysis.pipeline import write_tables
 
-    layout, context = Layout(plan), plan.context()
+    layout, context = Layout(plan), _context(plan, holes or {})
     for found in layout.copies.values():  # a run takes days, so they are examined anew
         if found.faulty:
             say(found.complaint())
@@ -32,9 +42,32 @@ def tables(plan: Plan, folder: Path) -> None:
     records = {trial.record(plan.folder): trial.cell.columns for trial in finished}
     if folder != plan.folder:
         context = replace(context, origin="preview")
-    elif missing := layout.unfinished():
+    elif not holes and (missing := _missing(layout)):
         raise PagesweepError(f"{layout.record(missing[0].key)} is not sound. Run the study again.")
     write_tables(context, records, folder / "tables", records)
+
+
+def _missing(layout: Layout) -> list[Trial]:
+    """Under `rounds: auto`, a trial that was never measured is not missing."""
+    unmeasured = layout.unmeasured()
+    return [one for one in unmeasured if not layout.sequential or one.key in layout.copies]
+
+
+def _context(plan: Plan, holes: Mapping[str, str]) -> StudyContext:
+    context, costs = plan.context(), Costs(plan)
+    by_workload = grouped(plan.cells, lambda cell: cell.workload.name)
+    return replace(
+        context,
+        notes=[*context.notes, *looked_twice(plan)],
+        spent=round(spent_until_last_trial(plan), 1),
+        round_seconds={
+            name: round(statistics.fmean(map(costs.trial, cells)), 1)
+            for name, cells in by_workload.items()
+        },
+        shuffled=all(cell.shuffled for cell in plan.cells),
+        set_aside=list(plan.set_aside),
+        failed=[plan.by_key[key].columns | {"cause": cause} for key, cause in holes.items()],
+    )
 
 
 def check_results(folder: Path) -> None:

@@ -1,5 +1,6 @@
 """What the jobs of one run share: the plan as it stood at the start, and their failures."""
 
+import contextlib
 import os
 import pickle
 from dataclasses import dataclass
@@ -21,6 +22,9 @@ class Run:
     queue: dict[str, int]  # the trials to measure, each with its place from 1
     forced: dict[str, str]  # those of them that are finished already, each with its attempt
     batched: bool
+    open_cells: frozenset[str] = frozenset()  # under `rounds: auto`, those that may get more rounds
+    seconds_left: tuple[float, ...] = ()  # about, from each place in the queue
+    metered: bool = False  # it builds, loads or measures, so its time counts as spent
 
     def save(self) -> None:
         write_atomically(folder() / f"{self.plan.study.study}.pickle", pickle.dumps(self))
@@ -38,11 +42,15 @@ def folder() -> Path:
     return Path(os.environ[VARIABLE])
 
 
+BROKEN_OFF = "It was killed or interrupted."
+
+
 @dataclass(frozen=True)
 class Failure:
     what: str
     cause: str
     log: str
+    trial: str = ""  # its key, if a trial has failed
 
     def save(self) -> None:
         """Noted when work starts and withdrawn when it ends well, so that a kill is noted too."""
@@ -53,9 +61,12 @@ class Failure:
 
     @property
     def _path(self) -> Path:
-        return folder() / "failures" / f"{short_hash(self.what)}.json"
+        return folder() / "failures" / f"{short_hash([self.what, self.log])}.json"
 
 
 def failures() -> list[Failure]:
-    found = (Failure(**read_json(path)) for path in (folder() / "failures").glob("*.json"))
+    found = []
+    for path in (folder() / "failures").glob("*.json"):
+        with contextlib.suppress(FileNotFoundError):  # another job has just ended well
+            found.append(Failure(**read_json(path)))
     return sorted(found, key=lambda failure: failure.what)

@@ -16,7 +16,7 @@ import psutil
 
 from pagesweep import progress
 from pagesweep.errors import PagesweepError
-from pagesweep.run.state import PARENT, Failure
+from pagesweep.run.state import BROKEN_OFF, PARENT, Failure
 
 _ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _CLEANING_SECONDS = 60
@@ -63,7 +63,7 @@ def _follow(parent: int) -> None:
 @contextlib.contextmanager
 def reported(what: str, log: Path) -> Iterator[None]:
     """Turn any error into a message, a note for the end of the run, and `Failed`."""
-    failure = Failure(what, "It was killed or interrupted.", str(log))
+    failure = Failure(what, BROKEN_OFF, str(log))
     try:
         progress.log_to(log)
         failure.save()
@@ -72,13 +72,19 @@ def reported(what: str, log: Path) -> Iterator[None]:
         failure.withdraw()
         raise
     except Exception as error:
-        progress.log(traceback.format_exc())
-        cause = _cause(error)
-        progress.say(f"Error in {what}: {cause}")
-        with contextlib.suppress(OSError):
-            replace(failure, cause=cause).save()
+        report_failure(failure, error)
         raise Failed from None
     failure.withdraw()
+
+
+def report_failure(failure: Failure, error: Exception) -> None:
+    """The console names the log now, and the cause once, at the end."""
+    cause = _cause(error)
+    progress.log("".join(traceback.format_exception(error)), Path(failure.log))
+    progress.say(f"Error in {failure.what}: {cause}", kind="detail")
+    progress.tell("line", text=f"Failed: {failure.what}. Log: {failure.log}")
+    with contextlib.suppress(OSError):
+        replace(failure, cause=cause).save()
 
 
 def _cause(error: Exception) -> str:

@@ -2,7 +2,8 @@
 
 RESULTS = study.folder
 LOGS = f"{RESULTS}/logs"
-OTHER_TABLES = "facts grids hosts measurements plan_changes plans results settings trials".split()
+OTHER_TABLES = "facts grids hosts measurements plan_changes plans relations results".split()
+OTHER_TABLES += "scorecard settings trials waits".split()
 PYTHON_ENV = "../../envs/python.yaml"
 ALL_CORES = engine.cores  # a job that claims these runs alone
 

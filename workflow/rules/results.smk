@@ -100,6 +100,8 @@ rule write_report:
         text=report(
             f"{RESULTS}/summary.txt", caption="../report/summary_text.rst", category="Findings"
         ),
+        details=f"{RESULTS}/details.txt",
+        answer=f"{RESULTS}/answer.json",
     log:
         f"{LOGS}/write_report.log",
     localrule: True

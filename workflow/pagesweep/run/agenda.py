@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.context import FIRST_ROUNDS
-from pagesweep.core.grids import grouped
 from pagesweep.core.units import show_time, spell_time
 from pagesweep.errors import PagesweepError
-from pagesweep.run.costs import Costs, report_seconds
-from pagesweep.run.spending import spent
+from pagesweep.run.costs import Costs
+from pagesweep.run.spending import report_seconds, spent
 from pagesweep.study.cells import Cell, Trial
 from pagesweep.study.plan import Plan
 from pagesweep.trial.attempts import Copies
@@ -49,6 +48,7 @@ class Agenda:
     passed_over: Collection[str] = ()  # the keys of trials, and of cells, that this run leaves out
     under_way: Collection[str] = ()  # the names of batches that other nodes are measuring
     prepared: bool = False  # no build or load is to come
+    failed: Collection[str] = ()  # the keys of cells that a look need not wait for
 
     @cached_property
     def grids(self) -> dict[str, list[Cell]]:
@@ -195,11 +195,19 @@ class Agenda:
         from pagesweep.analysis.stopping import standings  # it takes a second to import
 
         finished = [trial for trial in self._trials(grid, last) if self._is_finished(trial)]
-        basis = (grid, *(self.copies[trial.key].checksum for trial in finished))
+        failed = [cell for cell in self.grids[grid] if cell.key in self.failed]
+        basis = (
+            grid,
+            *(cell.key for cell in failed),
+            *(self.copies[trial.key].checksum for trial in finished),
+        )
         if basis not in self.memory:
             paths = ((self.copies[trial.key].sound, trial.cell.columns) for trial in finished)
             records = {path: columns for path, columns in paths if path}
-            self.memory[basis] = standings(self.plan.context(), records)
+            context = replace(
+                self.plan.context(), failed=[c.columns | {"cause": ""} for c in failed]
+            )
+            self.memory[basis] = standings(context, records)
         return self.memory[basis]
 
     def _open(self, grid: str, last: int) -> list[Cell]:
@@ -214,7 +222,9 @@ class Agenda:
         most, base = self.plan.study.most_rounds, self.plan.baseline_of(self.grids[grid][0])
         if not base or base.key in self.passed_over:
             return None
-        newest = max((one.round for one in self._trials(grid, most) if self._is_finished(one)), default=0)
+        newest = max(
+            (one.round for one in self._trials(grid, most) if self._is_finished(one)), default=0
+        )
         # The newest round may have been broken off. Who is in it was decided before it began.
         for seen, last in ((newest - 1, newest), (newest, most)):
             rounds = range(self.first_rounds + 1, last + 1)
@@ -222,9 +232,13 @@ class Agenda:
             keys = {cell.key for cell in still if cell.key not in self.passed_over}
             for number in rounds if keys else ():
                 planned = self._planned[f"{grid}-round-{number}"]
-                if due := [t for t in planned if t.cell.key in {*keys, base.key} and self._lacks(t)]:
+                if due := [
+                    t for t in planned if t.cell.key in {*keys, base.key} and self._lacks(t)
+                ]:
                     standings = self._standings(grid, seen)
-                    needs = (standings[CellColumns.of(cell.columns)].needed for cell in still)
+                    needs = (
+                        standings[CellColumns.of(cell.columns)].rounds_needed for cell in still
+                    )
                     return Batch(grid, number, due, tuple(sorted(n or math.inf for n in needs)))
         return None
 

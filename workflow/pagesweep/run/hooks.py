@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from pagesweep import cache, progress
+from pagesweep.core.grids import grouped
 from pagesweep.errors import PagesweepError
 from pagesweep.files import ROOT
 from pagesweep.host.locks import locked, machine
@@ -23,8 +24,8 @@ from pagesweep.run.costs import Costs
 from pagesweep.run.engine import Engine, check_version
 from pagesweep.run.forecast import forecast, missing_stamps
 from pagesweep.run.layout import Layout, Mode
+from pagesweep.run.shortcut import VARIABLE
 from pagesweep.run.status import complaints
-from pagesweep.core.grids import grouped
 from pagesweep.run.supervision import Failed, reported
 from pagesweep.study.load import default_study, load_plan, plan_of
 from pagesweep.trial import attempts
@@ -139,7 +140,7 @@ def _enter_run(workdir: Path) -> None:
     _until_exit.enter_context(locked(ALIVE, shared=True))
     folder = workdir / RUNS / f"{time.time():.0f}-{os.getpid()}"
     folder.mkdir(parents=True)
-    os.environ[state.VARIABLE] = str(folder)
+    os.environ[VARIABLE] = str(folder)
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
 
 

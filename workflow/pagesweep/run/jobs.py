@@ -1,7 +1,6 @@
 """What each rule does. A job gets the run, and the name in its rule's wildcard."""
 
 import contextlib
-import pickle
 import shutil
 from collections.abc import Callable
 from dataclasses import asdict
@@ -12,13 +11,12 @@ from pagesweep.build.source import ensure_source, knows_setting, pin
 from pagesweep.build.toolchain import ensure_toolchain
 from pagesweep.build.variant import ensure_build
 from pagesweep.errors import PagesweepError
-from pagesweep.files import RESULTS, short_hash, write_atomically, write_json
+from pagesweep.files import RESULTS, write_atomically, write_json
 from pagesweep.host.account import scratch_parent
 from pagesweep.host.locks import machine
 from pagesweep.keys.settings import NEWEST_KNOWN, catalogue
 from pagesweep.progress import say
-from pagesweep.run import publish, state
-from pagesweep.run.checks import machine_problems
+from pagesweep.run import publish
 from pagesweep.run.derived import DERIVED, Seal
 from pagesweep.run.forecast import forecast
 from pagesweep.run.layout import Layout
@@ -26,12 +24,8 @@ from pagesweep.run.measuring import measure_batch, measure_rounds, measure_trial
 from pagesweep.run.spending import metered
 from pagesweep.run.state import Run
 from pagesweep.run.supervision import Failed, reported, supervised
-from pagesweep.study.cells import Trial
 from pagesweep.study.held import Held
-from pagesweep.trial import attempts
 from pagesweep.trial.datasets import ensure_dataset, ensure_programs
-from pagesweep.trial.measure import measure
-from pagesweep.trial.sitting import measure_together
 
 
 def fetch_source(run: Run, name: str, output: Path) -> None:

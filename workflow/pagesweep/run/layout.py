@@ -248,7 +248,7 @@ class Layout:
         return 30 + round(min(seconds, 2 * (self.plan.study.budget or seconds)) / 60)
 
     def priority(self, key: str) -> int:
-        """Of a trial or a batch; all else that measures is last. Builds and loads, at 0, are first."""
+        """Of a trial or a batch. Builds and datasets, at 0, go first, and further rounds last."""
         return -1 - self._place.get(key, len(self._place))
 
     def trial(self, key: str) -> Trial:

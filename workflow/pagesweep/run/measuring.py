@@ -1,10 +1,8 @@
 """The jobs that measure: one trial, one batch on a node, or round after round."""
 
 import contextlib
-import os
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from pagesweep import progress
@@ -17,6 +15,7 @@ from pagesweep.run import setbacks, state
 from pagesweep.run.agenda import Agenda, Batch, Memory
 from pagesweep.run.checks import machine_problems
 from pagesweep.run.layout import Layout
+from pagesweep.run.shortcut import note_measured
 from pagesweep.run.spending import charge, spent
 from pagesweep.run.state import Failure, Run
 from pagesweep.run.supervision import Failed, report_failure
@@ -78,8 +77,11 @@ def _claim(run: Run, name: str, memory: Memory) -> Iterator[tuple[Agenda, Batch 
     claims.mkdir(parents=True, exist_ok=True)
     with locked(claims.with_name("lock")):
         passed_over = setbacks.passed_over(run.plan) | run.queue.keys()
+        failed = setbacks.failed_cells(run.plan)
         under_way = {path.name for path in claims.iterdir()}
-        agenda = Agenda(run.plan, Layout(run.plan).copies, memory, passed_over, under_way, True)
+        agenda = Agenda(
+            run.plan, Layout(run.plan).copies, memory, passed_over, under_way, True, failed
+        )
         own = (
             one
             for one in agenda.funded
@@ -125,14 +127,18 @@ def _measure_queued(run: Run, trials: Sequence[Trial]) -> None:
         place = min(run.queue.get(trial.key, 1) for trial in group)
         if run.seconds_left:
             progress.tell("outlook", seconds=run.seconds_left[place - 1])
-        _measure(run, group, place, str(len(run.queue)))
+        for trial in _measure(run, group, place, str(len(run.queue))):
+            if not _is_due(run, trial):
+                note_measured(trial.record(run.plan.folder))
 
 
 def _measure(run: Run, group: Sequence[Trial], place: int, total: str) -> list[Trial]:
     """One trial, or one sitting. Failures are noted, not raised. Returns those that were tried."""
     plan, passed_over = run.plan, setbacks.passed_over(run.plan)
     trials = [
-        one for one in group if _is_due(run, one) and passed_over.isdisjoint({one.key, one.cell.key})
+        one
+        for one in group
+        if _is_due(run, one) and passed_over.isdisjoint({one.key, one.cell.key})
     ]
     if not trials:
         return []

@@ -11,17 +11,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from pagesweep.core.context import StudyContext
+from pagesweep.core.grids import grouped
 from pagesweep.core.units import KB
 from pagesweep.errors import PagesweepError
 from pagesweep.files import write_atomically
 from pagesweep.progress import say
-from pagesweep.run.layout import BUILD_FACTS, Layout
-from pagesweep.study.cells import Trial, Variant
-from pagesweep.core.context import StudyContext
-from pagesweep.core.grids import grouped
 from pagesweep.run.costs import Costs
+from pagesweep.run.layout import BUILD_FACTS, Layout
 from pagesweep.run.looks import looked_twice
 from pagesweep.run.spending import spent_until_last_trial
+from pagesweep.study.cells import Trial, Variant
 from pagesweep.study.plan import Plan
 from pagesweep.trial import attempts
 
@@ -35,8 +35,9 @@ def tables(plan: Plan, folder: Path, holes: Mapping[str, str] | None = None) -> 
 
     layout, context = Layout(plan), _context(plan, holes or {})
     for found in layout.copies.values():  # a run takes days, so they are examined anew
-        if found.faulty:
+        if found.damaged:
             say(found.complaint())
+        if found.faulty:
             attempts.mend(found)
     finished = [trial for trial in plan.trials() if layout.is_finished(trial.key)]
     records = {trial.record(plan.folder): trial.cell.columns for trial in finished}

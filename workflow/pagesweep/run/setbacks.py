@@ -20,6 +20,11 @@ def failed_trials(plan: Plan) -> dict[str, Failure]:
     return {one.trial: one for one in ours}
 
 
+def failed_cells(plan: Plan) -> dict[str, str]:
+    """The causes, by the cells' keys."""
+    return {plan.trial(key).cell.key: one.cause for key, one in failed_trials(plan).items()}
+
+
 def given_up(plan: Plan) -> Iterator[str]:
     """The keys of those cells."""
     by_cell = grouped(failed_trials(plan).values(), lambda one: plan.trial(one.trial).cell.key)
@@ -38,7 +43,7 @@ def holes(layout: Layout, found: list[Failure]) -> dict[str, str]:
     if any(one.cause == BROKEN_OFF for one in found):
         return {}
     causes = {one.what: one.cause for one in found}
-    why = {layout.plan.trial(one.trial).cell.key: one.cause for one in found if one.trial}
+    why = failed_cells(layout.plan)
     for cell in layout.plan.cells:
         for job in (f"build variant {cell.variant.key}", f"load dataset {cell.dataset_key}"):
             if job in causes:

@@ -23,6 +23,9 @@ from pagesweep.study.plan import Plan
 
 BEGAN = "PAGESWEEP_BEGAN"  # when `pagesweep run` began, for the Snakemake that it starts
 _BEAT_SECONDS = 2
+_GAP_SECONDS = 3  # between two jobs, at most
+_REPORT_SECONDS = 15
+_FIGURES_SECONDS = {False: 5, True: 20}
 
 
 @dataclass
@@ -59,6 +62,14 @@ def spent_until_last_trial(plan: Plan) -> float:
     return _read(plan).at_last_trial
 
 
+def report_seconds(plan: Plan) -> float:
+    """What a budget holds back for tables, figures and report. Queries have many figures."""
+    kinds = {
+        (c.workload.name, c.workload.analytical, c.columns["scale"], c.storage) for c in plan.cells
+    }
+    return _REPORT_SECONDS + sum(_FIGURES_SECONDS[analytical] for _, analytical, *_ in kinds)
+
+
 def charge(plan: Plan, since: float, *, trial_ended: bool = False) -> None:
     """Note that this host has worked from then until now."""
     host = os.environ.get("SLURMD_NODENAME") or socket.gethostname()
@@ -82,11 +93,11 @@ def process_began() -> float:
 
 @contextlib.contextmanager
 def metered(plan: Plan) -> Iterator[None]:
-    """Charge the study with this process, from its start."""
+    """Charge the study with this process, and with Snakemake's work since the job before."""
     ended = threading.Event()
 
     def beat() -> None:
-        since, waited, last = process_began(), 0.0, False
+        since, waited, last = process_began() - _GAP_SECONDS, 0.0, False
         while True:
             now, waited_now = time.time(), seconds_waited()
             charge(plan, since + waited_now - waited)

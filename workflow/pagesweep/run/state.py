@@ -8,9 +8,9 @@ from pathlib import Path
 
 from pagesweep.errors import PagesweepError
 from pagesweep.files import read_json, short_hash, write_atomically, write_json
+from pagesweep.run.shortcut import VARIABLE
 from pagesweep.study.plan import Plan
 
-VARIABLE = "PAGESWEEP_RUN"
 PARENT = "PAGESWEEP_PARENT"  # the Snakemake process whose jobs these are
 
 

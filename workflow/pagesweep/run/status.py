@@ -18,7 +18,7 @@ def unfinished(plan: Plan) -> list[Trial]:
 
 def complaints(layout: Layout) -> list[str]:
     """Of records and attempts that are damaged. Lost trials come first, and are all named."""
-    faulty = [found for found in layout.copies.values() if found.faulty]
+    faulty = [found for found in layout.copies.values() if found.damaged]
     lines = [found.complaint() for found in faulty if not found.sound]
     mendable = [found for found in faulty if found.sound]
     lines += [found.complaint() for found in mendable[:_SHOWN_FAILURES]]

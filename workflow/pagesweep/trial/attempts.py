@@ -53,6 +53,12 @@ class Copies:
     faulty: tuple[Path, ...] = ()  # missing, cut or changed
     noted: bool = False  # the attempt has that checksum
 
+    @property
+    def damaged(self) -> bool:
+        """A record that is only missing may not have been written yet: the attempt comes first."""
+        unwritten = self.sound and self.faulty == (self.record,) and not self.record.exists()
+        return bool(self.faulty) and not unwritten
+
     def complaint(self) -> str:
         names = " and ".join(map(str, self.faulty))
         if self.sound:

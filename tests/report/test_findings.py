@@ -25,7 +25,7 @@ def test_the_largest_gain_is_quoted_with_the_tables_own_interval(tmp_path):
     gain, loss = about["rw, throughput"].claims
     assert gain.text == f"Largest gain: 4 kB data / 4 kB WAL, {ratio} ({low} to {high})."
     assert loss.text.startswith("Largest loss: 32 kB data / 8 kB WAL, -1")
-    assert findings.answer.startswith("4 kB data / 4 kB WAL leads the 3 variants with a gain")
+    assert findings.answer.startswith("4 kB data / 4 kB WAL is faster than 8 kB data / 8 kB WAL")
 
 
 def test_equivalent_variants_mean_stay(tmp_path):
@@ -36,7 +36,7 @@ def test_equivalent_variants_mean_stay(tmp_path):
 
 def test_staying_does_not_hide_that_a_variant_writes_less(tmp_path):
     findings, about = found(tmp_path, workloads=[RW], effect=0)
-    assert findings.answer.endswith("Some variants do move fewer bytes at the device.")
+    assert "writes less, with no loss in speed: " in findings.answer
     assert about["rw, written to the device per transaction"].tone == "gain"
 
 
@@ -81,14 +81,19 @@ def test_what_the_oltp_winner_costs_olap_is_a_finding(tmp_path):
     )
     assert (worst.grid.step, worst.cell.data_block_kb) == ("q07", "4")
     assert re.search(
-        r"faster in rw by \+1.* and loses in olap \(all queries\) by \+", findings.answer
+        r"trade .* in rw is \+1.*, but time of all queries in olap is \+", findings.answer
     )
 
 
 def test_a_variant_that_cannot_run_a_workload_is_not_recommended(tmp_path):
     refused = [{"workload": "mine", "data_block_kb": 1}]
-    findings, _ = found(tmp_path, workloads=[RW, SQL], data=(1, 8), wal=(8,), unsupported=refused)
-    assert re.search(r"is faster in rw by .* and cannot run mine\.$", findings.answer)
+    findings, about = found(
+        tmp_path, workloads=[RW, SQL], data=(1, 8), wal=(8,), unsupported=refused
+    )
+    assert re.search(r"throughput in rw is \+.*\), but it cannot run mine\.$", findings.answer)
+    assert str(about["mine, limits"]).startswith(
+        "mine, limits. It cannot run with 1 kB data / 8 kB WAL: index row size 400 exceeds"
+    )
 
 
 def test_a_timeout_is_a_finding_with_its_least_ratio(tmp_path):
@@ -132,7 +137,7 @@ def test_a_finding_across_storages_names_their_own_settings(tmp_path):
     settings = "where storage tank sets full_page_writes=off and storage plain sets nothing."
     assert about["rw, throughput"].claims[0].text.endswith(settings)
     assert findings.answer.startswith("16 kB data / 8 kB WAL, storage tank is faster")
-    assert findings.answer.endswith(settings)
+    assert findings.answer.endswith(settings.replace("where", "Here"))
 
 
 def test_a_paced_workload_is_judged_by_latency_and_a_copy_by_time(tmp_path):
@@ -142,7 +147,7 @@ def test_a_paced_workload_is_judged_by_latency_and_a_copy_by_time(tmp_path):
     assert main == {("paced", "", "latency_mean_ms"), ("bulk", "copy", "seconds")}
 
 
-def test_a_lone_narrow_verdict_among_many_grids_is_said_to_be_possibly_chance(tmp_path):
+def test_a_lone_narrow_verdict_among_many_grids_is_no_gain_in_answer_or_findings(tmp_path):
     many = Workload("ro", "pgbench", {"clients": list(range(1, 31))}, read_only=True)
 
     def nudge(record):
@@ -153,8 +158,9 @@ def test_a_lone_narrow_verdict_among_many_grids_is_said_to_be_possibly_chance(tm
 
     study = {"data": (4, 8), "wal": (8,), "effect": 0, "noise": 0, "edit": nudge}
     findings, about = found(tmp_path, workloads=[many], **study)
-    assert "among 30 grids chance alone can give such a verdict" in findings.answer
-    assert "1 of 30 grids shows a gain" in str(about["ro, throughput"])
+    assert sum(len(grid.judged("better")) for grid in findings.main) == 1
+    assert findings.answer.startswith("Undecided")
+    assert "No variant is shown to be better" in str(about["ro, throughput"])
 
 
 def test_the_first_screen_stays_short_however_many_workloads_there_are(tmp_path):

@@ -39,9 +39,8 @@ def test_text_page_and_figure_rank_queries_alike(tmp_path):
     make_study(
         tmp_path, workloads=[replace(OLAP, queries=OLAP.queries[:9])], **SMALL | {"noise": 0.1}
     )
-    text = re.findall(
-        r"^(Q\d+) .*[a-z]$", write_summary(tmp_path).read_text().split("Tables")[1], re.M
-    )
+    details = write_summary(tmp_path).with_name("details.txt").read_text()
+    text = re.findall(r"^(Q\d+) .*[a-z]$", details.split("Tables")[1], re.M)
     figure = [
         row.strip("* ") for row in plan_figures(tmp_path)["olap-overview"].body.maps[0][0].rows
     ]

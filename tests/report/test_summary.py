@@ -15,9 +15,13 @@ REFERENCE = Path(__file__).parents[3] / "shared/reference/pg-block-bench"
 
 
 def written(folder):
-    text = write_summary(folder).read_text("utf-8")
-    assert max(map(plain_text.width, text.splitlines())) <= 72
-    return text
+    """The details, once both texts are seen to keep their bounds."""
+    mail = write_summary(folder).read_text("utf-8")
+    details = (folder / "details.txt").read_text("utf-8")
+    assert max(map(plain_text.width, (mail + details).splitlines())) <= 72
+    assert len(mail.splitlines()) <= 100
+    assert "\x1b" not in mail
+    return details
 
 
 def summary_of(folder, **study):
@@ -155,7 +159,7 @@ def test_imported_runs_are_said_to_be_aborted_and_not_interleaved(tmp_path):
     text = flowed(written(import_folder(REFERENCE / "pgbench-xeon", "xeon", tmp_path)))
     assert "Aborted, and in no statistic: 3 runs" in text
     assert "32 kB data / 8 kB WAL, -59.4% (" in text
-    assert "; caution: the runs were not interleaved." in text
+    assert "- the runs were not interleaved (10 of 10 cells)" in text
     assert "Machine, version and patches were not recorded." in text
 
 

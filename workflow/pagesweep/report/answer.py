@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from pagesweep.core.columns import CellColumns
@@ -16,6 +17,8 @@ from pagesweep.report.side_losses import side_losses
 from pagesweep.tables.rows import ScoreRow
 
 MOST_TOLD = 2
+_GAINS, _LOSSES = ("gain", "gains"), ("loss", "losses")
+MAY_BE_LAYOUT = "So small a gain may be due to the binary's code layout."
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Answer:
         }
 
 
+@lru_cache(maxsize=1)  # findings, notes and mail each ask
 def decide(results: Results) -> Answer:
     # A workload that ran on the baseline alone has no row, and is open for every variant.
     alone = [ScoreRow(grid.baseline.at(grid.step), grid.metric) for grid in results.main]
@@ -76,13 +80,13 @@ def _baseline(results: Results) -> str:
     return _name(results, CellColumns.of(results.context.baseline))
 
 
-def _told(results: Results, rows: list[ScoreRow], noun: str) -> str:
+def _told(results: Results, rows: list[ScoreRow], noun: tuple[str, str]) -> str:
     # A sum that holds a timeout says less than the query that ran into it.
     stopped = {row.cell.at("") for row in rows if row.timeouts and row.cell.step != "queries"}
     rows = [r for r in rows if r.cell.step != "queries" or r.cell.at("") not in stopped]
-    clauses = [effects.told(results, row) for row in rows[:MOST_TOLD]]
-    if rest := len(rows) - len(clauses):
-        return f"{', '.join(clauses)}, with {labels.count(rest, f'more {noun}')}"
+    clauses = list(dict.fromkeys(effects.told(results, row) for row in rows))
+    if rest := len(clauses[MOST_TOLD:]):
+        return f"{', '.join(clauses[:MOST_TOLD])}, with {rest:,} other {noun[rest > 1]}"
     return " and ".join(clauses)
 
 
@@ -105,7 +109,7 @@ def _switch(results: Results, ruling: Ruling) -> str:
     best = ruling.named
     text = (
         f"{_name(results, best.variant)} {_merit(best.gains)} than {_baseline(results)}: "
-        f"{_told(results, best.gains, 'gain')}."
+        f"{_told(results, best.gains, _GAINS)}."
     )
     if rest := best.results - len(best.gains):
         others = f"the other {rest:,} main results" if rest > 1 else "the other main result"
@@ -114,13 +118,20 @@ def _switch(results: Results, ruling: Ruling) -> str:
     if peers:
         names = listed([_name(results, one.variant) for one in peers], MOST_TOLD)
         text += f" {names} also gain{'s' * (len(peers) == 1)} with no loss."
-    return text + _layout(results, best.gains)
+    return text + _storages(results, best.gains) + _layout(results, best.gains)
+
+
+def _storages(results: Results, gains: list[ScoreRow]) -> str:
+    """A storage's own settings are part of what it gains."""
+    compared = [(grid, r.cell) for r in gains if (grid := results.grid(r.cell, r.metric))]
+    settings = phrases.storage_settings(results, compared)
+    return f" Here {settings}." if settings else ""
 
 
 def _layout(results: Results, gains: list[ScoreRow]) -> str:
     if not all(effects.may_be_layout(results, row) for row in gains):
         return ""
-    return " So small a gain may be due to the binary's code layout."
+    return f" {MAY_BE_LAYOUT}"
 
 
 def _trade(results: Results, ruling: Ruling) -> str:
@@ -128,9 +139,9 @@ def _trade(results: Results, ruling: Ruling) -> str:
     best = ruling.named
     text = (
         f"{_name(results, best.variant)} is a trade against {_baseline(results)}: "
-        f"{_told(results, best.gains, 'gain')}, but {_told(results, best.losses, 'loss')}."
+        f"{_told(results, best.gains, _GAINS)}, but {_told(results, best.losses, _LOSSES)}."
     )
-    text += _layout(results, best.gains)
+    text += _storages(results, best.gains) + _layout(results, best.gains)
     if ruling.unbeaten:
         other = ruling.unbeaten[0]
         text += (
@@ -183,7 +194,7 @@ def _promising(results: Results, best: Contender) -> str:
     more = f"; so {'are' if rest[1:] else 'is'} {labels.count(len(rest), 'more result')}"
     return (
         f"Undecided: {_name(results, best.variant)} {_merit(best.gains)} than "
-        f"{_baseline(results)}, as {_told(results, best.gains, 'gain')}, but it may lose "
+        f"{_baseline(results)}, as {_told(results, best.gains, _GAINS)}, but it may lose "
         f"elsewhere: {_open(results, first)}{more if rest else ''}."
     ) + _layout(results, best.gains)
 
@@ -199,7 +210,7 @@ def _reasons(reasons: Counter[str]) -> str:
     ranked = sorted(+reasons, key=lambda reason: (-reasons[reason], reason))
     if len(ranked) == 1:
         return ranked[0]
-    return listed([f"in {reasons[reason]:,} {reason}" for reason in ranked[:3]])
+    return "; ".join(f"for {reasons[reason]:,}, {reason}" for reason in ranked[:3])
 
 
 def _saving(results: Results, ruling: Ruling) -> tuple[str, bool]:
@@ -216,7 +227,7 @@ def _saving(results: Results, ruling: Ruling) -> tuple[str, bool]:
     lead = f"{_name(results, one.variant)} {_merit([row])}"
     numbers = f"{effects.told(results, row)}, from {effects.means(results, row)}"
     if one.losses:
-        return f"{lead}: {numbers}; but {_told(results, one.losses, 'loss')}.", False
+        return f"{lead}: {numbers}; but {_told(results, one.losses, _LOSSES)}.", False
     speeds = [r for r in results.scorecard if describe(r.metric).is_speed]
     if one.may_lose or not any(no_worse(r, results.context.margin) for r in speeds):
         return f"{lead}: {numbers}.", False
@@ -231,7 +242,7 @@ def _worst(results: Results, ruling: Ruling, said: str) -> str:
     row = (told or weightiest(owners))[0]
     if (clause := effects.told(results, row)) in said:
         return ""
-    return f"With {_name(results, owners[row].variant)}, {clause}."
+    return f"The largest loss is with {_name(results, owners[row].variant)}: {clause}."
 
 
 def _query_gain(results: Results, hidden: list[ScoreRow]) -> str:
@@ -257,9 +268,13 @@ def _outlook(results: Results, ruling: Ruling, undecided: list[ScoreRow]) -> str
         return ""
     total = sum(one.results for one in ruling.contenders)
     reasons = _reasons(Counter(outlook.why_open(results, row) for row in undecided))
-    text = f"{len(undecided):,} of {labels.count(total, 'main comparison')}"
-    text += f" {'is' if len(undecided) == 1 else 'are'} open: {reasons}."
-    return f"{text} {outlook.cost(results, undecided)}".strip()
+    some = f"{len(undecided):,} of {total:,} main comparisons" if total > 1 else "the main result"
+    text = f"Still open: {some} ({reasons})."
+    if cost := outlook.cost(results, undecided):
+        fixed = results.context.origin == "live" and not results.context.sequential
+        advice = " Use `rounds: auto`: raising a fixed number is looking twice."
+        text += f" {cost}{advice * fixed}"
+    return text
 
 
 _WORDS = {"switch": _switch, "trade": _trade, "stay": _stay, "undecided": _undecided}

@@ -18,7 +18,13 @@ LAYOUT_BIAS = 0.02
 WRITES = ("wal", "writes", "device writes")
 
 # Too erratic, or not comparable between page sizes, or the same thing again.
-_NO_HEADLINE = ("latency_max_ms", "latency_p50_ms", "latency_p95_ms", "seconds_min")
+_NO_HEADLINE = (
+    "growth_bytes_per_tx",
+    "latency_max_ms",
+    "latency_p50_ms",
+    "latency_p95_ms",
+    "seconds_min",
+)
 
 
 def firm_effects(results: Results) -> list[ScoreRow]:
@@ -101,6 +107,8 @@ def subject(results: Results, row: ScoreRow) -> str:
 def amount(results: Results, row: ScoreRow) -> str:
     """`+11.0% (+8.1% to +14.0%)`."""
     grid = results.grid(row.cell, row.metric)
+    if row.ratio and len(set(map(labels.change, (row.ratio, row.ratio_low, row.ratio_high)))) == 1:
+        return labels.change(row.ratio)  # as a size is: the same in every round
     return phrases.effect(grid, results.reading(row)) if grid else "unknown"
 
 

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import yaml
+
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped, natural_key
 from pagesweep.core.metrics import describe
@@ -30,6 +32,10 @@ _MAIN_SETTINGS = (
     *("shared_buffers", "effective_cache_size", "work_mem", "wal_buffers", "max_wal_size"),
     *("checkpoint_timeout", "fsync", "synchronous_commit", "full_page_writes", "wal_compression"),
     *("wal_sync_method", "data_checksums", "max_parallel_workers_per_gather", "jit"),
+)
+_POSTED_SETTINGS = (
+    *("shared_buffers", "max_wal_size", "fsync", "synchronous_commit", "full_page_writes"),
+    *("wal_sync_method", "data_checksums"),
 )
 _TITLES = {"host": "Host", "storage": "Storage", "build": "Build", "workload": "Workload"}
 _FIRST = ("version", "source", "patches", "kind", "script", "cpu", "cores", "filesystem")
@@ -82,12 +88,12 @@ def _facts(results: Results, topic: str, subject: str) -> Facts:
         facts["regime"] = [regimes]
     names = sorted(facts, key=lambda name: (*_FIRST, name).index(name))
     return [
-        (name.removesuffix("_bytes").replace("_", " "), _values(name, facts[name]))
+        (name.removesuffix("_bytes").replace("_", " "), fact_words(name, facts[name]))
         for name in names
     ]
 
 
-def _values(name: str, values: Iterable[str]) -> str:
+def fact_words(name: str, values: Iterable[str]) -> str:
     shown = [_value(name, value) for value in sorted(set(values), key=natural_key)]
     if len(shown) > MOST_VALUES:
         return f"{len(shown)} values, from {shown[0]} to {shown[-1]}"
@@ -113,12 +119,25 @@ def _regimes(results: Results, workload: str) -> str:
     return "; ".join(f"{name} ({labels.count(n, 'cell')})" for name, n in counts.items() if name)
 
 
-def settings(results: Results) -> Settings:
+def _in_force(results: Results) -> dict[str, list[str]]:
     pairs = results.table("settings")[["name", "value"]].drop_duplicates().to_numpy().tolist()
-    values = {name: [v for _, v in each] for name, each in grouped(pairs, lambda p: p[0]).items()}
+    return {name: [v for _, v in each] for name, each in grouped(pairs, lambda p: p[0]).items()}
+
+
+def posted_settings(results: Results) -> Facts:
+    """Those that the list always asks for, and all that the study file sets."""
+    values, study = _in_force(results), yaml.safe_load(results.context.lock_yaml)
+    sections = [study, *study.get("workloads", [])] if isinstance(study, dict) else []
+    asked = (name.lower() for section in sections for name in section.get("settings") or {})
+    names = dict.fromkeys((*_POSTED_SETTINGS, *asked))
+    return [(name, fact_words(name, values[name])) for name in names if name in values]
+
+
+def settings(results: Results) -> Settings:
+    values = _in_force(results)
 
     def shown(names: Iterable[str]) -> Facts:
-        return [(name, _values(name, values[name])) for name in names if name in values]
+        return [(name, fact_words(name, values[name])) for name in names if name in values]
 
     told = (*_MAIN_SETTINGS, *PER_PAGE_SETTINGS, "block_size", "wal_block_size")
     differing = (name for name in sorted(values) if len(values[name]) > 1 and name not in told)

@@ -39,13 +39,13 @@ _OF_A_STEP = (("device_read_bytes",), ("wal_bytes",), ("device_write_bytes",))
 _RARE = 0.01
 _SHORT = {
     "hot_update_ratio": "HOT updates",
-    "failed_ratio": "failures",
+    "failed_ratio": "failed transactions",
     "buffer_misses": "buffer misses",
-    "device_read_bytes": "device reads",
+    "device_read_bytes": "device reading",
     "wal_bytes": "WAL generated",
     "pg_wal_write_bytes": "WAL written",
     "pg_data_write_bytes": "data written",
-    "device_write_bytes": "device writes",
+    "device_write_bytes": "device writing",
     "wal_syncs": "WAL syncs",
     "wal_writes": "WAL write calls",
     "server_cpu_us": "server CPU",
@@ -57,7 +57,6 @@ class Link:
     text: str
     weight: float  # how much of the story it is; the lightest is dropped first
     grid: Grid | None = None  # where its numbers are
-    per_transaction: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,20 +67,15 @@ class Explanation:
     steady: tuple[str, ...]  # counters shown to be within the margin
     measured: bool  # whether there was anything to look at
 
-    def tell(self, most: int = MOST_LINKS) -> str:
+    def tell(self, most: int = MOST_LINKS, *, steady: bool = True, what: str = "it") -> str:
         if not self.measured:
-            return "Nothing was recorded that could explain it."
-        steady = f" No change in {listed(self.steady)}." if self.steady else ""
+            return f"Nothing was recorded that could explain {what}."
+        rest = f" No change in {listed(self.steady)}." if steady and self.steady else ""
         if not self.moved:
-            return f"Nothing measured explains it.{steady}"
+            return f"Nothing measured explains {what}.{rest}"
         kept = sorted(self.moved, key=lambda link: -link.weight)[:most]
-        texts, said = [], False
-        for link in sorted(kept, key=self.moved.index):
-            first = link.per_transaction and not said
-            texts.append(f"per transaction, {link.text}" if first else link.text)
-            said |= first
-        lead = "It goes with," if texts[0].startswith("per transaction") else "It goes with"
-        return f"{lead} {'; '.join(texts)}.{steady}"
+        texts = [link.text for link in self.moved if link in kept]
+        return f"{what.capitalize()} goes with {listed(texts)}.{rest}"
 
     @property
     def text(self) -> str:
@@ -157,9 +151,11 @@ def _counter(results: Results, grid: Grid, cell: CellColumns, gain: bool) -> Lin
     metric, rose = describe(grid.metric), (outcome.mean or 0) > (base.mean or 0)
     if (rose == (metric.good == "higher")) != gain:
         return None
-    text = f"{_short(grid.metric)} {labels.from_to(base.mean, outcome.mean, grid.metric)}"
-    weight = 1.0 if appeared else min(distance(outcome), 3.0)
-    return Link(text, weight, grid, per_transaction=grid.metric.endswith("_per_tx"))
+    name = _short(grid.metric)
+    change = labels.from_to(base.mean, outcome.mean, grid.metric).replace(" bytes", " B")
+    change += "/tx" * grid.metric.endswith("_per_tx")
+    text = f"{'more' if rose else 'fewer' if name.endswith('s') else 'less'} {name} ({change})"
+    return Link(text, 1.0 if appeared else min(distance(outcome), 3.0), grid)
 
 
 def _waits(results: Results, cell: CellColumns, gain: bool) -> list[Link]:
@@ -178,7 +174,8 @@ def _waits(results: Results, cell: CellColumns, gain: bool) -> list[Link]:
         shifts = [(b - a if gain else a - b) for b, a in zip(before, after, strict=True)]
         error = math.sqrt(variance(shifts) / len(shifts))
         if fmean(shifts) >= max(LEAST_SHIFT, critical(len(shifts) - 1, ALPHA / len(large)) * error):
-            text = f"waiting in {name} {fmean(before):.0%} to {fmean(after):.0%} of the time"
+            change = f"{fmean(before):.0%} to {fmean(after):.0%}"
+            text = f"{'less' if gain else 'more'} time in {name} ({change})"
             found.append(Link(text, 1 + fmean(shifts)))
     return sorted(found, key=lambda link: -link.weight)[:1]
 
@@ -204,9 +201,8 @@ def _steps(results: Results, grid: Grid, cell: CellColumns) -> Iterator[Link]:
         and difference(part) / whole >= 0.2
     ]
     for part in sorted(parts, key=lambda part: -difference(part) / whole)[:2]:
-        pair = (part.outcomes[c].mean for c in (grid.baseline, cell))
-        text = f"{step_label(part.step).removeprefix('load: ')} "
-        text += labels.from_to(next(pair), next(pair), grid.metric)
-        if results.other_plan(cell.at(part.step)):
-            text += ", on another plan"
+        before, after = (part.outcomes[c].mean for c in (grid.baseline, cell))
+        plan = ", on another plan" * results.other_plan(cell.at(part.step))
+        name = step_label(part.step).removeprefix("load: ")
+        text = f"{name} ({labels.from_to(before, after, grid.metric)}{plan})"
         yield Link(text, 1 + difference(part) / whole, part)

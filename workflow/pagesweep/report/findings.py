@@ -2,45 +2,39 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
 from pagesweep.core.main_results import LOAD, QUERIES
 from pagesweep.core.metrics import COUNTERS, describe
-from pagesweep.core.steps import step_label
-from pagesweep.core.units import show_number
-from pagesweep.report import labels, page_costs, phrases
+from pagesweep.core.warnings import clause
+from pagesweep.report import labels, phrases
 from pagesweep.report.answer import decide
 from pagesweep.report.doubts import Doubts, WarningGroup
-from pagesweep.report.phrases import Speaker, listed
+from pagesweep.report.explanation import explain
+from pagesweep.report.phrases import Finding as Finding
+from pagesweep.report.phrases import Hit, Speaker, Tone, hits_in, listed
 from pagesweep.report.phrases import Statement as Statement
 from pagesweep.report.queries import Query, find_queries
-from pagesweep.report.results import Grid, Reading, Results
+from pagesweep.report.query_findings import (
+    hindrances,
+    plan_changes,
+    query_grids,
+    scaled_costs,
+    single_queries,
+)
+from pagesweep.report.readings import overlap
+from pagesweep.report.results import Grid, Results
 
 FIRST_FINDINGS = 7
 FIRST_WORKLOADS = 4
-MOST_NAMED = 3
-MOST_TIMEOUTS = 2
 
-Tone = Literal["gain", "loss", "same", "open", "fact"]
-_Hit = tuple[Grid, Reading]
 # What an OLTP and an OLAP cell must share to stand for one installation.
 _INSTALLATION = (
     *("build", "storage", "filesystem", "fs_block_kb", "recordsize"),
     *("wal_segment_mb", "settings", "data_block_kb", "wal_block_kb"),
 )
-
-
-@dataclass(frozen=True)
-class Finding:
-    tone: Tone
-    subject: str
-    claims: tuple[Statement, ...]
-
-    def __str__(self) -> str:
-        return f"{self.subject}. {' '.join(claim.text for claim in self.claims)}"
 
 
 @dataclass(frozen=True)
@@ -57,18 +51,24 @@ class Findings:
 def find(results: Results, *, cautious: bool = True) -> Findings:
     speaker = Speaker(results, Doubts(results), cautious)
     main, queries = results.main, find_queries(results)
-    topics = list(grouped(main, _topic).values())
+    topics = list(grouped(results.scored.values(), _topic).values())
     runs = [_overall(speaker, grids) for grids in topics if grids[0].step != LOAD.step]
     ranked = [
         *runs[:FIRST_WORKLOADS],
-        *_timeouts(speaker),
+        *hindrances(speaker),
         *_trade_offs(speaker, topics),
-        *_single_queries(speaker),
+        *single_queries(speaker, queries),
         *runs[FIRST_WORKLOADS:],
         *(_overall(speaker, grids) for grids in topics if grids[0].step == LOAD.step),
-        *_scaled_costs(speaker, queries),
-        *_plans(queries),
+        *scaled_costs(speaker, queries),
+        *plan_changes(queries),
         *_bytes(speaker),
+    ]
+    # A claim quotes the scorecard, and points at the grid that the page shows.
+    shown: dict[Grid | None, Grid] = {scored: grid for grid, scored in results.scored.items()}
+    ranked = [
+        replace(one, claims=tuple(replace(c, grid=shown.get(c.grid, c.grid)) for c in one.claims))
+        for one in ranked
     ]
     first, more = ranked[:FIRST_FINDINGS], ranked[FIRST_FINDINGS:]
     warnings = speaker.doubts.groups()
@@ -82,11 +82,8 @@ def cautioned(speaker: Speaker) -> str:
     if not answer.variant:
         compared = [(grid, o.cell) for grid in results.main for o in grid.rivals if o.verdict]
     codes = speaker.doubts.codes(compared) if speaker.cautious else []
-    return f"{answer.sentence} {phrases.caution(codes)}" if codes else answer.sentence
-
-
-def query_grids(results: Results) -> list[Grid]:
-    return [grid for grid in results.grids if grid.times_a_query]
+    doubts = f"; caution: {listed(list(map(clause, codes)))}" if codes else ""
+    return f"{answer.sentence.removesuffix('.')}{doubts}."
 
 
 def device_grids(results: Results) -> list[Grid]:
@@ -110,14 +107,9 @@ def _topic(grid: Grid) -> tuple[str, str, str]:
     return grid.baseline.workload, grid.step, grid.metric
 
 
-def _hits(grids: list[Grid], verdict: str) -> list[_Hit]:
-    hits = ((grid, outcome) for grid in grids for outcome in grid.judged(verdict))
-    return sorted(hits, key=lambda hit: -hit[1].effect)
-
-
 def _overall(speaker: Speaker, grids: list[Grid]) -> Finding:
     """One metric of one workload, over all its conditions."""
-    gains, losses = _hits(grids, "better"), _hits(grids, "worse")
+    gains, losses = hits_in(grids, "better"), hits_in(grids, "worse")
     claims = [_extreme(speaker, "gain", gains, grids) if gains else _no_gain(speaker, grids)]
     if losses:
         claims.append(_extreme(speaker, "loss", losses, grids))
@@ -128,11 +120,11 @@ def _overall(speaker: Speaker, grids: list[Grid]) -> Finding:
     return Finding(tone, f"{speaker.subject(grids[0])}, {metric}", tuple(claims))
 
 
-def _extreme(speaker: Speaker, kind: str, hits: list[_Hit], grids: list[Grid]) -> Statement:
+def _extreme(speaker: Speaker, kind: str, hits: list[Hit], grids: list[Grid]) -> Statement:
     grid, outcome = hits[0]
     text = f"{speaker.variant(outcome.cell)}, {phrases.effect(grid, outcome)}"
     text = f"{'Largest ' + kind if len(hits) > 1 else kind.capitalize()}: {text}"
-    peers = sum(other is grid and _overlap(outcome, peer) for other, peer in hits[1:])
+    peers = sum(other is grid and overlap(outcome, peer) for other, peer in hits[1:])
     if peers and kind == "gain":
         text += f", not told apart from {labels.count(peers, 'other variant')}"
     with_hits = len({other for other, _ in hits})
@@ -140,12 +132,8 @@ def _extreme(speaker: Speaker, kind: str, hits: list[_Hit], grids: list[Grid]) -
     text = speaker.sentence(text, [(grid, outcome.cell)], chance)
     if len(grids) > 1:
         text += f" {with_hits:,} of {len(grids):,} grids show{'s' * (with_hits == 1)} a {kind}."
-    return Statement(text, grid, outcome.cell)
-
-
-def _overlap(one: Reading, other: Reading) -> bool:
-    lows, highs = (one.ratio_low, other.ratio_low), (one.ratio_high, other.ratio_high)
-    return max(low or 0 for low in lows) <= min(high or float("inf") for high in highs)
+    why = explain(speaker.results, grid, outcome.cell)
+    return Statement(text, grid, outcome.cell, why=why.text if why.measured else "")
 
 
 def _no_gain(speaker: Speaker, grids: list[Grid]) -> Statement:
@@ -180,47 +168,10 @@ def _why_unjudged(grids: list[Grid]) -> str:
     return "no other variant has a value"
 
 
-def _timeouts(speaker: Speaker) -> Iterator[Finding]:
-    stopped = [
-        (grid, outcome)
-        for grid in query_grids(speaker.results)
-        for outcome in grid.outcomes.values()
-        if outcome.timeouts
-    ]
-    for workload, hits in grouped(stopped, lambda hit: hit[0].baseline.workload).items():
-        hits.sort(key=lambda hit: (hit[1].verdict != "worse", -hit[1].effect))
-        by_step = list(grouped(hits, lambda hit: hit[0].step).values())
-        claims = [_timeout(speaker, each) for each in by_step[:MOST_TIMEOUTS]]
-        if rest := by_step[MOST_TIMEOUTS:]:
-            names = listed([step_label(each[0][0].step) for each in rest], 8)
-            grid, outcome = rest[0][0]
-            claims.append(Statement(f"{names} timed out too.", grid, outcome.cell))
-        tone: Tone = "loss" if hits[0][1].verdict == "worse" else "open"
-        yield Finding(tone, f"{workload}, timeouts", tuple(claims))
-
-
-def _timeout(speaker: Speaker, hits: list[_Hit]) -> Statement:
-    grid, outcome = hits[0]
-    base = grid.outcomes.get(grid.baseline)
-    if base and base.timeouts:
-        outcome = base
-    rounds = f"{outcome.timeouts} of {labels.count(outcome.timeouts + outcome.n, 'round')}"
-    text = f"{step_label(grid.step)} timed out in {rounds} with {speaker.variant(outcome.cell)}"
-    if outcome is base:
-        text += ", the baseline itself"
-    elif outcome.ratio_low is not None:
-        text += f", taking at least {show_number(outcome.ratio_low)} times the baseline's time"
-        text += "" if outcome.verdict == "worse" else " (inconclusive)"
-    text = speaker.sentence(text, [(grid, outcome.cell)])
-    if len(hits) > 1:
-        text += f" It timed out in {labels.count(len(hits) - 1, 'other cell')} too."
-    return Statement(text, grid, outcome.cell)
-
-
 def _trade_offs(speaker: Speaker, topics: list[list[Grid]]) -> Iterator[Finding]:
     """What each variant that wins a transactional workload does to the queries."""
     results = speaker.results
-    winners = [hits[0][1].cell for g in topics if not g[0].step and (hits := _hits(g, "better"))]
+    winners = [hits[0][1].cell for g in topics if not g[0].step and (hits := hits_in(g, "better"))]
     sums = [grid for grids in topics for grid in grids if grid.step == QUERIES.step]
     for cells in grouped(winners, lambda cell: variant_of(results, cell)).values():
         totals = [hit for hit in _same_installation(sums, cells[0]) if hit[1].verdict]
@@ -245,7 +196,7 @@ def _trade_offs(speaker: Speaker, topics: list[list[Grid]]) -> Iterator[Finding]
         yield Finding(tone, "OLTP against OLAP", tuple(claims))
 
 
-def _same_installation(grids: list[Grid], cell: CellColumns) -> list[_Hit]:
+def _same_installation(grids: list[Grid], cell: CellColumns) -> list[Hit]:
     return [
         (grid, outcome)
         for grid in grids
@@ -254,66 +205,8 @@ def _same_installation(grids: list[Grid], cell: CellColumns) -> list[_Hit]:
     ]
 
 
-def _single_queries(speaker: Speaker) -> Iterator[Finding]:
-    """The worst regressions. Timeouts have a finding of their own."""
-    by_workload = grouped(query_grids(speaker.results), lambda grid: grid.baseline.workload)
-    for workload, grids in by_workload.items():
-        losses = [hit for hit in _hits(grids, "worse") if not hit[1].timeouts]
-        worst = [hits[0] for hits in grouped(losses, lambda hit: hit[0].step).values()]
-        if not worst:
-            continue
-        named = worst[:MOST_NAMED]
-        parts = [
-            f"{step_label(grid.step)} {phrases.effect(grid, outcome)} with "
-            + speaker.variant(outcome.cell)
-            for grid, outcome in named
-        ]
-        total = len({grid.step for grid in grids})
-        text = f"Slower with some variant: {len(worst)} of {total}. Worst: {'; '.join(parts)}"
-        grid, outcome = named[0]
-        chance = phrases.by_chance(outcome, len({g for g, _ in losses}), len(grids))
-        text = speaker.sentence(text, ((g, o.cell) for g, o in named), chance)
-        yield Finding("loss", f"{workload}, single queries", (Statement(text, grid, outcome.cell),))
-
-
-def _plans(queries: list[Query]) -> Iterator[Finding]:
-    planned = [query for query in queries if query.cause]
-    for workload, group in grouped(planned, lambda query: query.conditions.workload).items():
-        steps = {query.grid.step for query in group}
-        by_size = [query for query in group if query.cause in ("data_block", "both")]
-        changed = dict.fromkeys(query.grid.step for query in by_size)
-        flipped = {query.grid.step for query in group if query.cause == "unstable"} - set(changed)
-        if len({cell.data_block_kb for query in group for cell in query.row}) < 2 and not flipped:
-            continue
-        text = (
-            f"For {len(changed)} of {len(steps)} queries, two data block sizes share no plan: "
-            f"{listed([step_label(step) for step in changed], 6)}."
-            if changed
-            else "No query's plan is shown to change with the data block size."
-        )
-        if flipped:
-            names = listed([step_label(step) for step in sorted(flipped)], 6)
-            text += (
-                f" For {names}, plans vary only as they do within one size, which points at "
-                "ANALYZE's sampling."
-            )
-        yield Finding("fact", f"{workload}, plans", (Statement(text, query=(by_size or group)[0]),))
-
-
-def _scaled_costs(speaker: Speaker, queries: list[Query]) -> Iterator[Finding]:
-    all_twins = page_costs.find_twins(queries)
-    for twins in grouped(all_twins, lambda pair: pair.stock.conditions).values():
-        compared = ((query.grid, cell) for query, cell in page_costs.compared(twins))
-        text = speaker.sentence(page_costs.tell(twins, MOST_NAMED), compared)
-        cell = twins[0].stock.grid.baseline
-        options = ";".join(o for o in cell.options.split(";") if o != "page_costs=stock")
-        where = speaker.results.condition_words(cell._replace(options=options))
-        subject = ", ".join(filter(None, (cell.workload, where, "page costs")))
-        yield Finding("fact", subject, (Statement(text, query=twins[0].stock),))
-
-
 def _bytes(speaker: Speaker) -> Iterator[Finding]:
     """Device traffic, where it differs: it is the usual cause of a change in throughput."""
     for topic in grouped(device_grids(speaker.results), _topic).values():
-        if _hits(topic, "better") or _hits(topic, "worse"):
+        if hits_in(topic, "better") or hits_in(topic, "worse"):
             yield _overall(speaker, topic)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pagesweep.core.columns import CellColumns
+from pagesweep.core.context import FIRST_ROUNDS
 from pagesweep.core.grids import grouped
 from pagesweep.report import labels
 from pagesweep.report.results import Results
@@ -25,7 +26,10 @@ def missing_rounds(results: Results) -> dict[CellColumns, list[int]]:
     if results.context.origin in ("live", "preview"):
         for cell in results.planned:
             done = {trial.round for trial in results.trials.get(cell, [])}
-            rounds = [n for n in range(1, results.context.rounds + 1) if n not in done]
+            due = results.context.rounds
+            if results.context.sequential:  # a cell that stops early lacks nothing
+                due = max(min(FIRST_ROUNDS, due), *done, 0)
+            rounds = [n for n in range(1, due + 1) if n not in done]
             if rounds and cell not in results.left_out:
                 missing[cell] = rounds
     return missing
@@ -40,8 +44,9 @@ def aborted_rounds(results: Results) -> dict[CellColumns, list[int]]:
 def find_gaps(results: Results) -> list[Gap]:
     gaps = []
     if missing := missing_rounds(results):
-        planned = len(set(results.planned) - set(results.left_out)) * results.context.rounds
-        done = planned - sum(map(len, missing.values()))
+        finished = (results.trials.get(cell, []) for cell in set(results.planned))
+        done = sum(len({trial.round for trial in trials}) for trials in finished)
+        planned = done + sum(map(len, missing.values()))
         text = f"{done:,} of {labels.count(planned, 'trial')} have finished"
         if empty := sum(cell not in results.trials for cell in missing):
             text += f", and {labels.count(empty, 'cell')} {'has' if empty == 1 else 'have'} none"
@@ -51,6 +56,7 @@ def find_gaps(results: Results) -> list[Gap]:
         gaps.append(_by_round(results, f"Aborted, and in no statistic: {runs}", aborted))
     return [
         *gaps,
+        *_by_reason(results, "Trials failed in", results.failed),
         *_by_reason(results, "Unsupported in", results.unsupported),
         *_by_reason(results, "Left out at the start:", results.left_out),
     ]
@@ -58,16 +64,28 @@ def find_gaps(results: Results) -> list[Gap]:
 
 def gaps_note(gaps: list[Gap], results: Results) -> str:
     """For the first screen: the findings cover less than the study asked for."""
-    if not gaps:
-        return ""
-    counts = {
-        "cells that lack trials": len(missing_rounds(results)),
+    return _note(_counts(results)) if gaps else ""
+
+
+def untold_note(results: Results, *, aborts_told: bool) -> str:
+    """The same for the mail, where what failed or cannot run is a finding already."""
+    told = {"cells whose trials failed", "unsupported cells", "aborted runs" * aborts_told}
+    return _note({name: count for name, count in _counts(results).items() if name not in told})
+
+
+def _counts(results: Results) -> dict[str, int]:
+    return {
+        "cells that lack trials": len(missing_rounds(results).keys() - results.failed.keys()),
+        "cells whose trials failed": len(results.failed),
         "unsupported cells": len(results.unsupported),
         "cells left out": len(results.left_out),
         "aborted runs": sum(map(len, aborted_rounds(results).values())),
     }
-    parts = (f"{name}: {count:,}" for name, count in counts.items() if count)
-    return f"The findings cover only what was measured ({'; '.join(parts)})."
+
+
+def _note(counts: Mapping[str, int]) -> str:
+    parts = "; ".join(f"{name}: {count:,}" for name, count in counts.items() if count)
+    return f"The findings cover only what was measured ({parts})." if parts else ""
 
 
 def _by_round(results: Results, text: str, rounds: Mapping[CellColumns, list[int]]) -> Gap:

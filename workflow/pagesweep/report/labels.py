@@ -12,6 +12,8 @@ from pagesweep.core.steps import step_label
 from pagesweep.core.units import NO_VALUE, show_number, show_size
 
 TPCH = "derived from TPC-H"
+# Not letters, which would read as units after a number.
+MARKS = {"better": "*", "worse": "!", "equivalent": "=", "inconclusive": "?"}
 _CONDITIONS = {
     "scale": "scale {}",
     "build": "build {}",

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from pagesweep.analysis.intervals import ALPHA
 from pagesweep.core.columns import CellColumns
@@ -18,6 +18,9 @@ from pagesweep.report.results import Grid, Reading, Results
 if TYPE_CHECKING:
     from pagesweep.report.queries import Query
 
+Tone = Literal["gain", "loss", "same", "open", "fact"]
+Hit = tuple[Grid, Reading]
+
 
 @dataclass(frozen=True)
 class Statement:
@@ -27,6 +30,23 @@ class Statement:
     grid: Grid | None = None
     cell: CellColumns | None = None
     query: "Query | None" = None
+    why: str = ""  # what moved with it
+
+
+@dataclass(frozen=True)
+class Finding:
+    tone: Tone
+    subject: str
+    claims: tuple[Statement, ...]
+
+    def __str__(self) -> str:
+        texts = (text for claim in self.claims for text in (claim.text, claim.why))
+        return f"{self.subject}. {' '.join(filter(None, texts))}"
+
+
+def hits_in(grids: list[Grid], verdict: str) -> list[Hit]:
+    hits = ((grid, outcome) for grid in grids for outcome in grid.judged(verdict))
+    return sorted(hits, key=lambda hit: -hit[1].effect)
 
 
 def listed(items: Sequence[str], most: int = 0) -> str:
@@ -142,15 +162,17 @@ class Speaker:
         return f"{text}; caution: {listed(doubts)}." if doubts else f"{text}."
 
     def storage_settings(self, compared: list[tuple[Grid, CellColumns]]) -> str:
-        names = dict.fromkeys(
-            name
-            for grid, cell in compared
-            if cell.storage != grid.baseline.storage
-            for name in (cell.storage, grid.baseline.storage)
-        )
-        own = self.results.facts.get("storage_settings", {})
-        if not any(name in own for name in names):
-            return ""
-        return listed(
-            [f"storage {n} sets {assignments(own.get(n, {})) or 'nothing'}" for n in names]
-        )
+        return storage_settings(self.results, compared)
+
+
+def storage_settings(results: Results, compared: list[tuple[Grid, CellColumns]]) -> str:
+    names = dict.fromkeys(
+        name
+        for grid, cell in compared
+        if cell.storage != grid.baseline.storage
+        for name in (cell.storage, grid.baseline.storage)
+    )
+    own = results.facts.get("storage_settings", {})
+    if not any(name in own for name in names):
+        return ""
+    return listed([f"storage {n} sets {assignments(own.get(n, {})) or 'nothing'}" for n in names])

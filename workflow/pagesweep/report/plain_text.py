@@ -9,6 +9,7 @@ WIDTH = 72
 MOST_FIELD = 28
 
 _GLUE = "\N{NO-BREAK SPACE}"
+_UNBROKEN = re.compile(r"\d kB data / \d+ kB WAL|\d kB (data|WAL)\b|\d ([kMGT]?B|s|ms|tps)\b")
 
 
 def clean(text: str) -> str:
@@ -22,7 +23,7 @@ def width(text: str) -> int:
 
 def wrap(text: str, first: str = "", rest: str | None = None) -> list[str]:
     """`first` leads the first line, and `rest` the others; by default they hang under it."""
-    text = re.sub(r"(?<=\d) (?=[kMGT]?B\b)", _GLUE, clean(text))
+    text = _UNBROKEN.sub(lambda found: found[0].replace(" ", _GLUE), clean(text))
     rest = " " * len(first) if rest is None else rest
     for columns in range(WIDTH, WIDTH // 2 - 1, -1):
         lines = textwrap.wrap(
@@ -31,6 +32,16 @@ def wrap(text: str, first: str = "", rest: str | None = None) -> list[str]:
         if all(width(line) <= WIDTH for line in lines):
             break
     return [line.replace(_GLUE, " ") for line in lines]
+
+
+def verbatim(lines: Sequence[str], lead: str) -> list[str]:
+    """Someone's code, line by line and with its indentation, broken only where it is too wide."""
+    indents = (" " * min(len(line) - len(line.lstrip()), 12) for line in lines)
+    return [
+        part
+        for line, indent in zip(lines, indents, strict=True)
+        for part in wrap(line, lead + indent, f"{lead}{indent}  ")
+    ]
 
 
 def heading(text: str, rule: str = "-") -> list[str]:

@@ -21,6 +21,12 @@ def firmness(row: SummaryRow | ScoreRow) -> float:
     return math.log(low) if low > 1 else -math.log(max(high, 1e-9)) if high < 1 else 0.0
 
 
+def overlap(one: SummaryRow | ScoreRow, other: SummaryRow | ScoreRow, slack: float = 0) -> bool:
+    """Whether their intervals meet, or come within this fraction of each other."""
+    low = max(row.ratio_low or 0 for row in (one, other))
+    return low <= (1 + slack) * min(row.ratio_high or math.inf for row in (one, other))
+
+
 class Reading(SummaryRow):
     """A summary row as it is, with what the report reads from it."""
 
@@ -71,6 +77,10 @@ class Grid:
     @property
     def times_a_query(self) -> bool:
         return self.metric == QUERIES.metric and is_query(self.step)
+
+    @property
+    def largest_effect(self) -> float:
+        return max((o.effect for o in self.judged("better") + self.judged("worse")), default=0)
 
     def judged(self, verdict: str) -> list[Reading]:
         """The outcomes with this verdict, the largest effect first."""

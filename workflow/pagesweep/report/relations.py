@@ -41,7 +41,7 @@ def account(results: Results, cell: CellColumns, *, smaller: bool) -> list[str]:
         if shift >= LEAST_PART * whole and (relation not in moved[:1] or part != "toast"):
             name = f"the {part} of {relation}" if part in ("heap", "toast") else f"index {part}"
             change = labels.from_to(base[relation, part], own[relation, part], "table_bytes")
-            clauses.append(f"{name.replace('the toast', 'the TOAST')} {change}")
+            clauses.append(f"{name.replace('the toast', 'the TOAST')} ({change})")
     return clauses[:MOST_PARTS]
 
 

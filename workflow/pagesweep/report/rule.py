@@ -10,7 +10,7 @@ from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import baseline_of, cell_key, grouped
 from pagesweep.core.main_results import LOAD
 from pagesweep.core.metrics import describe
-from pagesweep.report.readings import distance, firmness
+from pagesweep.report.readings import distance, firmness, overlap
 from pagesweep.tables.rows import ScoreRow
 
 AnswerKind = Literal["switch", "trade", "stay", "undecided"]
@@ -81,12 +81,34 @@ def rule(
 
     gaining = [one for one in contenders if one.gains]
     if clean := [one for one in gaining if not one.losses and not one.may_lose]:
-        return Ruling("switch", clean[0], contenders)
+        return Ruling("switch", _plainest(clean, context), contenders)
     if mixed := [one for one in gaining if one.losses]:
-        return Ruling("trade", mixed[0], contenders)
+        return Ruling("trade", _plainest(mixed, context), contenders)
     if contenders and not any(one.gains or one.may_gain for one in contenders):
         return Ruling("stay", None, contenders)
     return Ruling("undecided", None, contenders)
+
+
+def _plainest(ranked: list[Contender], context: StudyContext) -> Contender:
+    """Of those that cannot be told from the strongest, the one that changes least.
+
+    Otherwise chance would decide whether the answer also changes a size that does nothing.
+    """
+    best = ranked[0]
+
+    def result(row: ScoreRow) -> tuple[CellColumns, str]:
+        return baseline_of(row.cell, context.baseline), row.metric
+
+    def is_alike(one: Contender) -> bool:
+        own = {result(row): row for row in one.gains}
+        return set(map(result, one.losses)) <= set(map(result, best.losses)) and all(
+            result(row) in own and overlap(row, own[result(row)]) for row in best.gains
+        )
+
+    def changes(one: Contender) -> int:
+        return sum(getattr(one.variant, c) != value for c, value in context.baseline.items())
+
+    return min(filter(is_alike, ranked), key=changes)
 
 
 def cannot_run(row: ScoreRow) -> bool:

@@ -1,37 +1,37 @@
-"""`summary.txt`, to paste into a mail, and the findings that end a run."""
+"""The texts of a study: the mail, `details.txt`, `answer.json`, and the words that end a run."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pagesweep.files import write_atomically, write_json
-from pagesweep.report import environment, gaps, method
+from pagesweep.report import environment, gaps, mail, method
 from pagesweep.report.answer import decide
-from pagesweep.report.findings import Finding, Findings, find
+from pagesweep.report.findings import Findings, find
+from pagesweep.report.headlines import headlines
 from pagesweep.report.plain_text import heading, wrap
 from pagesweep.report.results import Results
 from pagesweep.report.text_tables import LEGEND, result_tables
 from pagesweep.version import __version__
 
 MOST_GAP_CELLS = 6
+MOST_OPEN = 20
 MOST_FACT = 400
 
 
 def write_summary(folder: Path) -> Path:
-    """Write the summary of `results/<study>/`, or of its preview, from the tables there."""
+    """Write the texts of `results/<study>/`, or of its preview, and return the mail's path."""
+    results = Results(folder)
+    findings = find(results, cautious=False)
+    write_json(folder / "answer.json", decide(results).as_json())
+    write_atomically(folder / "details.txt", _joined(_details(findings, folder)))
     path = folder / "summary.txt"
-    write_json(folder / "answer.json", decide(Results(folder)).as_json())
-    write_atomically(folder / "details.txt", _joined(_summary(find(Results(folder)))))
-    write_atomically(path, _joined(_summary(find(Results(folder)))))
+    write_atomically(path, _joined(mail.mail(findings, folder)))
     return path
 
 
 def findings_text(folder: Path) -> str:
-    """The first screen of the report: the answer, its notes, the findings and their limits."""
-    findings = find(Results(folder))
-    lines = list(_first_screen(findings, findings.first))
-    if findings.more:
-        lines += ["", f"Further findings in summary.txt and the report: {len(findings.more)}."]
-    return _joined(lines)
+    """The answer, the largest effects and their limits."""
+    return _joined(mail.opening(find(Results(folder), cautious=False)))
 
 
 def _joined(lines: Iterable[str]) -> str:
@@ -43,28 +43,34 @@ def _paragraphs(texts: Iterable[str], lead: str = "") -> Iterator[str]:
         yield from ["", *wrap(text, lead)]
 
 
-def _first_screen(findings: Findings, shown: list[Finding]) -> Iterator[str]:
+def _opening(findings: Findings) -> Iterator[str]:
     results = findings.speaker.results
-    yield from heading(f"pagesweep study {results.context.name}", "=")
+    answer = decide(results)
+    yield from heading(f"pagesweep study {results.context.name}: details", "=")
     yield from wrap(method.outline(results))
-    yield from _paragraphs([findings.answer])
-    gaps_note = gaps.gaps_note(gaps.find_gaps(results), results)
-    yield from _paragraphs([*method.notes(results), gaps_note], "Note: ")
-    yield from _paragraphs(map(str, shown), "- ")
-    yield from _paragraphs([method.reading(results)])
-    if findings.warnings:
-        yield from ["", "Warnings:"]
-        for warning in findings.warnings:
-            yield from wrap(warning.text, "- ")
-    if results.context.published:
-        yield from ["", "Published by others, measured elsewhere and not by this study:"]
-        for paragraph in results.context.published.split("\n\n"):
-            yield from wrap(paragraph, "> ", "> ")
+    yield from _paragraphs([answer.sentence, answer.outlook])
+    yield from _paragraphs(method.notes(results), "Note: ")
+    if quoted := mail.published(results):
+        yield from ["", *quoted]
+    yield from [*heading("Findings"), *wrap(method.reading(results))]
+    for finding in findings.first + findings.more:
+        yield from ["", *mail.claims(finding)]
+    if found := headlines(results):
+        yield from heading("Firm effects, the largest first")
+    for one in found:
+        yield from wrap(one.text, "- ")
+        yield from wrap(one.why.tell(what=one.what), "  ") if one.why and not one.is_main else []
+    if answer.open:
+        yield from heading("Still open")
+    for statement in answer.open[:MOST_OPEN]:
+        yield from wrap(statement.text, "- ")
+    if (rest := len(answer.open) - MOST_OPEN) > 0:
+        yield f"- and {rest:,} more in tables/scorecard.csv"
 
 
-def _summary(findings: Findings) -> Iterator[str]:
+def _details(findings: Findings, folder: Path) -> Iterator[str]:
     results = findings.speaker.results
-    yield from _first_screen(findings, findings.first + findings.more)
+    yield from _opening(findings)
     if findings.main:
         yield from [*heading("Tables"), *wrap(LEGEND), *result_tables(findings)]
     if found := gaps.find_gaps(results):
@@ -76,7 +82,7 @@ def _summary(findings: Findings) -> Iterator[str]:
         if gap.total > MOST_GAP_CELLS:
             yield f"    and {gap.total - MOST_GAP_CELLS:,} more cells"
     if findings.warnings:
-        yield from heading("Warnings in detail")
+        yield from heading("Warnings")
     for warning in findings.warnings:
         yield from wrap(warning.text, "- ")
         for example in warning.examples:
@@ -84,8 +90,8 @@ def _summary(findings: Findings) -> Iterator[str]:
     yield from _environment(results)
     yield from heading("Method")
     paragraphs = method.method(results)
-    if results.context.lock_yaml:
-        paragraphs.append("To repeat the study: pagesweep run study.lock.yaml")
+    if command := method.repeat_command(results, folder):
+        paragraphs.append(f"To repeat the study: {command}")
     yield from list(_paragraphs([*paragraphs, f"Written by pagesweep {__version__}."]))[1:]
 
 
@@ -106,5 +112,5 @@ def _environment(results: Results) -> Iterator[str]:
 
 
 def _cut(value: str) -> str:
-    """A user's whole script is too much for a mail. A list of patches is never cut."""
+    """A user's whole script is in inputs/. A list of patches is never cut."""
     return value if len(value) <= MOST_FACT or "\n" not in value else f"{value[:MOST_FACT]}..."

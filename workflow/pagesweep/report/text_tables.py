@@ -1,4 +1,4 @@
-"""The tables of `summary.txt`."""
+"""The tables of `summary.txt` and `details.txt`."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -9,11 +9,12 @@ from pagesweep.core.metrics import WRITTEN, describe
 from pagesweep.core.steps import step_label
 from pagesweep.core.units import NO_VALUE, show_number
 from pagesweep.report import labels, phrases, plan_view
+from pagesweep.report.doubts import Doubts
 from pagesweep.report.findings import Findings
 from pagesweep.report.phrases import Speaker
-from pagesweep.report.plain_text import table, wrap
+from pagesweep.report.plain_text import WIDTH, table, width, wrap
 from pagesweep.report.queries import Query
-from pagesweep.report.results import Grid, Reading
+from pagesweep.report.results import FAILED, Grid, Reading, Results
 
 LEGEND = (
     "Variants are data/WAL block sizes in kB. * better, ! worse, = equivalent, ? inconclusive, "
@@ -23,17 +24,15 @@ MOST_LISTED = 12  # a grid with more cells is printed as a matrix
 MOST_GRIDS = 12  # for each workload
 MOST_OVERVIEWS = 4
 
-# Not letters, which would read as units after a number.
-_MARKS = {"better": "*", "worse": "!", "equivalent": "=", "inconclusive": "?"}
-
 
 def result_tables(findings: Findings) -> Iterator[str]:
     speaker = findings.speaker
-    for workload, grids in grouped(findings.main, lambda grid: grid.baseline.workload).items():
+    main = speaker.results.scored.values()
+    for workload, grids in grouped(main, lambda grid: grid.baseline.workload).items():
         curves = grouped(grids, lambda grid: (grid.baseline._replace(clients=""), grid.step))
         for curve in [curve for curve in curves.values() if len(curve) > 1][:MOST_GRIDS]:
             yield from _clients_table(speaker, curve)
-        printed = sorted(grids, key=_largest_effect, reverse=True)[:MOST_GRIDS]
+        printed = sorted(grids, key=lambda grid: -grid.largest_effect)[:MOST_GRIDS]
         for grid in sorted(printed, key=grids.index):
             yield from _grid_tables(speaker, grid)
         yield from _omitted(len(grids) - MOST_GRIDS, f"grids of {workload}, with smaller effects")
@@ -43,8 +42,58 @@ def result_tables(findings: Findings) -> Iterator[str]:
     yield from _omitted(len(overviews) - MOST_OVERVIEWS, "tables of queries")
 
 
-def _largest_effect(grid: Grid) -> float:
-    return max((o.effect for o in grid.judged("better") + grid.judged("worse")), default=0)
+def side_by_side(results: Results, grids: list[Grid]) -> list[str]:
+    """Each grid in as few lines as it can take, and two abreast where they fit."""
+    speaker, lines = Speaker(results, Doubts(results), cautious=False), []
+    waiting = list(grids)
+    while waiting:
+        block = _brief_grid(speaker, waiting.pop(0))
+        if waiting and _names(results, waiting[0]) == _names(results, grids[-len(waiting) - 1]):
+            right = _brief_grid(speaker, waiting[0], named=False)
+            edge = max(map(width, block)) + 3
+            if len(right) == len(block) and edge + max(map(width, right)) <= WIDTH:
+                pairs = zip(block, right, strict=True)
+                block = [(a + " " * (edge - width(a)) + b).rstrip() for a, b in pairs]
+                waiting.pop(0)
+        lines += ["", *block]
+    return lines
+
+
+def _names(results: Results, grid: Grid) -> list[str]:
+    cells = results.members[grid.baseline]
+    panels = (results.panel_words(c).removeprefix("build ").removeprefix("storage ") for c in cells)
+    return [f"{panel} {_short(c)}".strip() for panel, c in zip(panels, cells, strict=True)]
+
+
+def _brief_grid(speaker: Speaker, grid: Grid, *, named: bool = True) -> list[str]:
+    results, metric = speaker.results, describe(grid.metric, grid.step)
+    cells = results.members[grid.baseline]
+    title = speaker.title(grid)
+    if len(cells) > MOST_LISTED:
+        base = grid.outcomes.get(grid.baseline)
+        lines = wrap(f"{title}; baseline {labels.quantity(base and base.value, grid.metric)}")
+        for panel, each in grouped(cells, results.panel_words).items():
+            lines += _matrix(grid, each, panel, _change)[1:]
+        return lines
+    rows = []
+    for name, cell in zip(_names(results, grid), cells, strict=True):
+        outcome = grid.outcomes.get(cell)
+        judged = outcome and (outcome.n or outcome.timeouts)
+        mean = _mean(outcome) if outcome or cell not in results.failed else FAILED
+        change = _change(outcome) if judged else ""
+        rows.append([name * named, mean, change, _interval(outcome) if outcome else ""])
+    body = [line if named else line[2:] for line in table(rows)[1:]]
+    if metric.unit == "tps":
+        title = title.removesuffix(metric.label) + metric.unit
+    elif metric.unit:
+        title += f", {metric.unit}"
+    return [*wrap(title), *body]
+
+
+def _interval(outcome: Reading) -> str:
+    if outcome.ratio_low is None or outcome.ratio_high is None:
+        return ""
+    return phrases.interval(outcome).replace("%", "").replace(" to ", "..")
 
 
 def _omitted(count: int, what: str) -> list[str]:
@@ -57,7 +106,7 @@ def _short(cell: CellColumns) -> str:
 
 
 def _mark(outcome: Reading | None) -> str:
-    return f" {_MARKS.get(outcome.verdict, ' ') if outcome else ' '}"
+    return f" {labels.MARKS.get(outcome.verdict, ' ') if outcome else ' '}"
 
 
 def _mean(outcome: Reading | None, show: Callable[[float | None], str] = show_number) -> str:
@@ -80,7 +129,7 @@ def _change(outcome: Reading | None, show: Callable[[float], str] = labels.chang
         return "base  "
     if outcome.ratio is not None:
         return show(outcome.ratio) + _mark(outcome)
-    if outcome.ratio_low is not None:
+    if outcome.ratio_low is not None and outcome.ratio_low > 1:
         return f">{show(outcome.ratio_low)}{_mark(outcome)}"
     if outcome.ratio_high is not None:
         return f"<{show(outcome.ratio_high)}{_mark(outcome)}"
@@ -92,7 +141,7 @@ def _footnote(speaker: Speaker, grids: list[Grid], lead: str = "") -> list[str]:
     parts = [lead]
     if storages := speaker.storage_settings(compared):
         parts.append(f"Here {storages}.")
-    if codes := speaker.doubts.codes(compared):
+    if speaker.cautious and (codes := speaker.doubts.codes(compared)):
         parts.append(phrases.caution(codes))
     return ["", *wrap(" ".join(parts))] if any(parts) else []
 
@@ -122,8 +171,6 @@ def _spread_table(grid: Grid, cells: list[CellColumns]) -> list[str]:
             continue
         stdev = "" if outcome.stdev is None else f" ± {show_number(outcome.stdev, 2)}"
         spread = (show_number(value) for value in (outcome.min, outcome.median, outcome.max))
-        bounded = outcome.ratio_low is not None and outcome.ratio_high is not None
-        interval = phrases.interval(outcome).replace("%", "").replace(" to ", "..") * bounded
         rows.append(
             [
                 _short(cell),
@@ -131,7 +178,7 @@ def _spread_table(grid: Grid, cells: list[CellColumns]) -> list[str]:
                 _mean(outcome) + stdev,
                 *spread,
                 _change(outcome),
-                interval,
+                _interval(outcome),
             ]
         )
     return table(rows)
@@ -152,7 +199,8 @@ def _matrix(
 def _clients_table(speaker: Speaker, curve: list[Grid]) -> Iterator[str]:
     """Speed and bytes written, a row for each number of clients."""
     results, first = speaker.results, curve[0]
-    index = {(g.baseline, g.metric): g for g in results.grids if g.step == first.step}
+    grids = (results.scored.get(grid, grid) for grid in results.grids if grid.step == first.step)
+    index = {(grid.baseline, grid.metric): grid for grid in grids}
     unit = describe(first.metric).unit
     columns: list[tuple[str, str, Callable[[float | None], str]]] = [
         (first.metric, unit, show_number)

@@ -1,3 +1,6 @@
+from copy import copy
+from dataclasses import replace
+
 from pagesweep.report.findings import cautioned, device_grids, query_grids, variant_of
 from pagesweep.report.phrases import Speaker
 from pagesweep.report.results import Grid, Results
@@ -8,4 +11,8 @@ def main_grids(results: Results) -> list[Grid]:
 
 
 def answer(speaker: Speaker, main: list[Grid]) -> str:
-    return cautioned(speaker)
+    results = copy(speaker.results)
+    rows = [row for row in results.scorecard if results.grid(row.cell, row.metric) in main]
+    vars(results).pop("scored", None)
+    vars(results).update(main=main, scorecard=rows)
+    return cautioned(replace(speaker, results=results))

@@ -1,0 +1,124 @@
+"""Machine, build, settings, workloads and method in a few lines each, for the mail."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from pagesweep.core.grids import grouped, ordered
+from pagesweep.report import environment, labels, method
+from pagesweep.report.environment import fact_words
+from pagesweep.report.phrases import assignments, listed
+from pagesweep.report.results import Results
+
+_Facts = Mapping[str, list[str]]
+_KINDS = {"tpch": f"queries and load {labels.TPCH}", "insert": "single-row commits", "copy": "COPY"}
+
+
+def _say(facts: _Facts, name: str, form: str = "{}", unless: str = "") -> str:
+    text = fact_words(name, facts.get(name, []))
+    return form.format(text) if text not in ("", unless, "unknown") else ""
+
+
+def _sentence(title: str, *parts: str) -> str:
+    return f"{title}: {', '.join(filter(None, parts))}."
+
+
+def machines(results: Results) -> Iterator[str]:
+    hosts = results.facts.get("host", {})
+    if not hosts and not results.facts.get("build"):
+        names = ", ".join(environment.host_names(results))
+        yield f"Hosts: {names}. " * bool(names) + "Machine, version and patches were not recorded."
+    described = {
+        name: (
+            *(_say(facts, "cpu"), _say(facts, "cores", "{} CPUs"), _say(facts, "memory_bytes")),
+            *(_say(facts, "os"), _say(facts, "kernel", "kernel {}")),
+            *(_say(facts, "governor", "governor {}"), _say(facts, "turbo", "turbo {}")),
+        )
+        for name, facts in hosts.items()
+    }
+    for parts, names in grouped(described, described.__getitem__).items():
+        yield _sentence("Machine" if len(hosts) == 1 else f"Machine {listed(names, 3)}", *parts)
+    storages = results.facts.get("storage", {})
+    for name, facts in storages.items():
+        own = results.facts.get("storage_settings", {}).get(name)
+        yield _sentence(
+            f"Storage {name}" if len(storages) > 1 else "Storage",
+            f"{_say(facts, 'filesystem')} {_say(facts, 'device', 'on {}')}".strip(),
+            *(_say(facts, "device_model"), _say(facts, "block_size", "{} blocks")),
+            *(_say(facts, "recordsize", "recordsize {}"), _say(facts, "write_cache", "{} cache")),
+            f"with {assignments(own)}" if own else "",
+        )
+
+
+def builds(results: Results) -> Iterator[str]:
+    found = results.facts.get("build", {})
+    for name, facts in found.items():
+        version = _say(facts, "version")
+        # `x86_64-conda-linux-gnu-gcc (conda-forge gcc 16.2.0-7) 16.2.0` is `gcc 16.2.0`.
+        compiler = re.sub(r"^\S*?(gcc|clang) \(.*\)", r"\1", _say(facts, "compiler"))
+        patches = re.sub(r"(sha256 \w{12})\w+", r"\1", _say(facts, "patches", "patched with {}"))
+        yield _sentence(
+            f"Build {name}" if len(found) > 1 else "Build",
+            f"PostgreSQL {version}",
+            _say(facts, "source", unless=f"release {version}"),
+            patches or "no patches",
+            f"{compiler} {_say(facts, 'cflags')}".strip(),
+            _say(facts, "configure"),
+        )
+
+
+def settings(results: Results) -> Iterator[str]:
+    if shown := environment.posted_settings(results):
+        spelt = (f"{name}={value.replace(' ', '')}" for name, value in shown)
+        yield _sentence("Settings", *spelt)
+
+
+def workload(results: Results, name: str) -> str:
+    facts = results.facts.get("workload", {}).get(name, {})
+    cells = [cell for cell in results.cells if cell.workload == name]
+    kind = "".join(facts.get("kind", [])[:1])
+    scales, clients = (
+        ordered(filter(None, (getattr(c, n) for c in cells))) for n in ("scale", "clients")
+    )
+    regimes = sorted({environment.regime(results, cell) for cell in cells} - {""})
+    parts = (
+        _KINDS.get(kind)
+        or _say(facts, "script", "pgbench {}")
+        or ("own SQL" if kind == "sql" else kind),
+        f"scale {'/'.join(scales)}" if scales else "",
+        labels.condition("clients", "/".join(clients)),
+        _say(facts, "rate", "paced at {} tps", unless="0"),
+        _say(facts, "duration", "runs of {}"),
+        _say(facts, "warmup", "warm-up {}", unless="0 s"),
+        _say(facts, "runs", "each query timed {} times", unless="1"),
+        _say(facts, "cache", "{} cache"),
+        _say(facts, "memory", "memory held to {}"),
+        " or ".join(regimes),
+    )
+    return _sentence(name, *parts) if any(parts) else ""
+
+
+def statement(results: Results, name: str) -> list[str]:
+    """Its lines. Everyone on the list knows pgbench's own scripts."""
+    if results.fact(name, "kind") == ["pgbench"]:
+        return []
+    lines = "\n".join(results.fact(name, "statement")[:1]).splitlines()
+    return [line for line in lines if line.strip()]
+
+
+def procedure(results: Results) -> str:
+    intervals = (
+        "Changes are geometric means of ratios paired by round. The 95% intervals of the main "
+        "results hold all at once, and any other for its grid."
+    )
+    official = f" What is {labels.TPCH} is not comparable with official results."
+    official *= bool(results.tpch)
+    if results.context.origin not in ("live", "preview"):
+        return f"pagesweep analysed these measurements but did not make them. {intervals}{official}"
+    pinned = "Block-counted settings were held equal in bytes; planner and vacuum costs were not."
+    if not results.context.pin_settings:
+        pinned = "Block-counted settings were left to move with the page size."
+    if "data_block_kb" not in results.varying_anywhere:
+        pinned = ""
+    return (
+        " ".join(filter(None, ("Method:", *method.conduct(results), pinned, intervals))) + official
+    )

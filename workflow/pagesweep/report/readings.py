@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.main_results import QUERIES
 from pagesweep.core.steps import is_query
-from pagesweep.tables.rows import GridRow, ScoreRow, SummaryRow
+from pagesweep.tables.rows import GridRow, ScoreRow, SummaryRow, TrialRow
 
 
 def distance(row: SummaryRow | ScoreRow) -> float:
@@ -27,7 +29,24 @@ def overlap(one: SummaryRow | ScoreRow, other: SummaryRow | ScoreRow, slack: flo
     return low <= (1 + slack) * min(row.ratio_high or math.inf for row in (one, other))
 
 
-class Reading(SummaryRow):
+class _Successor:
+    """A row in the place of a released one, whose attributes are looked up as old names are."""
+
+    __slots__ = ()
+
+    if not TYPE_CHECKING:  # new code has to use the new names
+
+        def __getattr__(self, name):
+            if name.startswith("_"):
+                raise AttributeError(name)
+            return import_module("pagesweep.report.results").released_attribute(self, name)
+
+
+class TrialReading(TrialRow, _Successor):
+    __slots__ = ()
+
+
+class Reading(SummaryRow, _Successor):
     """A summary row as it is, with what the report reads from it."""
 
     __slots__ = ()
@@ -88,7 +107,9 @@ class Grid:
 
     def score(self, outcome: Reading) -> ScoreRow:
         """An outcome in the scorecard's form, which names its step."""
-        shared = {
-            name: getattr(outcome, name) for name in ScoreRow._fields if hasattr(outcome, name)
-        }
-        return ScoreRow(**shared)._replace(cell=outcome.cell.at(self.step))
+        return ScoreRow(
+            outcome.cell.at(self.step),
+            self.metric,
+            *(outcome.ratio, outcome.ratio_low, outcome.ratio_high),
+            *(outcome.verdict, outcome.status, outcome.timeouts, outcome.pairs, outcome.settled),
+        )

@@ -1,5 +1,6 @@
 import math
 from dataclasses import dataclass
+from typing import Any
 
 from pagesweep.core.columns import CellColumns
 
@@ -41,6 +42,16 @@ class Precision:
     noise: float | None = None
     detectable: float | None = None
     rounds_needed: float | None = None
+
+
+def released_attribute(row: Any, name: str) -> Any:
+    """A figure's point had `least` and `most`, and a trial had each of its cell's columns."""
+    renamed = {"least": "min", "most": "max"}.get(name)
+    if renamed in row._fields:
+        return getattr(row, str(renamed))
+    if name in CellColumns._fields and "record" in row._fields:
+        return getattr(row.cell, name)
+    raise AttributeError(f"{type(row).__name__!r} object has no attribute {name!r}")
 
 
 def known(value: float) -> float | None:

@@ -36,7 +36,7 @@ class _Successor:
 
     if not TYPE_CHECKING:  # new code has to use the new names
 
-        def __getattr__(self, name):
+        def __getattr__(self, name: str) -> object:
             if name.startswith("_"):
                 raise AttributeError(name)
             return import_module("pagesweep.report.results").released_attribute(self, name)

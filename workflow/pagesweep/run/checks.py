@@ -21,6 +21,7 @@ from pagesweep.run.costs import cell_buffers
 from pagesweep.run.forecast import Forecast, cluster_bytes, forecast
 from pagesweep.run.layout import Layout
 from pagesweep.run.room import existing
+from pagesweep.run.status import budget_lines
 from pagesweep.study.cells import Cell
 from pagesweep.study.plan import Plan
 from pagesweep.trial.measure import pinning
@@ -38,8 +39,11 @@ def examine_study(plan: Plan) -> tuple[list[str], list[str]]:
     lines = [f"Study {study.study}: {len(plan.cells):,} cells, {rounds}, method {plan.method}."]
     if too_large := _caught(layout.check_size):
         return lines, too_large
-    ahead = forecast(plan, layout.unfinished())
-    lines += ahead.lines()
+    # A budget that is too small must not hide what else is wrong with the first rounds.
+    short = _caught(layout.agenda.check_budget) if layout.sequential else []
+    due = [t for batch in layout.agenda.firsts for t in batch.trials] if short else None
+    ahead = forecast(plan, due or layout.unfinished())
+    lines += ahead.lines() + ([] if short else budget_lines(layout))
     for source in plan.sources:
         sizes = [variant.sizes for variant in ahead.builds if variant.source == source]
         sizes.sort(key=natural_key)
@@ -51,7 +55,7 @@ def examine_study(plan: Plan) -> tuple[list[str], list[str]]:
         ("Not checked, since it takes a server", plan.unchecked),
     ):
         lines += [f"{title}:", *(f"- {one}" for one in dict.fromkeys(sentences))] * bool(sentences)
-    return lines, problems(ahead)
+    return lines, short + problems(ahead)
 
 
 def problems(ahead: Forecast, *, measuring_here: bool = True) -> list[str]:

@@ -17,17 +17,18 @@ from pagesweep.keys.fields import DATA_BLOCKS, WAL_BLOCKS
 from pagesweep.study.cells import Cell, Source, Trial, Variant
 from pagesweep.study.held import Held
 from pagesweep.study.plan import Plan
+from pagesweep.study.sections import Postgres
 from pagesweep.trial import attempts
 from pagesweep.trial.datasets import dataset_entry
 
 # The guesses are for a slow virtual machine: a study had better end early than late.
-REPORT_SECONDS = 45  # tables, figures and report
 _CLEAN_CORE_SECONDS = 600
 _ANALYSIS_CORE_SECONDS = 150
 _DATA_SIZE_CORE_SECONDS = 60
 _CONFIGURE_SECONDS = 18
 _VARIANT_SECONDS = 12
-_JOB_SECONDS = 1.0
+_JOB_SECONDS = 1.3
+_STEP_SECONDS = 0.2  # under `rounds: auto`, one job measures many trials
 _CLUSTER_SECONDS = 1.0
 _INITDB_SECONDS = 1.5
 _AGEING_FACTOR = 2
@@ -42,11 +43,13 @@ class Costs:
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self._pins = {source.key: _pin(Held(plan.folder), source) for source in plan.sources}
+        self._held = held = Held(plan.folder)
+        self._pins = {source.key: _pin(held, source.section) for source in plan.sources}
 
     def trial(self, cell: Cell) -> float:
         """The seconds of one trial with its job. In a sitting, it is this member's share."""
-        return (self._seen.get(_kin(cell)) or _guess(self.plan, cell)) + _JOB_SECONDS
+        around = _STEP_SECONDS if self.plan.study.rounds == "auto" else _JOB_SECONDS
+        return (self._seen.get(_kin(cell)) or _guess(self.plan, cell)) + around
 
     def preparing(self, cells: Collection[Cell]) -> float:
         """The seconds of all builds and datasets that these cells need and the cache lacks."""
@@ -97,8 +100,8 @@ class Costs:
         return [cell for entry, cell in distinct.items() if entry.facts() is None]
 
     def _cached_data_blocks(self, source: Source) -> list[int]:
-        """One for each cached variant."""
-        pinned = self._pins[source.key]
+        """One for each cached variant of its server, which sources with other modules share."""
+        pinned = _pin(self._held, source.section.without_modules())
         sizes = ((data, wal) for data in DATA_BLOCKS for wal in WAL_BLOCKS)
         return [d for d, wal in sizes if pinned and build_entry(pinned, d, wal).folder.exists()]
 
@@ -165,9 +168,10 @@ def _kin(cell: Cell) -> str:
     return short_hash([cell.workload.identity(), cell.storage.name])
 
 
-def _pin(held: Held, source: Source) -> Pinned | None:
-    section = source.section
+def _pin(held: Held, section: Postgres) -> Pinned | None:
     resolved = held.resolved(section) or (section.path and section.path.sha256)
     if not resolved and section.release:
         resolved = next(iter(cached_versions(section.release)), None)
-    return Pinned(section, resolved) if resolved else None
+    extensions = tuple(filter(None, (_pin(held, one) for one in section.extension_sources)))
+    whole = len(extensions) == len(section.extension_sources)
+    return Pinned(section, resolved, extensions) if resolved and whole else None

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from pagesweep.core import units
 from pagesweep.core.units import GB, MB, show_size, show_time
-from pagesweep.run.costs import REPORT_SECONDS, Costs, loading_seconds
+from pagesweep.run.costs import Costs, loading_seconds
 from pagesweep.run.layout import Layout
+from pagesweep.run.spending import report_seconds, spent
 from pagesweep.study.cells import Cell, Trial, Variant
 from pagesweep.study.plan import Plan
 
@@ -28,7 +29,7 @@ class Forecast:
 
     @property
     def seconds(self) -> float:
-        report = REPORT_SECONDS if self.trials else 0
+        report = report_seconds(self.plan) if self.trials else 0
         return self.preparing_seconds + self.trial_seconds + report
 
     @property
@@ -57,14 +58,28 @@ class Forecast:
     def basis(self) -> str:
         return "from the trials finished so far" if self.from_finished else "a rough estimate"
 
+    def span(self) -> tuple[str, str]:
+        """The trials and the time to come. Under `rounds: auto`, `trials` are the certain ones."""
+        study, count, least = self.plan.study, len(self.trials), self.seconds
+        if study.rounds != "auto" or not self.trials:
+            total = len(self.plan.cells) * study.most_rounds
+            of = "" if study.rounds == "auto" else f" of {total:,}"
+            return f"{count:,}{of}", f"about {show_time(least)} ({self.basis})"
+        longest = forecast(self.plan, Layout(self.plan).agenda.possible(), self.builds)
+        most, why = longest.seconds, "if no further cell settles"
+        if study.budget and (left := study.budget - spent(self.plan)) < most:
+            most, why = left, "when the budget ends"
+        time = f"at least {show_time(least)} ({self.basis})"
+        time += f", at most {show_time(most)} ({why})" * (most >= least)
+        return f"at least {count:,}, at most {max(count, len(longest.trials)):,}", time
+
     def lines(self) -> list[str]:
-        largest = max(map(cluster_bytes, self.cells), default=0)
-        total = len(self.plan.cells) * self.plan.study.most_rounds
+        largest, (trials, time) = max(map(cluster_bytes, self.cells), default=0), self.span()
         lines = [
             f"Builds to make:   {len(self.builds)} of {len(self.plan.variants)}",
             f"Datasets to make: {len(self.datasets) + len(self.shared_files)}",
-            f"Trials to run:    {len(self.trials):,} of {total:,}",
-            f"Time to come:     about {show_time(self.seconds)} ({self.basis})",
+            f"Trials to run:    {trials}",
+            f"Time to come:     {time}",
             f"Peak disk:        about {show_size(self.cache_bytes)} more in the cache, and "
             f"{show_size(largest)} for one cluster",
         ]

@@ -5,7 +5,7 @@ import shutil
 from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import psutil
 
@@ -15,10 +15,10 @@ from pagesweep.errors import PagesweepError
 from pagesweep.files import RESULTS
 from pagesweep.host.memory import available_memory
 from pagesweep.host.process import core_count
-from pagesweep.run.costs import REPORT_SECONDS, Costs
 from pagesweep.run.forecast import cluster_bytes, forecast
+from pagesweep.run.spending import report_seconds
 from pagesweep.study.cells import Trial
-from pagesweep.study.load import plan_of
+from pagesweep.study.plan import Plan
 
 # With fewer, only a very large effect gets a verdict.
 FEWEST_ROUNDS = 5
@@ -86,18 +86,18 @@ class Price:
     builds: int
     preparing: float
     round_seconds: float
+    report: float
     disk: float
 
     @classmethod
-    def of(cls, keys: dict[str, Any]) -> "Price":
-        plan = plan_of(keys)
+    def of(cls, plan: Plan) -> "Price":
         ahead = forecast(plan, [Trial(cell, 1) for cell in plan.cells])
         disk = ahead.cache_bytes + max(map(cluster_bytes, plan.cells))
-        preparing = Costs(plan).preparing(plan.cells)
-        return cls(len(plan.variants), len(ahead.builds), preparing, ahead.trial_seconds, disk)
+        seconds = ahead.preparing_seconds, ahead.trial_seconds, report_seconds(plan)
+        return cls(len(plan.variants), len(ahead.builds), *seconds, disk)
 
     def seconds(self, rounds: int) -> float:
-        return self.preparing + rounds * self.round_seconds + REPORT_SECONDS
+        return self.preparing + rounds * self.round_seconds + self.report
 
     def rounds(self, budget: float) -> int:
         return math.floor((budget - self.seconds(0)) / self.round_seconds)

@@ -17,6 +17,7 @@ from pagesweep.run.room import (
     unused_name,
 )
 from pagesweep.run.sizing import spell_budget
+from pagesweep.study.load import plan_of
 from pagesweep.study.presets import edited, flow, preset_text, untyped_keys
 
 Keys = dict[str, Any]
@@ -138,9 +139,9 @@ def _limit_scale(workload: Keys, most: float) -> None:
 
 def _choose_datasets(keys: Keys, room: Room) -> tuple[str, Price]:
     """Copying is quicker, if the copies have room."""
-    if (price := Price.of(keys | {"datasets": "copy"})).has_disk(room):
+    if (price := Price.of(plan_of(keys | {"datasets": "copy"}))).has_disk(room):
         return "copy", price
-    return "load", Price.of(keys | {"datasets": "load"})
+    return "load", Price.of(plan_of(keys | {"datasets": "load"}))
 
 
 def _take_turns(keys: Keys, room: Room) -> None:

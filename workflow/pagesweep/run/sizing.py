@@ -1,5 +1,6 @@
 """`pagesweep init --budget`: the richest study whose rounds fit this machine and that time."""
 
+from functools import cache
 from typing import NamedTuple
 
 import jinja2
@@ -15,6 +16,7 @@ from pagesweep.run.room import (
     TrialSize,
     unused_name,
 )
+from pagesweep.study.load import plan_of
 from pagesweep.study.presets import untyped_keys
 
 # Noise falls with the root of the measuring time however that is cut, but each look at a
@@ -57,7 +59,7 @@ def sized_study(budget: int, room: Room) -> tuple[str, list[str]]:
     sizes = {size.seconds: size for size in TRIAL_SIZES}
     for axes, seconds in reversed(_LADDER):
         size = sizes[seconds]
-        price = Price.of(untyped_keys(_text(axes, size, room, budget, 2)))
+        price = Price.of(plan_of(untyped_keys(_text(axes, size, room, budget, 2))))
         if price.has_disk(room) and price.rounds(budget) >= _WANTED_ROUNDS:
             break
     price.require(budget, room)
@@ -78,14 +80,19 @@ def sized_study(budget: int, room: Room) -> tuple[str, list[str]]:
     return text, said + price.sentences(budget)
 
 
+@cache
+def _template() -> jinja2.Template:
+    text = (RESOURCES / "sized-study.yaml.j2").read_text(encoding="utf-8")
+    return jinja2.Environment(trim_blocks=True, keep_trailing_newline=True).from_string(text)
+
+
 def _text(axes: BlockAxes, size: TrialSize, room: Room, budget: int, rounds: int) -> str:
     # A 12th of the memory lets three servers take turns. All datasets get a fifth of the disk.
     cached = min(room.memory / 12, room.disk / 5 / (axes.variants + 1))
     scale = _rounded(min(size.pgbench, 2.5 * size.seconds, cached / PGBENCH_BYTES))
     possible = [one.tpch for one in TRIAL_SIZES if 4 * TPCH_BYTES * one.tpch < room.disk]
     tpch = min(size.tpch, max(possible, default=TRIAL_SIZES[0].tpch))
-    template = (RESOURCES / "sized-study.yaml.j2").read_text(encoding="utf-8")
-    return jinja2.Template(template, trim_blocks=True, keep_trailing_newline=True).render(
+    return _template().render(
         name=unused_name("sweep"),
         room=room,
         time=show_time(budget),

@@ -1,0 +1,95 @@
+"""`init --budget`, on machines of several sizes and from an empty cache."""
+
+import re
+
+import pytest
+
+from pagesweep.core.units import GB
+from pagesweep.errors import PagesweepError
+from pagesweep.run.room import FEWEST_ROUNDS, Price, Room
+from pagesweep.run.shrinking import shrunk_preset
+from pagesweep.run.sizing import sized_study
+from pagesweep.study.load import load_plan
+from pagesweep.study.presets import preset_names, preset_text, untyped_keys
+
+HOUR = 3600
+SMALL, LAPTOP = Room(1, GB, 8 * GB), Room(8, 16 * GB, 200 * GB)
+SERVER = Room(64, 256 * GB, 30_000 * GB)
+
+
+@pytest.fixture(autouse=True)
+def _empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PAGESWEEP_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("pagesweep.run.costs.core_count", lambda: 2)
+
+
+def fitting_plan(text, budget, room, tmp_path):
+    (tmp_path / "study.yaml").write_text(text)
+    price = Price.of(plan := load_plan(tmp_path / "study.yaml"))
+    assert (plan.study.rounds, plan.study.budget, plan.study.cpus) == ("auto", budget, "auto")
+    assert price.seconds(FEWEST_ROUNDS) <= budget
+    assert price.disk < room.disk
+    return plan
+
+
+@pytest.mark.parametrize("room", [SMALL, LAPTOP, SERVER], ids=str)
+@pytest.mark.parametrize("budget", [HOUR // 2, 8 * HOUR, 2000 * HOUR])
+def test_a_sized_study_fits_its_time_memory_and_disk(room, budget, tmp_path):
+    plan = fitting_plan(sized_study(budget, room)[0], budget, room, tmp_path)
+    assert plan.study.most_rounds >= 12
+    for workload in plan.study.workloads:
+        data = workload.estimate().data_bytes
+        assert not workload.alternate or 4 * data < room.memory
+        if workload.name.startswith("large"):
+            assert data > 1.8 * (workload.memory or [room.memory])[0]
+        elif workload.name != "olap":
+            assert data < room.memory / 4
+            assert workload.clients[0] >= room.cpus
+
+
+def test_more_time_buys_a_database_beyond_memory_and_then_the_full_grid():
+    short, night, weeks = (
+        untyped_keys(sized_study(hours * HOUR, SERVER)[0]) for hours in (1, 8, 2000)
+    )
+    assert [len(one["workloads"]) for one in (short, night, weeks)] == [3, 5, 5]
+    assert [one["grid"]["design"] for one in (short, night, weeks)] == ["cross", "cross", "full"]
+
+
+@pytest.mark.parametrize("write", [sized_study, lambda *how: shrunk_preset("ssd-writes", *how)])
+def test_too_small_a_budget_is_refused_with_one_that_fits(write):
+    with pytest.raises(PagesweepError, match="too short") as refusal:
+        write(60, LAPTOP)
+    minutes = int(re.search(r"--budget (\d+)m", str(refusal.value))[1])
+    assert "variants to build" in " ".join(write(60 * minutes, LAPTOP)[1])
+    with pytest.raises(PagesweepError, match="too short"):
+        write(60 * (minutes - 1), LAPTOP)
+
+
+def test_a_full_disk_is_refused():
+    with pytest.raises(PagesweepError, match="of disk"):
+        sized_study(HOUR, Room(2, 8 * GB, GB))
+
+
+@pytest.mark.parametrize("name", preset_names())
+def test_a_shrunk_preset_fits_keeps_its_comments_and_says_what_it_gave_up(name, tmp_path):
+    text, said = shrunk_preset(name, HOUR // 2, LAPTOP)
+    plan = fitting_plan(text, HOUR // 2, LAPTOP, tmp_path)
+    comments = [line for line in preset_text(name, quick=False)[0].splitlines() if line[:1] == "#"]
+    assert set(comments) <= set(text.splitlines())
+    shrunk = [sentence for sentence in said if "That gives up" in sentence]
+    assert shrunk
+    assert set(shrunk) <= set(plan.context().notes)
+    assert {"4", "8"} <= {size for cell in plan.cells for size in cell.columns.values()}
+
+
+def test_a_preset_that_fits_is_not_shrunk():
+    text, said = shrunk_preset("wal-writes", 8 * HOUR, LAPTOP)
+    original = untyped_keys(preset_text("wal-writes", quick=False)[0])
+    assert untyped_keys(text)["workloads"] == original["workloads"]
+    assert not any("Shrunk" in sentence for sentence in said)
+
+
+def test_a_new_study_does_not_take_over_the_time_that_an_earlier_one_spent(tmp_path):
+    (tmp_path / "results/sweep").mkdir(parents=True)
+    assert untyped_keys(sized_study(HOUR, LAPTOP)[0])["study"] == "sweep-2"

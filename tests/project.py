@@ -73,6 +73,11 @@ class Project:
         return process.output()
 
     def run(self, *words, **options):
+        """With Snakemake's own output, which `jobs` reads."""
+        return self.pagesweep("run", *words, "--verbose", **options)
+
+    def console(self, *words, **options):
+        """As a user sees a run in a pipe."""
         return self.pagesweep("run", *words, **options)
 
     def as_checkout(self):

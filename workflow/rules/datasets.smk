@@ -1,6 +1,21 @@
 # Takes builds. Makes the data that trials start from, in the cache, and a stamp for each.
 
 
+rule rehearse_workloads:
+    """A brief try on the first build and on the smallest pages. All else waits for it."""
+    input:
+        made_once(study.rehearsal_inputs),
+    output:
+        study.stamp("rehearsal", "{name}"),
+    log:
+        f"{LOGS}/rehearsal/{{name}}.log",
+    localrule: True
+    conda:
+        PYTHON_ENV
+    shell:
+        job("rehearse_workloads")
+
+
 rule load_dataset:
     """A stopped cluster with pgbench's or the user's data, or an empty one."""
     input:
@@ -17,6 +32,8 @@ rule load_dataset:
 
 rule generate_tpch:
     """Flat files for all variants. Loading them is part of each trial."""
+    input:
+        made_once(study.files_inputs),
     output:
         study.stamp("files", "{name}"),
     log:

@@ -19,7 +19,7 @@ from pagesweep.errors import PagesweepError
 from pagesweep.files import ROOT
 from pagesweep.host.locks import locked, machine
 from pagesweep.progress import say
-from pagesweep.run import checks, derived, looks, publish, setbacks, spending, state
+from pagesweep.run import changes, checks, derived, looks, publish, setbacks, spending, state
 from pagesweep.run.costs import Costs
 from pagesweep.run.engine import Engine, check_version
 from pagesweep.run.forecast import forecast, missing_stamps
@@ -90,13 +90,14 @@ def _begin(engine: Engine, layout: Layout) -> Mode:
     """Before Snakemake decides what is to do. A dry run decides alike, and changes nothing."""
     call = engine.call()
     layout.check_size(call.forcing)
-    layout.mode = Mode(batched=call.on_cluster, forcing=call.forcing)
+    asked = _asked_for(engine, layout, call.targets)
+    layout.mode = Mode(batched=call.on_cluster, forcing=call.forcing, rehearsing=asked)
     doubted = list(_only_looks_finished(layout)) if layout.plan.folder.exists() else []
     # `all` needs no build once its trials are done, but these targets ask for the cache itself.
     if call.targets & {engine.rule_name("builds"), engine.rule_name("datasets")}:
         doubted += [stamp for stamp in missing_stamps(layout) if Path(stamp).exists()]
     if layout.sequential:
-        if not _wants_no_rounds(engine, layout, call.targets):
+        if asked:
             layout.agenda.check_budget()
         doubted += layout.stamps_of("rounds", layout.every_rounds_job)  # they say nothing lasting
         if not call.runs_jobs or not layout.agenda.funded:
@@ -106,6 +107,7 @@ def _begin(engine: Engine, layout: Layout) -> Mode:
     engine.overlook_other_inputs(layout.folder)  # a trial has none once it is finished
     if call.runs_jobs:
         _enter_run(Path.cwd())
+        progress.tell("begin")
         engine.around_jobs(lambda: _start(engine, layout), lambda: _failed(engine, layout))
         if call.on_cluster:
             # A batch's stamp says only that it has been tried in this run.
@@ -115,11 +117,12 @@ def _begin(engine: Engine, layout: Layout) -> Mode:
     return layout.mode
 
 
-def _wants_no_rounds(engine: Engine, layout: Layout, targets: frozenset[str]) -> bool:
-    """Whether only builds, datasets or single records are asked for."""
-    stages = {engine.rule_name("builds"), engine.rule_name("datasets")}
-    records = f"{layout.folder}/trials/"
-    return bool(targets) and all(one in stages or one.startswith(records) for one in targets)
+def _asked_for(engine: Engine, layout: Layout, targets: frozenset[str]) -> tuple[bool, ...]:
+    """Which workloads are to be measured in whole, by whether they are analytical."""
+    narrow = {"builds": (), "datasets": (), "oltp": (False,), "olap": (True,)}
+    kinds = {engine.rule_name(name): own for name, own in narrow.items()}
+    stages = [one for one in targets or ["all"] if not one.startswith(f"{layout.folder}/trials/")]
+    return tuple({kind for stage in stages for kind in kinds.get(stage, (False, True))})
 
 
 def _only_looks_finished(layout: Layout) -> Iterator[str]:
@@ -171,6 +174,9 @@ def _start(engine: Engine, layout: Layout) -> None:
         began = float(os.environ.get(spending.BEGAN) or spending.process_began())
         spending.charge(plan, began)
         progress.tell("outlook", seconds=ahead.seconds)
+    if (queue or certain) and not batched:  # a cluster's nodes differ from this host anyway
+        if lines := list(changes.notice(layout, queue + certain)):
+            say("\n".join(lines))
     if queue:
         looks.note_look(layout)
         for line in looks.looked_twice(plan):
@@ -178,7 +184,9 @@ def _start(engine: Engine, layout: Layout) -> None:
     places = {trial.key: place for place, trial in enumerate(queue, 1)}
     costs = Costs(plan)
     left = [*itertools.accumulate(costs.trial(trial.cell) for trial in reversed(queue))][::-1]
-    state.Run(plan, places, forced, batched, frozenset(cells), tuple(left), busy).save()
+    state.Run(
+        plan, places, forced, batched, frozenset(cells), tuple(left), layout.rehearsals, busy
+    ).save()
 
 
 def _failed(engine: Engine, layout: Layout) -> None:

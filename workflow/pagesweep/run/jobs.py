@@ -26,6 +26,7 @@ from pagesweep.run.state import Run
 from pagesweep.run.supervision import Failed, reported, supervised
 from pagesweep.study.held import Held
 from pagesweep.trial.datasets import ensure_dataset, ensure_programs
+from pagesweep.trial.rehearsal import rehearse
 
 
 def fetch_source(run: Run, name: str, output: Path) -> None:
@@ -63,6 +64,20 @@ def build_variant(run: Run, name: str, output: Path) -> None:
     facts = asdict(ensure_build(pinned, variant.data_block, variant.wal_block))
     del facts["folder"]
     write_json(output, facts)
+
+
+def rehearse_workloads(run: Run, name: str, output: Path) -> None:
+    """A mistake at the baseline ends the run. At another size, it may be that size's alone."""
+    for cell in run.rehearsals[name]:
+        try:
+            if reason := rehearse(run.plan, cell, scratch_parent()):
+                say(f"{cell.workload.name} cannot run on {cell.variant}: {reason}")
+        except PagesweepError as error:
+            if cell == run.plan.baseline_of(cell):
+                raise
+            why = str(error).partition("\n")[0]
+            say(f"Warning: {cell.workload.name} fails on {cell.variant}; the rest goes on. {why}")
+    write_json(output, {})
 
 
 def load_dataset(run: Run, name: str, output: Path) -> None:
@@ -141,6 +156,7 @@ JOBS: dict[str, Callable[[Run, str, Path], list[Path] | None]] = {
     "fetch_source": fetch_source,
     "install_toolchain": install_toolchain,
     "build_variant": build_variant,
+    "rehearse_workloads": rehearse_workloads,
     "load_dataset": load_dataset,
     "generate_tpch": generate_files,
     "measure_oltp": measure_trial,

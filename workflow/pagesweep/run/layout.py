@@ -2,12 +2,14 @@
 
 import contextlib
 import hashlib
+import itertools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from pagesweep.core.grids import grouped
 from pagesweep.core.record import read_record
 from pagesweep.errors import PagesweepError
 from pagesweep.files import RESOURCES, read_json, short_hash
@@ -15,6 +17,7 @@ from pagesweep.run.agenda import Agenda
 from pagesweep.study.cells import Cell, Source, Trial, Variant
 from pagesweep.study.plan import Plan
 from pagesweep.trial import attempts
+from pagesweep.trial.rehearsal import rehearsal_cells
 
 # What one run hands to Snakemake, which holds every job in memory. A study may be larger.
 MAX_TRIALS_AT_ONCE = 50_000
@@ -27,6 +30,7 @@ class Mode:
     batched: bool = False  # trials go to a cluster's nodes
     forcing: bool = False  # finished trials may be forced
     remote: bool = False  # this is a job on a node, whose inputs were made before it was sent
+    rehearsing: tuple[bool, ...] = ()  # which workloads, by whether they are analytical
 
 
 class Layout:
@@ -191,7 +195,38 @@ class Layout:
     def build_inputs(self, variant: str) -> list[str]:
         source = self.plan.variants[variant].source
         toolchain = self.stamp("toolchain", source.section.toolchain)
-        return [self.stamp("source", source.key), toolchain]
+        before = itertools.takewhile(
+            lambda name: self.stamp("build", variant) not in self._rehearsal_builds(name),
+            self.rehearsals,
+        )
+        waits = self._waits_for(self.stamp("build", variant), before)
+        return [self.stamp("source", source.key), toolchain, *waits]
+
+    @cached_property
+    def rehearsals(self) -> dict[str, list[Cell]]:
+        """Of workloads that have no finished trial: a job for each variant, the baseline's first."""
+        proven = {key.partition("/")[0] for key, found in self.copies.items() if found.sound}
+        cells = [
+            cell
+            for cell in rehearsal_cells(self.plan)
+            if cell.workload.analytical in self.mode.rehearsing and cell.workload.name not in proven
+        ]
+        cells.sort(key=lambda cell: cell != self.plan.baseline_of(cell))
+        return {
+            f"{variant}-{short_hash([cell.key for cell in own], 8)}": own
+            for variant, own in grouped(cells, lambda cell: cell.variant.key).items()
+        }
+
+    def rehearsal_inputs(self, job: str) -> list[str]:
+        earlier = itertools.takewhile(lambda name: name != job, self.rehearsals)
+        return self._rehearsal_builds(job) + self.stamps_of("rehearsal", earlier)
+
+    def _rehearsal_builds(self, job: str) -> list[str]:
+        return self._build_stamps(self.rehearsals[job][0].variant)
+
+    def _waits_for(self, stamp: str, rehearsals: Iterable[str]) -> list[str]:
+        """What has been made waits for nothing, or Snakemake would make it again."""
+        return [] if Path(stamp).exists() else self.stamps_of("rehearsal", rehearsals)
 
     def build_facts(self) -> dict[str, dict[str, Any] | None]:
         """Of each variant, from its build's stamp or else from a record."""
@@ -218,7 +253,11 @@ class Layout:
         return self.stamps_of("build", names)
 
     def dataset_inputs(self, dataset: str) -> list[str]:
-        return self._build_stamps(self.datasets[dataset].variant)
+        waits = self._waits_for(self.stamp("dataset", dataset), self.rehearsals)
+        return self._build_stamps(self.datasets[dataset].variant) + waits
+
+    def files_inputs(self, name: str) -> list[str]:
+        return self._waits_for(self.stamp("files", name), self.rehearsals)
 
     def trial_inputs(self, key: str) -> list[str]:
         """None for a finished trial, so that nothing made anew can draw it along."""
@@ -260,7 +299,7 @@ class Layout:
         return not self.mode.forcing and self.is_finished(trial.key)
 
     def _needs(self, cell: Cell) -> list[str]:
-        stamps = self._build_stamps(cell.variant)
+        stamps = self._build_stamps(cell.variant) + self.stamps_of("rehearsal", self.rehearsals)
         if cell.dataset_key in self.datasets:
             stamps.append(self.stamp("dataset", cell.dataset_key))
         if name := self._shared_name(cell):

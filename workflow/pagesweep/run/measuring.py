@@ -108,7 +108,7 @@ def _tell_standing(run: Run, name: str, agenda: Agenda, before: set[str] | None)
     left = sum(agenda.costs.trial(trial.cell) for trial in agenda.possible())
     if budget := run.plan.study.budget:
         left = min(left, max(0, budget - spent(run.plan)))
-    progress.tell("outlook", settled=len(settled), rivals=rivals, seconds=left, at_most=True)
+    progress.tell("outlook", settled=len(settled), rivals=rivals, seconds=left)
     return {cell.key for cell in settled}
 
 

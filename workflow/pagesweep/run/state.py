@@ -3,12 +3,13 @@
 import contextlib
 import os
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pagesweep.errors import PagesweepError
 from pagesweep.files import read_json, short_hash, write_atomically, write_json
 from pagesweep.run.shortcut import VARIABLE
+from pagesweep.study.cells import Cell
 from pagesweep.study.plan import Plan
 
 PARENT = "PAGESWEEP_PARENT"  # the Snakemake process whose jobs these are
@@ -24,6 +25,7 @@ class Run:
     batched: bool
     open_cells: frozenset[str] = frozenset()  # under `rounds: auto`, those that may get more rounds
     seconds_left: tuple[float, ...] = ()  # about, from each place in the queue
+    rehearsals: dict[str, list[Cell]] = field(default_factory=dict)  # by job
     metered: bool = False  # it builds, loads or measures, so its time counts as spent
 
     def save(self) -> None:

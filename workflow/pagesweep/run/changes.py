@@ -17,7 +17,7 @@ from pagesweep.study.cells import Trial
 
 
 def conditions_now(spec: StorageSpec) -> dict[str, Any]:
-    """As a record would have them. Of a file system that is made for each trial, nothing is known."""
+    """As a record would have them. A file system that is made for each trial has none yet."""
     storage: dict[str, str] = {}
     with contextlib.suppress(PagesweepError, OSError):  # the machine's checks say why
         if spec.kind == "folder":
@@ -28,8 +28,9 @@ def conditions_now(spec: StorageSpec) -> dict[str, Any]:
 
 
 def moved(layout: Layout, coming: list[Trial]) -> tuple[list[str], list[Trial]]:
-    """What has changed, and the finished trials that those to come could then not be paired with."""
-    keys, firsts, partners = {trial.key for trial in coming}, {}, []
+    """What has changed, and the finished trials that would lose their partners by it."""
+    keys, partners = {trial.key for trial in coming}, []
+    firsts: dict[StorageSpec, Trial] = {}
     for batch in layout.batches.values():
         finished = [one for one in batch if layout.is_finished(one.key) and one.key not in keys]
         for trial in finished:

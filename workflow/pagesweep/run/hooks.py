@@ -174,12 +174,11 @@ def _start(engine: Engine, layout: Layout) -> None:
         began = float(os.environ.get(spending.BEGAN) or spending.process_began())
         spending.charge(plan, began)
         progress.tell("outlook", seconds=ahead.seconds)
-    if (queue or certain) and not batched:  # a cluster's nodes differ from this host anyway
-        if lines := list(changes.notice(layout, queue + certain)):
-            say("\n".join(lines))
-    if queue:
+    if queue or certain:
         looks.note_look(layout)
-        for line in looks.looked_twice(plan):
+        # A cluster's nodes differ from this host anyway.
+        moved = () if batched else changes.notice(layout, queue + certain)
+        for line in (*looks.looked_twice(plan), *moved):
             say(line)
     places = {trial.key: place for place, trial in enumerate(queue, 1)}
     costs = Costs(plan)

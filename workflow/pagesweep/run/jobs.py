@@ -7,14 +7,15 @@ from dataclasses import asdict
 from pathlib import Path
 
 from pagesweep import progress
-from pagesweep.build.source import ensure_source, knows_setting, pin
+from pagesweep.build.libraries import toolchain_for
+from pagesweep.build.source import ensure_extension, ensure_source, knows_setting, pin
 from pagesweep.build.toolchain import ensure_toolchain
 from pagesweep.build.variant import ensure_build
 from pagesweep.errors import PagesweepError
 from pagesweep.files import RESULTS, write_atomically, write_json
 from pagesweep.host.account import scratch_parent
 from pagesweep.host.locks import machine
-from pagesweep.keys.settings import NEWEST_KNOWN, catalogue
+from pagesweep.keys.settings import NEWEST_KNOWN
 from pagesweep.progress import say
 from pagesweep.run import publish
 from pagesweep.run.derived import DERIVED, Seal
@@ -37,11 +38,7 @@ def fetch_source(run: Run, name: str, output: Path) -> None:
     if not section.major or section.major > NEWEST_KNOWN or section.patches or section.contrib:
         tree = ensure_source(pinned)
         for place, setting, _ in plan.study.all_settings():
-            if (
-                "." not in setting
-                and setting not in catalogue()
-                and not knows_setting(tree, setting)
-            ):
+            if "." not in setting and not knows_setting(tree, setting):
                 key = ".".join(map(str, place))
                 raise PagesweepError(f"{key}: {section.label} has no such setting. Check its name.")
         for module in section.contrib:
@@ -49,12 +46,16 @@ def fetch_source(run: Run, name: str, output: Path) -> None:
                 raise PagesweepError(
                     f"postgres.contrib: {section.label} has no {module}. Remove it."
                 )
+    for extension in pinned.extensions:
+        ensure_extension(extension)
     write_json(output, {"source": pinned.describe()})
 
 
 def install_toolchain(run: Run, name: str, output: Path) -> None:
     variants = [v for v in run.plan.variants.values() if v.source.section.toolchain == name]
     needed = forecast(run.plan, [], variants).builds
+    for section in {variant.source.key: variant.source.section for variant in needed}.values():
+        toolchain_for(section)  # its libraries need the network too
     write_json(output, {"compiler": ensure_toolchain(name).describe() if needed else None})
 
 

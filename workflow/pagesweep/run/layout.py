@@ -204,7 +204,7 @@ class Layout:
 
     @cached_property
     def rehearsals(self) -> dict[str, list[Cell]]:
-        """Of workloads that have no finished trial: a job for each variant, the baseline's first."""
+        """Of workloads with no finished trial: a job for each variant, the baseline's first."""
         proven = {key.partition("/")[0] for key, found in self.copies.items() if found.sound}
         cells = [
             cell

@@ -8,10 +8,14 @@ from pagesweep.study.cells import Trial
 from pagesweep.study.plan import Plan
 
 
+def _key(plan: Plan) -> str:
+    return "max_rounds" if plan.study.rounds == "auto" else "rounds"
+
+
 def _noted(plan: Plan) -> dict[str, int]:
-    """By cell: the rounds after which its result was first seen, if it has had more since."""
+    """By cell: the most rounds that it could have when its result was first seen."""
     with contextlib.suppress(OSError, ValueError, TypeError):
-        return dict(read_json(plan.folder / "looks.json"))
+        return dict(read_json(plan.folder / f"earlier-{_key(plan)}.json"))
     return {}
 
 
@@ -20,21 +24,24 @@ def note_look(layout: Layout) -> None:
     plan = layout.plan
     with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
         shown = read_json(plan.folder / "tables/study.json")
+        if layout.sequential and not shown.get("sequential"):
+            return
         # One round gives no verdict, so there was nothing to see.
-        if 2 <= (rounds := shown["rounds"]) < plan.study.most_rounds and not layout.sequential:
+        if 2 <= (rounds := shown["rounds"]) < plan.study.most_rounds:
             seen = (cell for cell in plan.cells if layout.is_finished(Trial(cell, rounds).key))
             if looks := {cell.key: rounds for cell in seen}:
-                write_json(plan.folder / "looks.json", looks | _noted(plan))
+                write_json(plan.folder / f"earlier-{_key(plan)}.json", looks | _noted(plan))
 
 
 def looked_twice(plan: Plan) -> list[str]:
     """A sentence, if it was."""
-    now = plan.study.rounds
-    earlier = [rounds for key, rounds in _noted(plan).items() if key in plan.by_key]
-    if now == "auto" or min(earlier, default=now) >= now:
-        return []
-    return [
-        f"`rounds` was raised from {min(earlier)} to {now} after the result was known. That is "
-        "looking twice, so a false verdict is more likely than stated. Under `rounds: auto` the "
-        "intervals hold however often one looks."
-    ]
+    now, key = plan.study.most_rounds, _key(plan)
+    earlier = min((n for cell, n in _noted(plan).items() if cell in plan.by_key), default=now)
+    cure = "Under `rounds: auto` the intervals hold however often one looks."
+    if key == "max_rounds":
+        cure = "Set it high from the start, and limit the time with `budget`, which may be raised."
+    sentence = (
+        f"`{key}` was raised from {earlier} to {now} after the result was known. That is looking "
+        f"twice, so a false verdict is more likely than stated. {cure}"
+    )
+    return [sentence] * (earlier < now)

@@ -56,6 +56,7 @@ def _missing(layout: Layout) -> list[Trial]:
 
 def _context(plan: Plan, holes: Mapping[str, str]) -> StudyContext:
     context, costs = plan.context(), Costs(plan)
+    causes = {key: cause.partition("\nRaw output:")[0] for key, cause in holes.items()}
     by_workload = grouped(plan.cells, lambda cell: cell.workload.name)
     return replace(
         context,
@@ -67,7 +68,7 @@ def _context(plan: Plan, holes: Mapping[str, str]) -> StudyContext:
         },
         shuffled=all(cell.shuffled for cell in plan.cells),
         set_aside=list(plan.set_aside),
-        failed=[plan.by_key[key].columns | {"cause": cause} for key, cause in holes.items()],
+        failed=[plan.by_key[key].columns | {"cause": why} for key, why in causes.items()],
     )
 
 

@@ -1,36 +1,41 @@
-// Intervals along one axis; bytes by layer and time series, for a cell beside its baseline.
+// Intervals along one axis; waits, bytes by layer and time series, for a cell beside its baseline.
 
 const PLOT = { width: 340, height: 150, left: 62, right: 10, top: 10, bottom: 24 };
-const MOST_LAYER_ROWS = 12;
+const MOST_ROWS = 12;
+
+// Places are shares of the parent's width, so that a drawing fits a phone and a sheet of paper.
+function placed(node, from, to) {
+  Object.assign(node.style, { left: `${100 * from}%`, width: `${100 * (to - from)}%` });
+  return node;
+}
 
 // A grid with a single row or column has room for its intervals, drawn on a logarithmic scale.
 function intervalTable(ids, outcomes, tileOf) {
   const bounded = (outcome) => outcome?.ratio > 0 && outcome.low > 0 && outcome.high > 0;
   const ends = [...outcomes.values()].filter(bounded).flatMap((outcome) => [outcome.low, outcome.high]);
   const [least, most] = [Math.min(1 - study.margin, ...ends), Math.max(1 + study.margin, ...ends)];
-  const x = (ratio) => 6 + (248 * Math.log(ratio / least)) / (Math.log(most / least) || 1);
-  const bar = (outcome) => svg(
-    "svg",
-    { width: 260, height: 48, "aria-hidden": "true" },
-    svg("path", { class: "margin", d: `M${x(1 - study.margin)} 0H${x(1 + study.margin)}V48H${x(1 - study.margin)}z` }),
-    svg("path", { class: "unity", d: `M${x(1)} 0V48` }),
-    bounded(outcome) && [
-      svg("path", { class: "interval", d: `M${x(outcome.low)} 19v10m0 -5H${x(outcome.high)}m0 -5v10` }),
-      svg("circle", { cx: x(outcome.ratio), cy: 24, r: 3.5 }),
-    ],
+  const x = (ratio) => Math.log(ratio / least) / (Math.log(most / least) || 1);
+  const span = (kind, from, to) => placed(el("i", { class: kind }), x(from), x(to));
+  const bar = (outcome) => el(
+    "div",
+    { class: `range is-${outcome?.verdict}`, "aria-hidden": "true" },
+    span("band", 1 - study.margin, 1 + study.margin),
+    span("unity", 1, 1),
+    bounded(outcome) && [span("whisker", outcome.low, outcome.high), span("dot", outcome.ratio, outcome.ratio)],
   );
   const rows = ids.map((id) => {
     const outcome = outcomes.get(id);
     const { data, wal } = study.cells[id];
-    const text = bounded(outcome) && `${change(outcome.low)} to ${change(outcome.high)}`;
-    return [el("th", { scope: "row" }, `${data} / ${wal} kB`), tileOf(id), ...(ends.length ? [text, bar(outcome)] : [])];
+    const drawing = [bar(outcome), el("small", {}, outcome && intervalText(outcome))];
+    return [el("th", { scope: "row" }, `${data} / ${wal} kB`), tileOf(id), ...(ends.length ? [drawing] : [])];
   });
-  return table(["Data / WAL", "", ...(ends.length ? ["95% interval", "against the margin, in grey"] : [])], rows, "grid intervals");
+  return table(["Data / WAL", "", ...(ends.length ? ["95% interval; the band is the margin"] : [])], rows, "grid intervals");
 }
 
-function layerRows(grid, chosen) {
+// Of many cells, the baseline and the chosen one's row and column.
+function neighbours(grid, chosen) {
   const all = study.situations[grid.situation].cells.filter((id) => !study.cells[id].hole);
-  if (all.length <= MOST_LAYER_ROWS) return all;
+  if (all.length <= MOST_ROWS) return all;
   const { panel, wal, data } = study.cells[chosen];
   return all.filter((id) => {
     const cell = study.cells[id];
@@ -38,33 +43,50 @@ function layerRows(grid, chosen) {
   });
 }
 
+const cellHeading = (id, grid, chosen) =>
+  el("th", { scope: "row", class: id === chosen && "chosen" }, study.cells[id].label, id === grid.baseline && " (baseline)");
+
+function waitChart(grid, chosen) {
+  const { waits } = study.situations[grid.situation];
+  if (!waits || grid.step) return [];
+  const rows = neighbours(grid, chosen).map((id) => {
+    const parts = waits.shares[id]?.map((share, i) => {
+      const text = `${Math.round(100 * share)}%`;
+      const part = el("span", { class: waits.kinds[i], title: `${waits.names[i]}: ${text}` }, share >= 0.08 && text);
+      part.style.width = `${100 * share}%`;
+      return part;
+    });
+    return [cellHeading(id, grid, chosen), parts ? el("div", { class: "stack" }, parts) : el("small", {}, "not sampled")];
+  });
+  return [
+    el("h3", {}, "Where active backends spent their time"),
+    el("p", { class: "legend" }, waits.names.map((name, i) => el("span", { class: waits.kinds[i] }, name))),
+    table([], rows, "waits"),
+    el("p", { class: "aside" }, waits.note),
+  ];
+}
+
 function layerChart(grid, chosen) {
-  const siblings = study.grids.filter((g) => g.situation === grid.situation && g.step === grid.step);
-  const find = (suffix) =>
-    study.layers.map((name) => siblings.find((g) => g.metric === name + suffix)).filter(Boolean);
-  const layers = find("_per_tx").length ? find("_per_tx") : find("");
-  if (layers.length < 2) return [];
-  const cells = layerRows(grid, chosen);
+  const layers = (study.situations[grid.situation].layers.find(([step]) => step === grid.step)?.[1] ?? []).map((id) => study.grids[id]);
   const columns = layers.map(outcomesOf);
-  const most = Math.max(...columns.flatMap((outcomes) => cells.map((id) => outcomes.get(id)?.mean ?? 0)));
+  // Of all the grid's cells, so that choosing another changes no bar's length.
+  const most = Math.max(0, ...columns.flatMap((outcomes) => [...outcomes.values()].map((outcome) => outcome.mean ?? 0)));
   if (most === 0) return [];
-  const rows = cells.map((id) => [
-    el("th", { scope: "row", class: id === chosen && "chosen" }, study.cells[id].label, id === grid.baseline && " (baseline)"),
-    ...columns.map((outcomes) => {
+  const names = layers.map((g) => g.label.replace(" per transaction", ""));
+  const rows = neighbours(grid, chosen).map((id) => [
+    cellHeading(id, grid, chosen),
+    ...columns.map((outcomes, i) => {
       const outcome = outcomes.get(id);
-      if (outcome?.status !== "ok") return el("small", {}, outcome?.status ?? "not measured");
-      const bar = el("span", { class: `bar${id === grid.baseline ? " base" : ""}` });
-      bar.style.width = `${(100 * outcome.mean) / most}%`;
-      return [bytes(outcome.mean), bar];
+      const field = (...content) => el("td", { "data-name": names[i] }, content);
+      if (outcome?.status !== "ok") return field(el("small", {}, outcome?.status ?? "not measured"));
+      const bar = placed(el("i", { class: `bar${id === grid.baseline ? " base" : ""}` }), 0, outcome.mean / most);
+      return field(el("span", {}, bytes(outcome.mean)), el("span", { class: "track" }, bar));
     }),
   ]);
-  const perTransaction = layers[0].metric.endsWith("_per_tx");
-  const head = layers.map((g) =>
-    el("a", { href: gridLink(study.grids.indexOf(g), chosen) }, g.label.replace(" per transaction", "")),
-  );
+  const head = layers.map((g, i) => el("a", { href: gridLink(study.grids.indexOf(g), chosen) }, names[i]));
   return [
-    el("h3", {}, `Bytes by layer${perTransaction ? ", per transaction" : ""}`),
-    el("p", { class: "aside" }, "Means, all on one scale. Each heading leads to that layer's grid, with its verdicts."),
+    el("h3", {}, `Bytes by layer${layers[0].metric.endsWith("_per_tx") ? ", per transaction" : ""}`),
+    el("p", { class: "aside" }, `Means, all on one scale: a full bar is ${bytes(most)}. Each layer has a grid of its own, with verdicts.`),
     table(["", ...head], rows, "layers"),
   ];
 }

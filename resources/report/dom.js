@@ -22,7 +22,7 @@ function show(id, ...children) {
 }
 
 function table(head, rows, kind) {
-  const header = el("thead", {}, el("tr", {}, head.map((text) => el("th", {}, text))));
+  const header = head.length > 0 && el("thead", {}, el("tr", {}, head.map((text) => el("th", {}, text))));
   const body = rows.map((row) =>
     el("tr", {}, row.map((cell) => (cell instanceof HTMLTableCellElement ? cell : el("td", {}, cell)))),
   );

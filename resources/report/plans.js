@@ -1,7 +1,5 @@
 // All queries against the data block size, and one query's plans beside the baseline's.
 
-const planLink = (query, plan) => `#query=${query}` + (plan === undefined ? "" : `&plan=${plan}`);
-
 function overviewRow(queryId, overview, chosen, shared) {
   const query = study.queries[queryId];
   const grid = study.grids[query.grid];
@@ -15,7 +13,13 @@ function overviewRow(queryId, overview, chosen, shared) {
     return shown;
   });
   const name = el("a", { href: planLink(queryId), "aria-current": queryId === chosen && "true" }, query.label);
-  return [el("th", { scope: "row" }, name), ...tiles, query.lost, el("span", { class: "tag" }, query.trend), query.cause];
+  const facts = [
+    el("span", { class: "tag" }, query.trend),
+    query.lost && `loses ${query.lost}`,
+    query.gained && `gains ${query.gained}`,
+    query.cause && `plans differ by ${query.cause}`,
+  ];
+  return [el("th", { scope: "row" }, name), ...tiles, el("td", { class: "about" }, facts.filter(Boolean).map((fact) => el("span", {}, fact)))];
 }
 
 function showOverview(overviewId, chosen) {
@@ -28,15 +32,17 @@ function showOverview(overviewId, chosen) {
       return overview.cells.map((cellId) => outcomes.get(cellId));
     }),
   );
-  show("plan-choosers", chooser("Queries of", options, overviewId, (id) => showQuery(study.overviews[id].queries[0])));
+  const choose = (id) => go({ query: study.overviews[id].queries[0], plan: undefined, at: "plans" }, { scroll: false });
+  show("plan-choosers", chooser("Queries of", options, overviewId, choose));
+  byId("plan-overview").style.setProperty("--sizes", sizes.length);
   show(
     "plan-overview",
     el("p", {}, overview.note),
     sharedCaution(shared),
     table(
-      ["Query", ...sizes, "Most time lost", "With larger blocks", "Plans differ by"],
+      ["Query", ...sizes, "With larger blocks"],
       overview.queries.map((id) => overviewRow(id, overview, chosen, shared)),
-      "grid overview",
+      `grid overview${sizes.length > 4 ? " crowded" : ""}`,
     ),
   );
 }
@@ -85,7 +91,7 @@ function showQuery(queryId, planId) {
   show(
     "plan-detail",
     el("h3", {}, query.label, el("span", { class: "tag" }, query.trend)),
-    el("p", {}, query.story, " ", el("a", { href: `#grid=${query.grid}` }, "Its whole grid \u2192")),
+    el("p", {}, query.story, " ", el("a", { href: gridLink(query.grid) }, "Its whole grid \u2192")),
     tabs.length > 1 && el("div", { class: "tabs" }, tabs),
     plan && planComparison(usual, plan),
     query.buffers.length > 0 && [

@@ -10,15 +10,18 @@ import jinja2
 from pagesweep.core.units import NO_VALUE, show_size
 from pagesweep.files import RESOURCES, write_atomically
 from pagesweep.report import environment, gaps, limits, method, phrases
+from pagesweep.report.answer import decide
+from pagesweep.report.explanation import explain
 from pagesweep.report.findings import Findings, Statement, find
 from pagesweep.report.payload import Payload, build_payload
 from pagesweep.report.results import Grid, Reading, Results
+from pagesweep.report.score_view import ScorePanel, scoreboard
 from pagesweep.version import __version__
 
 MOST_MAIN_ROWS = 500
 
 _FOLDER = RESOURCES / "report"
-_SCRIPTS = ("dom.js", "grids.js", "charts.js", "plans.js", "main.js")
+_SCRIPTS = ("dom", "address", "grids", "cell", "charts", "plans", "export", "main")
 
 
 def write_report(folder: Path) -> Path:
@@ -31,7 +34,9 @@ def write_report(folder: Path) -> Path:
 def render(results: Results) -> str:
     findings = find(results)
     payload = build_payload(findings)
-    script = "\n".join((_FOLDER / name).read_text("utf-8") for name in _SCRIPTS)
+    answer = decide(results)
+    board = scoreboard(results, answer)
+    script = "\n".join((_FOLDER / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
     found_gaps = gaps.find_gaps(results)
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_FOLDER),
@@ -48,6 +53,10 @@ def render(results: Results) -> str:
         reading=method.reading(results),
         notes=method.notes(results),
         findings=findings,
+        answer=answer,
+        board=board,
+        whys=[_whys(results, grid, panel) for grid, panel in board.panels],
+        Statement=Statement,
         gaps=found_gaps,
         gaps_note=gaps.gaps_note(found_gaps, results),
         margin=phrases.margin(results),
@@ -81,6 +90,13 @@ def _link(claim: Statement, payload: Payload) -> str:
         return ""
     cell = f"&cell={payload.cell_ids[claim.cell]}" if claim.cell in payload.cell_ids else ""
     return f"#grid={payload.grid_ids[claim.grid]}{cell}"
+
+
+def _whys(results: Results, grid: Grid | None, panel: ScorePanel) -> list[tuple[str, str]]:
+    """For each variant that differs, what was measured to go with that."""
+    differing = [s for s in panel.scores if s.verdict in ("better", "worse")]
+    found = [(s, explain(results, grid, s.cell)) for s in differing] if grid else []
+    return [(f"{s.label}, {s.change}", why.text) for s, why in found if why.measured]
 
 
 def _main_row(findings: Findings, grid: Grid) -> tuple[Statement, list[str]]:

@@ -13,10 +13,10 @@ from pagesweep.core.steps import step_label
 from pagesweep.core.units import show_size
 from pagesweep.postgres.plans import plan_hash
 from pagesweep.report import labels, page_costs
-from pagesweep.report.phrases import Speaker, effect, listed
+from pagesweep.report.phrases import Speaker, listed
 from pagesweep.report.plan_diff import compare_plans
 from pagesweep.report.plan_tree import Node
-from pagesweep.report.queries import CAUSES, TRENDS, Query
+from pagesweep.report.queries import TRENDS, Query, describe
 from pagesweep.report.results import Results
 from pagesweep.tables.rows import PlanRow
 
@@ -63,22 +63,7 @@ def explain(results: Results, step: str, runs: list[PlanRow]) -> Explained | Non
 
 
 def story(speaker: Speaker, query: Query, twins: page_costs.Twins | None) -> str:
-    grid = query.grid
-    if grid.baseline in query.row:
-        compared = [(grid, outcome.cell) for outcome in query.outcomes]
-        parts = [speaker.sentence(TRENDS[query.trend].removesuffix("."), compared)]
-    else:
-        parts = ["It is not classed, since its baseline differs in more than the block size."]
-    if worst := query.worst:
-        text = f"Its largest loss is {effect(grid, worst)}, at {worst.cell.data_block_kb} kB"
-        if query.changes_plan_at(worst.cell):
-            text += ", with a plan that the baseline's size never ran"
-        elif {run.plan_id for run in query.runs if run.cell == worst.cell} == {USUAL}:
-            text += ", with the baseline's own plan"
-        parts.append(speaker.sentence(text, [(grid, worst.cell)]))
-    parts.append(CAUSES.get(query.cause, "No plan was recorded."))
-    if query.cause == "data_block" and len(query.runs) <= len(query.row):
-        parts[-1] = "Its plans differ, but one trial a size cannot rule out ANALYZE's sampling."
+    parts = [describe(speaker, query)]
     if twins and twins.fates:
         arms = ((arm.grid, cell) for arm, cell in page_costs.compared([twins]))
         parts.append(speaker.sentence(page_costs.tell([twins]), arms))
@@ -96,7 +81,7 @@ def overview_note(group: list[Query]) -> str:
     tally = ", ".join(f"{trend} {counts[trend]}" for trend in TRENDS if counts[trend])
     return (
         f"Time by data block size, at {group[0].row[0].wal_block_kb} kB WAL blocks, ranked by the "
-        f"time shown to be lost. With larger blocks: {tally}."
+        f"time shown to be lost, then gained. With larger blocks: {tally}."
     )
 
 
@@ -127,6 +112,7 @@ def query_data(
         "trend": query.trend,
         "cause": _SHORT_CAUSES.get(query.cause, ""),
         "lost": time_lost(query),
+        "gained": labels.quantity(query.seconds_gained, "seconds") if query.best else "",
         "usual": USUAL,
         "notable": at_worst if at_worst in others else (*others, USUAL)[0],
         "seen": {

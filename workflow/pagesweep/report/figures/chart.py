@@ -1,7 +1,7 @@
 """A figure as pure data, and the words that every figure carries."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Protocol
 
@@ -33,6 +33,7 @@ class Chart:
     caption: str
     notes: str  # a figure gets posted alone, so it carries the study's caveats
     body: Body
+    cells: frozenset[CellColumns] = field(default=frozenset(), repr=False)  # without their step
 
 
 def chart_of(
@@ -67,8 +68,9 @@ def chart_of(
         title=f"{workload}: {title}",
         subtitle="  ·  ".join(part for part in subtitle if part),
         caption=" ".join(sentence for sentence in caption if sentence),
-        notes=" ".join(_notes(results, cells, metrics)),
+        notes=caveats(results, [(cell, metric) for cell in cells for metric in metrics]),
         body=body,
+        cells=frozenset(cell.at("") for cell in cells),
     )
 
 
@@ -98,19 +100,19 @@ def _name_part(column: str, value: str) -> str:
 _doubts = lru_cache(maxsize=1)(Doubts)
 
 
-def _notes(results: Results, cells: Sequence[CellColumns], metrics: Sequence[str]) -> list[str]:
+def caveats(results: Results, shown: Sequence[tuple[CellColumns, str]]) -> str:
+    """The study's notes, and the warnings that undermine these metrics of these cells."""
     context = results.context
     unfinished = ", a preview of the trials finished so far" if context.origin == "preview" else ""
     notes = [f"Study {context.name}{unfinished}.", *context.notes]
     # A ratio is no better than its baseline, which may be in another figure.
-    compared = dict.fromkeys([*cells, *map(results.baseline_of, cells)])
+    compared = {*shown, *((results.baseline_of(cell), metric) for cell, metric in shown)}
     own = results.facts.get("storage_settings", {})
-    for storage in sorted({cell.storage for cell in compared} & own.keys()):
+    for storage in sorted({cell.storage for cell, _ in compared} & own.keys()):
         notes.append(f"Storage {storage} runs with {phrases.assignments(own[storage])}.")
     codes = {
         doubt.code
-        for cell in compared
-        for metric in metrics
+        for cell, metric in compared
         for doubt in _doubts(results).on(cell.at(""), cell.step, metric)
     }
-    return notes + [phrases.caution(sorted(codes))] * bool(codes)
+    return " ".join(notes + [phrases.caution(sorted(codes))] * bool(codes))

@@ -21,6 +21,7 @@ MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 GLYPHS = "●■▲◆▼✚✖"  # the characters that look like them
 # Paul Tol's light palette, without the blue and orange that mean better and worse.
 _PLANS = ("#eedd88", "#44bb99", "#ffaabb", "#99ddff", "#aaaa00", "#bb99dd", "#bbcc33")
+WAITS = ("#44bb99", "#eedd88", "#bb99dd", "#99ddff", "#ffaabb", "#aaaa00", "#c8c8c8")
 
 _JUDGED = LinearSegmentedColormap.from_list(
     "judged", [WORSE, "#fdb863", NEUTRAL, "#92c5de", BETTER], N=255

@@ -167,6 +167,7 @@ def grid_chart(
             wording.explain_ratio(points, results.context),
             *how_to_read,
             PLANS if with_plans else "",
+            wording.explain_early(points, results),
             describe(measure.metric).note,
         ),
         body=body,

@@ -9,7 +9,8 @@ from pagesweep.core.metrics import describe
 from pagesweep.core.units import show_number
 from pagesweep.report import labels
 from pagesweep.report.figures.facets import DATA, WAL
-from pagesweep.report.results import LEFT_OUT, NO_RESULT, NOT_MEASURED, Reading
+from pagesweep.report.results import LEFT_OUT, NO_RESULT, NOT_MEASURED, Reading, Results
+from pagesweep.report.score_view import stopped_early
 
 MARKS = {"equivalent": "≈", "inconclusive": "?"}
 _HOLES = {
@@ -86,6 +87,11 @@ def explain_mean(points: Sequence[Reading]) -> str:
         return "Values are from a single round." if rounds else ""
     even = all(point.n == rounds for point in points if point.value is not None)
     return f"Values are means of {rounds} rounds{'' if even else ' (not in every cell)'}."
+
+
+def explain_early(points: Sequence[Reading], results: Results) -> str:
+    early = results.context.sequential and any(stopped_early(results, point) for point in points)
+    return "Cells with fewer rounds settled early; such a ratio leans away from 1." * early
 
 
 def explain_ratio(points: Sequence[Reading], context: StudyContext) -> str:

@@ -10,30 +10,51 @@ from pathlib import Path
 import matplotlib
 
 from pagesweep.files import file_sha256, read_json, short_hash, write_atomically, write_json
+from pagesweep.report.answer import decide
 from pagesweep.report.figures.chart import Chart
+from pagesweep.report.figures.index import index_text
 from pagesweep.report.figures.kinds import KINDS
 from pagesweep.report.figures.names import SAFE, file_names
 from pagesweep.report.figures.render import FORMATS, render
+from pagesweep.report.figures.scorecard import scorecard_chart
 from pagesweep.report.results import Results
 
 # Our figures' names, each with a digest of what it shows. It is apart from index.json, which
 # Snakemake may delete before the job starts.
 _LEDGER = ".drawn.json"
+_INDEX = "index.md"
 _FIGURES_PER_PROCESS = 4
 _MOST_PROCESSES = 8
 
 
 def plan_figures(folder: Path) -> dict[str, Chart]:
-    """Every figure of a study by its file name, in reading order."""
-    results = Results(folder)
+    """Every figure of a study's workloads by its file name, in reading order."""
+    return _plan(Results(folder))
+
+
+def _plan(results: Results, *first: Chart | None) -> dict[str, Chart]:
     charts = sorted((c for kind in KINDS for c in kind(results)), key=lambda c: c.workload)
+    charts = [*filter(None, first), *charts]
     return dict(zip(file_names([chart.name for chart in charts]), charts, strict=True))
 
 
-def write_figures(folder: Path) -> list[Path]:
-    """Draw what has changed, remove what no longer belongs, and return all the figures' files."""
-    charts = plan_figures(folder)
-    figures = folder / "figures"
+def write_figures(folder: Path, *, scorecard: bool = False) -> list[Path]:
+    """Draw what has changed, remove what no longer belongs, and return all the files.
+
+    With `scorecard`, also the figure of the whole study, and `index.md`.
+    """
+    results, figures = Results(folder), folder / "figures"
+    if not scorecard:
+        (figures / _INDEX).unlink(missing_ok=True)
+        return _update(figures, _plan(results))
+    answer = decide(results)
+    charts = _plan(results, scorecard_chart(results, answer))
+    files = _update(figures, charts)
+    write_atomically(figures / _INDEX, index_text(results, answer, charts))
+    return [*files, figures / _INDEX]
+
+
+def _update(figures: Path, charts: Mapping[str, Chart]) -> list[Path]:
     code = _code_version()
     digests = {
         name: hashlib.sha256(f"{code}{chart!r}".encode()).hexdigest()
@@ -56,7 +77,8 @@ def write_figures(folder: Path) -> list[Path]:
             ledger[name] = digests[name]
     finally:
         write_json(figures / _LEDGER, ledger)
-    write_json(figures / "index.json", [_index_entry(name, c) for name, c in charts.items()])
+    entries = [_index_entry(name, chart) for name, chart in charts.items() if chart.workload]
+    write_json(figures / "index.json", entries)
     return [path for name in charts for path in _files(figures, name)]
 
 
@@ -64,7 +86,7 @@ def remove_figures(folder: Path) -> None:
     """Remove the figures that were drawn here, and none of the user's own files."""
     figures = folder / "figures"
     ours = [path for name in _read_ledger(figures) for path in _files(figures, name)]
-    for path in (*ours, figures / "index.json", figures / _LEDGER):
+    for path in (*ours, figures / "index.json", figures / _INDEX, figures / _LEDGER):
         path.unlink(missing_ok=True)
 
 

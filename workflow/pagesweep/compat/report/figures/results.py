@@ -52,7 +52,7 @@ class Point:
     verdict: str = ""
     is_baseline: bool = False
 
-    metric = ""
+    metric = settled = ""
     min = property(lambda self: self.least)
     max = property(lambda self: self.most)
 

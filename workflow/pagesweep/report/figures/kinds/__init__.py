@@ -12,6 +12,7 @@ from pagesweep.report.figures.kinds import (
     overview,
     series,
     storage,
+    waits,
 )
 from pagesweep.report.results import Results
 
@@ -21,6 +22,7 @@ KINDS: tuple[Callable[[Results], Iterable[Chart]], ...] = (
     bars.charts,
     storage.charts,
     clients.charts,
+    waits.charts,
     layers.charts,
     latency.charts,
     series.charts,

@@ -12,11 +12,12 @@ from pagesweep.report.figures import facets, views, wording
 from pagesweep.report.figures.chart import Chart, chart_of
 from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL, key
 from pagesweep.report.figures.tiles import HeatMap, HeatMaps, Tile
-from pagesweep.report.queries import Query, find_queries, rank
+from pagesweep.report.queries import Query, find_queries, rank, reversed_by_plan
 from pagesweep.report.results import Measure, Reading, Results
 
 _PANEL = tuple(column for column in CONDITIONS if column != "step")
 _MOST_PANELS = 4
+_MOST_TOLD = 3
 _UNSTABLE = (
     "*\N{NBSP}This query's plan also differs between rounds or WAL block sizes, which points at "
     "ANALYZE's sampling."
@@ -43,10 +44,18 @@ def charts(results: Results) -> Iterator[Chart]:
                 yield _chart(results, Measure(workload, *QUERIES), shown, ranked)
 
 
+def _reversed(results: Results, queries: list[Query]) -> str:
+    by_step = {query.grid.step: query for query in queries if query.reversal}
+    return " ".join(
+        f"The plan decides {step_label(step)}: {reversed_by_plan(results, query)}."
+        for step, query in list(by_step.items())[:_MOST_TOLD]
+    )
+
+
 def _chart(results: Results, measure: Measure, points: list[Reading], ranked: list[Query]) -> Chart:
     cells = set(facets.cells(points))
-    steps = [q.grid.step for q in ranked if any(cell.at(q.grid.step) in cells for cell in q.row)]
-    steps = list(dict.fromkeys([*steps, *facets.axis(points, "step")]))
+    own = [q for q in ranked if any(cell.at(q.grid.step) in cells for cell in q.row)]
+    steps = list(dict.fromkeys([*(q.grid.step for q in own), *facets.axis(points, "step")]))
     across = facets.axis(points, DATA)
     differing = [column for column in facets.differing(points) if column != "step"]
     ratios = views.ratios(points, measure)
@@ -91,7 +100,8 @@ def _chart(results: Results, measure: Measure, points: list[Reading], ranked: li
         topic=("overview",),
         title="every query against data block size",
         caption=(
-            "Queries are ranked by the time shown to be lost.",
+            "Queries are ranked by the time shown to be lost, then by the time gained.",
+            _reversed(results, own),
             "The outlined baseline shows its own time.",
             "A cell names its plan unless that is always the baseline's usual one; plans are "
             "numbered for each query and grid."

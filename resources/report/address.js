@@ -1,0 +1,91 @@
+// The address holds the whole view: a grid and its cell, a query and its plan, and the part of the
+// page that is in sight. It names things by what they are, so that it outlives a redrawn page.
+
+const nameOf = (thing) => thing && decodeURIComponent(thing.key);
+
+// The page's own HTML links by number.
+function numberOf(name, things, among = things.keys()) {
+  if (name === null) return undefined;
+  return [...among].find((id) => nameOf(things[id]) === name || String(id) === name) ?? -1;
+}
+
+// Numbers for what an address names: undefined where it is silent, -1 for what is not here.
+function viewOf(hash) {
+  if (!hash.includes("=")) return hash.length > 1 ? { at: hash.slice(1) } : {};
+  const address = new URLSearchParams(hash.slice(1));
+  const view = {};
+  if (address.has("grid")) {
+    view.grid = numberOf(address.get("grid"), study.grids);
+    view.cell = numberOf(address.get("cell"), study.cells, study.situations[study.grids[view.grid]?.situation]?.cells ?? []);
+  }
+  if (address.has("query")) {
+    view.query = numberOf(address.get("query"), study.queries);
+    view.plan = address.has("plan") ? Number(address.get("plan")) : undefined;
+    if (address.has("plan") && !study.queries[view.query]?.plans.some((plan) => plan.id === view.plan)) view.plan = -1;
+  }
+  view.at = address.get("at") ?? ("grid" in view ? "grids" : "plan-detail");
+  return view;
+}
+
+function addressOf({ grid, cell, query, plan, at }) {
+  const parts = {
+    grid: study.grids[grid]?.key,
+    cell: study.cells[cell]?.key,
+    query: study.queries[query]?.key,
+    plan: plan > 0 ? plan : undefined,
+  };
+  const named = Object.entries(parts).filter(([, value]) => value !== undefined);
+  if (!named.length) return `#${at}`;
+  if (at && at !== (parts.grid ? "grids" : "plan-detail")) named.push(["at", at]);
+  return `#${named.map((pair) => pair.join("=")).join("&")}`;
+}
+
+const gridLink = (grid, cell) => addressOf({ grid, cell });
+const planLink = (query, plan) => addressOf({ query, plan });
+
+function bringIntoView(id) {
+  const part = byId(id);
+  if (!part) return;
+  const { top } = part.getBoundingClientRect();
+  if (top < 0 || top > innerHeight / 3) part.scrollIntoView();
+}
+
+let drawn = null;
+
+function draw(view) {
+  const changed = (...names) => !drawn || names.some((name) => drawn[name] !== view[name]);
+  if (study.grids.length && changed("grid", "cell")) showGrid(study.grids[view.grid] ? view.grid : 0, view.cell);
+  if (study.queries.length && changed("query", "plan")) {
+    showQuery(study.queries[view.query] ? view.query : study.overviews[0].queries[0], view.plan);
+  }
+  byId(view.at)?.querySelector(":scope > details.fold")?.setAttribute("open", "");
+  byId("lost").hidden = !Object.values(view).includes(-1);
+  drawn = view;
+}
+
+// A step that changes part of the view, and that Back undoes.
+function go(change, { scroll = true } = {}) {
+  const address = addressOf({ ...viewOf(location.hash), ...change });
+  if (address !== location.hash) history.pushState("visited", "", address);
+  draw(viewOf(address));
+  if (scroll) bringIntoView(change.at);
+}
+
+// On Back and on a reload, the browser puts the page where the reader had it.
+function follow() {
+  const view = viewOf(location.hash);
+  draw(view);
+  if (!history.state) bringIntoView(byId("lost").hidden ? view.at : "lost");
+  history.replaceState("visited", "");
+}
+
+function onClick(event) {
+  const link = event.target.closest('a[href^="#"]');
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  const change = viewOf(link.hash);
+  // Choosing another cell must not move the grid from under the pointer.
+  const within = link.closest("#grid-panels, .tabs");
+  go(change, { scroll: !within });
+  if (within) document.querySelector(`${within.id ? "#grid-panels" : ".tabs"} [aria-current]`)?.focus({ preventScroll: true });
+}

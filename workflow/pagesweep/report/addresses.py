@@ -1,0 +1,43 @@
+"""What a grid, a cell and a query are called in the page's address, such as `writes/tps/clients:4`.
+
+A name holds no position, so a link outlives more rounds, more variants and more workloads.
+"""
+
+from collections.abc import Iterable
+from urllib.parse import quote
+
+from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
+from pagesweep.report.queries import Query
+from pagesweep.report.results import Grid, Results
+
+
+def of_grid(results: Results, grid: Grid) -> str:
+    return _joined(_grid(results, grid))
+
+
+def of_cell(results: Results, cell: CellColumns) -> str:
+    """Within its grid."""
+    return _joined([f"{cell.data_block_kb}-{cell.wal_block_kb}", *_panel(results, cell)])
+
+
+def of_query(results: Results, query: Query) -> str:
+    return _joined([*_grid(results, query.grid), *_panel(results, query.row[0])])
+
+
+def _grid(results: Results, grid: Grid) -> list[str]:
+    cell = grid.baseline
+    columns = [c for c in results.varying[cell.workload] if c not in results.context.baseline]
+    return [cell.workload, grid.step, grid.metric, *_named(cell, columns)]
+
+
+def _panel(results: Results, cell: CellColumns) -> list[str]:
+    own = set(results.context.baseline) - set(BLOCK_COLUMNS)
+    return _named(cell, [column for column in results.varying[cell.workload] if column in own])
+
+
+def _named(cell: CellColumns, columns: Iterable[str]) -> list[str]:
+    return [f"{column}:{value}" for column in columns if (value := getattr(cell, column))]
+
+
+def _joined(parts: Iterable[str]) -> str:
+    return "/".join(quote(part, ":", errors="replace") for part in parts if part)

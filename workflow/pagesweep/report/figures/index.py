@@ -1,0 +1,63 @@
+"""`index.md`: the few figures worth posting, and then the names of the rest."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.grids import grouped
+from pagesweep.report import effects
+from pagesweep.report.answer import Answer
+from pagesweep.report.figures.chart import Chart
+from pagesweep.report.plain_text import clean
+from pagesweep.report.results import Results
+
+MOST_POSTED = 5
+
+
+def worth_posting(results: Results, answer: Answer, charts: Mapping[str, Chart]) -> list[str]:
+    def showing(cell: CellColumns, *topic: str) -> list[str]:
+        start = (cell.workload, *topic)
+        named = (n for n, chart in charts.items() if chart.name[: len(start)] == start)
+        return [name for name in named if cell.at("") in charts[name].cells][:1]
+
+    def candidates() -> Iterator[str]:
+        yield from (name for name, chart in charts.items() if not chart.workload)
+        cited = [(s.grid, s.cell) for s in (*answer.gains[:1], *answer.losses[:1])]
+        for grid, cell in cited:
+            if grid and cell:
+                yield from showing(cell, grid.step, grid.metric)
+        for row in effects.firm_effects(results)[:1]:
+            yield from showing(row.cell, row.cell.step, row.metric) or showing(
+                row.cell, "", "layers"
+            )
+        for grid, cell in cited:
+            if grid and cell:
+                yield from showing(cell, "overview" if grid.step else "waits")
+        for grid in results.main:
+            yield from showing(grid.baseline, grid.step, grid.metric)
+
+    return list(dict.fromkeys(candidates()))[:MOST_POSTED]
+
+
+def index_text(results: Results, answer: Answer, charts: Mapping[str, Chart]) -> str:
+    first = worth_posting(results, answer, charts)
+    lines = [
+        f"# Figures of {_plain(results.context.name)}",
+        "",
+        "Worth posting, in this order:",
+        "",
+    ]
+    lines += [
+        f"{number}. [{_plain(charts[name].title)}]({name}.png)"
+        for number, name in enumerate(first, 1)
+    ]
+    rest = grouped((name for name in charts if name not in first), lambda n: charts[n].workload)
+    for workload, names in rest.items():
+        links = ", ".join(f"[{name}]({name}.png)" for name in names)
+        lines += ["", f"More of {_plain(workload)}: {links}."]
+    return "\n".join([*lines, "", "Each is also there as SVG."]) + "\n"
+
+
+def _plain(text: str) -> str:
+    """A user's name for something stays text in Markdown."""
+    return re.sub(r"[\\`*_\[\]<>&$~]", r"\\\g<0>", clean(text))

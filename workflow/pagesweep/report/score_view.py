@@ -1,0 +1,175 @@
+"""The scorecard as a picture, for the page and the figure alike: what it shows, and where."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
+from pagesweep.core.grids import cell_key, grouped
+from pagesweep.core.metrics import describe
+from pagesweep.core.steps import step_label
+from pagesweep.report import labels, phrases
+from pagesweep.report.answer import Answer
+from pagesweep.report.readings import firmness
+from pagesweep.report.results import Grid, Reading, Results
+from pagesweep.tables.rows import ScoreRow
+
+MOST_PANELS = 12
+MOST_VARIANTS = 8
+EARLY = "Settled early: it got no further rounds, and its ratio leans away from 1."
+
+# The factors at which an axis may have its outer ticks. It runs on a little beyond them.
+_FACTORS = (1.05, 1.1, 1.25, 1.5, 2.0, 4.0, 10.0)
+_OVERHANG = 1.25
+_HOLES = {
+    "missing": "not run",
+    "no_baseline": "no baseline",
+    "baseline_timeout": "baseline timed out",
+    "both_timeout": "both timed out",
+}
+
+
+@dataclass(frozen=True)
+class Score:
+    """A variant in one main result. Places run from 0 at the worse end to 1 at the better."""
+
+    cell: CellColumns
+    label: str
+    named: bool  # by the answer
+    verdict: str
+    word: str  # the verdict, or why there is none
+    change: str
+    interval: str
+    early: bool
+    place: float | None
+    span: tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class ScorePanel:
+    title: str
+    direction: str
+    ticks: tuple[tuple[float, str], ...]
+    band: tuple[float, float]  # the margin
+    scores: tuple[Score, ...]
+
+
+@dataclass(frozen=True)
+class Scoreboard:
+    panels: list[tuple[Grid | None, ScorePanel]]
+    note: str
+
+
+def verdict_words(results: Results) -> dict[str, str]:
+    words = {"equivalent": f"within {phrases.margin(results)}", "inconclusive": "not known"}
+    return {"better": "better", "worse": "worse", **words}
+
+
+def stopped_early(results: Results, row: ScoreRow | Reading) -> bool:
+    last = results.context.rounds
+    return row.settled == "yes" and row.verdict != "baseline" and 0 < row.pairs < last
+
+
+def scoreboard(results: Results, answer: Answer) -> Scoreboard:
+    """Of a large study, the answer's variant and what it rests on, then the firmest effects."""
+
+    def variant(row: ScoreRow) -> CellColumns:
+        return CellColumns.of({c: getattr(row.cell, c) for c in results.context.baseline})
+
+    def result(row: ScoreRow) -> tuple[CellColumns, str]:
+        return results.baseline_of(row.cell), row.metric
+
+    named = CellColumns.of(answer.variant or {})
+    every = results.scorecard
+    firmest = sorted(every, key=lambda row: -firmness(results.reading(row)))
+    # A variant that gains is a candidate, and what a candidate loses is what must not be missed.
+    by_gain = sorted(firmest, key=lambda row: (variant(row) != named, row.verdict != "better"))
+    variants = list(dict.fromkeys(map(variant, by_gain)))
+    by_loss = sorted(firmest, key=lambda row: variant(row) != named or row.verdict != "worse")
+    topics = list(dict.fromkeys(map(result, [*by_gain[:1], *by_loss])))
+    kept = {*variants[:MOST_VARIANTS], *topics[:MOST_PANELS]}
+    rows = [row for row in every if variant(row) in kept and result(row) in kept]
+    order = {(g.baseline.at(g.step), g.metric): place for place, g in enumerate(results.main)}
+    rows.sort(key=lambda row: (order.get(result(row), len(order)), cell_key(row.cell)))
+    factor = _factor(rows, results.context.margin)
+    panels = [
+        (results.grid(*topic), _panel(results, each, factor, [variant(r) == named for r in each]))
+        for topic, each in grouped(rows, result).items()
+    ]
+    note = (
+        f"Change against {labels.baseline(results.context.baseline)}; better is to the right. The "
+        "95% intervals hold for all main results at once, so they can be wider than a grid's own."
+    )
+    if len(rows) < len(every):
+        note += (
+            f" Shown: {len(rows):,} of {len(every):,} comparisons, those with the firmest effects; "
+            "tables/scorecard.csv has them all."
+        )
+    return Scoreboard(panels, note)
+
+
+def _factor(rows: Sequence[ScoreRow], margin: float) -> float:
+    """It holds every ratio, and intervals up to a point: a wild one must not flatten the rest."""
+
+    def widest(*ratios: float | None) -> float:
+        return max((max(r, 1 / r) for r in ratios if r and r > 0), default=1.0)
+
+    ratios = widest(1 + 2 * margin, *(row.ratio for row in rows))
+    ends = widest(*(end for row in rows for end in (row.ratio_low, row.ratio_high)))
+    needed = max(ratios, min(ends, max(1.5, ratios**2)))
+    return next((factor for factor in _FACTORS if factor**_OVERHANG >= needed), _FACTORS[-1])
+
+
+def _panel(results: Results, rows: list[ScoreRow], factor: float, named: list[bool]) -> ScorePanel:
+    first, margin = rows[0].cell, results.context.margin
+    metric = describe(rows[0].metric, first.step)
+
+    def place(ratio: float) -> float:
+        reach = math.log(ratio, factor**_OVERHANG) if ratio > 0 else -1.0
+        return (1 + max(-1.0, min(1.0, -reach if metric.good == "lower" else reach))) / 2
+
+    def between(low: float, high: float) -> tuple[float, float]:
+        return min(place(low), place(high)), max(place(low), place(high))
+
+    def score(row: ScoreRow, is_named: bool) -> Score:
+        reading, low, high = results.reading(row), row.ratio_low, row.ratio_high
+        word = verdict_words(results).get(row.verdict, "")
+        if row.status != "ok":
+            word = ", ".join(filter(None, (word, _HOLES.get(row.status, row.status))))
+        change = "" if row.ratio is None else labels.change(row.ratio)
+        # A timeout leaves a bound, which says something only if it decides.
+        bounded = row.ratio is None and row.verdict in ("better", "worse") and reading.bound
+        if bounded:
+            change = ("≥" if row.timeouts else "≤") + labels.change(reading.bound)
+        has_interval = row.ratio is not None and low is not None
+        interval = phrases.interval(reading).replace("%", "") if has_interval and high else ""
+        return Score(
+            cell=row.cell.at(""),
+            label=_label(results, row.cell),
+            named=is_named,
+            verdict=row.verdict,
+            word=word or "no verdict",
+            change=change,
+            interval=interval,
+            early=stopped_early(results, row),
+            place=None if row.ratio is None else place(row.ratio),
+            span=between(low or 0, high or math.inf) if has_interval or bounded else None,
+        )
+
+    where = (first.workload, step_label(first.step), results.condition_words(first))
+    return ScorePanel(
+        title=f"{', '.join(filter(None, where))}: {metric.label}",
+        direction=f"{metric.good} is better" if metric.good else "neither way is better",
+        ticks=tuple(
+            (place(r), f"{r - 1:+.0%}" if r != 1 else "0") for r in (1 / factor, 1, factor)
+        ),
+        band=between(1 - margin, 1 + margin),
+        scores=tuple(map(score, rows, named)),
+    )
+
+
+def _label(results: Results, cell: CellColumns) -> str:
+    """`4 kB data, build new`: only what sets variants apart."""
+    data, wal = (column in results.varying_anywhere for column in BLOCK_COLUMNS)
+    sizes = [f"{cell.data_block_kb} kB data"] * data + [f"{cell.wal_block_kb} kB WAL"] * wal
+    return ", ".join(filter(None, (" / ".join(sizes), results.panel_words(cell))))

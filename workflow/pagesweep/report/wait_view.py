@@ -1,0 +1,54 @@
+"""Where the variants' backends spent their time, in parts few enough to tell apart."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from pagesweep.core.columns import CellColumns
+from pagesweep.report.results import Results
+
+CPU, OTHER = "CPU", "other waits"
+MOST_NAMED = 5
+LEAST_NAMED = 0.02
+NOTE = (
+    "Shares of the active backends' time, sampled from pg_stat_activity, as means of the rounds. "
+    "CPU stands for no wait event, which includes waiting for a CPU. A faster variant does more "
+    "work in the same time, so equal shares are not equal costs."
+)
+
+
+@dataclass(frozen=True)
+class WaitShares:
+    names: tuple[str, ...]
+    # Each name's place in a palette. CPU always has the first, and the other waits the last.
+    colours: tuple[int, ...]
+    shares: dict[CellColumns, tuple[float, ...]]
+
+
+def wait_shares(results: Results, cells: Iterable[CellColumns]) -> WaitShares | None:
+    """Of those cells that were sampled, if any was."""
+    means: dict[CellColumns, dict[str, float]] = {}
+    for cell in cells:
+        rounds = results.waits.get(cell, {})
+        for shares in rounds.values():
+            # A wait that a round does not list took none of its time.
+            for name, share in shares.items():
+                own = means.setdefault(cell, {})
+                own[name] = own.get(name, 0.0) + share / len(rounds)
+    if not means:
+        return None
+    seen = {name for own in means.values() for name in own}
+    peaks = {name: max(own.get(name, 0) for own in means.values()) for name in seen - {CPU}}
+    large = sorted((n for n in peaks if peaks[n] >= LEAST_NAMED), key=lambda n: (-peaks[n], n))
+    names = [CPU, *large[:MOST_NAMED]]
+    rest = seen.difference(names)
+    return WaitShares(
+        names=(*names, *[OTHER] * bool(rest)),
+        colours=(*range(len(names)), *[MOST_NAMED + 1] * bool(rest)),
+        shares={
+            cell: (
+                *(own.get(name, 0.0) for name in names),
+                *[sum(share for name, share in own.items() if name in rest)] * bool(rest),
+            )
+            for cell, own in means.items()
+        },
+    )

@@ -52,6 +52,7 @@ function cellDetail(grid, cellId, outcomes) {
   return [
     el("h3", {}, cell.label, cell.regime && el("span", { class: "tag" }, cell.regime)),
     el("p", {}, outcome ? verdictLine(outcome, grid) : `No value: ${holeOf(cell)}.`, outcome?.early && ` ${study.earlyText}`),
+    grid.overruled[cellId] && el("p", { class: "caution" }, grid.overruled[cellId]),
     [grid.explanations[cellId], cell.size].map((text) => text && el("p", { class: "why" }, text)),
     cell.message && el("p", { class: "caution" }, cell.message),
     outcome?.warnings.map((id) => el("p", { class: "caution" }, study.warnings[id][1])),

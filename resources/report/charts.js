@@ -5,16 +5,17 @@ const MOST_ROWS = 12;
 
 // Places are shares of the parent's width, so that a drawing fits a phone and a sheet of paper.
 function placed(node, from, to) {
-  Object.assign(node.style, { left: `${100 * from}%`, width: `${100 * (to - from)}%` });
+  Object.assign(node.style, { left: `${100 * Math.min(from, to)}%`, width: `${100 * Math.abs(to - from)}%` });
   return node;
 }
 
 // A grid with a single row or column has room for its intervals, drawn on a logarithmic scale.
-function intervalTable(ids, outcomes, tileOf) {
+function intervalTable(grid, ids, outcomes, tileOf) {
   const bounded = (outcome) => outcome?.ratio > 0 && outcome.low > 0 && outcome.high > 0;
   const ends = [...outcomes.values()].filter(bounded).flatMap((outcome) => [outcome.low, outcome.high]);
   const [least, most] = [Math.min(1 - study.margin, ...ends), Math.max(1 + study.margin, ...ends)];
-  const x = (ratio) => Math.log(ratio / least) / (Math.log(most / least) || 1);
+  // Better is to the right, as in the scorecard.
+  const x = (ratio) => Math.log(grid.good === "lower" ? most / ratio : ratio / least) / (Math.log(most / least) || 1);
   const span = (kind, from, to) => placed(el("i", { class: kind }), x(from), x(to));
   const bar = (outcome) => el(
     "div",

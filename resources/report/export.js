@@ -42,7 +42,7 @@ function wrapped(text, fits) {
 const headingOf = (grid) => `${grid.title} (${directionOf(grid)})`;
 
 // What has to be said beside a grid that is shown without its page.
-function footnotes(grid) {
+function footnotes(grid, earlyMark) {
   const outcomes = [...outcomesOf(grid).values()];
   const doubts = distinct(outcomes.flatMap(clausesOf));
   const has = (verdict) => outcomes.some((outcome) => outcome.verdict === verdict);
@@ -51,7 +51,7 @@ function footnotes(grid) {
     "Changes are against the baseline; their 95% intervals hold for this whole grid at once.",
     has("equivalent") && `Within ${study.marginText}: shown to differ by less than that.`,
     has("inconclusive") && "Not known: the data cannot tell, which is not the same as no difference.",
-    outcomes.some((outcome) => outcome.early) && study.earlyText,
+    outcomes.some((outcome) => outcome.early) && `${earlyMark} ${study.earlyText}`,
     grid.noise,
     doubts.length > 0 && `Caution: ${doubts.join("; ")}.`,
     ...study.notes,
@@ -77,8 +77,7 @@ function gridText(grid) {
     const gap = padded[0].join("  ").length <= MAIL_WIDTH ? "  " : " ";
     lines.push("", ...paragraph(name && `${name}:`), ...padded.map((row) => row.join(gap).trimEnd()));
   }
-  const early = [...outcomes.values()].some((outcome) => outcome.early) ? " An e marks a cell that settled early." : "";
-  lines.push("", ...paragraph(`Rows are data/WAL block sizes, and n counts rounds.${early} ${footnotes(grid)}`));
+  lines.push("", ...paragraph(`Rows are data/WAL block sizes, and n counts rounds. ${footnotes(grid, "(e)")}`));
   const ascii = { "\u2212": "-", "\u2265": ">", "\u2264": "<" };
   return `${lines.join("\n").replace(/[\u2212\u2265\u2264]/g, (sign) => ascii[sign])}\n`;
 }
@@ -144,7 +143,7 @@ function gridImage(grid) {
           if (id === undefined) return;
           const outcome = outcomes.get(id);
           const lines = outcome
-            ? [headline(outcome), intervalText(outcome), absolute(outcome, grid.unit), remarks(outcome).join(", ")]
+            ? [headline(outcome) + (outcome.early ? "\u2020" : ""), intervalText(outcome), absolute(outcome, grid.unit), spelt(outcome)]
             : [holeOf(study.cells[id])];
           paintTile(pen, [edge + indent + across * i, y, across - 3, down - 3], kindOf(outcome), lines.filter(Boolean));
         });
@@ -152,7 +151,7 @@ function gridImage(grid) {
       }
     }
     y += 10;
-    write(footnotes(grid), 12);
+    write(footnotes(grid, "\u2020"), 12);
     return Math.ceil(y + edge);
   };
   const height = paint(); // once to learn the size

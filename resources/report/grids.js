@@ -37,10 +37,7 @@ function headline(outcome) {
 }
 
 // These two verdicts are spelt out, since a reader who mistakes one for the other is misled.
-function remarks(outcome) {
-  const spelt = ["equivalent", "inconclusive"].includes(outcome.verdict);
-  return [spelt && verdictWord(outcome), outcome.early && "settled early"].filter(Boolean);
-}
+const spelt = (outcome) => ["equivalent", "inconclusive"].includes(outcome.verdict) && verdictWord(outcome);
 
 function absolute(outcome, unit) {
   if (outcome.timeouts) return outcome.n ? `timeout in ${outcome.timeouts} of ${outcome.n + outcome.timeouts}` : "timeout";
@@ -64,8 +61,9 @@ function tile(gridId, cellId, outcome, { chosen, note, shared }) {
   const own = clausesOf(outcome).filter((clause) => !shared.includes(clause));
   const doubt = own.length > 0 && el("i", { class: "doubt", title: own.join("; ") }, "!");
   const value = el("small", {}, absolute(outcome, study.grids[gridId].unit));
-  const said = remarks(outcome).map((text) => el("small", { class: "remark" }, text));
-  return el("td", { class: `tile ${kindOf(outcome)}` }, el("a", link, el("b", {}, headline(outcome), doubt), said, value, note));
+  const said = spelt(outcome) && el("small", { class: "remark" }, spelt(outcome));
+  const early = outcome.early && el("span", { class: "early", title: study.earlyText }, "\u2020");
+  return el("td", { class: `tile ${kindOf(outcome)}` }, el("a", link, el("b", {}, headline(outcome), early, doubt), said, value, note));
 }
 
 // A grid that spans builds or storages has a query entry for each.
@@ -96,7 +94,7 @@ function panel(gridId, [name, ids], outcomes, chosen, shared) {
     id === undefined ? "" : tile(gridId, id, outcomes.get(id), { chosen: id === chosen, note: planNote(gridId, id), shared });
   const title = name && el("h4", {}, name);
   if (columns.length === 1 || rows.length === 1) {
-    return el("div", { class: "panel" }, title, intervalTable(ids, outcomes, tileOf));
+    return el("div", { class: "panel" }, title, intervalTable(study.grids[gridId], ids, outcomes, tileOf));
   }
   const body = rows.map(([wal, row]) => [el("th", { scope: "row" }, `${wal} kB`), ...row.map(tileOf)]);
   const head = ["WAL\u00a0\u2193 data\u00a0\u2192", ...columns.map((size) => `${size} kB`)];

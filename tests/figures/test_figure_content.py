@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from explained import add_details
 from pagesweep.importers.external import analyze_csv, import_folder
 from pagesweep.report.figures import colours
 from pagesweep.report.figures.kinds.bars import Bars
@@ -65,6 +66,7 @@ def test_noise_is_marked_and_not_coloured(tmp_path):
     others = [one for one in tiles(ratios) if not one.baseline]
     assert [one.text[-1] in "?≈" for one in others] == [True] * 5
     assert {one.fill for one in others} == {colours.NEUTRAL}
+    assert [one.hatched for one in others] == [one.text[-1] == "?" for one in others]
 
 
 def test_a_tiny_difference_does_not_get_the_full_colour():
@@ -216,6 +218,22 @@ def test_a_layer_without_a_counter_is_not_shown_as_zero(tmp_path):
     assert shown["WAL generated"].text == "710 B"
     assert shown["written to the device"].text == "unavailable"
     assert "rw-device_write_bytes_per_tx" not in charts
+
+
+def test_waits_are_means_of_the_rounds_and_add_up(tmp_path):
+    body = charts_of(tmp_path, wal=(8,), edit=add_details, raw=False)["rw-waits"].body
+    names = [name for name, _ in body.parts]
+    assert names == ["CPU", "IO:DataFileRead", "IO:WalSync", "LWLock:WALWrite", "other waits"]
+    assert [sum(row.content) for row in body.rows] == pytest.approx([1, 1, 1])
+    assert [row.content[1] for row in body.rows] == pytest.approx(
+        [0.06 * d**0.6 for d in (4, 8, 32)]
+    )
+    assert body.rows[0].content[-1] == pytest.approx(0.009 / 3)  # it was seen in one round of three
+
+
+def test_under_a_fixed_rate_the_size_is_drawn(tmp_path):
+    paced = replace(INSERT, axes={"clients": [1], "options": ["rate=200"]})
+    assert "commits-database_bytes" in charts_of(tmp_path, workloads=[paced], wal=(8,), raw=False)
 
 
 def test_latency_shows_each_percentile(tmp_path):

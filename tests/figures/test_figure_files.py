@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from pagesweep.report.figures import write, write_figures
+from pagesweep.report.figures import remove_figures, write, write_figures
 from pagesweep.report.figures.names import LONGEST, file_names
 from synthetic import RO, make_study
 
@@ -53,6 +53,16 @@ def test_every_figure_is_a_png_and_an_svg_and_is_in_the_index(drawn):
     entry = json.loads((drawn / "figures" / "index.json").read_text())[1]
     assert "means of 3 rounds" in entry.pop("caption")
     assert entry == {"name": "ro-tps", "title": "ro: throughput", "workload": "ro"}
+
+
+def test_the_short_index_leads_with_the_scorecard_and_goes_with_the_figures(drawn):
+    paths = write_figures(drawn, scorecard=True)
+    assert [paths[0].name, paths[-1].name] == ["scorecard.png", "index.md"]
+    linked = re.findall(r"^\d\. .*\((.*)\)$", paths[-1].read_text(), re.M)
+    assert linked[0] == "scorecard.png"
+    assert sorted(linked) == sorted(path.name for path in paths if path.suffix == ".png")
+    remove_figures(drawn)
+    assert list((drawn / "figures").iterdir()) == []
 
 
 def test_nothing_is_redrawn_for_the_same_data_even_without_the_index(drawn):

@@ -7,8 +7,12 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
+from explained import add_details
+from pagesweep.report.answer import decide
 from pagesweep.report.figures.render import compose, plain_style
+from pagesweep.report.figures.scorecard import scorecard_chart
 from pagesweep.report.figures.write import plan_figures
+from pagesweep.report.results import Results
 from synthetic import ALL_DATA, ALL_WAL, COPY, INSERT, OLAP, RW, make_study
 
 LONG = "a-name-that-goes-on-" * 6
@@ -27,7 +31,13 @@ CASES = {
     "one cell": ({"workloads": [RW], "data": (4,), "wal": (8,), "rounds": 1}, ["rw-tps"]),
     "two cells": (
         {"workloads": [INSERT, COPY, QUERIES], "data": (8, 32), "wal": (8,), **HOLES},
-        ["commits-tps", "commits-tps-by-clients", "bulk-copy-layers", "olap-q09-seconds"],
+        [
+            "commits-tps",
+            "commits-tps-by-clients",
+            "bulk-copy-layers",
+            "olap-q09-seconds",
+            "scorecard",
+        ],
     ),
     "all timed out": (
         {"workloads": [QUERIES], "wal": (8,), "timeouts": [{}]},
@@ -42,7 +52,7 @@ CASES = {
             "workloads": [RW, replace(OLAP, queries=(LONG, "short"))],
             **{"wal": (8,), "storages": STORAGES, "rounds": 2, "noise": 0.8, "name": LONG},
         },
-        ["rw-tps", "rw-tps-by-fs-block", "rw-layers", "olap-overview"],
+        ["scorecard", "rw-waits", "rw-tps", "rw-tps-by-fs-block", "rw-layers", "olap-overview"],
     ),
 }
 
@@ -58,7 +68,10 @@ def text_boxes(figure):
 @pytest.mark.parametrize("case", CASES)
 def test_text_neither_overlaps_nor_leaves_the_page(tmp_path, case):
     options, names = CASES[case]
-    charts = plan_figures(make_study(tmp_path, **options).folder)
+    charts = plan_figures(make_study(tmp_path, edit=add_details, **options).folder)
+    if "scorecard" in names:
+        results = Results(tmp_path)
+        charts["scorecard"] = scorecard_chart(results, decide(results))
     for name in names:
         with plain_style():
             figure = compose(charts[name])

@@ -88,6 +88,7 @@ def build_payload(findings: Findings) -> Payload:
             | {
                 "situation": baselines[grid.baseline],
                 "explanations": explanations.get(grid, {}),
+                "overruled": _overruled(results, grid, cell_ids),
                 "outcomes": _outcomes(findings, grid, cell_ids, values, messages),
             }
             for grid in grids
@@ -121,7 +122,7 @@ def _grids_that_fit(findings: Findings) -> list[Grid]:
     baselines: set[CellColumns] = set()
     spent = 0
     for grid in dict.fromkeys([*cited, *findings.main, *sorted(results.grids, key=_leading)]):
-        spent += sum(110 + 16 * (o.n + o.timeouts) for o in grid.outcomes.values()) + 600
+        spent += sum(115 + 16 * (o.n + o.timeouts) for o in grid.outcomes.values()) + 600
         if grid.baseline not in baselines:
             trials = (t for c in results.members[grid.baseline] for t in results.trials.get(c, []))
             spent += sum(len(t.record) + len(t.host) + 15 for t in trials)
@@ -194,6 +195,17 @@ def _explanations(
     for grid, outcome in sorted(differing, key=lambda pair: -pair[1].effect)[:MOST_EXPLAINED]:
         found[grid][cell_ids[outcome.cell]] = explain(results, grid, outcome.cell).text
     return found
+
+
+def _overruled(results: Results, grid: Grid, cell_ids: Mapping[CellColumns, int]) -> dict[int, str]:
+    """The cells to which the scorecard, with its wider intervals, gives another verdict."""
+    words = score_view.verdict_words(results)
+    return {
+        cell_ids[scored.cell]: f"Judged with all main results at once, as the answer is, it is "
+        f"{words[scored.verdict]}: {phrases.effect(grid, scored)}."
+        for scored in results.scored.get(grid, grid).rivals
+        if scored.verdict in words and scored.verdict != grid.outcomes[scored.cell].verdict
+    }
 
 
 def _size(results: Results, cell: CellColumns) -> str:
@@ -296,7 +308,7 @@ def _outcomes(
                 *(cell_ids[cell], o.verdict, o.status),
                 *map(_short, (o.ratio, o.ratio_low, o.ratio_high, o.mean, o.stdev)),
                 *(o.n, o.timeouts, o.pairs, o.settled),
-                int(score_view.stopped_early(findings.speaker.results, o)),
+                score_view.stopped_early(findings.speaker.results, o),
                 values[cell.at(grid.step), grid.metric],
                 [messages.setdefault((clause(c), t), len(messages)) for c, t in texts.items()],
             ]

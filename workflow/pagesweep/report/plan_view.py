@@ -109,7 +109,7 @@ def query_data(
     sql = raw_text(results, runs[0], f"{step}.sql") if trees and runs else ""
     return {
         "label": step_label(step),
-        "trend": query.trend,
+        "trend": "the plan decides" if query.trend == "plan" else query.trend,
         "cause": _SHORT_CAUSES.get(query.cause, ""),
         "lost": time_lost(query),
         "gained": labels.quantity(query.seconds_gained, "seconds") if query.best else "",

@@ -16,10 +16,10 @@ from pagesweep.tables.rows import ScoreRow
 
 MOST_PANELS = 12
 MOST_VARIANTS = 8
-EARLY = "Settled early: it got no further rounds, and its ratio leans away from 1."
+EARLY = "Settled early: its ratio rests on the rounds until then, and leans away from 1."
 
 # The factors at which an axis may have its outer ticks. It runs on a little beyond them.
-_FACTORS = (1.05, 1.1, 1.25, 1.5, 2.0, 4.0, 10.0)
+_FACTORS = (1.05, 1.1, 1.15, 1.25, 1.5, 2.0, 4.0, 10.0)
 _OVERHANG = 1.25
 _HOLES = {
     "missing": "not run",
@@ -58,6 +58,10 @@ class ScorePanel:
 class Scoreboard:
     panels: list[tuple[Grid | None, ScorePanel]]
     note: str
+
+    @property
+    def early(self) -> bool:
+        return any(score.early for _, panel in self.panels for score in panel.scores)
 
 
 def verdict_words(results: Results) -> dict[str, str]:
@@ -100,6 +104,8 @@ def scoreboard(results: Results, answer: Answer) -> Scoreboard:
         f"Change against {labels.baseline(results.context.baseline)}; better is to the right. The "
         "95% intervals hold for all main results at once, so they can be wider than a grid's own."
     )
+    if set(BLOCK_COLUMNS) <= set(results.varying_anywhere):
+        note += " Variants are data/WAL block sizes."
     if len(rows) < len(every):
         note += (
             f" Shown: {len(rows):,} of {len(every):,} comparisons, those with the firmest effects; "
@@ -169,7 +175,9 @@ def _panel(results: Results, rows: list[ScoreRow], factor: float, named: list[bo
 
 
 def _label(results: Results, cell: CellColumns) -> str:
-    """`4 kB data, build new`: only what sets variants apart."""
+    """`4/8 kB, build new`, or `4 kB data`: only what sets variants apart."""
     data, wal = (column in results.varying_anywhere for column in BLOCK_COLUMNS)
-    sizes = [f"{cell.data_block_kb} kB data"] * data + [f"{cell.wal_block_kb} kB WAL"] * wal
-    return ", ".join(filter(None, (" / ".join(sizes), results.panel_words(cell))))
+    sizes = f"{labels.short_variant(cell.data_block_kb, cell.wal_block_kb)} kB"
+    if data != wal:
+        sizes = f"{cell.data_block_kb} kB data" if data else f"{cell.wal_block_kb} kB WAL"
+    return ", ".join(filter(None, (sizes if data or wal else "", results.panel_words(cell))))

@@ -87,13 +87,12 @@ def scorecard_chart(results: Results, answer: Answer) -> Chart | None:
     if not board.panels:
         return None
     panels = tuple(panel for _, panel in board.panels)
-    early = any(score.early for panel in panels for score in panel.scores)
     caption = (
         board.note,
         f"■\N{NBSP}Within the margin, the grey band: shown to differ by less than "
         f"{phrases.margin(results)}.",
         "○\N{NBSP}Not known: the data cannot tell, which is not the same as no difference.",
-        f"†\N{NBSP}{EARLY}" if early else "",
+        f"†\N{NBSP}{EARLY}" if board.early else "",
         f"The queries are {labels.TPCH}." if results.tpch else "",
     )
     compared = [(row.cell, row.metric) for row in results.scorecard]

@@ -23,6 +23,18 @@ workloads:
   - {name: commits, kind: insert, clients: 1, duration: 1s}
   - {name: flaky, kind: sql, transactions: flaky.sql, clients: 1, warmup: 0s, duration: 1s}
 EOF
+    cat >auto.yaml <<EOF
+study: auto
+grid: {wal_block: [4kB, 8kB]}
+rounds: auto
+max_rounds: 3
+budget: 1h
+margin: 0.01%
+workloads:
+  - {name: reads, kind: pgbench, script: select-only, scale: 1, clients: 1, warmup: 0s,
+     duration: 1s, alternate: true}
+EOF
+    pagesweep run auto.yaml builds
     pagesweep run builds # while there still is a network
     unshare --net --mount --pid --fork --mount-proc --kill-child "$root/tests/slurm/run.sh" inside
     exit
@@ -59,9 +71,20 @@ slurmd -N two
 for _ in $(seq 60); do [ "$(sinfo -h -t idle -o %D)" = 2 ] && break || sleep 1; done
 
 run() {
-    pagesweep run --profile slurm --slurm-status-command squeue --slurm-no-account \
+    pagesweep run "$@" --profile slurm --slurm-status-command squeue --slurm-no-account \
         --slurm-init-seconds-before-status-checks 2 --seconds-between-status-checks 2
 }
+run auto.yaml tables
+run auto.yaml tables | grep "Nothing to be done"
+python - <<'EOF'
+import csv
+
+trials = list(csv.DictReader(open("results/auto/tables/trials.csv")))
+sittings = {(row["round"], row["sitting"], row["host"]) for row in trials}
+assert len(trials) == 6 and len(sittings) == 3, "a round was not one sitting on one node"
+print("The study under `rounds: auto` finished:", sorted(sittings))
+EOF
+
 if run; then echo "The flaky cell should have failed the run." && exit 1; fi
 pagesweep status | grep "6 of 8 trials done, 2 failed"
 touch mended

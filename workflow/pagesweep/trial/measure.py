@@ -141,6 +141,7 @@ class Member:
                 size = number(connection, "SELECT pg_database_size(current_database())")
             record["storage"] = volume.facts()
             bench.warn(*volume.warnings(in_force))
+            bench.run_afterwards()
         if in_force["fsync"] == "off":
             message = "fsync is off, so no commit waited for the device. Real servers do wait."
             bench.warn({"code": "fsync_off", "message": message})

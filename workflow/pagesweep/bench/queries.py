@@ -1,12 +1,16 @@
 """Timing queries, and keeping their plans and a digest of their results."""
 
+import collections
+import contextlib
 import hashlib
 import json
+import math
+import re
 import statistics
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any
 
 import psycopg
 from psycopg.pq.abc import PGresult
@@ -14,12 +18,23 @@ from psycopg.pq.abc import PGresult
 from pagesweep.bench.bench import Bench, difference
 from pagesweep.bench.steady import fill_buffers
 from pagesweep.core.record import QueryResult
+from pagesweep.core.units import MB
 from pagesweep.errors import PagesweepError
 from pagesweep.postgres.cluster import Connection
+from pagesweep.postgres.fetch import fetch
+from pagesweep.postgres.patience import IDLE_SECONDS
 from pagesweep.postgres.plans import plan_hash
 from pagesweep.postgres.statistics import number
 
 _FLOAT4, _FLOAT8, _CHAR = 700, 701, 1042
+_KEPT_BYTES, _BYTES_A_VALUE = 8 * MB, 24
+_OF_THE_SERVER = ("08", "53", "57", "58", "XX")  # classes of errors for which its log says more
+_PLANNED = re.compile(
+    r"\(|(select|insert|update|delete|merge|values|table|with|declare)\b"
+    r"|create\s+(\w+\s+){0,2}(table|materialized\s+view)\s[^(]*(\([^()]*\)[^(]*){0,2}\bas\s*"
+    r"(\(|select\b|with\b|table\b|values\b)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -51,48 +66,80 @@ def digest(rows: Iterator[list[str | None]]) -> str:
     return f"{sum(map(int.from_bytes, hashes)) % 2**128:032x}"
 
 
-def measure_queries(bench: Bench, queries: Mapping[str, str], procedure: Procedure) -> None:
+def has_plan(text: str) -> bool:
+    return bool(_PLANNED.match(text))
+
+
+def explain_failure(error: psycopg.Error, file: str, line: int) -> PagesweepError:
+    """The statement begins on this line of the user's file."""
+    if shown := re.search(r"^LINE (\d+):", str(error), re.MULTILINE):
+        line += (int(shown[1]) - 1) * bool(error.diag.statement_position)
+    said = [error.diag.message_primary, error.diag.message_detail, error.diag.message_hint]
+    return PagesweepError(f"{file}, line {line}: " + "\n".join(filter(None, said)))
+
+
+def measure_queries(
+    bench: Bench,
+    queries: Mapping[str, str],
+    procedure: Procedure,
+    places: Mapping[str, tuple[str, int]] | None = None,
+) -> None:
+    """`places` gives the file and line of each query that is the user's."""
     (bench.raw / "plans").mkdir(exist_ok=True)
     bench.turns.meet()
+    _warm(bench, procedure)
+    before = bench.counters()
+    with bench.watched():
+        for step, text in queries.items():
+            try:
+                _Runner(bench, step, text, procedure).measure()
+            except psycopg.Error as error:
+                if not error.sqlstate or error.sqlstate.startswith(_OF_THE_SERVER):
+                    raise
+                if places:
+                    raise explain_failure(error, *places[step]) from None
+                raise PagesweepError(f"Query {step} failed: {error}") from None
+    bench.note_reads(difference(before, bench.counters()))
+
+
+def _warm(bench: Bench, procedure: Procedure) -> None:
     if procedure.steady and procedure.cache == "warm":
         with bench.cluster.connect() as connection:
             fill_buffers(connection)
-    with bench.watched():
-        for step, text in queries.items():
-            runner = _Runner(bench, step, text, procedure)
-            try:
-                runner.measure()
-            except (psycopg.ProgrammingError, psycopg.DataError) as error:
-                raise PagesweepError(f"Query {step} failed: {error}") from None
 
 
 class _Runner:
     def __init__(self, bench: Bench, step: str, text: str, procedure: Procedure) -> None:
         self.bench, self.step, self.text, self.procedure = bench, step, text, procedure
-        self._wrote = False
-        self._connection: Connection | None = None
-
-    def measure(self) -> None:
-        bench, procedure = self.bench, self.procedure
-        bench.turns.meet()
-        self._keep("sql", self.text)
-        plan = self._execute("EXPLAIN (FORMAT JSON) ")[1].fetchall()[0][0][0]
-        self._keep("json", json.dumps(plan))
-        self._keep("txt", "\n".join(row[0] for row in self._execute("EXPLAIN ")[1]))
-        result: QueryResult = {
-            "step": self.step,
-            "plan_hash": plan_hash(plan),
+        self._result: QueryResult = {
+            "step": step,
+            "plan_hash": "",
             "digest": "",
             "rows": None,
             "runs": [],
         }
+        self._planned = has_plan(text)
+        self._wrote = False
+        self._connection: Connection | None = None
+
+    def measure(self) -> None:
+        bench, procedure, result = self.bench, self.procedure, self._result
+        bench.turns.meet()
+        self._keep("sql", self.text)
+        if self._planned:
+            plan = json.loads(self._explain("(FORMAT JSON)"))[0]
+            result["plan_hash"] = plan_hash(plan)
+            self._keep("json", json.dumps(plan))
+            self._keep("txt", self._explain(""))
         bench.queries.append(result)
-        in_time = self._timed_runs(result)
+        in_time = self._timed_runs()
         bench.turns.meet()
         if in_time:
             bench.add("seconds", statistics.median(result["runs"]), self.step)
             bench.add("seconds_min", min(result["runs"]), self.step)
-            if procedure.explain_analyze:
+            if not result["digest"]:
+                self._digest_apart()
+            if procedure.explain_analyze and self._planned:
                 self._analyze()
         else:
             for metric in ("seconds", "seconds_min"):
@@ -100,12 +147,10 @@ class _Runner:
         self._undo_writes()
         self._disconnect()
 
-    def _timed_runs(self, result: QueryResult) -> bool:
+    def _timed_runs(self) -> bool:
         """Whether all were in time. A session's first query is slower, so they share one."""
         bench, cache = self.bench, self.procedure.cache
         self._disconnect()
-        before = bench.counters()
-        in_time = True
         try:
             # With a warm cache, an untimed run comes first.
             for run in range(-(cache == "warm"), self.procedure.runs):
@@ -114,46 +159,73 @@ class _Runner:
                     self._disconnect()
                     bench.empty_caches()
                 bench.turns.wait()
-                seconds, cursor = self._execute(limited=True)
-                result["runs"] += [seconds] * (run >= 0)
-                if not result["digest"] and (rows := cursor.pgresult):
-                    result["digest"] = digest(normal_rows(rows))
-                    result["rows"] = max(cursor.rowcount, 0)
+                with self._session(limited=True) as run_statement:
+                    began = time.perf_counter()
+                    pieces = _if_small(run_statement(self.text))
+                    seconds = time.perf_counter() - began
+                self._result["runs"] += [seconds] * (run >= 0)
+                if pieces and not self._result["digest"]:
+                    self._digest(pieces)
         except psycopg.errors.QueryCanceled as error:
             if "statement timeout" not in str(error):
                 raise
-            in_time = False
-        self._disconnect()
-        bench.note_reads(difference(before, bench.counters()))
-        return in_time
+            return False
+        finally:
+            self._disconnect()
+        return True
+
+    def _digest(self, pieces: Iterable[PGresult]) -> None:
+        count = 0
+
+        def rows() -> Iterator[list[str | None]]:
+            nonlocal count
+            for piece in pieces:
+                # The last piece has no rows, and may tell how many the statement has changed.
+                count = count + piece.ntuples if piece.nfields else piece.command_tuples or 0
+                yield from normal_rows(piece)
+
+        self._result["digest"] = digest(rows())
+        self._result["rows"] = count
+
+    def _digest_apart(self) -> None:
+        """Of a result that was too large to keep. Reading it is slow, so this run is not timed."""
+        self._undo_writes()
+        with self._session() as run_statement:
+            self._digest(run_statement(self.text))
 
     def _analyze(self) -> None:
         self._undo_writes()
         # Without timing each node, it takes about as long as a run.
-        prefix = "EXPLAIN (ANALYZE, BUFFERS, TIMING OFF, FORMAT JSON) "
-        try:
-            explained = self._execute(prefix, limited=True)[1].fetchall()[0][0][0]
-        except psycopg.errors.QueryCanceled:
-            return
-        self._keep("analyze.json", json.dumps(explained))
+        with contextlib.suppress(psycopg.errors.QueryCanceled):
+            explained = self._explain("(ANALYZE, BUFFERS, TIMING OFF, FORMAT JSON)", limited=True)
+            self._keep("analyze.json", json.dumps(json.loads(explained)[0]))
 
-    def _execute(
-        self, prefix: str = "", *, limited: bool = False
-    ) -> tuple[float, psycopg.Cursor[tuple[Any, ...]]]:
-        connection = self._connection = self._connection or self.bench.cluster.connect()
+    def _explain(self, options: str, *, limited: bool = False) -> str:
+        prefix = f"EXPLAIN {options} "
+        with self._session(limited=limited) as run_statement:
+            rows = (
+                row for piece in run_statement(prefix + self.text) for row in normal_rows(piece)
+            )
+            return "\n".join(row[0] or "" for row in rows)
+
+    @contextlib.contextmanager
+    def _session(self, *, limited: bool = False) -> Iterator[Callable[[str], Iterator[PGresult]]]:
+        """A statement with a plan is rolled back. VACUUM and its like allow no transaction."""
+        cluster, timeout = self.bench.cluster, self.procedure.timeout
+        connection = self._connection = self._connection or cluster.connect()
         transactions = "SELECT pg_snapshot_xmax(pg_current_snapshot())::text"
         first = number(connection, transactions)
+        # The server keeps the time limit, unless the statement is past interrupting.
+        limits = (timeout + IDLE_SECONDS, math.inf) if limited else ()
+        patience = cluster.patience(f"query {self.step}", *limits)
+        self._wrote |= not self._planned
         try:
-            with connection.transaction(force_rollback=True):
-                if limited:
-                    limit = f"{self.procedure.timeout}s"
-                    connection.execute("SELECT set_config('statement_timeout', %s, true)", [limit])
-                began = time.perf_counter()
-                cursor = connection.execute((prefix + self.text).encode())
-                seconds = time.perf_counter() - began
+            with connection.transaction(force_rollback=True) if self._planned else nullcontext():
+                limit = [f"{timeout}s" if limited else "0", self._planned]
+                connection.execute("SELECT set_config('statement_timeout', %s, %s)", limit)
+                yield lambda text: fetch(connection, text, patience.check)
                 own = "SELECT count(pg_current_xact_id_if_assigned())"
                 self._wrote |= bool(number(connection, own))
-                return seconds, cursor
         except psycopg.errors.QueryCanceled:
             self._wrote |= number(connection, transactions) != first
             raise
@@ -165,9 +237,10 @@ class _Runner:
                 raise PagesweepError(
                     f"Query {self.step} writes, so it cannot take turns. Remove `alternate`."
                 )
+            self._result["writes"], self._wrote = True, False
             self._disconnect()
             self.bench.reset()
-            self._wrote = False
+            _warm(self.bench, self.procedure)
 
     def _disconnect(self) -> None:
         if self._connection:
@@ -176,3 +249,17 @@ class _Runner:
 
     def _keep(self, suffix: str, text: str) -> None:
         (self.bench.raw / f"plans/{self.step}.{suffix}").write_text(text + "\n", encoding="utf-8")
+
+
+def _if_small(pieces: Iterator[PGresult]) -> list[PGresult]:
+    """Takes all of a result, and keeps it unless it is large. A piece's first row stands for it."""
+    kept, size = [], 0
+    for piece in pieces:
+        if piece.ntuples:
+            first = (piece.get_value(0, column) for column in range(piece.nfields))
+            size += piece.ntuples * sum(len(value or b"") + _BYTES_A_VALUE for value in first)
+        kept.append(piece)
+        if size > _KEPT_BYTES:
+            collections.deque(pieces, maxlen=0)
+            return []
+    return kept

@@ -1,6 +1,7 @@
 """The kinds of value in a study file."""
 
 import contextlib
+import glob
 import os
 import re
 from collections.abc import Callable, Iterable
@@ -40,6 +41,19 @@ class Problem(ValueError):
     def __init__(self, place: Place, message: str) -> None:
         super().__init__(message)
         self.place = place
+
+
+class Problems(ValueError):
+    """Several mistakes, so that the user learns of all at once."""
+
+    def __init__(self, found: Iterable[Problem]) -> None:
+        self.found = list(found)
+        super().__init__("\n".join(map(str, self.found)))
+
+
+def raise_all(found: Iterable[Problem]) -> None:
+    if problems := list(found):
+        raise problems[0] if len(problems) == 1 else Problems(problems)
 
 
 class Section(BaseModel):
@@ -164,6 +178,27 @@ def _path(value: str) -> str:
     if not value or re.search(r"[\x00-\x1f]", value):
         raise ValueError(f"{value!r} is not a path.")
     return os.path.normpath(os.path.expanduser(value))  # noqa: PTH111 (Path's raises)
+
+
+def _matches(value: Any) -> list[Any]:
+    """The files that a pattern stands for, with 2 before 10. A suffix like `@3` goes to each."""
+    if isinstance(value, dict) and "file" in value:
+        return [value | {"file": one} for one in _matches(value["file"])]
+    if not isinstance(value, str) or not re.search(r"[*?[]", value):
+        return [value]
+    pattern = re.sub(r"@\d+$", "", value)
+    if Path(_path(pattern)).exists():
+        return [value]
+    if not (found := glob.glob(_path(pattern), recursive=True)):  # noqa: PTH207 (may be absolute)
+        raise ValueError(f"{pattern} matches no file. Paths start at the working directory.")
+    found.sort(key=lambda path: (re.sub(r"\d+", lambda n: n[0].zfill(20), path), path))
+    return [path + value[len(pattern) :] for path in found]
+
+
+Globbed = Annotated[
+    tuple[T, ...],
+    BeforeValidator(lambda given: [m for one in listed(given) for m in _matches(one)]),
+]
 
 
 @dataclass(frozen=True)

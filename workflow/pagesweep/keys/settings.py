@@ -13,7 +13,7 @@ from pydantic import BeforeValidator
 from pagesweep.core import units
 from pagesweep.errors import suggest
 from pagesweep.files import RESOURCES
-from pagesweep.keys.fields import SCALAR, Problem, listed
+from pagesweep.keys.fields import SCALAR, Problem, listed, raise_all
 
 NEWEST_KNOWN = 18
 
@@ -146,6 +146,7 @@ def _read(data: Any, as_axes: bool) -> dict[str, Any]:
     if not isinstance(data, dict):
         raise ValueError("must be names and values, like {shared_buffers: 256MB}.")
     settings: dict[str, Any] = {}
+    problems = []
     for key, given in data.items():
         name = key.lower()
         try:
@@ -156,15 +157,20 @@ def _read(data: Any, as_axes: bool) -> dict[str, Any]:
             if name in _ELSEWHERE:
                 raise ValueError(f"cannot be set here. Use the key {_ELSEWHERE[name]}.")
             if _RESERVED.fullmatch(name):
-                raise ValueError("pagesweep keeps this setting to itself. Remove it.")
+                raise ValueError(
+                    "pagesweep keeps this setting to itself. Remove it, or name your whole file "
+                    "in settings_file."
+                )
             values = [normal_value(name, one) for one in (listed(given) if as_axes else [given])]
             if not values or len(set(values)) < len(values):
                 raise ValueError("needs one value or more, and none of them twice.")
             if as_axes and any(";" in value for value in values):
                 raise ValueError("a value on an axis cannot hold `;`.")
         except ValueError as error:
-            raise Problem((key,), str(error)) from None
-        settings[name] = tuple(values) if as_axes else values[0]
+            problems.append(Problem((key,), str(error)))
+        else:
+            settings[name] = tuple(values) if as_axes else values[0]
+    raise_all(problems)
     return settings
 
 

@@ -91,6 +91,7 @@ class Cluster:
         encoding: str = "UTF8",
     ) -> None:
         self._empty_folders()
+        self.database = DATABASE
         flags = [
             f"--username={SUPERUSER}",
             "--auth=trust",
@@ -227,9 +228,11 @@ class Cluster:
             command, env=self.client_environment(), check=self.patience(program).check
         )
 
-    def last_error_code(self) -> str:
-        """The SQLSTATE of the last error that the server has logged, if any."""
-        return b"".join(_ERROR_CODE.findall(self._end_of_log())[-1:]).decode()
+    def last_error_code(self, since: int = 0) -> str:
+        """The SQLSTATE of the last error past this offset of the log; empty if there is none."""
+        with self.log.open("rb") as log:
+            log.seek(since)
+            return b"".join(_ERROR_CODE.findall(log.read())[-1:]).decode()
 
     def last_words(self, lines: int = 6) -> str:
         return process.tail(self._end_of_log().decode(errors="replace"), lines)

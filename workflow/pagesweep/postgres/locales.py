@@ -24,9 +24,12 @@ class Locale:
             raise ValueError(
                 f"{text!r} is no locale. Write it like en_US.UTF-8, icu:en-US or builtin:C.UTF-8."
             )
-        provider, collate = match[1] or "libc", _one_spelling(match[2])
-        ctype = _one_spelling(match[3] or collate) if provider == "libc" else "C"
-        return cls(provider, collate, ctype)
+        return cls.of(match[1] or "libc", match[2], match[3] or match[2])
+
+    @classmethod
+    def of(cls, provider: str, collate: str, ctype: str) -> "Locale":
+        ctype = _one_spelling(ctype) if provider == "libc" else "C"
+        return cls(provider, _one_spelling(collate), ctype)
 
     def __str__(self) -> str:
         if self.provider != "libc":

@@ -146,7 +146,8 @@ class Cell:
     @property
     def loaded(self) -> list[Any]:
         """On one variant, cells for which this is equal start from the same bytes."""
-        return [self.workload.dataset(), self.wal_segment, self.checksums, self.load_settings]
+        data = self.workload.dataset() | self.workload.text_rules()
+        return [data, self.wal_segment, self.checksums, self.load_settings]
 
     @cached_property
     def dataset_key(self) -> str:

@@ -1,6 +1,6 @@
-"""From a study file to its plan. Every mistake becomes one message with its place."""
+"""From a study file to its plan. Every mistake becomes one line with its place."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +9,12 @@ from pydantic import ValidationError
 from pagesweep.errors import PagesweepError, suggest
 from pagesweep.files import ROOT
 from pagesweep.keys.document import Document, Place, read_document
-from pagesweep.keys.fields import Problem
+from pagesweep.keys.fields import Problem, Problems
 from pagesweep.study.model import Study
 from pagesweep.study.plan import Plan, make_plan
 from pagesweep.workloads import KINDS
 
+_MOST_SHOWN = 30
 _CURES = {
     "missing": "is missing. Add it.",
     "model_type": "must be keys and values, like {key: value}.",
@@ -66,9 +67,21 @@ def _plan(document: Document, data: Any) -> Plan:
     try:
         return make_plan(Study.model_validate(data))
     except ValidationError as error:
-        raise _explain(document, data, error) from None
-    except Problem as problem:
-        raise document.error(problem.place, str(problem)) from None
+        found = (one for part in error.errors() for one in _explain(part))
+        raise _together(document.error(_as_typed(data, at), why) for at, why in found) from None
+    except (Problem, Problems) as error:
+        raise _together(document.error(*one) for one in _each(error, ())) from None
+
+
+def _each(error: BaseException, place: Place) -> list[tuple[Place, str]]:
+    found = error.found if isinstance(error, Problems) else [error]
+    return [((*place, *getattr(one, "place", ())), str(one)) for one in found]
+
+
+def _together(errors: Iterable[PagesweepError]) -> PagesweepError:
+    lines = list(dict.fromkeys(map(str, errors)))
+    more = [f"And {len(lines) - _MOST_SHOWN:,} more."] * (len(lines) > _MOST_SHOWN)
+    return PagesweepError("\n".join([*lines[:_MOST_SHOWN], *more]))
 
 
 def _merged(data: Any, override: Any) -> Any:
@@ -83,8 +96,7 @@ def _merged(data: Any, override: Any) -> Any:
     return None if override is None else str(override)
 
 
-def _explain(document: Document, data: Any, failure: ValidationError) -> PagesweepError:
-    error = failure.errors()[0]
+def _explain(error: Mapping[str, Any]) -> list[tuple[Place, str]]:
     place: Place = tuple(part for part in error["loc"] if part != "[key]")
     if place[:1] == ("workloads",) and len(place) > 2 and place[2] in KINDS:
         place = (*place[:2], *place[3:])
@@ -95,17 +107,18 @@ def _explain(document: Document, data: Any, failure: ValidationError) -> Pageswe
     elif error["type"] == "union_tag_not_found":
         place, message = (*place, "kind"), f"is missing. {suggest('', KINDS)}"
     elif cause is not None:
-        place, message = (*place, *getattr(cause, "place", ())), str(cause)
+        return _each(cause, place)
     else:
         message = _CURES.get(error["type"], error["msg"].replace("Input should", "must") + ".")
-    return document.error(_as_typed(data, place), message)
+    return [(place, message)]
 
 
 def _as_typed(data: Any, place: Place) -> Place:
     """The place without the index of a list that the user gave as a single value."""
     typed: list[str | int] = []
     for part in place:
-        if isinstance(part, int) and not isinstance(data, list):
+        # A pattern's matches are counted as if they had been typed.
+        if isinstance(part, int) and not (isinstance(data, list) and part < len(data)):
             continue
         typed.append(part)
         if isinstance(data, dict):

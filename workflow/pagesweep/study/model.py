@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
 from pagesweep.core import units
 from pagesweep.keys import settings as known
+from pagesweep.keys.conf import SettingsPath
 from pagesweep.keys.document import Place
 from pagesweep.keys.fields import (
     SCALAR,
@@ -20,12 +21,14 @@ from pagesweep.keys.fields import (
     Problem,
     Section,
     one_of,
+    raise_all,
     spelt,
 )
 from pagesweep.keys.settings import Settings
 from pagesweep.study.method import NEWEST_METHOD, CpusKey
 from pagesweep.study.sections import Baseline, GridAxes, Postgres, Storage
 from pagesweep.workloads import AnyWorkload
+from pagesweep.workloads.base import LocaleName
 
 MAX_TRIALS = 200_000
 MAX_ROUNDS = 10
@@ -60,6 +63,13 @@ class Study(Section):
         description="What cells are compared with. Axes that it does not name are held equal.",
     )
     settings: Settings = Field({}, description="PostgreSQL settings for every cell.")
+    settings_file: SettingsPath | None = Field(
+        None, description="A `postgresql.conf`, with its includes. `settings` wins over it."
+    )
+    locale: LocaleName | None = Field(
+        None,
+        description="`en_US.UTF-8`, `icu:en-US`, `builtin:C.UTF-8`. Default: a dump's, else C.",
+    )
     pin_settings: bool = Field(True, description="Hold settings that count blocks equal in bytes.")
     checksums: bool = Field(True, description="Data checksums, on every version alike.")
     datasets: Annotated[Literal["copy", "load"], one_of("copy", "load")] = Field(
@@ -90,7 +100,7 @@ class Study(Section):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         self._check_names()
-        self._check_settings()
+        raise_all(self._mistaken_settings())
         self._check_procedure()
         if (trials := self._trial_count()) > MAX_TRIALS:
             raise ValueError(
@@ -139,22 +149,24 @@ class Study(Section):
                 for value in values if isinstance(values, tuple) else [values]:
                     yield (*place, "settings", name), name, value
 
-    def _check_settings(self) -> None:
-        # Other sources may know more settings; theirs are checked once they are fetched.
-        releases = [
-            (source.major, b"".join(Path(patch.path).read_bytes() for patch in source.patches))
-            for source in self.postgres
-            if source.major and source.major <= known.NEWEST_KNOWN
-        ]
+    def unknown_because(self, name: str) -> str | None:
+        """Why one of its releases lacks a setting. Other sources are asked once fetched."""
+        for source in self.postgres:
+            stock = source.major and source.major <= known.NEWEST_KNOWN
+            if stock and (reason := known.unknown_because(name, source.major or 0)):
+                patches = b"".join(Path(patch.path).read_bytes() for patch in source.patches)
+                if name.encode() not in patches.lower():
+                    return reason
+        return None
+
+    def _mistaken_settings(self) -> Iterator[Problem]:
         for place, name, value in self.all_settings():
-            for major, patches in releases:
-                reason = known.unknown_because(name, major)
-                if reason and name.encode() not in patches.lower():
-                    raise Problem(place, reason)
+            if reason := self.unknown_because(name):
+                yield Problem(place, reason)
             if self.pin_settings and known.counts_pages(name, value):
                 size = units.spell_size(round(float(value) * 8192))
                 message = f"{value} pages differ in size between variants. Did you mean {size}?"
-                raise Problem(place, message)
+                yield Problem(place, message)
 
     def _trial_count(self) -> int:
         grid = self.grid

@@ -20,6 +20,8 @@ from pagesweep.study.cells import Cell, Source, Trial, Variant
 from pagesweep.study.held import Held, request
 from pagesweep.study.method import usual_method
 from pagesweep.study.model import Study
+from pagesweep.study.production import for_workload
+from pagesweep.study.survey import Survey
 from pagesweep.workloads.base import Workload
 
 SHORT_SECONDS = 60
@@ -39,6 +41,7 @@ class Plan:
     left_out: list[tuple[Cell, str]] = field(default_factory=list)
     set_aside: list[str] = field(default_factory=list)  # what of the input is not used, and why
     unchecked: list[str] = field(default_factory=list)  # what only a server can tell
+    file_settings: dict[str, str] = field(default_factory=dict)  # those kept of `settings_file`
 
     @property
     def folder(self) -> Path:
@@ -130,14 +133,18 @@ class Plan:
             main={one.name: list(map(list, one.chosen_results())) for one in study.workloads},
             sequential=study.rounds == "auto",
             budget=study.budget,
+            set_aside=self.set_aside,
         )
 
 
 def make_plan(study: Study) -> Plan:
-    held = Held(RESULTS / study.study)
-    sources = [held.source(section) for section in study.postgres]
-    plan = Plan(study, sources, held.driver(sources), baseline_columns(study), [])
-    for cell in _cells(study, sources, study.method or usual_method(plan.folder)):
+    held, found = Held(RESULTS / study.study), Survey.of(study)
+    study, sources = found.study, [held.source(section) for section in found.sections]
+    notes = found.set_aside, found.unchecked, found.file_settings
+    plan = Plan(study, sources, held.driver(sources), baseline_columns(study), [], [], *notes)
+    for cell in _cells(
+        study, sources, study.method or usual_method(plan.folder), plan.file_settings
+    ):
         variant = cell.variant
         _check_settings(study, cell)
         if reason := refused_because(cell.settings, variant.data_block, variant.wal_block):
@@ -146,6 +153,7 @@ def make_plan(study: Study) -> Plan:
             plan.cells.append(cell)
     if not plan.cells:
         raise Problem(("grid",), f"no cell can run: {plan.left_out[0][1]}.")
+    found.refuse(plan.cells)
     return plan
 
 
@@ -171,7 +179,9 @@ def _under(method: int, study: Study) -> Iterator[Workload]:
         yield workload.model_copy(update={"start": start})
 
 
-def _cells(study: Study, sources: list[Source], method: int) -> Iterator[Cell]:
+def _cells(
+    study: Study, sources: list[Source], method: int, from_file: dict[str, str]
+) -> Iterator[Cell]:
     grid = study.grid
     base_data, base_wal = baseline_blocks(study)
     variants = [
@@ -194,7 +204,11 @@ def _cells(study: Study, sources: list[Source], method: int) -> Iterator[Cell]:
             wal_segment=segment,
             checksums=study.checksums,
             pin_settings=study.pin_settings,
-            settings=study.settings | workload.settings | storage.settings | on_axes,
+            settings=for_workload(from_file, workload)
+            | study.settings
+            | workload.settings
+            | storage.settings
+            | on_axes,
             storage_settings=storage.settings,
             grid_settings=on_axes,
             method=method,

@@ -51,9 +51,18 @@ def ensure_programs(plan: Plan, cell: Cell) -> Programs:
     return Programs(pinned, build, ensure_clients(pin(plan.driver.section, held), *sizes))
 
 
+def initialise(cluster: Cluster, cell: Cell, major: int) -> None:
+    cluster.initialise(major, cell.wal_segment, cell.checksums, **cell.workload.text_rules())
+
+
+def loading_settings(cell: Cell) -> dict[str, str]:
+    locks = {name: value for name, value in cell.settings.items() if name.startswith("max_locks")}
+    return _WHILE_LOADING | locks | cell.load_settings
+
+
 def load(cluster: Cluster, cell: Cell, major: int) -> None:
-    cluster.initialise(major, cell.wal_segment, cell.checksums)
-    cluster.start(_WHILE_LOADING | cell.load_settings)
+    initialise(cluster, cell, major)
+    cluster.start(loading_settings(cell))
     cell.workload.load(cluster)
     # From the start of a segment, every variant has equally far to go until it needs a new one.
     cluster.execute("SELECT pg_switch_wal()")

@@ -1,10 +1,33 @@
 """Trying a workload briefly, so that what only a server can find fails in the first minutes."""
 
+import contextlib
 from pathlib import Path
+from typing import Any
 
+from pagesweep import cache
+from pagesweep.core.units import MB
+from pagesweep.errors import Unsupported
+from pagesweep.files import short_hash
+from pagesweep.host.scratch import scratch_folder
+from pagesweep.keys.settings import catalogue
+from pagesweep.postgres import settings as server_settings
+from pagesweep.postgres.briefly import briefly, within
+from pagesweep.postgres.cluster import Cluster, cluster_of
+from pagesweep.postgres.patience import Overdue
+from pagesweep.progress import say, working
 from pagesweep.study.cells import Cell
 from pagesweep.study.plan import Plan
-from pagesweep.trial.datasets import ensure_programs
+from pagesweep.trial.datasets import ensure_programs, initialise, loading_settings
+
+_SMALL_BYTES = 100 * MB  # a dataset that is tried with its rows
+_ROWS_SECONDS, _SCHEMA_SECONDS = 20, 120
+
+
+def _is_risky(cell: Cell) -> bool:
+    """Numbers and switches are checked with the study file."""
+    types = {known.type if (known := catalogue().get(name)) else "" for name in cell.settings}
+    unchecked = types - {"integer", "real", "bool"}
+    return bool(unchecked or cell.workload.kind == "sql" or cell.workload.text_rules())
 
 
 def rehearsal_cells(plan: Plan) -> list[Cell]:
@@ -12,7 +35,7 @@ def rehearsal_cells(plan: Plan) -> list[Cell]:
     chosen: dict[str, Cell] = {}
     for workload in plan.study.workloads:
         cells = [cell for cell in plan.cells if cell.workload.name == workload.name]
-        if cells and (workload.inputs() or plan.study.settings or workload.settings):
+        if any(map(_is_risky, cells)) or (cells and plan.file_settings):
             smallest = min(cells, key=lambda c: (c.variant.data_block, c.variant.wal_block))
             for cell in (plan.baseline_of(smallest) or smallest, smallest):
                 chosen[cell.key] = cell
@@ -21,5 +44,54 @@ def rehearsal_cells(plan: Plan) -> list[Cell]:
 
 def rehearse(plan: Plan, cell: Cell, scratch: Path) -> str | None:
     """A mistake is an error. If the schema cannot exist at this page size, returns why."""
-    ensure_programs(plan, cell)
-    return None
+    programs = ensure_programs(plan, cell)
+
+    def make(folder: Path) -> dict[str, Any]:
+        what = f"Trying {cell.workload.name} on {cell.variant}"
+        with working(what), scratch_folder(scratch) as own:
+            (data := own / "data").mkdir()
+            where = programs.build.folder, programs.clients, data, None, folder / "server.log"
+            try:
+                with cluster_of(*where) as cluster:
+                    _try(cluster, cell, programs.major)
+            except Unsupported as reason:
+                return {"unsupported": str(reason)}
+        return {}
+
+    name = f"rehearsal-{short_hash([programs.build.folder.name, cell.key, cell.loaded])}"
+    return cache.entry("datasets", name).ensure(make).get("unsupported")
+
+
+def _try(cluster: Cluster, cell: Cell, major: int) -> None:
+    workload = cell.workload
+    settings = workload.default_settings() | cell.settings
+    if cell.pin_settings:
+        settings = server_settings.pinned(settings, major) | settings
+
+    def start_empty() -> None:
+        cluster.abandon()
+        initialise(cluster, cell, major)
+        cluster.start(settings)
+        cluster.stop()
+        cluster.start(loading_settings(cell))
+
+    loaded, rows = False, workload.estimate().dataset_bytes < _SMALL_BYTES
+    if rows:
+        start_empty()
+        with contextlib.suppress(Overdue), within(cluster, _ROWS_SECONDS):
+            workload.rehearse_load(cluster, rows=True)
+            loaded = True
+    if not loaded:
+        rows = False
+        start_empty()
+        with briefly(cluster, rows=False, seconds=_SCHEMA_SECONDS):
+            workload.rehearse_load(cluster, rows=False)
+            loaded = True
+    if not loaded:
+        return say(
+            f"The setup of {workload.name} needs its rows, so its statements were not tried."
+        )
+    cluster.stop()
+    cluster.start(settings | {"fsync": "off"})
+    workload.after_start(cluster)
+    return workload.rehearse(cluster, rows=rows)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from pagesweep.bench.bench import Bench
 from pagesweep.cache import Entry
@@ -27,11 +27,19 @@ from pagesweep.keys.fields import (
 )
 from pagesweep.keys.settings import Settings
 from pagesweep.postgres.cluster import Cluster
+from pagesweep.postgres.locales import Locale
 
 Memory = Annotated[int, size_from(256 * MB), AS_SIZE, SCALAR]
 PageCosts = Annotated[Literal["stock", "scaled"], one_of("stock", "scaled")]
 
-_AS_IF_ABSENT = (("page_costs", "stock"), ("alternate", False))
+LocaleName = Annotated[str, AfterValidator(lambda given: str(Locale.read(given)))]
+
+_AS_IF_ABSENT = (
+    ("page_costs", "stock"),
+    ("alternate", False),
+    ("locale", "C"),
+    ("encoding", "UTF8"),
+)
 
 
 @dataclass(frozen=True)
@@ -49,11 +57,12 @@ class Needs:
 class Workload(Section):
     AXES: ClassVar = ("scale", "clients", "row_width", "rate", "memory", "page_costs")
     # Keys that do not change what a trial measures, or that the cell accounts for.
-    _NOT_HASHED: ClassVar = ("settings", "explain_analyze")
+    _NOT_HASHED: ClassVar[tuple[str, ...]] = ("settings", "explain_analyze")
 
     name: Name = Field(description="Fills the `workload` column.")
     kind: str
     settings: Settings = Field({}, description="Settings for this workload's cells.")
+    locale: LocaleName | None = Field(None, description="In place of the study's `locale`.")
     memory: Axis[Memory] | None = Field(
         None, description="Axis: the memory left to the server and its page cache."
     )
@@ -161,11 +170,21 @@ class Workload(Section):
         """All that decides what `load` writes."""
         return {"kind": "empty"}
 
+    def text_rules(self) -> dict[str, str]:
+        """Its `locale` and `encoding`, unless they are C and UTF8."""
+        return {k: v for k, v in self.identity().items() if k in ("locale", "encoding")}
+
     def load(self, cluster: Cluster) -> None:
         """Fill a new cluster with the data that every trial starts from."""
 
     def after_start(self, cluster: Cluster) -> None:
         """Runs whenever a trial has started a fresh copy of that data."""
+
+    def rehearse_load(self, cluster: Cluster, *, rows: bool) -> None:
+        """Run what the user has written to fill a cluster; without `rows`, only its schema."""
+
+    def rehearse(self, cluster: Cluster, *, rows: bool) -> None:
+        """Run each statement that the user has written, briefly."""
 
     @abstractmethod
     def measure(self, bench: Bench) -> None: ...

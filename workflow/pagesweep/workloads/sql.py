@@ -1,25 +1,46 @@
 """The user's own schema, transactions and queries."""
 
+import contextlib
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+import psycopg
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
 
 from pagesweep.bench.bench import Bench
-from pagesweep.bench.queries import measure_queries
+from pagesweep.bench.queries import explain_failure, has_plan, measure_queries
 from pagesweep.cache import walk
 from pagesweep.core.main_results import QUERIES, StepMetric
 from pagesweep.core.steps import LOAD_STEPS, SUM_STEPS
-from pagesweep.keys.fields import NAME, Count, Input, InputPath, Many, Problem, Section
-from pagesweep.postgres.cluster import DATABASE, Cluster
-from pagesweep.postgres.sqltext import statements
+from pagesweep.dumps.files import expansion
+from pagesweep.dumps.recipe import recipe_for
+from pagesweep.dumps.restore import restore
+from pagesweep.errors import PagesweepError
+from pagesweep.keys.fields import NAME, Count, Globbed, Input, InputPath, Problem, Section, matching
+from pagesweep.keys.settings import Value
+from pagesweep.postgres.briefly import BRIEF_MS, briefly
+from pagesweep.postgres.cluster import DATABASE, SUPERUSER, Cluster
+from pagesweep.postgres.fetch import fetch
+from pagesweep.postgres.sqltext import Statement, quoted, split_text, statements, with_values
+from pagesweep.workloads import scripts
 from pagesweep.workloads.base import Needs, server_file
 from pagesweep.workloads.queried import Queried
 from pagesweep.workloads.timed import Timed
 
 _GUESSED_QUERY_SECONDS = 1
+_BYTES_PER_SCALE = 16e6
 _WRITES = re.compile(r"(insert|update|delete|merge|truncate|create|drop|alter)\b", re.IGNORECASE)
+
+Line = Annotated[Value, matching(r"[^\x00-\x1f]*", "one line")]
+Variables = dict[Annotated[str, matching(r"[A-Za-z_]\w*", "letters, digits and _")], Line]
+Database = Annotated[str, matching(r"(?!template[01]$)[^\x00-\x1f]{1,63}", "a database's name")]
+Encoding = Annotated[
+    str,
+    matching(r"[\w-]+", "a name like LATIN1"),
+    AfterValidator(lambda v: v.upper().replace("-", "")),
+]
 
 
 class Transaction(Section):
@@ -38,23 +59,43 @@ class Sql(Timed, Queried):
     OWN_DATA: ClassVar = True
 
     kind: Literal["sql"]
-    setup: Many[InputPath] = Field(
-        (), description="psql scripts or `pg_dump` files, run in order to make the data."
+    setup: Globbed[InputPath] = Field(
+        (), description="psql scripts or dumps of any format, run in order to make the data."
     )
-    data: Many[InputPath] = Field(
+    data: Globbed[InputPath] = Field(
         (), description="Files that those scripts read, so that editing one is noticed."
     )
-    transactions: Many[Annotated[Transaction, BeforeValidator(_weighted)]] = Field(
+    database: Database | None = Field(
+        None, description="Where the workload runs. Default: the one that the setup fills."
+    )
+    encoding: Encoding | None = Field(None, description="Default: a dump's own, else UTF8.")
+    pgbench_scale: Annotated[int, Field(ge=1, le=10**6)] | None = Field(
+        None, description="Makes pgbench's own tables before the setup, and sets `:scale`."
+    )
+    variables: Variables | None = Field(
+        None, description="Values for `:name` in the setup, the transactions and the queries."
+    )
+    transactions: Globbed[Annotated[Transaction, BeforeValidator(_weighted)]] = Field(
         (), description="pgbench scripts, each `file`, `file@weight` or `{file:, weight:}`."
     )
-    queries: Many[InputPath] = Field((), description="Files of one statement each.")
+    max_tries: Count | None = Field(
+        None, description="Tries of a transaction that meets a deadlock or cannot be serialized."
+    )
+    queries: Globbed[InputPath] = Field((), description="Files of one statement each.")
+    # Settings that its database has too, and for which the study's own values are to hold.
+    _overridden: frozenset[str] = PrivateAttr(frozenset())
+    _shown: str = PrivateAttr("")
 
     @model_validator(mode="after")
     def _usable_files(self) -> Self:
         if not self.transactions and not self.queries:
             raise ValueError("measures nothing. Add `transactions` or `queries`.")
-        for index, transaction in enumerate(self.transactions):
-            _text(Path(transaction.file.path), ("transactions", index))
+        self._shown = scripts.shortened(
+            {
+                Path(one.file.path).name: _text(Path(one.file.path), ("transactions", index))
+                for index, one in enumerate(self.transactions)
+            }
+        )
         taken = {*LOAD_STEPS, *SUM_STEPS, *(f"q{n:02}" for n in range(1, 23))}
         for index, query in enumerate(self.queries):
             path, place = Path(query.path), ("queries", index)
@@ -62,7 +103,11 @@ class Sql(Timed, Queried):
                 cure = "Rename the file, with letters, digits and . _ -."
                 raise Problem(place, f"{path.stem!r} is taken or cannot name a step. {cure}")
             taken.add(path.stem)
-            if (count := len(statements(_text(path, place)))) != 1:
+            found = split_text(_text(path, place))
+            for command in (one for one in found if one.is_command):
+                where = f"{path}, line {command.line}"
+                raise Problem(place, f"{where}: a query takes no backslash command. Remove it.")
+            if (count := len(found)) != 1:
                 raise Problem(place, f"{path} holds {count} statements. Give each a file.")
         return self
 
@@ -77,8 +122,9 @@ class Sql(Timed, Queried):
 
     def cannot_alternate(self) -> str | None:
         for given in (*self.queries, *(one.file for one in self.transactions)):
-            text = Path(given.path).read_text(encoding="utf-8-sig", errors="replace")
-            if any(map(_WRITES.match, statements(re.sub(r"(?m)^\s*\\.*", "", text)))):
+            found = statements(Path(given.path).read_text(encoding="utf-8-sig", errors="replace"))
+            utility = given in self.queries and not all(map(has_plan, found))
+            if utility or any(map(_WRITES.match, found)):
                 return f"{given.path} writes, and its writes would land in the others' turns"
         return super().cannot_alternate()
 
@@ -88,41 +134,143 @@ class Sql(Timed, Queried):
 
     def parameters(self) -> dict[str, Any]:
         queries = {Path(query.path).stem: query.sha256 for query in self.queries}
-        return super().parameters() | {"queries": queries}
+        given = {k: v for k, v in super().parameters().items() if (k, v) != ("variables", {})}
+        return given | {"queries": queries}
+
+    def texts(self) -> list[tuple[str, str]]:
+        """Its transaction scripts and then its queries, each with its file."""
+        given = (*(one.file for one in self.transactions), *self.queries)
+        return [(one.path, _read(one)) for one in given]
+
+    def statement(self) -> str:
+        return self._shown
+
+    def values(self) -> dict[str, str]:
+        scale = {"scale": str(self.pgbench_scale)} if self.pgbench_scale else {}
+        return scale | (self.variables or {})
+
+    def overriding(self, settings: set[str]) -> Self:
+        copy = self.model_copy()
+        copy._overridden = frozenset(settings)
+        return copy
+
+    def mistakes(self) -> Iterator[Problem]:
+        """In its transactions and queries."""
+        texts = [_read(one.file) for one in self.transactions]
+        for index, (one, text) in enumerate(zip(self.transactions, texts, strict=True)):
+            others = texts[:index] + texts[index + 1 :]
+            for mistake in scripts.script_mistakes(text, others, self.values(), self.protocol):
+                yield Problem(("transactions",), f"{one.file.path}, {mistake}")
+        for query in self.queries:
+            for mistake in scripts.query_mistakes(_statement(query), self.values()):
+                yield Problem(("queries",), f"{query.path}, {mistake}")
 
     def dataset(self) -> dict[str, Any]:
-        return {"kind": "sql", "files": [one.sha256 for one in (*self.setup, *self.data)]}
+        later = {
+            "database": self.database,
+            "pgbench_scale": self.pgbench_scale,
+            "variables": self.setup and self.variables,
+        }
+        files = [one.sha256 for one in (*self.setup, *self.data)]
+        return {"kind": "sql", "files": files} | {k: v for k, v in later.items() if v}
 
     def load(self, cluster: Cluster) -> None:
-        for given in self.data:
+        self._fill(cluster, rows=True)
+
+    def rehearse_load(self, cluster: Cluster, *, rows: bool) -> None:
+        with cluster.connect() as connection:
+            major = connection.info.server_version // 10000
+        if message := recipe_for(self.setup, self.database).newer_than(major):
+            raise PagesweepError(message)
+        self._fill(cluster, rows=rows)
+
+    def _fill(self, cluster: Cluster, *, rows: bool) -> None:
+        for given in (*self.setup, *self.data):
             given.unchanged()
-        for given in self.setup:
-            path = given.unchanged()
-            if _is_archive(path):
-                flags = ["--exit-on-error", "--no-owner", "--no-acl", "--no-tablespaces"]
-                cluster.client("pg_restore", *flags, f"--dbname={DATABASE}", path)
-            else:
-                flags = ["--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", "--output=/dev/null"]
-                cluster.client("psql", *flags, "--file", path)
+        if self.database not in (None, DATABASE):
+            cluster.execute(f"CREATE DATABASE {quoted(self.database or '')}")
+        cluster.database = self.database or DATABASE
+        if self.pgbench_scale:
+            steps = f"--init-steps={'dtgp' if rows else 'dtp'}"
+            cluster.client("pgbench", "-i", "--quiet", steps, f"--scale={self.pgbench_scale}")
+        if self.setup:
+            restore(cluster, recipe_for(self.setup, self.database), self.values(), rows=rows)
         cluster.execute("VACUUM (FREEZE, ANALYZE)")
 
     def after_start(self, cluster: Cluster) -> None:
+        cluster.database = self.database or DATABASE
+        database = f"DATABASE {quoted(cluster.database)}"
+        for name in sorted(self._overridden):
+            holders = (database, "ROLE ALL", f"ROLE {SUPERUSER}", f"ROLE {SUPERUSER} IN {database}")
+            cluster.execute(*(f"ALTER {holder} RESET {name}" for holder in holders))
         # Each trial samples anew, under its own settings, so that a plan's luck can show.
         if self.queries:
             cluster.execute("ANALYZE")
 
+    def rehearse(self, cluster: Cluster, *, rows: bool) -> None:
+        for query in self.queries:
+            found = _statement(query)
+            with briefly(cluster, rows=rows), cluster.connect() as connection:
+                connection.execute(f"BEGIN; SET LOCAL statement_timeout = {BRIEF_MS}".encode())
+                text, patience = with_values(found.text, self.values()), cluster.patience("it")
+                try:
+                    for _ in fetch(connection, text, patience.check):
+                        patience.check()
+                except psycopg.Error as error:
+                    raise explain_failure(error, query.path, found.line) from None
+                finally:
+                    connection.close()
+        read_only = " -c default_transaction_read_only=on" * self.read_only
+        cluster.client_options = f"-c statement_timeout={BRIEF_MS}{read_only}"
+        for index, file in enumerate(self._script_files(cluster)):
+            once = ["--no-vacuum", "--transactions=1", f"--protocol={self.protocol}", file]
+            with briefly(cluster, rows=rows), self._naming_files(index):
+                cluster.client("pgbench", *once, *self._options())
+
     def measure(self, bench: Bench) -> None:
         bench.add_sizes()
+        with bench.cluster.connect() as connection:
+            empty = scripts.empty_tables(connection, "\n".join(text for _, text in self.texts()))
+        if empty:
+            message = (
+                f"The setup left these tables without rows: {', '.join(empty[:8])}. No page size "
+                "shows on those. Load their data."
+            )
+            bench.warn({"code": "empty_tables", "message": message})
         # Queries first: the transactions change the data, and by more in a faster variant.
-        queries = {Path(one.path).stem: statements(_read(one))[0] for one in self.queries}
-        if queries:
-            measure_queries(bench, dict(sorted(queries.items())), self.procedure(may_write=True))
-        scripts = [
-            f"--file={server_file(bench.cluster, f'script-{n}.sql', _read(one.file))}@{one.weight}"
+        found = sorted((Path(one.path).stem, one.path, _statement(one)) for one in self.queries)
+        if found:
+            queries = {step: with_values(one.text, self.values()) for step, _, one in found}
+            places = {step: (file, one.line) for step, file, one in found}
+            measure_queries(bench, queries, self.procedure(may_write=True), places)
+        if self.transactions:
+            with self._naming_files():
+                self.drive(bench, [*self._script_files(bench.cluster), *self._options()])
+
+    def _script_files(self, cluster: Cluster) -> list[str]:
+        return [
+            f"--file={server_file(cluster, f'script-{n}.sql', _read(one.file))}@{one.weight}"
             for n, one in enumerate(self.transactions)
         ]
-        if scripts:
-            self.drive(bench, scripts)
+
+    def _options(self) -> list[str]:
+        tries = [f"--max-tries={self.max_tries}"] if self.max_tries else []
+        return [*tries, *(f"--define={name}={value}" for name, value in self.values().items())]
+
+    @contextlib.contextmanager
+    def _naming_files(self, alone: int | None = None) -> Iterator[None]:
+        """`alone` is the number of the one script that pgbench was given."""
+        try:
+            yield
+        except PagesweepError as error:
+            said = re.sub(r"^`pgbench .*\n", "", str(error))
+            if alone is not None:
+                said = "\n".join(re.findall(r"(?m)^pgbench: error: (?!Run was)(.*)", said)) or said
+                said = re.sub(r"\bscript 0\b", f"script {alone}", said)
+            if self.read_only and "read-only transaction" in said and alone is not None:
+                said += "\nA script that writes cannot take turns. Remove `alternate`."
+            error.args = (scripts.in_users_terms(said, self.texts()),)
+            raise
 
     def main_results(self) -> list[StepMetric]:
         return super().main_results() * bool(self.transactions) + [QUERIES] * bool(self.queries)
@@ -131,8 +279,9 @@ class Sql(Timed, Queried):
         return [Path(query.path).stem for query in self.queries]
 
     def estimate(self) -> Needs:
-        paths = [Path(one.path) for one in (*self.setup, *self.data)]
-        size = 3 * sum(file.stat().st_size for path in paths for file in (path, *walk(path)))
+        size = _BYTES_PER_SCALE * (self.pgbench_scale or 0)
+        for path in (Path(one.path) for one in (*self.setup, *self.data)):
+            size += 3 * expansion(path) * sum(file.stat().st_size for file in (path, *walk(path)))
         seconds: float = len(self.queries) * self.executions * _GUESSED_QUERY_SECONDS
         seconds += self.run_seconds() if self.transactions else 0
         return Needs(seconds, size, size, load_seconds=size / 30e6)
@@ -149,9 +298,5 @@ def _read(given: Input) -> str:
     return given.unchanged().read_text(encoding="utf-8-sig")
 
 
-def _is_archive(path: Path) -> bool:
-    """pg_dump's directory, custom and tar formats."""
-    if path.is_dir():
-        return True
-    with path.open("rb") as file:
-        return file.read(7).startswith((b"PGDMP", b"toc.dat"))
+def _statement(query: Input) -> Statement:
+    return split_text(_read(query))[0]

@@ -1,0 +1,244 @@
+"""What a workload's setup files will do, found by reading them."""
+
+import functools
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from pagesweep.dumps.adapt import NAME, Adapter, name_of, own_setting, pattern
+from pagesweep.dumps.archive import Archive, Item, read_archive
+from pagesweep.dumps.files import form_of, is_dump
+from pagesweep.dumps.outline import dumped_by, loads_rows, outline
+from pagesweep.dumps.parts import Part, parts_of_sql
+from pagesweep.errors import PagesweepError
+from pagesweep.keys.fields import Input
+from pagesweep.postgres.cluster import DATABASE
+from pagesweep.postgres.locales import Locale
+from pagesweep.postgres.sqltext import Statement, quoted, split_text, unquoted
+
+_CONNECT = pattern(
+    r"""\\c(?:onnect)? (?:-reuse-previous=\w+ )?"""
+    r"""(?:"dbname='(.*)'"|("[^"]+"|'[^']+'|[^\s;:-][^\s;]*))"""
+)
+_INCLUDE = pattern(r"\\(ir?|include(?:_relative)?) ('[^']+'|\S+)")
+_MAKES_TABLE = pattern(r"create ((unlogged|foreign) )?table\b|create materialized view\b")
+_CREATE_DATABASE = pattern(rf"create database ({NAME})(.*)")
+_OPTION = pattern(r"(\w+)(?:\s*=\s*| )('[^']*'|\"[^\"]*\"|(?!\w+\s*=)[\w-]+)")
+_ENCODING = pattern(r"set client_encoding = '(\w+)'")
+_OF_DATABASE = pattern(rf"^(alter (?:role {NAME} in )?database ){NAME}")
+_SESSION = ("ENCODING", "STDSTRINGS", "SEARCHPATH")
+# The pages and rows that it counts are those of another page size; ANALYZE follows anyway.
+_NEVER_RESTORED = ("STATISTICS DATA", "DATABASE", "DATABASE PROPERTIES")
+_DEEPEST_INCLUDE = 10
+_MOST_NAMES = 8
+
+
+@dataclass(frozen=True)
+class Script:
+    path: Path
+    edits: tuple[Statement, ...]  # each with the text that takes its place
+    rows: tuple[Statement, ...]  # the statements that load rows
+
+
+@dataclass(frozen=True)
+class Restoring:
+    archive: Archive
+    wanted: tuple[Item, ...]  # for pg_restore: all but the rows
+    owners: bool
+    before: str  # SQL for the roles that it names
+    session: str  # SQL that a session needs for the rest
+    after: str  # SQL for the database's own settings
+
+
+@dataclass
+class Origin:
+    """What the files say of one database."""
+
+    file: Path
+    locale: Locale | None = None
+    encoding: str = "UTF8"
+    dumped: bool = False
+    filled: bool = False
+
+
+@dataclass
+class Recipe:
+    steps: list[Script | Restoring] = field(default_factory=list)
+    origins: dict[str, Origin] = field(default_factory=dict)
+    last: str = DATABASE  # the database that the files end in
+    named: str | None = None  # that of the first archive, if it has settings of its own
+    majors: dict[Path, int] = field(default_factory=dict)
+    parts: list[Part] = field(default_factory=list)
+    own_settings: set[str] = field(default_factory=set)
+    included: list[Path] = field(default_factory=list)
+    set_aside: list[str] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
+
+    def newer_than(self, major: int) -> str | None:
+        """Why a server of this version cannot take the dumps."""
+        for path, own in self.majors.items():
+            if own > major:
+                return (
+                    f"{path} comes from PostgreSQL {own} or its pg_dump, and cannot be restored "
+                    f'into {major}. Set `postgres: {{version: "{own}"}}`.'
+                )
+        return None
+
+
+@functools.lru_cache(maxsize=16)
+def recipe_for(setup: tuple[Input, ...], database: str | None) -> Recipe:
+    """Every file starts in `database`. Without one, each starts where the last has ended."""
+    reader = _Reader(database)
+    for given in setup:
+        reader.read(Path(given.path))
+    return reader.recipe
+
+
+class _Reader:
+    def __init__(self, database: str | None) -> None:
+        self.recipe, self._database = Recipe(), database
+        self._adapter = Adapter(database or DATABASE)
+        self._conditions = 0  # psql's \if, still open
+        self._encoding = "UTF8"  # pg_dump writes in that of the database, unless told otherwise
+
+    def read(self, path: Path) -> None:
+        recipe = self.recipe
+        recipe.last = self._database or recipe.last
+        if (form := form_of(path)) == "script":
+            recipe.steps.append(self._script(path))
+        else:
+            recipe.steps.append(self._archive(read_archive(path, form)))
+        for why, names in self._adapter.aside.items():
+            shown = sorted(names)[:_MOST_NAMES] + ["and more"] * (len(names) > _MOST_NAMES)
+            listed = f" ({', '.join(shown)})" if shown else ""
+            recipe.set_aside.append(f"{path}: set aside {why}{listed}.")
+        self._adapter.aside.clear()
+
+    def _origin(self, path: Path, name: str | None = None) -> Origin:
+        return self.recipe.origins.setdefault(name or self.recipe.last, Origin(path))
+
+    def _script(self, path: Path) -> Script:
+        dump, edits, statements = is_dump(path), [], outline(path)
+        self.recipe.majors[path] = dumped_by(path) if dump else 0
+        for statement in statements:
+            text = statement.text
+            if statement.cut_off and dump:
+                raise PagesweepError(
+                    f"{path} is cut off, in the rows that begin on line {statement.line}. "
+                    "Copy it again."
+                )
+            if statement.is_command:
+                new = self._command(path, text)
+            elif loads_rows(statement):
+                new = text
+            else:
+                new = self._adapter.adapt(text, dump=dump, empty=not self._origin(path).filled)
+            self._learn(path, statement, new, dump)
+            if new != text:
+                edits.append(replace(statement, text=new + ";" * (not statement.is_command)))
+        return Script(path, tuple(edits), tuple(filter(loads_rows, statements)))
+
+    def _command(self, path: Path, text: str) -> str:
+        """An edited script reaches psql through a pipe, which lies in another folder."""
+        found = _INCLUDE.match(text)
+        if found and "r" in found[1] and not found[2].lstrip("'").startswith(("/", "~")):
+            folder = bytes(path.absolute().parent).decode("latin-1").replace("\\", "\\\\")
+            return "\\i " + quoted(f"{folder}/", "'") + text[found.start(2) :]
+        return text
+
+    def _learn(
+        self, path: Path, statement: Statement, new: str, dump: bool, depth: int = 0
+    ) -> None:
+        recipe, text = self.recipe, statement.text
+        self._conditions += text.startswith("\\if") - text.startswith("\\endif")
+        if found := _CONNECT.match(text):
+            word = re.sub(r"\\(.)", r"\1", found[1].replace('""', '"')) if found[1] else found[2]
+            recipe.last = name_of(word if found[2] and word[0] in "'\"" else quoted(word))
+        elif found := _INCLUDE.match(text):
+            name = name_of(found[2] if found[2][0] == "'" else quoted(found[2].rstrip(";")))
+            self._include(path.parent / name if "r" in found[1] else Path(name), depth)
+        elif found := _CREATE_DATABASE.match(text):
+            self._describe(self._origin(path, name_of(found[1])), path, found[2])
+        elif dump and (found := _ENCODING.match(text)):
+            self._encoding = found[1].upper()
+        else:
+            self._note(new, f"{path}, line {statement.line}" if statement.line else str(path))
+            if _MAKES_TABLE.match(text):
+                origin = self._origin(path)
+                if dump and not origin.locale:
+                    origin.file, origin.dumped, origin.encoding = path, True, self._encoding
+                origin.filled = True
+
+    def _note(self, text: str, where: str) -> None:
+        self.recipe.parts += parts_of_sql(text, where, certain=not self._conditions)
+        self.recipe.own_settings |= {name for name in [own_setting(text)] if name}
+        if re.match(r"create\s+server\b", text, re.IGNORECASE):
+            self.recipe.unchecked.append(
+                f"{where} defines a foreign server, which any statement on its tables will contact."
+            )
+
+    def _include(self, path: Path, depth: int) -> None:
+        """psql reads it as it stands."""
+        if depth < _DEEPEST_INCLUDE and path.is_file() and path not in self.recipe.included:
+            self.recipe.included.append(path)
+            for statement in outline(path):
+                self._adapter.learn(statement.text)
+                self._learn(path, statement, statement.text, False, depth + 1)
+
+    def _describe(self, origin: Origin, path: Path, options: str) -> None:
+        words = _OPTION.findall(re.sub(r"(?i)^\s*with\b", "", options))
+        given = {name.lower(): unquoted(value) for name, value in words}
+        origin.file, origin.encoding = path, given.get("encoding", "UTF8").upper().replace("-", "")
+        provider = given.get("locale_provider", "libc").lower()
+        collate = given.get("lc_collate", given.get("locale", "C"))
+        ctype = given.get("lc_ctype", given.get("locale", "C"))
+        own = given.get(f"{provider}_locale", collate)
+        if given.keys() & {"locale", "lc_collate", "lc_ctype", "icu_locale", "builtin_locale"}:
+            origin.locale = Locale.of(provider, own, ctype)
+        if "icu_rules" in given:
+            self.recipe.set_aside.append(f"{path}: set aside the database's ICU_RULES.")
+
+    def _archive(self, archive: Archive) -> Restoring:
+        """It goes into the workload's database, whatever the name of its own."""
+        path, adapter = archive.path, self._adapter
+        self.recipe.majors[path] = archive.major
+        wanted, before, after = [], "", ""
+        for item in archive.items:
+            texts = [one.text for one in split_text(item.sql) if not one.is_command]
+            if item.kind == "DATABASE" and (found := _CREATE_DATABASE.match(texts[0])):
+                self._describe(self._origin(path), path, found[2])
+            elif item.kind == "DATABASE PROPERTIES":
+                after += self._properties(archive, texts)
+            elif not item.has_rows and item.kind not in _NEVER_RESTORED:
+                adapted = [adapter.adapt(text, dump=True) for text in texts]
+                if any(adapted) or not texts:
+                    wanted.append(item)
+                for text, new in zip(texts, adapted, strict=True):
+                    before += new.removesuffix(text) if new.endswith(text) else ""
+                    before += _grantor(adapter, text)
+                    self._learn(path, Statement(text, 0, 0, 0, 0), new, True)
+        absent = {
+            word for item in wanted if item.owner and adapter.lacks(word := quoted(item.owner))
+        }
+        for word in absent:
+            adapter.leave_owner(word)
+        session = "".join(item.sql for item in archive.items if item.kind in _SESSION)
+        return Restoring(archive, tuple(wanted), not absent, before, session, after)
+
+    def _properties(self, archive: Archive, texts: list[str]) -> str:
+        adapted = [self._adapter.adapt(text, dump=True) for text in texts]
+        settings = [text for text in adapted if own_setting(text)]
+        if settings and not self.recipe.named:
+            self.recipe.named = name_of(quoted(archive.database))
+        if not self._database:
+            return ""
+        target = quoted(self._database).encode().decode("latin-1")
+        for text in settings:
+            self._note(text, str(archive.path))
+        return "".join(_OF_DATABASE.sub(lambda m: m[1] + target, one) + ";\n" for one in settings)
+
+
+def _grantor(adapter: Adapter, text: str) -> str:
+    """pg_restore runs a grant as the role that gave it."""
+    found = re.match(r"SET SESSION AUTHORIZATION (.+)", text)
+    return adapter.stand_ins(f"ALTER ROLE {found[1]}") if found else ""

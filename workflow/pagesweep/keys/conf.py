@@ -1,0 +1,118 @@
+"""A postgresql.conf as its server reads it, and which settings belong to that installation."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
+
+from pagesweep.core import units
+from pagesweep.keys.document import MAX_BYTES
+from pagesweep.keys.fields import Input
+from pagesweep.keys.settings import counts_pages
+
+_DEEPEST = 10  # as in PostgreSQL
+_LINE = re.compile(
+    r"\s*(?:([A-Za-z_][\w.$]*)(?:\s*=\s*|\s+)('(?:[^'\\]|\\.|'')*'|[^\s#'=]+)\s*)?(?:#.*)?",
+    re.DOTALL,
+)
+_FOREIGN = {
+    "commands, which are never run": r"\w+_command\w*",
+    "SSL and logins": r"ssl\w*|krb_\w+|gss_\w+|oauth_\w+|password_encryption|scram_\w+|md5_\w+"
+    r"|authentication_timeout|p(re|ost)_auth_delay|db_user_namespace",
+    "what may hold a secret": r".*(password|passphrase|secret|token|conninfo|[._]key\b).*",
+    "addresses": r"listen_addresses|port|unix_socket_\w+|bonjour\w*|tcp_\w+|cluster_name",
+    "paths and tablespaces": r"\w+_(directory|file)|(dynamic_library|extension_control)_path"
+    r"|default_tablespace|temp_tablespaces",
+    "logging": r"log_\w+|logging_collector|syslog_\w+|event_source|debug_print_\w+|client_min_\w+",
+    "languages": r"lc_\w+|client_encoding",
+    "archiving and recovery": r"archive_\w+|recovery_(target\w*|min_apply_delay)",
+    "standbys": r"synchronous_standby_names|synchronized_standby_slots|primary_\w+|hot_standby\w*"
+    r"|max_standby_\w+|wal_receiver_\w+|sync_replication_slots|default_transaction_read_only",
+    "time limits, which would cut loads and paused clients short": (
+        r"(statement|lock|transaction|idle_session|idle_in_transaction_session)_timeout"
+    ),
+    "what pagesweep needs for its counters": r"track_(counts|activities)|restart_after_crash",
+}
+
+
+def foreign_because(name: str) -> str | None:
+    """What a setting is about, if that is one installation and not the way that it works."""
+    return next((why for why, names in _FOREIGN.items() if re.fullmatch(names, name)), None)
+
+
+def in_bytes(name: str, value: str) -> str:
+    """Where it was written, a bare number of pages meant 8 kB pages."""
+    return units.spell_size(round(float(value) * 8192)) if counts_pages(name, value) else value
+
+
+@dataclass(frozen=True)
+class Assignment:
+    value: str
+    where: str
+
+
+@dataclass
+class SettingsFile:
+    path: str
+    files: list[Input] = field(default_factory=list)
+    settings: dict[str, Assignment] = field(default_factory=dict)  # the last of each name
+    absent: list[str] = field(default_factory=list)  # sentences on includes that may be missing
+    mistakes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, value: Any) -> "SettingsFile":
+        found = cls(Input.read(value).path)
+        found._read(path := Path(found.path), 0)
+        # What ALTER SYSTEM has written wins, as it does for the server.
+        automatic = path.with_name("postgresql.auto.conf")
+        if path.name == "postgresql.conf" and automatic.is_file():
+            found._read(automatic, 0)
+        return found
+
+    def inputs(self) -> list[Input]:
+        return self.files
+
+    def _read(self, path: Path, depth: int) -> None:
+        if not path.is_file() or path.stat().st_size > MAX_BYTES:
+            raise ValueError(f"{path} is no file of at most 1 MB. Name a postgresql.conf.")
+        self.files.append(Input.read(str(path)))
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        if "\0" in text:
+            raise ValueError(f"{path} is not UTF-8 text. Save it so.")
+        for number, line in enumerate(text.split("\n"), 1):
+            where = f"{path}, line {number}"
+            if not (found := _LINE.fullmatch(line)):
+                self.mistakes.append(f"{where}: not `name = value`. Quote a value that has spaces.")
+            elif found[1] and found[1].lower().startswith("include"):
+                self._include(found[1].lower(), path.parent / _value(found[2]), where, depth + 1)
+            elif found[1]:
+                self.settings[found[1].lower()] = Assignment(_value(found[2]), where)
+
+    def _include(self, kind: str, path: Path, where: str, depth: int) -> None:
+        if depth > _DEEPEST:
+            raise ValueError(f"{where}: includes are nested over {_DEEPEST} deep. End the circle.")
+        if kind == "include_dir" and path.is_dir():
+            for one in sorted(path.glob("[!.]*.conf")):
+                self._read(one, depth)
+        elif path.exists():
+            self._read(path, depth)
+        elif kind == "include":
+            self.mistakes.append(f"{where}: {path} is missing. Copy it too, or remove this line.")
+        else:
+            self.absent.append(f"{where}: set aside {kind}, since {path} is not here.")
+
+
+def _value(word: str) -> str:
+    if word[0] != "'":
+        return word
+    return re.sub(r"\\(.)|'(')", lambda found: found[1] or found[2], word[1:-1])
+
+
+SettingsPath = Annotated[
+    SettingsFile,
+    PlainValidator(SettingsFile.read),
+    PlainSerializer(lambda given: given.path, when_used="json"),
+    WithJsonSchema({"type": "string"}),
+]

@@ -1,0 +1,114 @@
+"""A user's pgbench scripts and queries: their mistakes, and their errors in the user's terms."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from pagesweep.postgres.cluster import Connection
+from pagesweep.postgres.sqltext import Statement, mentions, split_text, unquoted
+
+_WIDEST, _MOST_LINES = 200, 10
+_AUTOMATIC = {"client_id", "default_seed", "random_seed"}
+_SETS = re.compile(r"\\set(?:shell)?\s+(\S+)", re.IGNORECASE)
+_STORES = re.compile(r"\\[ga]set\b\s*(\w*)", re.IGNORECASE)
+_NAME = r'(?:only\s+)?(?:(?:"[^"]+"|\w+)\.)?("[^"]+"|\w+)'
+_READ = re.compile(rf"\b(?:from|join|update|table|on|vacuum|cluster)\s+(?={_NAME})", re.IGNORECASE)
+_FILLED = re.compile(rf"\b(?:into|copy)\s+{_NAME}", re.IGNORECASE)
+_TABLES = """SELECT relname, reltuples <= 0 FROM pg_class
+    WHERE relkind IN ('r', 'm', 'p') AND oid >= 16384 ORDER BY 1"""
+
+
+def shortened(scripts: Mapping[str, str]) -> str:
+    """The SQL of these files, for the reader of the results."""
+    lines = []
+    for name, text in scripts.items():
+        lines += [f"-- {name}"] * (len(scripts) > 1)
+        found = (" ".join(one.text.split()) for one in split_text(text) if not one.is_command)
+        lines += [f"{one[:_WIDEST]} ..." if len(one) > _WIDEST else f"{one};" for one in found]
+    more = [f"-- and {len(lines) - _MOST_LINES} lines more"] * (len(lines) > _MOST_LINES)
+    return "\n".join([*lines[:_MOST_LINES], *more])
+
+
+def _line(statement: Statement, offset: int) -> int:
+    return statement.line + statement.text.count("\n", 0, offset)
+
+
+def _may_set(script: Sequence[Statement], name: str) -> bool:
+    """\\gset stores a query's columns, whose names only the server knows for sure."""
+    for index, statement in enumerate(script):
+        if (found := _SETS.match(statement.text)) and found[1] == name:
+            return True
+        if index and (found := _STORES.match(statement.text)) and name.startswith(found[1]):
+            column = re.escape(name.removeprefix(found[1]))
+            unnamed = r"\bselect\s+\*|\.\*|returning\s+\*|^\s*(table|call|execute|values)\b"
+            if re.search(rf"(?i)(?<![:\w]){column}\b|{unnamed}", script[index - 1].text):
+                return True
+    return False
+
+
+def script_mistakes(
+    text: str, others: Sequence[str], variables: Mapping[str, str], protocol: str
+) -> Iterator[str]:
+    """A client keeps its variables from one script to the next, so `others` may set one too."""
+    script, elsewhere = split_text(text), [split_text(other) for other in others]
+    if not script:
+        yield "line 1: holds no statement. Write one, or remove the file from the list."
+    for index, statement in enumerate(script):
+        for one in mentions(statement.text):
+            where, name = f"line {_line(statement, one.offset)}", one.name
+            if one.quoted and protocol != "simple" and not statement.is_command:
+                yield (
+                    f"{where}: pgbench takes :{name} for a parameter even inside quotes, where it "
+                    "cannot be one. Set `protocol: simple`."
+                )
+            elif name in variables or name in _AUTOMATIC or _may_set(script[:index], name):
+                continue
+            elif name == "scale":
+                yield (
+                    f"{where}: pgbench would take :scale for 1. Give it, like `variables: "
+                    "{scale: 10}`; or set `pgbench_scale` for pgbench's own tables."
+                )
+            elif (one.quoted or one.in_subscript) and (protocol == "simple" or one.quoted):
+                continue  # it stays as it is written
+            elif not any(_may_set(other, name) for other in (script[index + 1 :], *elsewhere)):
+                yield f"{where}: :{name} has no value. Give it, like `variables: {{{name}: 10}}`."
+
+
+def query_mistakes(statement: Statement, variables: Mapping[str, str]) -> Iterator[str]:
+    for one in mentions(statement.text):
+        if not (one.quoted or one.in_subscript or one.name in variables):
+            cure = f"Give it, like `variables: {{{one.name}: 10}}`."
+            yield f"line {_line(statement, one.offset)}: :{one.name} has no value. {cure}"
+    if re.match(r"(?is)copy\b.*\b(from\s+stdin|to\s+stdout)\b", statement.text):
+        yield f"line {statement.line}: a timed COPY needs a file, like TO '/dev/null'."
+
+
+def in_users_terms(said: str, scripts: Sequence[tuple[str, str]]) -> str:
+    """pgbench counts scripts and their commands, and knows only copies of the files."""
+
+    def place(script: str, command: str) -> str:
+        file, text = scripts[int(script)]
+        commands = [one for one in split_text(text) if not _STORES.match(one.text)]
+        return f"{file}, line {commands[min(int(command), len(commands) - 1)].line}"
+
+    for pattern, words in (
+        (
+            r"client \d+ script (\d+) (?:aborted in )?command (\d+) query \d+",
+            lambda m: place(m[1], m[2]),
+        ),
+        (
+            r"client \d+ aborted in command (\d+) \(\w+\) of script (\d+)",
+            lambda m: place(m[2], m[1]),
+        ),
+        (r"\S*/script-(\d+)\.sql:(\d+)", lambda m: f"{scripts[int(m[1])][0]}, line {m[2]}"),
+    ):
+        said = re.sub(pattern, words, said)
+    return "\n".join(dict.fromkeys(said.split("\n")))
+
+
+def empty_tables(connection: Connection, text: str) -> list[str]:
+    """Those that the statements read and never fill. If they name none, all if all are empty."""
+    tables = connection.execute(_TABLES).fetchall()
+    empty = {name for name, _ in tables} - {name for name, is_empty in tables if not is_empty}
+    read, filled = ({unquoted(word) for word in one.findall(text)} for one in (_READ, _FILLED))
+    unnamed = not filled and not read & empty and all(is_empty for _, is_empty in tables)
+    return sorted(empty if unnamed else empty & read - filled)

@@ -1,0 +1,127 @@
+"""`inputs/`: the results folder alone repeats the study, and gives no secret away."""
+
+import gzip
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+
+from pagesweep.run import inputs
+from pagesweep.run.redaction import redacted
+from pagesweep.study.held import Held
+from pagesweep.study.load import load_plan
+from project import POSTGRES, study
+
+OWN = {"name": "own", "kind": "sql", "setup": ["sql/setup.sql"], "queries": ["sql/total.sql"]}
+FILES = {
+    "sql/setup.sql": "CREATE TABLE t (n int);\n\\copy t FROM 'sql/rows.csv'\n",
+    "sql/rows.csv": "1\n2\n",
+    "sql/total.sql": "SELECT sum(n) FROM t;\n",
+    "etc/postgresql.conf": "work_mem = 7MB # password hunter2\ninclude 'more.conf'\n",
+    "etc/more.conf": "primary_conninfo = 'host=a password=hunter2'\nshared_buffers = 4096\n",
+}
+WHOLE = study(OWN | {"data": "sql/rows.csv"}, settings_file="etc/postgresql.conf")
+
+
+def fill(folder, content, more=None):
+    for name, data in (FILES | {"study.yaml": yaml.safe_dump(content)} | (more or {})).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data.encode() if isinstance(data, str) else data)
+
+
+def written(content, more=None):
+    """The plan and its `inputs/`, once the version has been resolved as a run would."""
+    fill(Path(), content, more)
+    plan = load_plan(Path("study.yaml"))
+    Held(plan.folder).note(plan.sources[0].section, "18.6")
+    files = inputs.write_inputs(plan, plan.folder)
+    assert b"hunter2" not in b"".join(path.read_bytes() for path in files)
+    return plan, (plan.folder / "inputs").absolute()
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    (tmp_path / "first").mkdir()
+    monkeypatch.chdir(tmp_path / "first")
+
+
+def test_the_copies_give_the_same_cells(here, tmp_path, monkeypatch):
+    (tmp_path / "total.sql").write_text("SELECT 1;")
+    other = {"name": "other", "kind": "sql", "queries": "../total.sql"}
+    mixed = other | {"name": "mixed", "transactions": "sql/total.sql@3"}
+    plan, folder = written(WHOLE | {"workloads": [*WHOLE["workloads"], other, mixed]})
+    monkeypatch.chdir(shutil.move(folder, tmp_path / "second"))
+    shutil.rmtree(tmp_path / "first")
+    (tmp_path / "total.sql").unlink()
+    again = load_plan(Path("study.yaml"))
+    assert list(again.by_key) == list(plan.by_key)
+    assert again.study.postgres[0].release == "18.6"
+    assert again.cells[0].settings["shared_buffers"] == "32MB"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "ALTER ROLE a WITH LOGIN PASSWORD 'SCRAM-SHA-256$4096:hunter2';",
+        "create role a encrypted password\n  E'it\\'s hunter2';",
+        "CREATE USER MAPPING FOR a SERVER b OPTIONS (\n  \"user\" 'a',\n  password 'hunter2'\n);",
+        "CREATE SERVER s FOREIGN DATA WRAPPER w OPTIONS (region 'a', api_key 'hunter2');",
+        "CREATE SUBSCRIPTION s CONNECTION 'host=a password=hunter2' PUBLICATION p;",
+        "SELECT dblink_connect('host=a password = ''a hunter2''');",
+        "\\connect postgresql://a:hunter2@host/db",
+        "ALTER DATABASE d SET \"app.jwt_secret\" TO 'hunter2';",
+        "\\set app_password hunter2",
+    ],
+)
+def test_a_password_is_removed(script):
+    assert b"hunter2" not in redacted(script.encode())
+
+
+def test_a_query_about_passwords_stays_as_it_is():
+    query = b"UPDATE u SET password = 'x', token='y' WHERE password=:given OR password='z';"
+    assert redacted(query) == query
+
+
+def test_what_holds_a_password_is_blanked_or_only_named(here):
+    roles = "CREATE ROLE a PASSWORD 'hunter2';\n"
+    more = {"globals.sql": roles, "roles.sql.gz": gzip.compress(roles.encode())}
+    _, folder = written(study(OWN | {"setup": [*more, "sql/setup.sql"]}), more)
+    assert (folder / "globals.sql").read_text() == "CREATE ROLE a PASSWORD 'removed';\n"
+    assert not (folder / "roles.sql.gz").exists()
+    told = " ".join((folder / "README.txt").read_text().split())
+    assert "Passwords were removed" in told
+    assert "Not copied, since it holds a password" in told
+
+
+def test_a_large_dump_is_named_with_its_size_and_hash(here, monkeypatch):
+    monkeypatch.setattr(inputs, "LARGEST_COPY", 30)
+    plan, folder = written(study(OWN))
+    assert not (folder / "sql/setup.sql").exists()
+    told = (folder / "README.txt").read_text()
+    assert f"sql/setup.sql\n  the original: {len(FILES['sql/setup.sql'])} bytes" in told
+    assert plan.study.workloads[0].setup[0].sha256 in told
+
+
+def test_writing_again_removes_old_copies_and_nothing_else(here):
+    _, folder = written(study(OWN))
+    (measured := folder / "results/s/mine.json").write_text("{}")
+    written(study())
+    assert not (folder / "sql/setup.sql").exists()
+    assert measured.exists()
+
+
+@pytest.mark.real
+def test_a_study_is_repeated_from_nothing_but_its_results(project):
+    fill(project.folder, WHOLE)
+    project.run("tables", "results/s/inputs/study.yaml")
+    first = [path.relative_to(project.folder) for path in project.record_paths()]
+    digest = project.table("results")[0]["digest"]
+    kept = shutil.move(project.results / "inputs", project.folder / "repeat")
+    for name in ("sql", "etc", "results"):
+        shutil.rmtree(project.folder / name)
+    assert POSTGRES["patches"][0] not in (kept / "study.yaml").read_text()
+    again = type(project)(kept)
+    again.run("tables")
+    assert [path.relative_to(kept) for path in again.record_paths()] == first
+    assert again.table("results")[0]["digest"] == digest

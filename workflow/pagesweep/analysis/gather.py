@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, get_args
 
@@ -69,11 +68,6 @@ def _mark_moves(evidence: Evidence) -> None:
         evidence.setups[:] = [replace(s, trial=trials[s.trial.record]) for s in evidence.setups]
 
 
-@lru_cache(maxsize=2**16)
-def _at(cell: CellColumns, step: str) -> CellColumns:
-    return cell.at(step)
-
-
 def _add(evidence: Evidence, path: Path, record: Record, shared: dict[Any, Any]) -> TrialRow:
     cell = CellColumns(
         *(sys.intern(record["cell"][c]) if c != "step" else "" for c in CellColumns._fields)
@@ -113,7 +107,7 @@ def _add_details(evidence: Evidence, trial: TrialRow, record: Record) -> None:
     """The tables that have one entry for a cell and round, and so none for an extra partner."""
     cell = trial.cell
     for query in record["queries"]:
-        step = _at(cell, query["step"])
+        step = cell.at(query["step"])
         if query["plan_hash"]:
             evidence.plans.append(SeenPlan(step, trial.round, sys.intern(query["plan_hash"])))
         if query["digest"]:
@@ -139,7 +133,7 @@ def _value(trial: TrialRow, measurement: Measurement) -> Value:
     if status == "ok" and (number is None or not math.isfinite(number)):
         raise ValueError(f"{metric} is ok but has no value")
     return Value(
-        _at(trial.cell, measurement["step"]),
+        trial.cell.at(measurement["step"]),
         trial.round,
         trial.host,
         metric,

@@ -26,6 +26,7 @@ class Noise:
     variance: float = 0.0
     freedom: float = 0.0  # degrees of freedom; none if nothing was repeated
     baseline: float = 0.0  # the same variance in the baseline alone, which is in every ratio
+    baseline_freedom: float | None = None  # of what that exceeds the grid's by; None: the grid's
 
 
 @dataclass(frozen=True)
@@ -113,8 +114,13 @@ def half_width(own: float, pairs: int, noise: Noise, alpha: float) -> float:
     """
     freedom = max(noise.freedom, pairs - 1)
     pooled = noise.variance + max(noise.variance, noise.baseline)
+    pooled_freedom = freedom
+    if noise.baseline_freedom and noise.baseline > noise.variance:  # Satterthwaite
+        excess = (noise.baseline - noise.variance) / pooled
+        spread = (1 - excess) ** 2 / freedom + excess**2 / noise.baseline_freedom
+        pooled_freedom = min(freedom, round(1 / spread, 1))
     return max(
-        critical(freedom, alpha) * math.sqrt(pooled / pairs),
+        critical(pooled_freedom, alpha) * math.sqrt(pooled / pairs),
         critical(min(freedom, 2 * pairs), alpha) * math.sqrt(own / pairs),
     )
 
@@ -154,7 +160,7 @@ def rounds_needed(noise: Noise, cells: int, margin: float, alpha: float) -> int 
         return None
 
     def enough(rounds: int) -> bool:
-        then = replace(noise, freedom=(cells - 1) * (rounds - 1))
+        then = replace(noise, freedom=(cells - 1) * (rounds - 1), baseline_freedom=None)
         return detectable(then, rounds, alpha) <= margin
 
     return 1 + fewest(lambda more: enough(1 + more))

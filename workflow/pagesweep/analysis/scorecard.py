@@ -88,7 +88,8 @@ def _more_rounds(
     own = intervals.variance([math.log(value / base) for value, base in pairs])
 
     def enough(rounds: int) -> bool:
-        noise = replace(grid.noise, freedom=grid.noise.freedom + rounds - len(pairs))
+        freedom = grid.noise.freedom + rounds - len(pairs)
+        noise = replace(grid.noise, freedom=freedom, baseline_freedom=rounds - 1 if looks else None)
         then = level(alpha, rounds, looks.most) if looks else alpha
         return intervals.half_width(own, rounds, noise, then) < room
 

@@ -37,6 +37,7 @@ class GridSeries:
     metric: str
     cells: dict[CellColumns, Series]
     is_headline: bool = False  # a main result, rather than a part or a cause of one
+    is_look: bool = False  # one of several, under `rounds: auto`
 
     @cached_property
     def finished(self) -> dict[CellColumns, Series]:
@@ -46,7 +47,9 @@ class GridSeries:
     @cached_property
     def noise(self) -> Noise:
         base = self.finished.get(self.baseline)
-        return pooled_noise((s.ok for s in self.finished.values()), base.ok if base else None)
+        noise = pooled_noise((s.ok for s in self.finished.values()), base.ok if base else None)
+        # Early looks know little of the baseline's own noise, and each is a chance to misjudge it.
+        return replace(noise, baseline_freedom=len(base.ok) - 1) if base and self.is_look else noise
 
     @cached_property
     def paired(self) -> dict[CellColumns, dict[Block, tuple[float, float]]]:
@@ -57,7 +60,8 @@ class GridSeries:
         return {c: s.pairs(base) for c, s in self.finished.items() if c != self.baseline}
 
     def until(self, last: Callable[[CellColumns], float]) -> "GridSeries":
-        return replace(self, cells={c: series.until(last(c)) for c, series in self.cells.items()})
+        cells = {cell: series.until(last(cell)) for cell, series in self.cells.items()}
+        return replace(self, cells=cells, is_look=True)
 
 
 _STATUS_ORDER = ("ok", "timeout", "unsupported", "aborted", "unavailable")

@@ -117,7 +117,7 @@ def _is_final(
     """Whether this result is decided, or is such that more rounds would not decide it."""
 
     def rounds(of: CellColumns) -> int:
-        return sum(own <= number for own in contest.rounds[of])
+        return len([own for own in contest.rounds[of] if own <= number])
 
     if rounds(cell) < FIRST_ROUNDS:
         return False

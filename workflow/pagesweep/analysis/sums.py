@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
@@ -20,14 +19,13 @@ def sums(values: Iterable[Value]) -> list[Value]:
     A workload's queries are those that any of its trials has, so that a trial which lacks one is
     not compared with the others on less work.
     """
-    sum_cell = cache(CellColumns.at)
     queries: dict[str, set[str]] = defaultdict(set)
     parts: dict[tuple[CellColumns, Block, str], list[Value]] = defaultdict(list)
     for value in values:
         step = value.cell.step
         total = sum_of(step)
         if value.metric in _ADDITIVE.get(total, ()):
-            parts[sum_cell(value.cell, total), value.block, value.metric].append(value)
+            parts[value.cell.at(total), value.block, value.metric].append(value)
             if total == "queries":
                 queries[value.cell.workload].add(step)
     return [

@@ -1,6 +1,7 @@
 """The cell columns, which say in every table what a row is about."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -27,7 +28,13 @@ class CellColumns(NamedTuple):
         return cls._make(columns.get(column, "") for column in cls._fields)
 
     def at(self, step: str) -> "CellColumns":
-        return self._replace(step=step)
+        return _at(self, step)
+
+
+@lru_cache(maxsize=2**16)
+def _at(cell: CellColumns, step: str) -> CellColumns:
+    """A million rows then share their cells."""
+    return cell._replace(step=step)
 
 
 CELL_COLUMNS = CellColumns._fields

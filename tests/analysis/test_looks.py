@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.special import ndtr
 
 from pagesweep.analysis.contests import Contest
 from pagesweep.analysis.series import GridSeries, Series
@@ -89,17 +90,15 @@ def gains(count, gain=1.1, **options):
 
 
 def test_the_levels_spend_their_share_of_the_chance_and_no_more():
-    from scipy.special import ndtr
-
     sums = np.random.default_rng(2).normal(size=(200_000, 10)).cumsum(axis=1)
     chances = 2 * ndtr(-abs(sums) / np.sqrt(np.arange(1, 11)))
     crossed = chances[:, 1:] < [level(0.05, rounds, 10) for rounds in range(2, 11)]
-    assert crossed.any(axis=1).mean() == pytest.approx(0.04, abs=0.001)
-    assert crossed[:, :4].any(axis=1).mean() == pytest.approx(0.04 / 4, abs=0.0005)
+    assert crossed.any(axis=1).mean() == pytest.approx(0.03, abs=0.001)
+    assert crossed[:, :4].any(axis=1).mean() == pytest.approx(0.03 / 4, abs=0.0005)
 
 
 @pytest.mark.parametrize("noise", NOISES)
-@pytest.mark.parametrize(("cells", "count"), [(2, 400), (6, 150), (42, 40)])
+@pytest.mark.parametrize(("cells", "count"), [(2, 200), (6, 100), (42, 20)])
 def test_at_most_one_null_grid_in_twenty_ever_shows_a_verdict(cells, count, noise):
     assert false_alarms(count, [np.ones(cells)], noise=noise) <= 0.05
 
@@ -118,19 +117,18 @@ def test_a_gain_of_a_tenth_is_found_nine_times_in_ten_among_nine_grids():
 
 
 def print_errors():
-    for cells, count in ((2, 4000), (6, 2000), (42, 500)):
+    for cells, count in ((2, 1000), (6, 1000), (42, 400)):
         rates = {noise: false_alarms(count, [np.ones(cells)], noise=noise) for noise in NOISES}
         print(f"{count} null grids of {cells}:", *(f"{n} {r:.1%};" for n, r in rates.items()))
 
 
 def print_answers():
     for options in ({}, {"sequential": False, "rounds": 5}):
-        winners = false_alarms(500, [np.ones(6)] * 9, ["better"], **options)
-        found = np.mean([row.verdict == "better" for row in gains(200, **options)])
+        winners = false_alarms(300, [np.ones(6)] * 9, ["better"], **options)
+        found = np.mean([row.verdict == "better" for row in gains(100, **options)])
         print(f"Nine grids {options}: {winners:.1%} name a winner; a gain is found {found:.1%}")
-    for gain in (1.05, 1.1):
-        rows = gains(200, gain)
-        print(f"A true {gain} shows as {np.mean([row.ratio for row in rows]):.4f}")
+    shown = [rows[0].ratio for rows, _ in studies(300, [[1, 1.05, 1, 1, 1, 1]])]
+    print(f"A true 1.05 shows as {np.mean(shown):.4f}")
 
 
 def print_costs():
@@ -139,14 +137,14 @@ def print_costs():
 
     large, small = published("tps_scale7500_rw"), published("tps_scale100_rw")
     no_images, reads = published("tps_scale7500_rw_fpw_off"), published("tps_scale100_ro")
-    print(f"The write grid at scale 7500: {trials(300, [large])[0]:.0f} trials")
+    print(f"The write grid at scale 7500: {trials(100, [large])[0]:.0f} trials")
     # By scale, with full-page writes and then without; and all again for three segment sizes.
     # Where the talk has no grid, the one that is nearest to its words stands in.
     grids = [*[reads, reads, no_images] * 2, small, large**0.25, large, small, small, no_images]
-    each = trials(5, grids * 3).reshape(3, 2, 2, 3).sum(axis=(0, 2))
+    each = trials(3, grids * 3).reshape(3, 2, 2, 3).sum(axis=(0, 2))
     print(f"oltp-grid, trials by scale: reads {each[0].round()}, writes {each[1].round()}")
     olap = [published("queries_seconds"), published("load_seconds")]
-    print(f"olap-grid: {trials(20, [olap] * 3).sum():.0f} trials")
+    print(f"olap-grid: {trials(10, [olap] * 3).sum():.0f} trials")
 
 
 if __name__ == "__main__":

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import baseline_of
-from pagesweep.core.record import DamagedRecord, Record, read_record
-from pagesweep.files import short_hash
+from pagesweep.core.record import DamagedRecord, Record, checksum_of, read_record
 
 
 @dataclass
@@ -39,11 +38,7 @@ class Partners:
                 record = read_record(path)
             except DamagedRecord:
                 continue
-            content = {key: value for key, value in record.items() if key != "checksum"}
-            if (
-                record.get("checksum") != short_hash(content, 64)
-                or record.get("sitting") != sitting
-            ):
+            if record.get("checksum") != checksum_of(record) or record.get("sitting") != sitting:
                 continue
             # What it shared with its rival is spelt as the rival now spells it.
             record["cell"] = self._cells.get(folder) or {

@@ -12,9 +12,9 @@ from scipy.special import ndtr
 
 from pagesweep.core.context import FIRST_ROUNDS
 
-# The bounds are those of a known variance. Student's t at the same levels errs a little more
-# often, most in a grid of two cells, so a part of the chance is kept back.
-_SPENT = 0.8
+# The bounds are those of a known variance. Student's t at the same levels errs more often, most
+# in a grid of two cells or with a noisy baseline, so a part of the chance is kept back.
+_SPENT = 0.6
 _STEP = 0.05
 _ROUND = np.exp(-(np.arange(-8, 8 + _STEP / 2, _STEP) ** 2) / 2)
 _ROUND /= _ROUND.sum()

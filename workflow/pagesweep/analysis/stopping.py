@@ -89,8 +89,10 @@ def _replay(contest: Contest, context: StudyContext, alpha: float) -> Looks:
                 stops[cell] = number
     # A baseline with no rival to wait for still gets the rounds that show its spread.
     own = sorted(contest.rounds.get(base, ()))
-    if base not in stops and len(own) >= FIRST_ROUNDS and all(cell in stops for cell in rivals):
-        stops[base] = max([own[FIRST_ROUNDS - 1], *stops.values()])
+    left = [cell for cell in rivals if cell not in stops]
+    if base not in stops and len(own) >= FIRST_ROUNDS and contest.failed.issuperset(left):
+        last = [max(contest.rounds[cell], default=0) for cell in left]
+        stops[base] = max([own[FIRST_ROUNDS - 1], *stops.values(), *last])
     return looks
 
 
@@ -100,8 +102,8 @@ def _is_under_way(contest: Contest, running: list[CellColumns], before: int, num
         return False  # the study went on without them
     return any(
         before in contest.rounds[cell] and number not in contest.rounds[cell]
-        for cell in running
-        if cell not in contest.failed
+        for cell in (*running, contest.baseline)
+        if cell in contest.rounds and cell not in contest.failed | contest.unsupported
     )
 
 

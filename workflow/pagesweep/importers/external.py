@@ -171,7 +171,7 @@ def _write(folder: Path, context: StudyContext, evidence: Evidence) -> Path:
         # First, so that the folder is known as ours even if this run is cut short.
         context.write(folder / "tables")
         # These describe the data that is being replaced, and may not be made again.
-        for name in ("report.html", "summary.txt"):
+        for name in ("report.html", "summary.txt", "details.txt", "answer.json"):
             (folder / name).unlink(missing_ok=True)
         write_evidence(context, evidence, folder / "tables")
     except OSError as error:

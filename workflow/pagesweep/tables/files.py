@@ -42,7 +42,9 @@ def _field(value: Any) -> str:
     return "" if value is None or value != value else f"{value:.15g}"
 
 
-def write_rows(tables: Path, name: str, rows: Iterable[Sequence[Any]]) -> None:
+def write_rows(
+    tables: Path, name: str, rows: Iterable[Sequence[Any]], columns: Sequence[str] | None = None
+) -> None:
     """Write a table. Text that a spreadsheet would run gets a leading apostrophe.
 
     A tuple in a row, such as a cell, fills as many columns as it has items. Rows are streamed, as
@@ -50,7 +52,7 @@ def write_rows(tables: Path, name: str, rows: Iterable[Sequence[Any]]) -> None:
     """
     with atomic_file(tables / f"{name}.csv") as file:
         text = io.TextIOWrapper(file, encoding="utf-8", errors="backslashreplace", newline="")
-        text.write(",".join(COLUMNS[name]) + "\n")
+        text.write(",".join(columns or COLUMNS[name]) + "\n")
         text.writelines(",".join(map(_field, row)) + "\n" for row in rows)
         text.detach()
 

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from pagesweep.build.dependence import MARKER, dependence
-from pagesweep.build.sharing import Unsafe, _compilations
+from pagesweep.build.sharing import Unsafe, compilations
 from pagesweep.build.tree import Call
 
 HEADER = """
@@ -107,9 +107,9 @@ def test_no_file_is_called_free_whose_object_the_compiler_changes():
 @pytest.mark.parametrize("flag", ["-g", "-flto", "-fprofile-use", "-MMD", "-Wa,-g"])
 def test_flags_that_may_record_unused_declarations_turn_sharing_off(flag):
     with pytest.raises(Unsafe, match=flag):
-        _compilations([Call("/src", ("-O2", flag, "-c", "-o", "a.o", "a.c"))])
+        compilations([Call("/src", ("-O2", flag, "-c", "-o", "a.o", "a.c"))])
 
 
 def test_linking_is_told_from_compiling():
     compiles = Call("/src", ("-O2", "-march=native", "-I..", "-c", "-o", "a.o", "a.c"))
-    assert _compilations([compiles, Call("/src", ("a.o", "-o", "a"))]) == {"/src/a.o": compiles}
+    assert compilations([compiles, Call("/src", ("a.o", "-o", "a"))]) == {"/src/a.o": compiles}

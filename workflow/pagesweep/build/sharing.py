@@ -4,6 +4,7 @@ Whatever cannot be shown safe raises `Unsafe`, and the caller compiles from clea
 """
 
 import contextlib
+import itertools
 import multiprocessing
 import os
 import re
@@ -19,6 +20,7 @@ from pagesweep.build.tree import Call, Tree
 from pagesweep.cache import walk
 from pagesweep.files import read_json, short_hash, write_json
 from pagesweep.host import process
+from pagesweep.keys.fields import DATA_BLOCKS, WAL_BLOCKS
 from pagesweep.progress import log
 
 # Under these flags, declarations that nothing uses leave no trace in an object. Not so with
@@ -28,7 +30,7 @@ _HARMLESS = re.compile(
     r"|PIE|plt|excess-precision=.*|visibility=.*|unroll-loops|tree-vectorize|omit-frame-pointer"
     r"|stack-protector.*|align-.*|semantic-interposition)"
 )
-_SCRIPT = re.compile(r"(GNU)?[Mm]akefile.*|.*\.(mk|pl|pm|py|sh|sed|awk|dat|s|S)")
+_SCRIPT = re.compile(r"(GNU)?[Mm]akefile.*|.*\.(mk|pl|pm|py|sh|sed|awk|s|S)")
 
 
 class Unsafe(Exception):
@@ -44,30 +46,48 @@ class SharedTree:
 
     def start(self, data_block: int, wal_block: int, target: Path) -> None:
         """Compile everything."""
-        self._state_file.unlink(missing_ok=True)
-        for leftover in ("objects", "probe"):
-            shutil.rmtree(self.tree.work / leftover, ignore_errors=True)
-        (self.tree.work / "answers").unlink(missing_ok=True)
+        self.forget()
         self.tree.renew(self.source)
         self.tree.configure(data_block, wal_block, remember=self.tree.section.reuse_objects)
         calls = self.tree.install(target)
         state = {"calls": [[call.folder, call.arguments] for call in calls]}
         self._save(state | {"configured": _configured(self.tree)})
 
+    def forget(self) -> None:
+        self._state_file.unlink(missing_ok=True)
+        for leftover in ("objects", "probe"):
+            shutil.rmtree(self.tree.work / leftover, ignore_errors=True)
+        (self.tree.work / "answers").unlink(missing_ok=True)
+
+    def edited(self, state: dict[str, Any], objects: set[str]) -> None:
+        """Take over a tree in which these objects were compiled from other code than before."""
+        if "depends" in state:
+            now = dict(DEFINITION.findall(self.tree.header.read_text()))
+            for name in objects & state["depends"].keys():
+                macros = state["depends"].pop(name)
+                for sizes in itertools.product(DATA_BLOCKS, WAL_BLOCKS):
+                    self.version(name, macros, resized(now, *sizes)).unlink(missing_ok=True)
+            # What they depend on is found out with the next variant, if there is one.
+            state["unexamined"] = sorted(objects.union(state.get("unexamined", ())))
+        self._save(state)
+
     def resize(self, data_block: int, wal_block: int, target: Path) -> None:
         """Turn the tree into another variant."""
         state = self._take_state()
         first = [Call(folder, tuple(words)) for folder, words in state["calls"]]
-        calls = _compilations(first)
+        calls = compilations(first)
         header = self._configure(data_block, wal_block, state["configured"])
-        if "depends" not in state:
-            state["depends"] = self._analyse(calls)
+        unexamined = state.pop("unexamined", None)
+        if "depends" not in state or unexamined is not None:
+            _check_inputs(self.tree.path, calls)
+            some = calls if unexamined is None else {name: calls[name] for name in unexamined}
+            state["depends"] = state.get("depends", {}) | self._analyse(some)
         before = dict(DEFINITION.findall(self.tree.header.read_text()))
         after = dict(DEFINITION.findall(header))
-        _rewrite(self.tree.header, header)
+        self.tree.rewrite(self.tree.header, header)
         changed, missing = [], []
         for name, macros in state["depends"].items():
-            old, new = (self._version(name, macros, values) for values in (before, after))
+            old, new = (self.version(name, macros, values) for values in (before, after))
             if old != new:
                 changed.append(name)
                 if not old.exists():
@@ -92,35 +112,41 @@ class SharedTree:
         now = dict(DEFINITION.findall(header))
         wanted = resized(now, data_block, wal_block)
         set_aside = {
-            name: self._version(name, macros, wanted)
+            name: self.version(name, macros, wanted)
             for name, macros in state.get("depends", {}).items()
             if any(now[macro] != wanted[macro] for macro in macros)
         }
-        if (wanted != now and not set_aside) or not all(map(Path.exists, set_aside.values())):
+        examined = "depends" in state and "unexamined" not in state
+        if wanted != now and not (examined and all(map(Path.exists, set_aside.values()))):
             return None
         header = DEFINITION.sub(lambda line: f"#define {line[1]} {wanted[line[1]]}", header)
         calls = [Call(folder, tuple(words)) for folder, words in state["calls"]]
         return Snapshot(self.tree, calls, header, set_aside)
 
     def _link(self, changed: list[str], first: list[Call], target: Path) -> None:
-        """Have make link everything anew, and install it."""
         # Some objects are made to follow others; an equal time keeps make from compiling those.
         self.tree.work.touch()
         now = self.tree.work.stat().st_mtime_ns
         for name in changed:
             os.utime(name, ns=(now, now))
-        # Not every program is declared to depend on the libraries that it takes code from.
-        linked = _outputs(first) - _compilations(first).keys()
-        for path in (*linked, *map(str, self.tree.path.rglob("*.a"))):
-            os.utime(path, (1, 1))
-        again = _outputs(self.tree.install(target))
-        if not linked <= again <= _outputs(first):
-            raise Unsafe("make did not make the same programs as for the first variant")
+        self.link_anew(first, target)
         sources = (path for path in walk(self.tree.path) if path.suffix in (".c", ".h"))
         if any(path.lstat().st_mtime_ns > now for path in sources):
             raise Unsafe("make generated source files that the sizes should not affect")
 
-    def _version(self, name: str, macros: list[str], values: dict[str, str]) -> Path:
+    def link_anew(self, first: list[Call], target: Path) -> list[Call]:
+        """Have make link and install all that it did in its `first` calls. Returns the new ones."""
+        # Not every program is declared to depend on the libraries that it takes code from.
+        linked = outputs(first) - compilations(first).keys()
+        for path in (*linked, *map(str, self.tree.path.rglob("*.a"))):
+            with contextlib.suppress(FileNotFoundError):  # after a link that failed
+                os.utime(path, (1, 1))
+        again = self.tree.install(target)
+        if not linked <= outputs(again) <= outputs(first):
+            raise Unsafe("make did not make the same programs as for the first variant")
+        return again
+
+    def version(self, name: str, macros: list[str], values: dict[str, str]) -> Path:
         key = short_hash([name, [values[macro] for macro in macros]], 24)
         return self.tree.work / "objects" / f"{key}.o"
 
@@ -160,9 +186,8 @@ class SharedTree:
 
     def _analyse(self, calls: dict[str, Call]) -> dict[str, list[str]]:
         """The macros that each object depends on, for those that depend on any."""
-        _check_inputs(self.tree.path, calls)
         header = self.tree.header.read_text()
-        _rewrite(self.tree.header, DEFINITION.sub(rf'#define \1 "{MARKER}\1"', header))
+        self.tree.rewrite(self.tree.header, DEFINITION.sub(rf'#define \1 "{MARKER}\1"', header))
         # Workers are forked from a thread that outlives them, and die with this process.
         with ProcessPoolExecutor(
             process.core_count(), multiprocessing.get_context("fork"), process.die_with_parent, (9,)
@@ -170,7 +195,7 @@ class SharedTree:
             trees = [self.tree] * len(calls)
             results = pool.map(_dependence, trees, calls.values(), chunksize=16)
             found = dict(zip(calls, results, strict=True))
-        _rewrite(self.tree.header, header)
+        self.tree.rewrite(self.tree.header, header)
         depends = {name: set(one.macros) for name, one in found.items()}
         for assertion, macros in {
             a: m for f in found.values() for a, m in f.assertions.items()
@@ -179,13 +204,6 @@ class SharedTree:
             if not any(macros <= depends[name] for name in holders):
                 depends[holders[0]] |= macros
         return {name: sorted(macros) for name, macros in depends.items() if macros}
-
-
-def _rewrite(path: Path, text: str) -> None:
-    """Change a file and keep its time, so that make draws no conclusions of its own."""
-    status = path.stat()
-    path.write_text(text)
-    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
 def _configured(tree: Tree) -> dict[str, str]:
@@ -201,7 +219,7 @@ def _configured(tree: Tree) -> dict[str, str]:
     return found
 
 
-def _outputs(calls: list[Call]) -> set[str]:
+def outputs(calls: list[Call]) -> set[str]:
     return {
         os.path.normpath(Path(call.folder, call.arguments[call.arguments.index("-o") + 1]))
         for call in calls
@@ -209,7 +227,7 @@ def _outputs(calls: list[Call]) -> set[str]:
     }
 
 
-def _compilations(calls: list[Call]) -> dict[str, Call]:
+def compilations(calls: list[Call]) -> dict[str, Call]:
     """The calls that compile, by the object that each writes. The others link."""
     found = {}
     for call in calls:
@@ -229,12 +247,23 @@ def _compilations(calls: list[Call]) -> dict[str, Call]:
 def _check_inputs(tree: Path, calls: dict[str, Call]) -> None:
     """The sizes must have no way into the binaries but through the calls that were seen."""
     mention = re.compile(rf"^[^#\n]*\b({'|'.join(MACROS)})\b".encode(), re.MULTILINE)
+    header = re.compile(rb"^[^#\n]*\bpg_config\.h\b", re.MULTILINE)
+    tables, readers = [], []
     for path in walk(tree):
         if path.suffix in (".o", ".bc") and str(path) not in calls:
             raise Unsafe(f"{path.name} was not made by the C compiler")
-        used = {"t", "test", "tools", "doc"}.isdisjoint(path.relative_to(tree).parts)
-        if used and _SCRIPT.fullmatch(path.name) and mention.search(path.read_bytes()):
-            raise Unsafe(f"the script {path.name} reads a size")
+        if not {"t", "test", "tools", "doc"}.isdisjoint(path.relative_to(tree).parts):
+            continue
+        if path.suffix == ".dat" and mention.search(path.read_bytes()):
+            tables.append(path.name)
+        elif _SCRIPT.fullmatch(path.name):
+            if mention.search(text := path.read_bytes()):
+                raise Unsafe(f"the script {path.name} reads a size")
+            if path.suffix not in ("", ".mk", ".in", ".global") and header.search(text):
+                readers.append(path.name)
+    # A table's generator passes a size's name on to C, unless it can look the value up.
+    if tables and readers:
+        raise Unsafe(f"{tables[0]} names a size, and the script {readers[0]} reads pg_config.h")
 
 
 def _dependence(tree: Tree, call: Call) -> Dependence:

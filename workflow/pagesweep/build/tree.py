@@ -1,5 +1,6 @@
 """A copy of the source in which configure and make run."""
 
+import os
 import shlex
 import shutil
 import signal
@@ -43,9 +44,12 @@ class Tree:
     def header(self) -> Path:
         return self.path / "src/include/pg_config.h"
 
-    def renew(self, source: Path) -> None:
+    def renew(self, source: Path, *, links: bool = False) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
-        shutil.copytree(source, self.path)
+        self.work.mkdir(parents=True, exist_ok=True)
+        process.run(
+            ["cp", "-RP" if links else "-RL", "--preserve=mode,timestamps", source, self.path]
+        )
         # Through this wrapper, each call of the compiler under `make` leaves a note.
         wrapper = self.work / "bin/cc"
         wrapper.parent.mkdir(exist_ok=True)
@@ -54,6 +58,13 @@ class Tree:
             f'exec {shlex.quote(str(self.toolchain.compiler))} "$@"\n'
         )
         wrapper.chmod(0o755)
+
+    @staticmethod
+    def rewrite(path: Path, text: str) -> None:
+        """Change a file and keep its time, so that make draws no conclusions of its own."""
+        status = path.stat()
+        path.write_text(text)
+        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
 
     def environment(self, **extra: str) -> dict[str, str]:
         path = f"{self.work}/bin:{self.toolchain.path}"

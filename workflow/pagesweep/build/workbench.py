@@ -64,18 +64,23 @@ def compile_variant(
     pinned: Pinned, tree: "SharedTree", data_block: int, wal_block: int, target: Path
 ) -> None:
     """By the cheapest way that is sure to give the bytes of a clean build."""
+    from pagesweep.build.edits import build_from_relative, note_origin
     from pagesweep.build.sharing import Unsafe
 
-    section = pinned.section
+    section, recipe = pinned.section, short_hash(_recipe(server_of(pinned)))
     blocks = f"{data_block >> 10} kB data and {wal_block >> 10} kB WAL blocks"
     with working(f"Compiling {section.label} with {blocks}"):
         try:
             if not section.reuse_objects:
                 raise Unsafe("reuse_objects is false")
-            tree.resize(data_block, wal_block, target)
+            built = None if tree.state() else build_from_relative(tree, recipe, target)
+            if built != (data_block, wal_block):
+                tree.resize(data_block, wal_block, target)
         except Unsafe as reason:
             log(f"Compiling everything, because {reason}.")
             tree.start(data_block, wal_block, target)
+        if section.reuse_objects:
+            note_origin(tree, recipe)
 
 
 def ensure_part(

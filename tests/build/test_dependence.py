@@ -7,7 +7,8 @@ import subprocess
 import pytest
 
 from pagesweep.build.dependence import MARKER, dependence
-from pagesweep.build.sharing import Unsafe, compilations
+from pagesweep.build.includes import reached
+from pagesweep.build.sharing import Unsafe, _check_inputs, compilations
 from pagesweep.build.tree import Call
 
 HEADER = """
@@ -113,3 +114,27 @@ def test_flags_that_may_record_unused_declarations_turn_sharing_off(flag):
 def test_linking_is_told_from_compiling():
     compiles = Call("/src", ("-O2", "-march=native", "-I..", "-c", "-o", "a.o", "a.c"))
     assert compilations([compiles, Call("/src", ("a.o", "-o", "a"))]) == {"/src/a.o": compiles}
+
+
+def test_a_table_may_name_a_size_unless_a_script_can_look_it_up(tmp_path):
+    (tmp_path / "guc_parameters.dat").write_text("{ boot_val => 'BLCKSZ' }")
+    (tmp_path / "generate.pl").write_text("# not from pg_config.h\nprint $entry->{boot_val};")
+    _check_inputs(tmp_path, {})
+    (tmp_path / "generate.pl").write_text("FindDefinedSymbol('pg_config.h', $entry->{boot_val});")
+    with pytest.raises(Unsafe, match=r"generate\.pl reads pg_config\.h"):
+        _check_inputs(tmp_path, {})
+
+
+def test_an_edit_reaches_all_that_includes_it_and_nothing_else():
+    files = {
+        "a.c": b'#include "utils/outer.h"',
+        "b.c": b"#  include<inner.h>",
+        "c.c": b'#include "other.h"\n/* does not include inner.h */',
+        "d.c": b'#if __has_include("inner.h")',
+        "e.c": b"#include CHOSEN_HEADER",
+        "f.c": b'#include "b.c"',
+        "outer.h": b'#ifdef X\n#include "../inner.h"\n#endif',
+        "inner.h": b'#include "outer.h"',
+    }
+    assert reached({"inner.h"}, files.items()) == files.keys() - {"c.c"}
+    assert reached({"a.c"}, files.items()) == {"a.c", "e.c"}

@@ -2,6 +2,8 @@
 
 import pytest
 
+from pagesweep import cache
+from pagesweep.build.sharing import SharedTree
 from pagesweep.build.source import pin
 from pagesweep.build.toolchain import workshop
 from pagesweep.build.variant import binaries, check_sizes, ensure_build, family
@@ -9,7 +11,7 @@ from pagesweep.errors import PagesweepError
 from pagesweep.files import read_json
 from pagesweep.study.held import Held
 from pagesweep.study.sections import Postgres
-from project import POSTGRES, POSTGRES_15
+from project import POSTGRES, POSTGRES_15, ROOT
 
 pytestmark = pytest.mark.real
 
@@ -29,15 +31,27 @@ def compare(section, first, sizes, folder):
     assert shared.sha256 == clean.sha256 != build(section, first, folder).sha256
 
 
-def test_a_patch_that_adds_dependent_files_builds_the_same_shared_as_clean(tmp_path):
-    compare(POSTGRES, (8, 8), (4, 4), tmp_path)
-    work = workshop() / "work" / family(pin(Postgres.model_validate(POSTGRES), Held(tmp_path)))
+def test_an_edited_patch_builds_the_same_from_a_relative_s_objects_as_clean(tmp_path, monkeypatch):
+    """The edits add files that depend on the sizes, one of them through a `.dat` file."""
+    edited = POSTGRES | {"patches": [*POSTGRES["patches"], str(ROOT / "tests/data/edits.patch")]}
+    for sizes in ((8, 8), (4, 8)):
+        build(POSTGRES, sizes, tmp_path)
+    with monkeypatch.context() as patched:
+        patched.setattr(SharedTree, "start", lambda *_: pytest.fail("it compiled everything"))
+        build(edited, (4, 4), tmp_path)
+    clean = build(edited | {"reuse_objects": False}, (4, 4), tmp_path)
+    assert binaries(build(edited, (4, 4), tmp_path).folder) == binaries(clean.folder)
+    work = workshop() / "work" / family(pin(Postgres.model_validate(edited), Held(tmp_path)))
     state = read_json(work / "state.json")
     depends = {name.rpartition("/src/")[2]: macros for name, macros in state["depends"].items()}
     for name in ("bool", "char", "name"):
         assert depends[f"backend/utils/adt/{name}.o"] == ["BLCKSZ"]
+    assert "BLCKSZ" in depends["backend/utils/fmgrtab.o"]
+    assert "XLOG_BLCKSZ" in depends["backend/utils/adt/cash.o"]
     assert "backend/parser/gram.o" not in depends
     assert len(depends) < len(state["calls"]) / 5
+    links = (path for path in cache.walk(work) if path.is_symlink())
+    assert all(path.resolve().is_relative_to(work) for path in links)
 
 
 def test_a_build_of_another_size_is_refused(tmp_path):

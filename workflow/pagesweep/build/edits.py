@@ -111,7 +111,7 @@ def _copy(shared: SharedTree, work: Path) -> dict[str, Any] | None:
                     shutil.copy(version, shared.version(moved(name), macros, values))
     # Left as they are, these paths would have make read and write the relative's tree.
     for path in cache.walk(tree.path):
-        if path.is_symlink() and (place := os.readlink(path)) != moved(place):
+        if path.is_symlink() and (place := str(path.readlink())) != moved(place):
             path.unlink()
             path.symlink_to(moved(place))
     for name in {*state["configured"], "config.status"} - {"links"}:
@@ -145,9 +145,11 @@ def _rebuild(shared: SharedTree, state: dict[str, Any], edited: set[str], target
         made = _make(shared, stale, first, target)
     except PagesweepError as error:  # perhaps only for an object that is yet to be found stale
         failure = error
-    regenerated = {Path(name).name for name in _differing(before, _contents(generated))}
-    if late := _reaching(tree, calls, regenerated) - made:
+    after = _contents(generated)
+    if late := _reaching(tree, calls, {Path(n).name for n in _differing(before, after)}) - made:
         made |= _make(shared, late, first, target)
+        if _contents(generated) != after:
+            raise Unsafe("make went on changing the files that it generates")
     elif failure:
         raise failure
     made |= stale

@@ -1,5 +1,6 @@
 """A patched source tree in the cache, from a release, a local path or git."""
 
+import functools
 import os
 import re
 import shutil
@@ -104,8 +105,14 @@ def _fetch(pinned: Pinned, tree: Path) -> None:
 
 
 def knows_setting(tree: Path, name: str) -> bool:
-    pattern = re.compile(rb"[\"']%s[\"']" % re.escape(name.encode()), re.IGNORECASE)
-    return any(pattern.search(path.read_bytes()) for path in cache.walk(tree / "src/backend/utils"))
+    return name.lower().encode() in _quoted_names(tree)
+
+
+@functools.cache
+def _quoted_names(tree: Path) -> frozenset[bytes]:
+    """Settings are named in C strings up to 18, and in guc_parameters.dat from 19."""
+    texts = (path.read_bytes().lower() for path in cache.walk(tree / "src/backend/utils"))
+    return frozenset(name for text in texts for name in re.findall(rb"[\"'](\w+)(?=[\"'])", text))
 
 
 def _check_tree(tree: Path, pinned: Pinned) -> None:

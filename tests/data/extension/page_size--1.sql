@@ -1,0 +1,1 @@
+CREATE FUNCTION compiled_for() RETURNS text AS 'page_size' LANGUAGE C;

@@ -1,0 +1,3 @@
+from pagesweep.build.sharing import compilations
+
+_compilations = compilations

@@ -23,9 +23,9 @@ from pagesweep.keys.fields import DATA_BLOCKS, WAL_BLOCKS
 from pagesweep.progress import log
 
 _ORIGIN = "origin.json"
-# No part of the server or its clients is made from these. Modules are compiled apart.
+# No part of the server or its clients is made from these; psql's help is, from the reference pages.
 _INERT = re.compile(
-    r"(doc|contrib|src/test|src/tutorial)/.*|(.*/)?((t|po|expected)/.*|meson\.build|README.*|\..*)"
+    r"(doc(?!/src/sgml/ref/)|contrib|src/test)/.*|(.*/)?(t/.*|meson\.build|README.*|\.[^/]*)"
 )
 # These decide how files are compiled, and which.
 _RECIPES = re.compile(
@@ -63,7 +63,13 @@ def build_from_relative(shared: SharedTree, recipe: str, target: Path) -> tuple[
         if recipes := sorted(filter(_RECIPES.fullmatch, edits[work])):
             reason = f"{recipes[0]} differs from that of a source that was built before"
         elif state := _copy(shared, work):
-            _rebuild(shared, state, edits[work], target)
+            kept = [shared.tree.path / name for name in own.keys() - edits[work]]
+            times = [path.stat().st_mtime_ns for path in kept]
+            made = _rebuild(shared, state, edits[work], target)
+            # Tarballs before 17 hold generated files, which a clean build may take as they are.
+            if times != [path.stat().st_mtime_ns for path in kept]:
+                raise Unsafe("make wrote over a file that comes with the source")
+            shared.edited(state, made)
             write_json(shared.tree.work / _ORIGIN, {"recipe": recipe, "files": own})
             values = dict(DEFINITION.findall(shared.tree.header.read_text()))
             return int(values["BLCKSZ"]), int(values["XLOG_BLCKSZ"])
@@ -122,7 +128,8 @@ def _copy(shared: SharedTree, work: Path) -> dict[str, Any] | None:
     return state
 
 
-def _rebuild(shared: SharedTree, state: dict[str, Any], edited: set[str], target: Path) -> None:
+def _rebuild(shared: SharedTree, state: dict[str, Any], edited: set[str], target: Path) -> set[str]:
+    """Bring the edited files in, and install. Returns the objects that were compiled."""
     tree = shared.tree
     first = [Call(folder, tuple(words)) for folder, words in state["calls"]]
     calls, linked = compilations(first), outputs(first) - compilations(first).keys()
@@ -136,7 +143,7 @@ def _rebuild(shared: SharedTree, state: dict[str, Any], edited: set[str], target
     # The makefiles do not declare every header and table that their generators read.
     if not all(name.endswith(".c") for name in edited):
         for path in generated:
-            if not path.is_symlink():
+            if path.exists() and not path.is_symlink():
                 os.utime(path, (2, 2))
     stale = _reaching(tree, calls, {Path(name).name for name in edited})
     made: set[str] = set()
@@ -154,7 +161,7 @@ def _rebuild(shared: SharedTree, state: dict[str, Any], edited: set[str], target
         raise failure
     made |= stale
     log(f"Compiled {len(made)} of {len(calls)} objects, for {len(edited)} edited files.")
-    shared.edited(state, made)
+    return made
 
 
 def _generated(shared: SharedTree, linked: set[str], configured: set[str]) -> list[Path]:

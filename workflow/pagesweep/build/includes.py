@@ -9,7 +9,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 _INCLUDE = re.compile(rb"""include(?:_next)?[ \t(]*["<](?:[^">\n]*/)?([^">\n/]+)[">]""")
-_COMPUTED = re.compile(rb"#[ \t]*include(?:_next)?+(?:[ \t]++[^\s\"<]|[ \t]*+[\\/])")
+_COMPUTED = re.compile(
+    rb"^[ \t]*+#[ \t]*+include(?:_next)?+(?:[ \t]++[^\s\"<]|[ \t]*+[\\/])", re.MULTILINE
+)
 
 
 def reached(changed: set[str], files: Iterable[tuple[str, bytes]]) -> set[str]:

@@ -1,6 +1,7 @@
 """Modules of `contrib/` and extensions, each compiled by PGXS against one variant's headers."""
 
 import os
+import shlex
 import shutil
 import signal
 from pathlib import Path
@@ -89,7 +90,7 @@ def _install(pinned: Pinned, pgxs: Path, source: Path, folder: Path) -> str | No
     """Returns the end of make's output, if that failed."""
     tools, work = toolchain_for(pinned.section), folder / "work"
     shutil.copytree(source, work / "tree", ignore=_COMPILED)
-    (work / "cc").write_text(f'#!/bin/sh\nexec {tools.compiler} "$@"\n')
+    (work / "cc").write_text(f'#!/bin/sh\nexec {shlex.quote(str(tools.compiler))} "$@"\n')
     (work / "cc").chmod(0o755)
     env = tools.environment() | {"PATH": f"{work}:{pgxs}/bin:{tools.path}"}
     make = ["make", "--silent", f"--jobs={process.core_count()}", "USE_PGXS=1"]

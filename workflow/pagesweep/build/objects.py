@@ -30,7 +30,9 @@ def keep_objects(snapshot: Snapshot, folder: Path) -> dict[str, Any]:
     # Checksums, hashing and sorting come from archives. Their members must move like the rest.
     command: process.Command = [tree.toolchain.compiler, *words, "-Wl,-t,-t", "-o", trial]
     members = _MEMBER.findall(process.run(command, cwd=backend, env=tree.environment()))
-    paths, before, after = [], [], []
+    paths: list[Path] = []
+    before: list[str] = []
+    after: list[str] = []
     for word in words:
         if word.endswith(".o"):
             paths.append(backend / word)

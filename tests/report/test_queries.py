@@ -2,7 +2,8 @@ import pytest
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.report import page_costs
-from pagesweep.report.queries import find_queries, trend
+from pagesweep.report.findings import find
+from pagesweep.report.queries import describe, find_queries, trend
 from pagesweep.report.results import Reading, Results
 from synthetic import OLAP, Workload, make_study
 
@@ -104,3 +105,26 @@ def test_a_regression_that_drowns_in_noise_is_not_called_removed(tmp_path):
     text = costs_told(tmp_path, shake)
     assert "removes the regression" not in text
     assert "inconclusive whether the regression remains in Q1 (32 kB) and Q2 (32 kB)" in text
+
+
+@pytest.mark.parametrize("plan", ["another", None], ids=["on another plan", "on the same plan"])
+def test_the_plan_decides_a_query_that_is_slower_here_and_faster_there(tmp_path, plan):
+    def faster(record):
+        if (record["cell"]["wal_segment_mb"], record["cell"]["data_block_kb"]) == ("16", "32"):
+            record["measurements"][-2]["value"] *= 0.45
+            record["queries"][0]["plan_hash"] = plan or record["queries"][0]["plan_hash"]
+
+    workloads = [Workload("olap", "tpch", {"wal_segment_mb": [1, 16]}, ("q01",))]
+    make_study(
+        tmp_path, workloads=workloads, data=(8, 32), wal=(8,), noise=0, raw=False, edit=faster
+    )
+    findings = find(Results(tmp_path))
+    slow, fast = findings.queries
+    if not plan:
+        assert (slow.trend, fast.trend) == ("worsens", "improves")
+        assert "Its largest gain is -28.0%" in describe(findings.speaker, fast)
+        return
+    told = "+60% on one plan (1 MB WAL segments), and -28% on another (16 MB WAL segments)"
+    assert slow.trend == fast.trend == "plan"
+    assert told in describe(findings.speaker, slow)
+    assert any(told in str(finding) for finding in findings.first)

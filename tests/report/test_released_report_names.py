@@ -2,7 +2,7 @@
 
 from pagesweep.report.figures.results import Point, read_results
 
-from pagesweep.report import answer, labels
+from pagesweep.report import answer, findings, labels
 from pagesweep.report.figures import facets, wording
 from pagesweep.report.figures.kinds import KINDS, storage
 from pagesweep.report.figures.write import plan_figures
@@ -24,3 +24,20 @@ def test_cells_may_still_be_dictionaries():
     assert labels.conditions(cell, ["clients"]) == "1 client"
     assert wording.variant(cell, ["data_block_kb"]) == "4 kB data"
     assert storage.average([Point(cell, "ok", mean=mean) for mean in (1, 3)]).value == 2
+
+
+def test_rows_keep_their_released_attributes(tmp_path):
+    make_study(tmp_path, workloads=[RW], rounds=2, raw=False)
+    cell, (trial, _) = next(iter(Results(tmp_path).trials.items()))
+    assert (trial.workload, trial.data_block_kb, trial.round) == ("rw", cell.data_block_kb, 1)
+    assert not hasattr(trial, "least")
+    average = storage.average([Point({}, "ok", mean=1)])
+    assert (average.least, average.most) == (None, None)
+
+
+def test_the_released_answer_weighs_only_the_grids_that_it_is_given(tmp_path):
+    olap = Workload("olap", "tpch", {}, ("q07",))
+    make_study(tmp_path, workloads=[RW, olap], data=(4, 8), wal=(8,), noise=0.002, raw=False)
+    found = findings.find(Results(tmp_path))
+    assert "olap" not in answer.answer(found.speaker, found.main[:1])
+    assert "olap" in answer.answer(found.speaker, found.main)

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from pagesweep.importers.external import analyze_csv, import_folder
 from pagesweep.report import plain_text
+from pagesweep.report.limits import limits
 from pagesweep.report.page import write_report
 from pagesweep.report.summary import findings_text, write_summary
 from pagesweep.tables.files import read_table
@@ -168,3 +169,16 @@ def test_imported_runs_are_said_to_be_aborted_and_not_interleaved(tmp_path):
 def test_no_text_makes_a_line_wider_than_72_columns(fields):
     lines = [*plain_text.wrap(" ".join(fields), "- "), *plain_text.table([fields, fields[::-1]])]
     assert all(plain_text.width(line) <= 72 and line.isprintable() for line in lines)
+
+
+def test_the_mail_gives_each_caution_once(tmp_path):
+    warnings = [({}, "stolen_cpu", "Steal was 9%."), ({}, "assert_build", "It has assertions.")]
+    aside = ["port was set aside: a trial has its own."]
+    summary_of(tmp_path, workloads=EVERY_KIND, wal=(8,), warnings=warnings, set_aside=aside)
+    mail = flowed((tmp_path / "summary.txt").read_text())
+    for caution in ("hypervisor", "Build pg18 was compiled with assertions", "assertions", *aside):
+        assert mail.count(caution) == 1
+
+
+def test_an_index_entry_is_never_larger_than_its_size_field_can_say():
+    assert [limits(size).btree_entry for size in (8, 16, 32)] == [2704, 5432, 8191]

@@ -66,13 +66,14 @@ class Explanation:
     moved: tuple[Link, ...]
     steady: tuple[str, ...]  # counters shown to be within the margin
     measured: bool  # whether there was anything to look at
+    of_writes: bool = False  # bytes written follow from a block size without any link between
 
     def tell(self, most: int = MOST_LINKS, *, steady: bool = True, what: str = "it") -> str:
         if not self.measured:
             return f"Nothing was recorded that could explain {what}."
         rest = f" No change in {listed(self.steady)}." if steady and self.steady else ""
         if not self.moved:
-            return f"Nothing measured explains {what}.{rest}"
+            return rest.strip() if self.of_writes else f"Nothing measured explains {what}.{rest}"
         kept = sorted(self.moved, key=lambda link: -link.weight)[:most]
         texts = [link.text for link in self.moved if link in kept]
         return f"{what.capitalize()} goes with {listed(texts)}.{rest}"
@@ -122,7 +123,7 @@ def explain(results: Results, grid: Grid, cell: CellColumns) -> Explanation:
         if name in counters and _steady(results, counters[name], cell)
     )
     measured = bool(counters or moved or cell in results.waits or grid.step in SUM_STEPS)
-    return Explanation(tuple(moved), steady, measured)
+    return Explanation(tuple(moved), steady, measured, metric.family in effects.WRITES)
 
 
 def _short(name: str) -> str:

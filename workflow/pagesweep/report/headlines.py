@@ -68,7 +68,7 @@ def _headline(results: Results, row: ScoreRow, opposite: list[ScoreRow], is_main
     grid = results.grid(row.cell, row.metric)
     why = explain(results, grid, row.cell) if grid and row.ratio is not None else None
     family = describe(row.metric).family
-    telling = why and (is_main or (why.moved and family == "size"))
+    telling = why and (is_main or why.of_writes or (why.moved and family == "size"))
     what = f"the {'gain' if row.verdict == 'better' else 'loss'}" if opposite else "it"
     return Headline(text, is_main, why if telling else None, what)
 

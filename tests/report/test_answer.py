@@ -1,0 +1,253 @@
+import json
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pagesweep.analysis.intervals import Estimate
+from pagesweep.analysis.summary import judge
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.context import StudyContext
+from pagesweep.importers.external import analyze_csv
+from pagesweep.report import method
+from pagesweep.report.answer import decide
+from pagesweep.report.results import Results
+from pagesweep.report.rule import rule
+from pagesweep.report.summary import write_summary
+from pagesweep.tables.rows import ScoreRow
+from synthetic import RO, RW, Workload, make_study
+
+HEAD = "workload,data_block_kb,wal_block_kb,round,metric,step,value,status,at_least,host"
+
+
+def runs(workload, size, metric, value, step="", *, noise=0.004, host="", limit="", wal=8):
+    """Five rounds of one cell. A value that is a word is a status."""
+    rng = random.Random(f"{size}{wal}{metric}{step}{value}")
+    for number in range(1, 6):
+        status = isinstance(value, str)
+        rest = f",{value},{limit}" if status else f"{value * rng.gauss(1, noise)},ok,"
+        yield f"{workload},{size},{wal},{number},{metric},{step},{rest},{host}"
+
+
+def pair(workload, metric, base, rival, step="", **more):
+    return [
+        *runs(workload, 8, metric, base, step, **more),
+        *runs(workload, 4, metric, rival, step, **more),
+    ]
+
+
+def analysed(folder, lines, name="s"):
+    source = folder / f"{name}.csv"
+    source.write_text("\n".join([HEAD, *lines]), "utf-8")
+    return analyze_csv(source, name, folder)
+
+
+FASTER = pair("oltp", "tps", 1000, 1200)
+SAME = pair("oltp", "tps", 1000, 1001)
+Q1 = pair("olap", "seconds", 100, 50, "q1")
+CASES = {
+    "smaller but slower": (
+        pair("w", "table_bytes", 1e9, 9e8) + pair("w", "latency_mean_ms", 10, 20),
+        ("stay", "trade"),
+        ["table size in w is -", "but mean latency in w is +"],
+    ),
+    "faster with stalls": (
+        FASTER + pair("oltp", "latency_p99_ms", 10, 50),
+        ("trade",),
+        ["throughput in oltp is +", "99th percentile latency in oltp is +"],
+    ),
+    "a tail that is a little longer": (
+        FASTER + pair("oltp", "latency_p99_ms", 10, 11),
+        ("switch",),
+        [],
+    ),
+    "equal rate": (
+        SAME + pair("oltp", "latency_mean_ms", 10, 5),
+        ("switch",),
+        ["mean latency in oltp is -"],
+    ),
+    "a query that never ends": (
+        FASTER + Q1 + pair("olap", "seconds", 10, "timeout", "q2", limit=30),
+        ("trade",),
+        ["q2 of olap never finished"],
+    ),
+    "a query that fails": (
+        FASTER + Q1 + pair("olap", "seconds", 10, "aborted", "q2"),
+        ("trade",),
+        ["every run of q2 of olap aborted"],
+    ),
+    "both time out": (
+        Q1 + pair("olap", "seconds", "timeout", "timeout", "q2", limit=600),
+        ("undecided",),
+        ["q2 timed out with both", "q1 gains most"],
+    ),
+    "the baseline aborted": (
+        SAME + pair("b", "tps", "aborted", 2000),
+        ("undecided",),
+        ["1 of 2 comparisons is open"],
+    ),
+    "a gain beside a result with no baseline": (
+        FASTER + list(runs("b", 4, "tps", 2000)),
+        ("undecided",),
+        ["throughput in b is open, as the baseline has no value"],
+    ),
+    "a gain beside a result with no rival": (
+        FASTER + list(runs("b", 8, "tps", 2000)),
+        ("undecided",),
+        ["throughput in b is open, as the variant was not measured"],
+    ),
+    "two hosts": (
+        pair("a", "tps", 1000, 1100, host="slow") + pair("a", "tps", 5000, 5500, host="fast"),
+        ("switch",),
+        ["throughput in a is +"],
+    ),
+    "one name in two spellings": (
+        [*runs("caf\u00e9", 8, "tps", 1000), *runs("cafe\u0301", 4, "tps", 1100)],
+        ("switch",),
+        ["throughput in caf\u00e9 is +"],
+    ),
+    "failures where the baseline has none": (
+        FASTER + pair("oltp", "failed_ratio", 0, 0.1, noise=0),
+        ("trade",),
+        ["10% of the transactions of oltp failed"],
+    ),
+    "fewer bytes at the same speed": (
+        SAME + pair("oltp", "pg_wal_write_bytes_per_tx", 8294, 4198, noise=0),
+        ("stay",),
+        ["writes less, with no loss in speed", "-49.4%, from 8,294 to 4,198 bytes"],
+    ),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_table_gets_its_right_answer_in_any_order(tmp_path, case):
+    lines, kinds, words = CASES[case]
+    folder = analysed(tmp_path, lines)
+    mail = " ".join(write_summary(folder).read_text("utf-8").split())
+    answer = json.loads((folder / "answer.json").read_text("utf-8"))
+    assert answer["answer"] in kinds
+    assert all(each in answer["sentence"] for each in words), answer["sentence"]
+    assert answer["sentence"] in mail
+    assert "at least -" not in mail
+    named = {"data_block_kb": "4", "wal_block_kb": "8"}
+    assert answer["variant"] == (named if answer["answer"] in ("switch", "trade") else None)
+    assert decide(Results(analysed(tmp_path, lines[::-1], "reversed"))).as_json() == answer
+
+
+def test_a_saving_is_not_called_free_while_the_speed_is_open(tmp_path):
+    lines = pair("w", "tps", 1000, 1001, noise=0.1) + pair("w", "table_bytes", 2e6, 1e6)
+    answer = decide(Results(analysed(tmp_path, lines)))
+    assert answer.kind == "undecided"
+    assert "is smaller: table size in w" in answer.sentence
+    assert "no loss" not in answer.sentence
+
+
+def test_a_size_that_does_nothing_is_not_part_of_the_answer(tmp_path):
+    lines = FASTER + list(runs("oltp", 4, "tps", 1204, wal=4))
+    results = Results(analysed(tmp_path, lines))
+    assert max(results.scorecard, key=lambda row: row.ratio).cell.wal_block_kb == "4"
+    assert decide(results).variant == {"data_block_kb": "4", "wal_block_kb": "8"}
+
+
+def answer_of(folder, **study):
+    make_study(folder, **({"noise": 0.002, "raw": False, "data": (4, 8), "wal": (8,)} | study))
+    return decide(Results(folder))
+
+
+def test_a_main_result_in_bytes_is_never_called_faster(tmp_path):
+    main = {"rw": [["", "tps"], ["", "wal_bytes_per_tx"]]}
+    answer = answer_of(tmp_path, workloads=[RW], effect=0, main=main)
+    assert answer.kind == "switch"
+    assert answer.sentence.startswith("4 kB data / 8 kB WAL writes less than 8 kB data / 8 kB WAL")
+
+
+def test_less_speed_is_a_loss_where_only_bytes_are_main(tmp_path):
+    answer = answer_of(tmp_path, workloads=[RW], effect=-1, main={"rw": [["", "wal_bytes_per_tx"]]})
+    assert answer.kind == "trade"
+    assert "throughput in rw is -" in answer.sentence
+
+
+def test_the_answer_can_be_a_build(tmp_path):
+    def patched(record):
+        record["measurements"][0]["value"] *= 1.2 if record["cell"]["build"] == "new" else 1
+
+    baseline = {"build": "old", "data_block_kb": "8", "wal_block_kb": "8"}
+    study = {"axes": {"build": ["old", "new"]}, "data": (8,), "baseline": baseline}
+    answer = answer_of(tmp_path, workloads=[RO], edit=patched, **study)
+    assert (answer.kind, answer.variant) == ("switch", baseline | {"build": "new"})
+
+
+def test_a_variant_whose_trials_fail_is_a_trade_and_the_cause_is_told(tmp_path):
+    cells = make_study(tmp_path, workloads=[RO], data=(4,), wal=(8,), rounds=0, tables=False)
+    failed = [cells.context.cells[0] | {"cause": "out of shared memory"}]
+    hole = [{"workload": "ro", "data_block_kb": 4}]
+    answer = answer_of(tmp_path, workloads=[RO, RW], missing=hole, failed=failed)
+    assert answer.kind == "trade"
+    assert answer.sentence.endswith("but every trial of ro failed.")
+    assert " ".join(write_summary(tmp_path).read_text().split()).count("out of shared memory") == 1
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_small_gain_may_be_the_binarys_unless_layouts_were_shuffled(tmp_path, shuffled):
+    answer = answer_of(tmp_path, workloads=[RO], effect=0.8, margin=0.01, shuffled=shuffled)
+    assert answer.kind == "switch"
+    assert ("code layout" in answer.sentence) != shuffled
+
+
+def test_what_is_open_is_priced_in_machine_time(tmp_path):
+    answer = answer_of(tmp_path, workloads=[RO], noise=0.03, round_seconds={"ro": 30}, effect=0)
+    (row,) = Results(tmp_path).scorecard
+    assert 2 <= row.rounds_needed < 100  # a round is a trial of each of two cells: one minute
+    assert f"about {row.rounds_needed} minutes ({row.rounds_needed} more rounds)" in answer.outlook
+
+
+def test_a_cell_that_settles_early_is_no_hole_and_leans_away_from_1(tmp_path):
+    later = [{"round": number} for number in range(5, 11)]
+    answer_of(tmp_path, workloads=[RW], rounds=10, sequential=True, missing=later)
+    assert "such a ratio leans away from 1" in " ".join(method.notes(Results(tmp_path)))
+    assert "lack trials" not in write_summary(tmp_path).read_text()
+
+
+def test_tables_without_a_scorecard_give_the_same_answer(tmp_path):
+    olap = Workload("olap", "tpch", {}, ("q01", "q03"))
+    answer = answer_of(tmp_path, workloads=[RW, olap], data=(4, 8, 32))
+    for name in ("scorecard", "waits", "relations"):
+        (tmp_path / f"tables/{name}.csv").unlink()
+    assert decide(Results(tmp_path)).as_json() == answer.as_json()
+    assert answer.kind == "trade"
+
+
+def score(workload, size, interval):
+    cell = CellColumns(workload, data_block_kb=size, wal_block_kb="8")
+    if interval is None:
+        return ScoreRow(cell, "tps", status="missing")
+    found = Estimate(interval[0], interval[0] / interval[1], interval[0] * interval[1])
+    return ScoreRow(
+        cell, "tps", found.ratio, found.low, found.high, judge(found, "higher", 0.02), "ok"
+    )
+
+
+INTERVALS = st.tuples(st.sampled_from([0.8, 1, 1.03, 1.1, 1.3]), st.sampled_from([1.01, 1.04]))
+PLACES = st.tuples(st.sampled_from("abc"), st.sampled_from(["2", "4", "32"]))
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=300)
+@given(st.dictionaries(PLACES, INTERVALS | st.none()), st.permutations("xyz"), st.randoms())
+def test_order_and_names_never_count_and_a_switch_has_no_loss_or_hole(table, names, rng):
+    def ruled(rows):
+        ruling = rule(rows, [], StudyContext("s"))
+        return ruling.kind, ruling.named and ruling.named.variant.data_block_kb
+
+    rows = [score(*place, interval) for place, interval in table.items()]
+    kind, size = ruled(rows)
+    renamed = [score(names["abc".index(w)], size, each) for (w, size), each in table.items()]
+    rng.shuffle(renamed)
+    assert ruled(renamed) == (kind, size)
+    if kind == "switch":
+        own = [row for row in rows if row.cell.data_block_kb == size]
+        assert {row.cell.workload for row in own} == {workload for workload, _ in table}
+        assert all(row.ratio and row.ratio_low >= 0.98 for row in own)
+        assert any(row.verdict == "better" for row in own)
+    if kind == "stay":
+        assert all(row.ratio and row.ratio_high <= 1.02 for row in rows)

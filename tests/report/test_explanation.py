@@ -1,0 +1,87 @@
+from pagesweep.report.explanation import explain
+from pagesweep.report.results import Results
+from pagesweep.report.summary import write_summary
+from synthetic import RO, Workload, make_study
+
+MB = 2**20
+
+
+def study(folder, edit=None, workload=RO, data=(8, 32)):
+    make_study(folder, workloads=[workload], data=data, wal=(8,), noise=0.002, raw=False, edit=edit)
+    return Results(folder)
+
+
+def told(results, metric="tps", step=""):
+    cell = next(cell for cell in results.cells if cell.data_block_kb != "8")
+    return explain(results, results.grid(cell.at(step), metric), cell).text
+
+
+def measure(record, **values):
+    kept = [m for m in record["measurements"] if m["metric"] not in values]
+    wobble = 1 + 0.001 * (record["round"] + int(record["cell"]["data_block_kb"]) % 3) % 0.003
+    record["measurements"] = kept + [
+        {"step": "", "metric": name, "value": value * wobble, "status": "ok"}
+        for name, value in values.items()
+    ]
+
+
+def reading(record, waiting=(0.55, 0.70), per_kb=1000):
+    size = int(record["cell"]["data_block_kb"])
+    measure(record, device_read_bytes_per_tx=per_kb * size, server_cpu_us_per_tx=40)
+    share = waiting[size == 32] + record["round"] * size / 10_000
+    waits = {"IO:DataFileRead": share, "CPU": 1 - share}
+    record["details"] = {"waits": [{"wait": name, "share": s} for name, s in waits.items()]}
+
+
+def test_a_loss_goes_with_the_counters_and_the_wait_that_grew(tmp_path):
+    text = told(study(tmp_path, reading))
+    assert text.startswith("It goes with more device reading (8,0")
+    assert text.endswith("more time in IO:DataFileRead (55% to 71%). No change in server CPU.")
+    assert "because" not in text
+    lines = write_summary(tmp_path).read_text().partition("  It goes with")[2].splitlines()
+    assert 1 < next(n for n, line in enumerate(lines[1:], 1) if line[:2] != "  ") <= 3
+
+
+def test_what_moved_the_wrong_way_or_is_only_background_explains_nothing(tmp_path):
+    results = study(tmp_path, lambda record: reading(record, waiting=(0.7, 0.55), per_kb=1))
+    assert told(results) == "Nothing measured explains it. No change in server CPU."
+
+
+def test_a_wait_that_only_scatters_is_not_told(tmp_path):
+    def scatter(record):
+        reading(record, waiting=(0.5, (0.4, 0.9, 0.6)[record["round"] - 1]))
+
+    assert "DataFileRead" not in told(study(tmp_path, scatter))
+
+
+def documents(record):
+    small = record["cell"]["data_block_kb"] == "4"
+    sizes = {
+        ("docs", "heap"): MB if small else 20 * MB,
+        ("docs", "toast"): 30 * MB if small else 0,
+        ("docs", "docs_pkey"): 5 * MB if small else MB,
+        ("tags", "heap"): 9 * MB + 4096 * small,
+    }
+    parts = [
+        {"relation": relation, "part": part, "bytes_before": size, "bytes_after": size}
+        for (relation, part), size in sizes.items()
+    ]
+    record["details"] = {"relations": parts}
+    measure(record, database_bytes=sum(sizes.values()))
+
+
+def test_a_size_is_accounted_for_by_its_few_relations_and_toast_is_named(tmp_path):
+    results = study(tmp_path, documents, data=(4, 8))
+    toast = "the rows of docs moving into TOAST (0 B to 30 MB)"
+    assert told(results, "database_bytes") == (
+        f"It goes with {toast} and index docs_pkey (1 MB to 5 MB)."
+    )
+    assert toast in told(results)
+
+
+def test_a_sum_is_accounted_for_by_its_queries_and_their_plans(tmp_path):
+    results = study(tmp_path, workload=Workload("olap", "tpch", {}, ("q01", "q02", "q04", "q08")))
+    text = told(results, "seconds", "queries")
+    assert text.startswith("It goes with Q1 (")
+    assert ", on another plan)" in text
+    assert "Q8" not in text

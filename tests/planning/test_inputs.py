@@ -15,7 +15,8 @@ from project import POSTGRES, study
 
 OWN = {"name": "own", "kind": "sql", "setup": ["sql/setup.sql"], "queries": ["sql/total.sql"]}
 FILES = {
-    "sql/setup.sql": "CREATE TABLE t (n int);\n\\copy t FROM 'sql/rows.csv'\n",
+    "sql/setup.sql": "\\ir tables.sql\n\\copy t FROM 'sql/rows.csv'\n",
+    "sql/tables.sql": "CREATE TABLE t (n int);\n",
     "sql/rows.csv": "1\n2\n",
     "sql/total.sql": "SELECT sum(n) FROM t;\n",
     "etc/postgresql.conf": "work_mem = 7MB # password hunter2\ninclude 'more.conf'\n",
@@ -56,6 +57,7 @@ def test_the_copies_give_the_same_cells(here, tmp_path, monkeypatch):
     (tmp_path / "total.sql").unlink()
     again = load_plan(Path("study.yaml"))
     assert list(again.by_key) == list(plan.by_key)
+    assert Path("sql/tables.sql").read_text() == FILES["sql/tables.sql"]
     assert again.study.postgres[0].release == "18.6"
     assert again.cells[0].settings["shared_buffers"] == "32MB"
 

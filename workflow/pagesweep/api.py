@@ -50,6 +50,7 @@ def analyze(
     baseline: Mapping[str, object] | None = None,
     margin: float | None = None,
     results: str | Path = RESULTS,
+    max_rounds: int | None = None,
 ) -> Path:
     """Write the tables for measurements from anywhere, and return the study's folder."""
     chosen = None if baseline is None else {column: str(v) for column, v in baseline.items()}
@@ -59,7 +60,9 @@ def analyze(
             table.to_csv(path := Path(scratch, "DataFrame"), index=False)
         else:
             path = Path(table)
-        return analyze_csv(path, study, Path(results), baseline=chosen, margin=margin)
+        return analyze_csv(
+            path, study, Path(results), baseline=chosen, margin=margin, max_rounds=max_rounds
+        )
 
 
 def draw_grid(

@@ -209,8 +209,8 @@ def analyze(
     """Analyse a measurements.csv from anywhere."""
     from pagesweep.importers.external import analyze_csv
 
-    choices = _choices(baseline, margin) | {"max_rounds": max_rounds}
-    _present(analyze_csv(csv, study, RESULTS, **choices), figures)
+    choices = _choices(baseline, margin)
+    _present(analyze_csv(csv, study, RESULTS, max_rounds=max_rounds, **choices), figures)
 
 
 @app.command("import")

@@ -3,6 +3,7 @@
 import os
 import shutil
 import textwrap
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,14 @@ import yaml
 from pagesweep.cache import tree_files
 from pagesweep.core.units import MB, show_size
 from pagesweep.dumps.files import is_compressed, is_dump, opened
+from pagesweep.dumps.recipe import recipe_for
 from pagesweep.files import RESULTS, read_json, short_hash, write_atomically, write_json
 from pagesweep.keys.conf import SettingsFile
 from pagesweep.keys.fields import Input
 from pagesweep.progress import say
 from pagesweep.run.redaction import bare_settings, redacted
 from pagesweep.study.plan import Plan
+from pagesweep.workloads.sql import Sql
 
 LARGEST_COPY = 10 * MB  # results get attached to mails
 _LARGEST_SEARCHED = 2 * LARGEST_COPY  # once it is decompressed
@@ -53,7 +56,8 @@ def write_inputs(plan: Plan, folder: Path) -> list[Path]:
     programs = {getattr(workload, "dbgen", None) for workload in study.workloads}
     conf = study.settings_file
     whole = [one for one in study.inputs() if not (conf and one in conf.inputs())]
-    enclosures = [_enclose(one, one in code, one in programs) for one in whole]
+    whole += [Input.read(str(path)) for path in _included(plan)]
+    enclosures = [_enclose(one, one in code, one in programs) for one in dict.fromkeys(whole)]
     keys = _pointed(yaml.safe_load(plan.lock_yaml()), study, {e.given: e.place for e in enclosures})
     if conf:
         enclosures.append(_enclose_settings(conf))
@@ -75,6 +79,13 @@ def write_inputs(plan: Plan, folder: Path) -> list[Path]:
         if one.remark:
             say(f"{target / one.place}: {one.remark}")
     return [target / place for place in (*files, _LIST)]
+
+
+def _included(plan: Plan) -> Iterator[Path]:
+    """The scripts that setup scripts include. They are in no hash, but a repeat needs them."""
+    for workload in plan.study.workloads:
+        if isinstance(workload, Sql) and workload.setup:
+            yield from recipe_for(workload.setup, workload.database).included
 
 
 def _place(given: Input) -> Path:

@@ -3,4 +3,5 @@ EXTENSION = page_size
 DATA = page_size--1.sql
 
 PG_CONFIG = pg_config
-include $(shell $(PG_CONFIG) --pgxs)
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+include $(PGXS)

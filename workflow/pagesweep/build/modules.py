@@ -1,9 +1,11 @@
 """Modules of `contrib/` and extensions, each compiled by PGXS against one variant's headers."""
 
+import functools
 import os
 import shlex
 import shutil
 import signal
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +34,14 @@ _ARCHIVES = ("src/common/libpgcommon.a", "src/port/libpgport.a")
 _COMPILED = shutil.ignore_patterns("*.o", "*.so", "*.bc", ".deps")
 
 
+@dataclass(frozen=True)
+class _Module:
+    key: str  # of the study file
+    name: str  # in the cache
+    title: str
+    source: Path
+
+
 def keep_pgxs(snapshot: Snapshot, folder: Path) -> dict[str, Any]:
     """What an installation offers to extensions: headers, makefiles, libraries and pg_config."""
     tree, env = snapshot.tree, snapshot.tree.environment()
@@ -56,34 +66,37 @@ def keep_pgxs(snapshot: Snapshot, folder: Path) -> dict[str, Any]:
 
 def ensure_modules(pinned: Pinned, data_block: int, wal_block: int) -> list[Path]:
     """For each of the source's modules, a folder with what it installs."""
-    label, sources = pinned.section.label, {}
+    modules = _modules(pinned)
+    pgxs, _ = ensure_part(pinned, data_block, wal_block, PGXS, keep_pgxs)
+    variant = f"{pinned.section.label} with {data_block >> 10} kB data blocks"
+
+    def make(module: _Module, folder: Path) -> dict[str, Any]:
+        with working(f"Compiling {module.title} for {variant}"):
+            if failure := _install(pinned, pgxs, module.source, folder):
+                raise PagesweepError(
+                    f"postgres.{module.key}: {module.title} does not build for {variant}. "
+                    f"Mend or remove it.\n{failure}"
+                )
+        return {}
+
+    entries = [part_entry(pinned, data_block, wal_block, module.name) for module in modules]
+    for module, entry in zip(modules, entries, strict=True):
+        entry.ensure(functools.partial(make, module))
+    return [entry.folder for entry in entries]
+
+
+def _modules(pinned: Pinned) -> list[_Module]:
+    found = []
     for name in pinned.section.contrib:
         contrib = ensure_source(server_of(pinned)) / "contrib"
         if not (contrib / name / "Makefile").is_file():
             cure = suggest(name, sorted(one.parent.name for one in contrib.glob("*/Makefile")))
-            raise PagesweepError(f"postgres.contrib: {label} has no {name}. {cure}")
-        sources[f"contrib-{name}"] = "contrib", name, contrib / name
+            raise PagesweepError(f"postgres.contrib: {pinned.section.label} has no {name}. {cure}")
+        found.append(_Module("contrib", f"contrib-{name}", name, contrib / name))
     for one in pinned.extensions:
-        sources[f"extension-{one.key}"] = "extensions", one.describe(), ensure_extension(one)
-    pgxs, _ = ensure_part(pinned, data_block, wal_block, PGXS, keep_pgxs)
-    folders = []
-    for name, (key, title, source) in sources.items():
-
-        def make(
-            folder: Path, key: str = key, title: str = title, source: Path = source
-        ) -> dict[str, Any]:
-            with working(f"Compiling {title} for {data_block >> 10} kB data blocks"):
-                if failure := _install(pinned, pgxs, source, folder):
-                    raise PagesweepError(
-                        f"postgres.{key}: {title} does not build for {label} with "
-                        f"{data_block >> 10} kB data blocks. Mend or remove it.\n{failure}"
-                    )
-            return {}
-
-        entry = part_entry(pinned, data_block, wal_block, name)
-        entry.ensure(make)
-        folders.append(entry.folder)
-    return folders
+        title = Path(one.section.path.path if one.section.path else one.section.git or "").name
+        found.append(_Module("extensions", f"extension-{one.key}", title, ensure_extension(one)))
+    return found
 
 
 def _install(pinned: Pinned, pgxs: Path, source: Path, folder: Path) -> str | None:

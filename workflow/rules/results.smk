@@ -4,10 +4,12 @@
 
 
 rule lock_study:
+    """The folder `inputs/` is no output, or Snakemake would delete all that is in it."""
     input:
         study.stamps_of("source", study.sources),
     output:
         f"{RESULTS}/study.lock.yaml",
+        f"{RESULTS}/inputs/study.yaml",
     log:
         f"{LOGS}/lock_study.log",
     localrule: True

@@ -52,9 +52,11 @@ class Agenda:
 
     @cached_property
     def grids(self) -> dict[str, list[Cell]]:
-        names = (name.rpartition("-round-") for name in self._planned)
-        firsts = {grid: self._planned[f"{grid}-round-1"] for grid, _, _ in names}
-        return {grid: [trial.cell for trial in trials] for grid, trials in firsts.items()}
+        return {
+            name.removesuffix("-round-1"): [trial.cell for trial in trials]
+            for name, trials in self._planned.items()
+            if trials[0].round == 1
+        }
 
     @property
     def first_rounds(self) -> int:
@@ -82,7 +84,8 @@ class Agenda:
         """Those of them that will end within the budget, with time left for the report."""
         if not self.plan.study.budget:
             return self.wanted
-        left, chosen = self.plan.study.budget - self._fixed_seconds(self.wanted), []
+        left = self.plan.study.budget - self._fixed_seconds(self.wanted)
+        chosen: list[Batch] = []
         starved = False
         for batch in sorted(self.wanted, key=lambda batch: batch.name not in self.under_way):
             is_first = batch.round <= self.first_rounds
@@ -98,13 +101,29 @@ class Agenda:
     def possible(self) -> list[Trial]:
         """All that may still come, if no further cell settles and the budget does not end."""
         cells = {trial.cell.key for batch in self.wanted for trial in batch.trials}
+        young, most = {batch.grid for batch in self.firsts}, self.plan.study.most_rounds
         for grid in {batch.grid for batch in self.wanted}:
-            young = any(batch.grid == grid for batch in self.firsts)
-            rivals = self._rivals(grid) if young else self._open(grid, self.plan.study.most_rounds)
+            rivals = self._rivals(grid) if grid in young else self._open(grid, most)
             cells |= {cell.key for cell in rivals}
             cells |= {base.key for cell in rivals if (base := self.plan.baseline_of(cell))}
         trials = itertools.chain.from_iterable(self._planned.values())
         return [trial for trial in trials if trial.cell.key in cells and self._lacks(trial)]
+
+    def jobs(self, analytical: bool | None, *, batched: bool) -> dict[str, list[Cell]]:
+        """On one machine, one job does it all. On a cluster, each batch of the first rounds is a
+        job, and then each grid.
+        """
+        jobs = {}
+        for batch in self.funded:
+            cells = self.grids[batch.grid]
+            if analytical in (None, cells[0].workload.analytical):
+                if batch.round <= self.first_rounds:
+                    jobs[batch.name] = [trial.cell for trial in batch.trials]
+                jobs[batch.grid] = cells
+        if batched or not jobs:
+            return jobs
+        cells = [c for c in self.plan.cells if analytical in (None, c.workload.analytical)]
+        return {{None: "all", False: "oltp", True: "olap"}[analytical]: cells}
 
     def settled(self) -> list[Cell]:
         """The cells whose main results are decided. No baseline is among them."""
@@ -149,7 +168,7 @@ class Agenda:
                 f"rounds: auto: {certain:,} trials are certain."
                 + f" Up to {more:,} more may follow, while cells are open{limit}." * (more > 0)
             )
-        short = [batch for batch in self.firsts if batch not in self.funded]
+        short = {one.name for one in self.firsts} - {one.name for one in self.funded}
         if study.budget and self.wanted and (short or not certain):
             batches = self.firsts or [min(self.wanted, key=self.seconds)]
             what = "the first rounds" if self.firsts else "another round"

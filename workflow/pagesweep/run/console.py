@@ -75,7 +75,10 @@ class Screen:
             self.worked, self.doing = True, ""
             self.phase = _PHASES.get(event["rule"], self.phase)
         elif kind == "outlook":
-            self.ends, self.at_most = time.monotonic() + event["seconds"], "rivals" in event
+            self.ends, self.at_most = (
+                time.monotonic() + event["seconds"],
+                bool(event.get("at_most")),
+            )
             if event.get("rivals"):
                 self.standing = f"{event['settled']} of {event['rivals']} cells settled"
         elif kind in ("trial", "work"):
@@ -109,11 +112,13 @@ class Screen:
         facts = [f"{show_time(gone)} so far", self.standing]
         if left:
             facts.insert(1, f"{'at most' if self.at_most else 'about'} {show_time(left)} left")
-        bar = ProgressBar(gone + (left or 0), gone if self.ends else 0, width=16)
+        doing = Text.assemble((f"{self.phase:<11}", "bold"), self.doing)
+        doing.no_wrap, doing.overflow = True, "ellipsis"
+        bar = ProgressBar(gone + (left or 0), gone if self.ends else 0, width=10)
         (row := Table.grid(padding=(0, 1))).add_row(
             bar, Text(", ".join(filter(None, facts)), no_wrap=True)
         )
-        return Group(Text.assemble((f"{self.phase:<16} ", "bold"), self.doing), row)
+        return Group(doing, row)
 
 
 @contextlib.contextmanager

@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import itertools
+import math
 import os
 import shlex
 import shutil
@@ -22,7 +23,7 @@ from pagesweep.progress import say
 from pagesweep.run import changes, checks, derived, looks, publish, setbacks, spending, state
 from pagesweep.run.costs import Costs
 from pagesweep.run.engine import Engine, check_version
-from pagesweep.run.forecast import forecast, missing_stamps
+from pagesweep.run.forecast import Forecast, forecast, missing_stamps
 from pagesweep.run.layout import Layout, Mode
 from pagesweep.run.shortcut import VARIABLE
 from pagesweep.run.status import complaints
@@ -167,25 +168,33 @@ def _start(engine: Engine, layout: Layout) -> None:
     loads = any(path.startswith(f"{layout.stamps}/dataset/") for path in outputs)
     if busy := bool(queue or builds or certain or loads):
         _until_exit.enter_context(locked(cache.in_use_lock(), shared=True))
-        ahead = forecast(plan, queue + certain, builds)
-        if problems := checks.problems(ahead, measuring_here=not batched):
-            raise PagesweepError("\n".join(problems))
-        say("\n".join([*ahead.lines(), *(layout.agenda.outlook() if certain else [])]))
-        began = float(os.environ.get(spending.BEGAN) or spending.process_began())
-        spending.charge(plan, began)
-        progress.tell("outlook", seconds=ahead.seconds)
-    if queue or certain:
-        looks.note_look(layout)
-        # A cluster's nodes differ from this host anyway.
-        moved = () if batched else changes.notice(layout, queue + certain)
-        for line in (*looks.looked_twice(plan), *moved):
-            say(line)
+        _announce(layout, forecast(plan, queue + certain, builds))
+        spending.charge(plan, float(os.environ.get(spending.BEGAN) or spending.process_began()))
     places = {trial.key: place for place, trial in enumerate(queue, 1)}
     costs = Costs(plan)
     left = [*itertools.accumulate(costs.trial(trial.cell) for trial in reversed(queue))][::-1]
     state.Run(
         plan, places, forced, batched, frozenset(cells), tuple(left), layout.rehearsals, busy
     ).save()
+
+
+def _announce(layout: Layout, ahead: Forecast) -> None:
+    """Test the machine, and say what is to come and what speaks against it."""
+    plan, batched = layout.plan, layout.mode.batched
+    if problems := checks.problems(ahead, measuring_here=not batched):
+        raise PagesweepError("\n".join(problems))
+    say("\n".join(ahead.lines()))
+    seconds = ahead.seconds
+    if sequential := layout.sequential and bool(ahead.trials):
+        seconds = forecast(plan, layout.agenda.possible(), ahead.builds).seconds
+        seconds = min(seconds, (plan.study.budget or math.inf) - spending.spent(plan))
+    progress.tell("outlook", seconds=seconds, at_most=sequential)
+    if ahead.trials:
+        looks.note_look(layout)
+        # A cluster's nodes differ from this host anyway.
+        moved = () if batched else changes.notice(layout, ahead.trials)
+        for line in (*looks.looked_twice(plan), *moved):
+            say(line)
 
 
 def _failed(engine: Engine, layout: Layout) -> None:

@@ -5,12 +5,13 @@ import shutil
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from pagesweep import progress
 from pagesweep.build.libraries import toolchain_for
-from pagesweep.build.source import ensure_extension, ensure_source, knows_setting, pin
+from pagesweep.build.source import Pinned, ensure_extension, ensure_source, knows_setting, pin
 from pagesweep.build.toolchain import ensure_toolchain
-from pagesweep.build.variant import ensure_build
+from pagesweep.build.variant import build_entry, ensure_build
 from pagesweep.errors import PagesweepError
 from pagesweep.files import RESULTS, write_atomically, write_json
 from pagesweep.host.account import scratch_parent
@@ -20,13 +21,16 @@ from pagesweep.progress import say
 from pagesweep.run import publish
 from pagesweep.run.derived import DERIVED, Seal
 from pagesweep.run.forecast import forecast
+from pagesweep.run.inputs import write_inputs
 from pagesweep.run.layout import Layout
 from pagesweep.run.measuring import measure_batch, measure_rounds, measure_trial
+from pagesweep.run.shortcut import note_done
 from pagesweep.run.spending import metered
 from pagesweep.run.state import Run
 from pagesweep.run.supervision import Failed, reported, supervised
+from pagesweep.study.cells import Variant
 from pagesweep.study.held import Held
-from pagesweep.trial.datasets import ensure_dataset, ensure_programs
+from pagesweep.trial.datasets import dataset_entry, ensure_dataset, ensure_programs
 from pagesweep.trial.rehearsal import rehearse
 
 
@@ -49,6 +53,19 @@ def fetch_source(run: Run, name: str, output: Path) -> None:
     for extension in pinned.extensions:
         ensure_extension(extension)
     write_json(output, {"source": pinned.describe()})
+    _note_cached(run, name, pinned)
+
+
+def _note_cached(run: Run, source: str, pinned: Pinned) -> None:
+    layout = Layout(run.plan)
+    for name, variant in run.plan.variants.items():
+        entry = build_entry(pinned, variant.data_block, variant.wal_block)
+        if variant.source.key == source and entry.facts() is not None:
+            note_done(Path(layout.stamp("build", name)), _build_facts(pinned, variant))
+    for name, cell in layout.datasets.items():
+        facts = dataset_entry(pinned, cell).facts() if cell.variant.source.key == source else None
+        if facts is not None and not facts.get("unsupported"):
+            note_done(Path(layout.stamp("dataset", name)), {})
 
 
 def install_toolchain(run: Run, name: str, output: Path) -> None:
@@ -62,9 +79,13 @@ def install_toolchain(run: Run, name: str, output: Path) -> None:
 def build_variant(run: Run, name: str, output: Path) -> None:
     variant = run.plan.variants[name]
     pinned = pin(variant.source.section, Held(run.plan.folder))
+    write_json(output, _build_facts(pinned, variant))
+
+
+def _build_facts(pinned: Pinned, variant: Variant) -> dict[str, Any]:
     facts = asdict(ensure_build(pinned, variant.data_block, variant.wal_block))
     del facts["folder"]
-    write_json(output, facts)
+    return facts
 
 
 def rehearse_workloads(run: Run, name: str, output: Path) -> None:
@@ -100,8 +121,9 @@ def generate_files(run: Run, name: str, output: Path) -> None:
     write_json(output, {})
 
 
-def lock_study(run: Run, name: str, output: Path) -> None:
+def lock_study(run: Run, name: str, output: Path) -> list[Path]:
     write_atomically(output, run.plan.lock_yaml())
+    return write_inputs(run.plan, run.plan.folder)
 
 
 def list_builds(run: Run, name: str, output: Path) -> None:
@@ -142,9 +164,7 @@ def draw_figures(run: Run, name: str, output: Path) -> list[Path]:
 def draw_figure(run: Run, name: str, output: Path) -> None:
     with machine():
         if output not in publish.figures(run.plan.folder):
-            raise PagesweepError(
-                f"There is no figure {name}. {output.parent}/index.json lists them."
-            )
+            raise PagesweepError(f"There is no figure {name}. {output.parent}/index.md lists them.")
 
 
 def write_report(run: Run, name: str, output: Path) -> None:
@@ -182,7 +202,8 @@ def main(rule: str, log: str, output: str, *rest: str) -> int:
             seal = Seal(Layout(run.plan), rule)
             basis = seal.basis() if rule in DERIVED else None
             progress.tell("job", rule=rule)
-            with metered(run.plan) if run.metered else contextlib.nullcontext():
+            meter = metered(run.plan, after_gap=not run.batched)
+            with meter if run.metered else contextlib.nullcontext():
                 more = JOBS[rule](run, name, Path(output)) or []
             if basis:
                 seal.write(basis, [*map(Path, (output, *rest[: rest.index("--")])), *more])

@@ -138,24 +138,9 @@ class Layout:
         ] + self.stamps_of("rounds", self.rounds_jobs(analytical))
 
     def rounds_jobs(self, analytical: bool | None = None) -> dict[str, list[Cell]]:
-        """The jobs that measure under `rounds: auto`, each with the cells that it may measure.
-
-        On one machine, one job does it all. On a cluster, each batch of the first rounds is a job,
-        and then each grid.
-        """
-        if not self.sequential or self.mode.remote:
-            return {}
-        agenda, jobs = self.agenda, {}
-        for batch in agenda.funded:
-            cells = agenda.grids[batch.grid]
-            if analytical in (None, cells[0].workload.analytical):
-                if batch.round <= agenda.first_rounds:
-                    jobs[batch.name] = [trial.cell for trial in batch.trials]
-                jobs[batch.grid] = cells
-        if self.mode.batched or not jobs:
-            return jobs
-        cells = [c for c in self.plan.cells if analytical in (None, c.workload.analytical)]
-        return {{None: "all", False: "oltp", True: "olap"}[analytical]: cells}
+        """Under `rounds: auto`, the jobs that measure, each with its cells."""
+        plans = self.sequential and not self.mode.remote
+        return self.agenda.jobs(analytical, batched=self.mode.batched) if plans else {}
 
     @cached_property
     def every_rounds_job(self) -> dict[str, list[Cell]]:

@@ -15,8 +15,8 @@ from pagesweep.run import setbacks, state
 from pagesweep.run.agenda import Agenda, Batch, Memory
 from pagesweep.run.checks import machine_problems
 from pagesweep.run.layout import Layout
-from pagesweep.run.shortcut import note_measured
-from pagesweep.run.spending import charge, spent
+from pagesweep.run.shortcut import note_done
+from pagesweep.run.spending import charge, report_seconds, spent
 from pagesweep.run.state import Failure, Run
 from pagesweep.run.supervision import Failed, report_failure
 from pagesweep.study.cells import Cell, Trial
@@ -60,6 +60,8 @@ def measure_rounds(run: Run, name: str, output: Path) -> None:
                     for trial in tried:
                         attempts.restore(trial.record(run.plan.folder))
     if not run.batched and not agenda.funded:
+        if not agenda.failed and not run.queue:
+            agenda.check_budget()  # if builds and loads have taken it all, there is no report
         for line in agenda.outlook():
             progress.say(line)
     # A failure in a first round must not hold up the later ones.
@@ -105,10 +107,11 @@ def _tell_standing(run: Run, name: str, agenda: Agenda, before: set[str] | None)
     for grid, cells in grouped(new, lambda cell: _conditions(run, cell)).items():
         variants = ", ".join(cell.variant.sizes for cell in cells)
         progress.say(f"Settled: {grid}: {variants} ({len(settled)} of {rivals} cells so far)")
-    left = sum(agenda.costs.trial(trial.cell) for trial in agenda.possible())
+    left = report_seconds(run.plan)
+    left += sum(agenda.costs.trial(trial.cell) for trial in agenda.possible())
     if budget := run.plan.study.budget:
         left = min(left, max(0, budget - spent(run.plan)))
-    progress.tell("outlook", settled=len(settled), rivals=rivals, seconds=left)
+    progress.tell("outlook", settled=len(settled), rivals=rivals, seconds=left, at_most=True)
     return {cell.key for cell in settled}
 
 
@@ -129,7 +132,7 @@ def _measure_queued(run: Run, trials: Sequence[Trial]) -> None:
             progress.tell("outlook", seconds=run.seconds_left[place - 1])
         for trial in _measure(run, group, place, str(len(run.queue))):
             if not _is_due(run, trial):
-                note_measured(trial.record(run.plan.folder))
+                note_done(trial.record(run.plan.folder))
 
 
 def _measure(run: Run, group: Sequence[Trial], place: int, total: str) -> list[Trial]:

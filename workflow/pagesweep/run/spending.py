@@ -23,7 +23,7 @@ from pagesweep.study.plan import Plan
 
 BEGAN = "PAGESWEEP_BEGAN"  # when `pagesweep run` began, for the Snakemake that it starts
 _BEAT_SECONDS = 2
-_GAP_SECONDS = 3  # between two jobs, at most
+_GAP_SECONDS = 60  # of Snakemake's own work and of jobs that end at once; more is not ours
 _REPORT_SECONDS = 15
 _FIGURES_SECONDS = {False: 5, True: 20}
 
@@ -92,12 +92,12 @@ def process_began() -> float:
 
 
 @contextlib.contextmanager
-def metered(plan: Plan) -> Iterator[None]:
-    """Charge the study with this process, and with Snakemake's work since the job before."""
+def metered(plan: Plan, *, after_gap: bool) -> Iterator[None]:
+    """Charge the study with this process, and perhaps with the gap since the job before."""
     ended = threading.Event()
 
     def beat() -> None:
-        since, waited, last = process_began() - _GAP_SECONDS, 0.0, False
+        since, waited, last = process_began() - _GAP_SECONDS * after_gap, 0.0, False
         while True:
             now, waited_now = time.time(), seconds_waited()
             charge(plan, since + waited_now - waited)

@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from psycopg import sql
+from psycopg import errors, sql
 
 from pagesweep.core.units import MB
 from pagesweep.host.account import server_account
@@ -21,13 +21,21 @@ _OWN = "c.oid >= 16384 AND c.relpersistence <> 't'"
 _TABLES = f"""
     SELECT c.oid::regclass::text, pg_relation_size(c.oid) / current_setting('block_size')::int
     FROM pg_class c WHERE c.relkind IN ('r', 'm', 't') AND c.relispopulated AND {_OWN} ORDER BY 2"""
-# For each B-tree that has a plain first column: its table, that column, and its pages.
+# For each B-tree in the usual order of a plain column: its table, that column, and its pages.
 _INDEXES = f"""
-    SELECT i.indrelid::regclass::text, pg_get_indexdef(c.oid, 1, true),
+    SELECT i.indrelid::regclass::text, quote_ident(a.attname), c.reltuples,
         pg_relation_size(c.oid) / current_setting('block_size')::int
-    FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid JOIN pg_am a ON a.oid = c.relam
-    WHERE a.amname = 'btree' AND c.relkind = 'i' AND i.indpred IS NULL AND i.indkey[0] > 0
-        AND {_OWN} ORDER BY 3"""
+    FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
+        JOIN pg_attribute a ON (a.attrelid, a.attnum) = (i.indrelid, i.indkey[0])
+        JOIN pg_opclass o ON o.oid = i.indclass[0] JOIN pg_am m ON m.oid = c.relam
+    WHERE m.amname = 'btree' AND c.relkind = 'i' AND i.indpred IS NULL AND o.opcdefault
+        AND i.indcollation[0] = a.attcollation AND {_OWN} ORDER BY 4"""
+# A scan reads the leaves. A look-up every few leaves reads the pages above them.
+_READ_INDEX = """
+    SELECT count((SELECT 1 FROM ONLY {table} t WHERE t.{column} >= s.k ORDER BY {column} LIMIT 1))
+    FROM (SELECT {column} AS k, row_number() OVER (ORDER BY {column}) AS n FROM ONLY {table}) s
+    WHERE s.n % {step} = 0"""
+_LEAVES_A_LOOKUP = 4
 
 
 def rows_in_service(page: int, row: int) -> int:
@@ -70,10 +78,13 @@ def fill_buffers(connection: Connection) -> None:
     with connection.transaction(force_rollback=True):
         for setting in ("enable_seqscan", "enable_bitmapscan", "jit", "statement_timeout"):
             connection.execute(f"SET LOCAL {setting} = 0".encode())
-        for table, column, pages in connection.execute(_INDEXES).fetchall():
+        for table, column, rows, pages in connection.execute(_INDEXES).fetchall():
             if 0 < pages <= room:
-                ordered = f"SELECT FROM ONLY {table} ORDER BY {column}"
-                connection.execute(f"SELECT count(*) FROM ({ordered}) t".encode())
+                step = max(1, int(_LEAVES_A_LOOKUP * rows / pages))
+                query = _READ_INDEX.format(table=table, column=column, step=step)
+                # A type's operators may lie outside the search path.
+                with contextlib.suppress(errors.UndefinedFunction), connection.transaction():
+                    connection.execute(query.encode())
                 room -= pages
         for table, pages in connection.execute(_TABLES).fetchall():
             count = int(min(pages, room))

@@ -77,6 +77,8 @@ class Warmup:
             seconds = cycles.duration
         if not seconds:
             return []
+        if not self.seconds and not cycles:
+            return [self._probe(bench)]
         if not (self.until_level and self.seconds):
             return [self._spell(bench, seconds, cycles, 1)]
         seconds = seconds if cycles else seconds / 2
@@ -91,6 +93,16 @@ class Warmup:
         )
         bench.warn({"code": "drift", "message": message})
         return spells
+
+    def _probe(self, bench: Bench) -> tuple[Phase, Counters]:
+        """So short a run may end before its first transaction begins, or its sample holds one."""
+        for seconds in (_SHORTEST, 5 * _SHORTEST):
+            try:
+                return self._spell(bench, seconds, None, 1)
+            except PagesweepError as error:
+                if "no transaction" not in str(error):
+                    raise
+        return self._spell(bench, 25 * _SHORTEST, None, 1)
 
     def _spell(
         self, bench: Bench, seconds: float, cycles: Cycles | None, number: int

@@ -71,11 +71,12 @@ function go(change, { scroll = true } = {}) {
   if (scroll) bringIntoView(change.at);
 }
 
-// On Back and on a reload, the browser puts the page where the reader had it.
+// On Back, the browser puts the page where the reader had it. On a reload, not every browser does.
 function follow() {
   const view = viewOf(location.hash);
+  const returning = drawn && history.state;
   draw(view);
-  if (!history.state) bringIntoView(byId("lost").hidden ? view.at : "lost");
+  if (!returning) bringIntoView(byId("lost").hidden ? view.at : "lost");
   history.replaceState("visited", "");
 }
 

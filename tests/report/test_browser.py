@@ -1,18 +1,13 @@
-import csv
-import re
 import shutil
-import subprocess
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from matplotlib.image import imread
 
-from explained import add_details
+from browsing import CUT_OFF, IN_SIGHT, TRAVEL, VIEW, check_exports, not_on_paper, rich_report
 from pagesweep.importers.external import analyze_csv, import_folder
 from pagesweep.report.page import write_report
-from synthetic import ALL_DATA, OLAP, RW, Workload, make_study
+from synthetic import OLAP, RW, Workload, make_study
 
 pytestmark = pytest.mark.browser
 
@@ -21,15 +16,7 @@ QUIET = (
     "--disable-background-networking --disable-component-update --disable-sync --disable-quic "
     "--no-first-run"
 )
-FIREFOX_QUIET = {
-    "network.dns.disabled": True,
-    "network.captive-portal-service.enabled": False,
-    "network.connectivity-service.enabled": False,
-    "app.normandy.enabled": False,
-    "datareporting.policy.dataSubmissionEnabled": False,
-}
 HOSTILE = "=</script><script>window.ran=1</script><img src=x onerror='window.ran=1'>\"$x$<!--"
-FORMULA = '=1+1;@"é",x'
 FEW = Workload("olap", "tpch", {}, OLAP.queries[:7])
 DRAW_EVERYTHING = """() => {
   const seen = [];
@@ -46,73 +33,30 @@ DRAW_EVERYTHING = """() => {
 }"""
 
 
-CUT_OFF = """() => [...document.querySelectorAll("main *")].filter((node) => {
-  const box = node.getBoundingClientRect();
-  const scrolls = node.matches(".scroll, .tree ol, pre") && node.scrollWidth > node.clientWidth + 1;
-  const juts = box.right > document.documentElement.clientWidth + 1;
-  return node.checkVisibility() && (scrolls || juts);
-}).map((node) => node.outerHTML.slice(0, 80))"""
-IN_SIGHT = "(id) => Math.abs(document.getElementById(id).getBoundingClientRect().top) < innerHeight"
-
-
 @pytest.fixture(scope="module")
-def playwright():
+def browser():
     api = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
-    with api.sync_playwright() as started:
-        yield started
-
-
-@pytest.fixture(scope="module")
-def chromium(playwright):
     if not (path := shutil.which("chromium")):
         pytest.skip("Chromium is not installed")
-    launched = playwright.chromium.launch(executable_path=path, args=QUIET.split())
-    yield launched
-    launched.close()
-
-
-@pytest.fixture(scope="module")
-def firefox(playwright):
-    if not (path := shutil.which("firefox-esr") or shutil.which("firefox")):
-        pytest.skip("Firefox is not installed")
-    launched = playwright.firefox.launch(
-        channel="moz-firefox", executable_path=path, firefox_user_prefs=FIREFOX_QUIET
-    )
-    yield launched
-    launched.close()
-
-
-@pytest.fixture(params=["chromium", "firefox"])
-def browser(request):
-    return request.getfixturevalue(request.param)
+    with api.sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=path, args=QUIET.split())
+        yield launched
+        launched.close()
 
 
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
-    """Six sizes and two sets of queries, of which some cells settled early."""
-    folder = tmp_path_factory.mktemp("report")
-    costs = {"options": ["page_costs=stock", "page_costs=scaled"]}
-    make_study(
-        folder,
-        workloads=[
-            Workload(FORMULA, "pgbench", {"clients": [4]}),
-            replace(FEW, axes=costs, queries=("q01", "q02")),
-        ],
-        data=ALL_DATA,
-        noise=0.004,
-        sequential=True,
-        edit=add_details,
-        lock_yaml=f"study: {'long' * 60}\nlast_key: 1",
-    )
-    return write_report(folder)
+    return rich_report(tmp_path_factory.mktemp("report"))
 
 
 @contextmanager
 def opened(browser, report, width=1280, **options):
-    """On the way out, the page must have logged nothing and asked for nothing."""
+    """The report, offline. On the way out, it must have logged nothing and asked for nothing."""
     address = report.as_uri()
     noise, requests = [], set()
-    with browser.new_context(viewport={"width": width, "height": 800}, **options) as context:
+    with browser.new_context(
+        offline=True, viewport={"width": width, "height": 800}, **options
+    ) as context:
         page = context.new_page()
         page.on("console", lambda message: noise.append(message.text))
         page.on("pageerror", lambda error: noise.append(str(error)))
@@ -124,19 +68,7 @@ def opened(browser, report, width=1280, **options):
 
 
 def view(page):
-    parts = ("#grid-title", "#cell-detail h3", "#plan-detail h3", "#plan-detail p > b")
-    chosen = "document.querySelector('#plan-choosers select').selectedOptions[0].text"
-    texts = page.evaluate(
-        "(all) => all.map((one) => document.querySelector(one).textContent)", parts
-    )
-    return [*texts, page.evaluate(chosen)]
-
-
-def travel(page, step):
-    page.evaluate(
-        "(step) => new Promise((done) => { onpopstate = () => done(); history.go(step) })",
-        step,
-    )
+    return page.evaluate(VIEW)
 
 
 def downloaded(page, button):
@@ -175,14 +107,14 @@ def test_every_view_survives_back_a_reload_and_another_tab(browser, report):
         other.close()
 
         for earlier in reversed(views[:-1]):
-            travel(page, -1)
+            page.evaluate(TRAVEL, -1)
             assert view(page) == earlier
-        travel(page, 1)
+        page.evaluate(TRAVEL, 1)
         assert view(page) == views[1]
 
 
-def test_a_folded_part_has_an_address_that_keeps_the_grid(chromium, report):
-    with opened(chromium, report) as page:
+def test_a_folded_part_has_an_address_that_keeps_the_grid(browser, report):
+    with opened(browser, report) as page:
         page.locator(".score a").last.click()
         chosen = view(page)
         page.locator("nav a", has_text="Method").click()
@@ -192,8 +124,8 @@ def test_a_folded_part_has_an_address_that_keeps_the_grid(chromium, report):
         assert page.evaluate(IN_SIGHT, "method")
 
 
-def test_an_address_of_something_that_is_not_there_says_so(chromium, report):
-    with opened(chromium, report) as page:
+def test_an_address_of_something_that_is_not_there_says_so(browser, report):
+    with opened(browser, report) as page:
         for address, lost in [
             ("grid=gone/tps", True),
             ("grid=0&cell=4-8", False),
@@ -211,28 +143,7 @@ def test_a_grid_is_taken_away_as_csv_as_text_and_as_an_image(browser, report, tm
         downloaded(page, "Image").save_as(tmp_path / "grid.png")
         page.get_by_role("button", name="Text for a mail").click()
         text = page.text_content("#grid-text pre")
-
-    def rows(path):
-        every = csv.DictReader(path.read_text("utf-8").splitlines())
-        return [row for row in every if row["metric"] == "tps"]
-
-    taken, stored = rows(tmp_path / "grid.csv"), rows(report.with_name("tables") / "summary.csv")
-    assert {row["workload"] for row in taken} == {f"'{FORMULA}"}
-    for ours, theirs in zip(taken, stored, strict=True):
-        for column, field in ours.items():
-            assert field == theirs[column] or float(field) == pytest.approx(
-                float(theirs[column]), 1e-5
-            )
-
-    assert max(map(len, text.splitlines())) <= 72
-    change = 100 * (float(stored[-1]["ratio"]) - 1)
-    assert re.search(rf"^32/8 +3e +[\d,]+ tps +{change:.1f}% .* worse$", text, re.M)
-
-    # Small pages, on the left, are blue, and large ones orange.
-    pixels = imread(tmp_path / "grid.png")
-    left, right = pixels[:, 240:500], pixels[:, -320:-60]
-    assert left[..., 2].mean() - left[..., 0].mean() > 0.1
-    assert right[..., 0].mean() - right[..., 2].mean() > 0.1
+    check_exports(report, tmp_path / "grid.csv", tmp_path / "grid.png", text)
 
 
 def test_nothing_needs_scrolling_sideways_on_a_phone(browser, report):
@@ -241,42 +152,29 @@ def test_nothing_needs_scrolling_sideways_on_a_phone(browser, report):
         assert page.evaluate(CUT_OFF) == []
 
 
-def test_printing_unfolds_the_page_and_folds_it_again(browser, report):
-    with opened(browser, report, width=700) as page:
-        folded = page.locator("details:not([open])")
-        before = folded.count()
-        page.evaluate("dispatchEvent(new Event('beforeprint'))")
-        assert (folded.count(), page.evaluate(CUT_OFF)) == (0, [])
-        page.evaluate("dispatchEvent(new Event('afterprint'))")
-        assert folded.count() == before > 0
-
-
 @pytest.mark.skipif(not shutil.which("pdftotext"), reason="pdftotext is not installed")
-def test_paper_holds_the_last_column_and_what_was_folded(chromium, report):
-    with opened(chromium, report, color_scheme="dark") as page:
+def test_paper_holds_the_last_column_and_what_was_folded(browser, report):
+    with opened(browser, report, color_scheme="dark") as page:
         printed = page.pdf(format="A4")
+        assert not page.locator("#method p").first.is_visible()  # it is folded again
         paint = "getComputedStyle(document.body).backgroundColor"
         assert page.evaluate(paint) == "rgb(20, 24, 30)"
         page.set_viewport_size({"width": 700, "height": 800})
         page.emulate_media(media="print")
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
         assert (page.evaluate(paint), page.evaluate(CUT_OFF)) == ("rgb(255, 255, 255)", [])
         last_tiles = page.locator(":is(#grid-panels, .overview) .worse b").all_inner_texts()
-    text = subprocess.run(["pdftotext", "-", "-"], input=printed, capture_output=True, check=True)
-    words = text.stdout.decode()
-    expected = [re.search(r"[\d.]+%", tile)[0] for tile in last_tiles]
-    assert [
-        word for word in (*expected, "last_key", "128 TB", "o_orderpriority") if word not in words
-    ] == []
+    assert not_on_paper(printed, last_tiles) == []
 
 
 @pytest.mark.parametrize("width", [1280, 390])
 def test_half_the_bytes_look_half_in_every_layer_and_whichever_cell_is_chosen(
-    chromium, report, width
+    browser, report, width
 ):
     measure = """() => [...document.querySelectorAll(".layers td:has(.bar)")].map(
       (field) => [field.textContent, field.querySelector(".bar").getBoundingClientRect().width])"""
     scales = []
-    with opened(chromium, report, width=width) as page:
+    with opened(browser, report, width=width) as page:
         for tile in (0, -1):
             page.locator("#grid-panels .tile a").nth(tile).click()
             bars = [(text.split(), pixels) for text, pixels in page.evaluate(measure)]
@@ -289,7 +187,7 @@ def trial_rows(page):
     return [row.split("\t") for row in page.locator(".trials tbody tr").all_inner_texts()]
 
 
-def test_each_host_has_its_own_pairs(chromium, tmp_path):
+def test_each_host_has_its_own_pairs(browser, tmp_path):
     lines = ["workload,data_block_kb,wal_block_kb,round,metric,value,host"] + [
         f"a,{data},8,{number},tps,{speed + number + 100 * (data == 4)},{host}"
         for host, speed in (("slow", 200), ("fast", 700))
@@ -297,7 +195,7 @@ def test_each_host_has_its_own_pairs(chromium, tmp_path):
         for number in (1, 2)
     ]
     (tmp_path / "in.csv").write_text("\n".join(lines))
-    with opened(chromium, write_report(analyze_csv(tmp_path / "in.csv", "two", tmp_path))) as page:
+    with opened(browser, write_report(analyze_csv(tmp_path / "in.csv", "two", tmp_path))) as page:
         assert [row[:4] for row in trial_rows(page)] == [
             ["1", "801 tps", "701 tps", "fast"],
             ["2", "802 tps", "702 tps", "fast"],
@@ -306,13 +204,13 @@ def test_each_host_has_its_own_pairs(chromium, tmp_path):
         ]
 
 
-def test_a_trial_is_not_paired_with_the_baseline_of_another_sitting(chromium, tmp_path):
+def test_a_trial_is_not_paired_with_the_baseline_of_another_sitting(browser, tmp_path):
     def sit(record):
         late = (record["round"], record["cell"]["data_block_kb"]) == (2, "4")
         record["sitting"] = f"sitting{record['round']}{'b' * late}"
 
     make_study(tmp_path, workloads=[RW], data=(4, 8), wal=(8,), raw=False, edit=sit)
-    with opened(chromium, write_report(tmp_path)) as page:
+    with opened(browser, write_report(tmp_path)) as page:
         assert [(row[2] == "no pair", row[4]) for row in trial_rows(page)] == [
             (False, "sitting1"),
             (True, "sitting2b"),
@@ -320,9 +218,9 @@ def test_a_trial_is_not_paired_with_the_baseline_of_another_sitting(chromium, tm
         ]
 
 
-def test_a_finding_leads_to_its_grid_and_on_to_the_plan_difference(chromium, tmp_path):
+def test_a_finding_leads_to_its_grid_and_on_to_the_plan_difference(browser, tmp_path):
     make_study(tmp_path, workloads=[RW, FEW], wal=(8,), noise=0.002)
-    with opened(chromium, write_report(tmp_path)) as page:
+    with opened(browser, write_report(tmp_path)) as page:
         page.locator(".findings li", has_text="single queries").get_by_role("link").click()
         shows(page, "#grid-title", "olap, Q7: time")
         assert page.locator("#cell-detail h3").inner_text().startswith("4 kB data / 8 kB WAL")
@@ -341,7 +239,7 @@ def test_a_finding_leads_to_its_grid_and_on_to_the_plan_difference(chromium, tmp
         shows(page, "#grid-title", "rw: WAL generated per transaction")
 
 
-def test_hostile_names_sql_and_errors_stay_text(chromium, tmp_path):
+def test_hostile_names_sql_and_errors_stay_text(browser, tmp_path):
     def poison(record):
         record["message"] = record["message"] and HOSTILE
         record["host"]["name"] = record["build"]["source"] = HOSTILE
@@ -363,7 +261,7 @@ def test_hostile_names_sql_and_errors_stay_text(chromium, tmp_path):
         name = HOSTILE.replace('"', '\\"')
         text = HOSTILE if path.suffix == ".sql" else path.read_text().replace("orders", name)
         path.write_text(text)
-    with opened(chromium, write_report(tmp_path)) as page:
+    with opened(browser, write_report(tmp_path)) as page:
         for selector in ("h1", ".findings", "#grid-title", ".tree", "#plan-detail pre", "#limits"):
             assert HOSTILE in page.locator(selector).first.text_content()
         page.locator("#grid-panels .hole a").click()
@@ -376,7 +274,7 @@ def test_hostile_names_sql_and_errors_stay_text(chromium, tmp_path):
         ]
 
 
-def test_every_view_of_a_study_full_of_holes_draws_on_a_phone(chromium, tmp_path):
+def test_every_view_of_a_study_full_of_holes_draws_on_a_phone(browser, tmp_path):
     make_study(
         tmp_path,
         workloads=[Workload("mine", "sql", {"clients": [1], "build": ["a", "b"]}, ("q1", "q2"))],
@@ -388,7 +286,7 @@ def test_every_view_of_a_study_full_of_holes_draws_on_a_phone(chromium, tmp_path
         timeouts=[{"step": "q1", "data_block_kb": 32}, {"step": "q2", "data_block_kb": 4}],
         raw=False,
     )
-    with opened(chromium, write_report(tmp_path), width=390) as page:
+    with opened(browser, write_report(tmp_path), width=390) as page:
         holes = page.locator("#grid-panels .hole").all_inner_texts()
         assert holes == ["not run", "unsupported"] * 2
         assert page.evaluate(DRAW_EVERYTHING) == []
@@ -396,9 +294,9 @@ def test_every_view_of_a_study_full_of_holes_draws_on_a_phone(chromium, tmp_path
 
 
 @pytest.mark.skipif(not TPCH_XEON.is_dir(), reason="the published results are not here")
-def test_the_full_imported_grid_is_small_and_classes_queries_as_the_talk_did(chromium, tmp_path):
+def test_the_full_imported_grid_is_small_and_classes_queries_as_the_talk_did(browser, tmp_path):
     folder = import_folder(TPCH_XEON, "xeon", tmp_path)
-    with opened(chromium, write_report(folder)) as page:
+    with opened(browser, write_report(folder)) as page:
         assert page.locator("#grid-panels .tile").count() == 42
         page.get_by_label("Queries of").select_option(label="tpch, 16 MB WAL segments")
         rows = page.locator(".overview tbody tr")

@@ -50,6 +50,7 @@ def test_what_could_not_be_judged_has_its_reason_and_no_dot(tmp_path):
     unrun, stopped = panels["olap, all queries: time"].scores
     assert (unrun.word, unrun.place, unrun.span) == ("not run", None, None)
     assert (stopped.word, stopped.change[:2], stopped.place) == ("worse, timeout", "≥+", None)
+    assert 0 == stopped.span[0] < stopped.span[1]
 
 
 @pytest.mark.parametrize("sequential", [True, False])

@@ -221,12 +221,12 @@ def test_a_trial_is_not_paired_with_the_baseline_of_another_sitting(browser, tmp
 def test_a_finding_leads_to_its_grid_and_on_to_the_plan_difference(browser, tmp_path):
     make_study(tmp_path, workloads=[RW, FEW], wal=(8,), noise=0.002)
     with opened(browser, write_report(tmp_path)) as page:
-        page.locator(".findings li", has_text="single queries").get_by_role("link").click()
-        shows(page, "#grid-title", "olap, Q7: time")
-        assert page.locator("#cell-detail h3").inner_text().startswith("4 kB data / 8 kB WAL")
+        page.locator(".findings li", has_text="single queries").get_by_role("link").first.click()
+        shows(page, "#grid-title", "olap, Q1: time")
+        assert page.locator("#cell-detail h3").inner_text().startswith("32 kB data / 8 kB WAL")
         assert page.locator("#cell-detail tbody tr").count() == 3
         page.click("#to-plan")
-        shows(page, "#plan-detail h3", "Q7")
+        shows(page, "#plan-detail h3", "Q1")
         assert "by Nested Loop instead of Hash Join" in page.inner_text(".changes")
         added = [text.split("\n")[0] for text in page.locator(".added .node").all_inner_texts()]
         assert added == ["Nested Loop", "Index Scan using lineitem_pkey on lineitem"]

@@ -5,10 +5,12 @@ from types import SimpleNamespace
 
 import pandas as pd
 
+from explained import add_details
 from pagesweep.core.columns import CellColumns
 from pagesweep.report import payload
 from pagesweep.report.limits import Limits, limits
 from pagesweep.report.page import write_report
+from pagesweep.report.results import Results
 from pagesweep.report.series import collect_series, thin
 from synthetic import RO, RW, Workload, make_study
 
@@ -23,6 +25,51 @@ def page_of(folder):
 def test_the_same_tables_give_the_same_page(tmp_path):
     make_study(tmp_path, workloads=[RW, ONE_QUERY])
     assert page_of(tmp_path) == page_of(tmp_path)
+
+
+def test_a_warning_marks_only_the_findings_that_it_undermines(tmp_path):
+    steal = [({"workload": "rw"}, "stolen_cpu", "Steal was 9%.")]
+    make_study(tmp_path, workloads=[RO, RW], wal=(8,), raw=False, warnings=steal)
+    findings = re.findall(r'<li class="\w+"><b>(.*?)</b>(.*?)</li>', page_of(tmp_path)[0], re.S)
+    assert len(findings) > 2
+    assert [subject for subject, text in findings if "hypervisor" in text] == ["rw, throughput"]
+
+
+def test_a_cell_says_where_the_scorecard_judges_it_otherwise(tmp_path):
+    make_study(tmp_path, workloads=[RO, RW, ONE_QUERY], raw=False)
+    results = Results(tmp_path)
+    overruled = [
+        row
+        for row in results.scorecard
+        if row.verdict != results.grid(row.cell, row.metric).outcomes[row.cell.at("")].verdict
+    ]
+    said = [text for grid in page_of(tmp_path)[1]["grids"] for text in grid["overruled"].values()]
+    assert len(said) == len(overruled) > 0
+    assert all("it is not known" in text for text in said)
+
+
+def test_a_main_result_that_differs_is_explained_and_a_size_accounted_for(tmp_path):
+    make_study(tmp_path, workloads=[RW], wal=(8,), raw=False, noise=0.002, edit=add_details)
+    html, data = page_of(tmp_path)
+    assert html.count('<p class="why">') == len(data["grids"][0]["explanations"]) == 2
+    assert ["docs moving into TOAST" in cell["size"] for cell in data["cells"]] == [
+        True,
+        False,
+        False,
+    ]
+
+
+def test_an_address_stays_when_the_study_grows(tmp_path):
+    def names(folder, **options):
+        make_study(tmp_path / folder, raw=False, **options)
+        data = page_of(tmp_path / folder)[1]
+        return {
+            (one["key"], one.get("title") or one["label"]) for one in data["grids"] + data["cells"]
+        }
+
+    before = names("before", workloads=[RW], data=(8, 32), wal=(8,))
+    assert ("rw/tps", "rw: throughput") in before
+    assert before < names("after", workloads=[RO, RW], wal=(8,), rounds=4)
 
 
 def test_buffers_are_equal_in_bytes_where_the_block_counts_differ(tmp_path):

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import jinja2
@@ -12,7 +13,7 @@ from pagesweep.files import RESOURCES, write_atomically
 from pagesweep.report import environment, gaps, limits, method, phrases
 from pagesweep.report.answer import decide
 from pagesweep.report.explanation import explain
-from pagesweep.report.findings import Findings, Statement, find
+from pagesweep.report.findings import Findings, Statement, cautioned, find
 from pagesweep.report.payload import Payload, build_payload
 from pagesweep.report.results import Grid, Reading, Results
 from pagesweep.report.score_view import ScorePanel, scoreboard
@@ -32,7 +33,8 @@ def write_report(folder: Path) -> Path:
 
 
 def render(results: Results) -> str:
-    findings = find(results)
+    # The answer spells its cautions out. A finding is marked, and the warnings stand once.
+    findings = find(results, cautious=False)
     payload = build_payload(findings)
     answer = decide(results)
     board = scoreboard(results, answer)
@@ -45,7 +47,11 @@ def render(results: Results) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"size": show_size, "link": lambda claim: _link(claim, payload)}
+    templates.filters |= {
+        "size": show_size,
+        "link": lambda claim: _link(claim, payload),
+        "caution": lambda claim: _caution(findings, claim),
+    }
     return templates.get_template("report.html.j2").render(
         context=results.context,
         version=__version__,
@@ -54,6 +60,7 @@ def render(results: Results) -> str:
         notes=method.notes(results),
         findings=findings,
         answer=answer,
+        sentence=cautioned(replace(findings.speaker, cautious=True)),
         board=board,
         whys=[_whys(results, grid, panel) for grid, panel in board.panels],
         Statement=Statement,
@@ -92,6 +99,14 @@ def _link(claim: Statement, payload: Payload) -> str:
     return f"#grid={payload.grid_ids[claim.grid]}{cell}"
 
 
+def _caution(findings: Findings, claim: Statement) -> str:
+    if not (grid := claim.query.grid if claim.query else claim.grid):
+        return ""
+    cells = [claim.cell] if claim.cell else grid.outcomes
+    codes = findings.speaker.doubts.codes((grid, cell) for cell in cells)
+    return phrases.caution(codes) if codes else ""
+
+
 def _whys(results: Results, grid: Grid | None, panel: ScorePanel) -> list[tuple[str, str]]:
     """For each variant that differs, what was measured to go with that."""
     differing = [s for s in panel.scores if s.verdict in ("better", "worse")]
@@ -101,6 +116,7 @@ def _whys(results: Results, grid: Grid | None, panel: ScorePanel) -> list[tuple[
 
 def _main_row(findings: Findings, grid: Grid) -> tuple[Statement, list[str]]:
     speaker = findings.speaker
+    scored = speaker.results.scored[grid]
 
     def largest(outcomes: list[Reading]) -> str:
         if not outcomes:
@@ -111,9 +127,9 @@ def _main_row(findings: Findings, grid: Grid) -> tuple[Statement, list[str]]:
 
     needed = grid.precision.rounds_needed
     return Statement(speaker.title(grid), grid), [
-        largest(grid.judged("better")),
-        largest(grid.judged("worse")),
-        f"{len(grid.judged('inconclusive'))} of {len(grid.rivals)}",
+        largest(scored.judged("better")),
+        largest(scored.judged("worse")),
+        f"{len(scored.judged('inconclusive'))} of {len(grid.rivals)}",
         phrases.share(grid.precision.noise),
         phrases.share(grid.precision.detectable),
         NO_VALUE if needed is None else f"{needed:,.0f}",

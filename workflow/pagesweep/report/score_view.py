@@ -21,6 +21,7 @@ EARLY = "Settled early: its ratio rests on the rounds until then, and leans away
 # The factors at which an axis may have its outer ticks. It runs on a little beyond them.
 _FACTORS = (1.05, 1.1, 1.15, 1.25, 1.5, 2.0, 4.0, 10.0)
 _OVERHANG = 1.25
+_STUB = 0.04
 _HOLES = {
     "missing": "not run",
     "no_baseline": "no baseline",
@@ -135,7 +136,9 @@ def _panel(results: Results, rows: list[ScoreRow], factor: float, named: list[bo
         return (1 + max(-1.0, min(1.0, -reach if metric.good == "lower" else reach))) / 2
 
     def between(low: float, high: float) -> tuple[float, float]:
-        return min(place(low), place(high)), max(place(low), place(high))
+        start, end = sorted((place(low), place(high)))
+        # What lies wholly beyond an end of the axis is seen to run off there.
+        return min(start, 1 - _STUB), max(end, _STUB)
 
     def score(row: ScoreRow, is_named: bool) -> Score:
         reading, low, high = results.reading(row), row.ratio_low, row.ratio_high

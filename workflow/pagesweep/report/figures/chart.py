@@ -15,7 +15,7 @@ from pagesweep.report.figures.page import Page
 from pagesweep.report.results import Measure, Results
 
 # Worth saying even where the whole study has only one value.
-_ALWAYS_NAMED = ("scale", "clients", "options", "settings")
+ALWAYS_NAMED = ("scale", "clients", "options", "settings")
 
 
 class Body(Protocol):
@@ -50,7 +50,7 @@ def chart_of(
     first, workload = cells[0], cells[0].workload
     differing = labels.differing(cells)
     shared = [c for c in facets.CONDITIONS if c not in (*differing, "workload", "step")]
-    named = [c for c in shared if c in _ALWAYS_NAMED or c in results.varying_anywhere]
+    named = [c for c in shared if c in ALWAYS_NAMED or c in results.varying_anywhere]
     blocks = [column for column in BLOCK_COLUMNS if column not in differing]
     subtitle = [
         labels.in_words(first, [*named, *blocks]),

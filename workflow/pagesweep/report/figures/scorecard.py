@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pagesweep.report import labels, phrases
 from pagesweep.report.answer import Answer
 from pagesweep.report.figures import colours
-from pagesweep.report.figures.chart import Chart, caveats
+from pagesweep.report.figures.chart import ALWAYS_NAMED, Chart, caveats
 from pagesweep.report.figures.page import INK, MUTED, Box, Page, shorten, text_width, wrap
 from pagesweep.report.results import Results
 from pagesweep.report.score_view import EARLY, Score, ScorePanel, scoreboard
@@ -14,6 +14,7 @@ from pagesweep.report.score_view import EARLY, Score, ScorePanel, scoreboard
 _PLOT, _ROW, _LONGEST_LABEL = 2.3, 0.22, 2.6
 _MOST_IN_A_COLUMN = 3
 _DOTS = {"better": "●", "worse": "●", "equivalent": "■"}
+_HOLLOW = [("●", "white"), ("○", MUTED)]
 
 
 @dataclass(frozen=True)
@@ -74,12 +75,21 @@ def _draw_panel(
         page.text(x, y, _label(score), bold=score.named)
         boxes += [(box, ink) for box in _whisker(score, left, y)]
         if score.place is not None:
-            dot = _DOTS.get(score.verdict, "○")
-            page.text(
-                left + _PLOT * score.place, y - 0.008, dot, size=8, align="center", colour=ink
-            )
+            dot = [(_DOTS[score.verdict], ink)] if score.verdict in _DOTS else _HOLLOW
+            for glyph, colour in dot:
+                at = left + _PLOT * score.place
+                page.text(at, y - 0.008, glyph, size=8, align="center", colour=colour)
         page.text(left + _PLOT + 0.12, y, _said(score), size=8.5, colour=ink)
     page.boxes(boxes)
+
+
+def _conditions(results: Results) -> str:
+    """Those that no title names, since they are the same in all of a workload's cells."""
+    said = []
+    for workload, cell in {cell.workload: cell for cell in results.cells}.items():
+        fixed = [column for column in ALWAYS_NAMED if column not in results.varying[workload]]
+        said += [f"{workload}: {words}"] if (words := labels.in_words(cell, fixed)) else []
+    return f"Conditions of {'; of '.join(said)}." if said else ""
 
 
 def scorecard_chart(results: Results, answer: Answer) -> Chart | None:
@@ -93,6 +103,7 @@ def scorecard_chart(results: Results, answer: Answer) -> Chart | None:
         f"{phrases.margin(results)}.",
         "○\N{NBSP}Not known: the data cannot tell, which is not the same as no difference.",
         f"†\N{NBSP}{EARLY}" if board.early else "",
+        _conditions(results),
         f"The queries are {labels.TPCH}." if results.tpch else "",
     )
     compared = [(row.cell, row.metric) for row in results.scorecard]

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from pagesweep.bench.cpu_time import ServerCpu, process_seconds
+from pagesweep.bench.cpu_time import ROUNDING, ServerCpu, process_seconds
 from pagesweep.bench.relations import OTHER_INDEXES, read_sizes
 from pagesweep.postgres import statistics
 from pagesweep.workloads.pgbench import Pgbench
@@ -29,7 +29,7 @@ def test_a_backend_that_has_exited_still_counts_and_the_sampler_does_not(server)
         worker.close()
         until(lambda: pid not in ServerCpu.read(server.pid).living)
         after = ServerCpu.read(server.pid, own)
-    assert after.since(before) == pytest.approx(used, abs=after.rounding_since(before) + 0.02)
+    assert after.since(before) == pytest.approx(used, abs=ROUNDING + 0.02)
 
 
 def test_partitions_and_their_indexes_count_under_their_root(server):

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 # What ended children used is given in clock ticks, as user and as system time.
-_ROUNDING = 2 / os.sysconf("SC_CLK_TCK")
+ROUNDING = 2 / os.sysconf("SC_CLK_TCK")
 _ATTEMPTS = 20
 
 
@@ -33,12 +33,12 @@ class ServerCpu:
         return None
 
     def since(self, earlier: "ServerCpu") -> float:
-        return sum(self.living.values()) + self.ended - sum(earlier.living.values()) - earlier.ended
-
-    def rounding_since(self, earlier: "ServerCpu") -> float:
-        """By how many seconds `since` may be off."""
-        exact = self.ended == earlier.ended and earlier.living.keys() <= self.living.keys()
-        return 0 if exact else _ROUNDING
+        """Exact for the living. For those that have ended meanwhile, within `ROUNDING`."""
+        living = sum(now - earlier.living.get(pid, 0) for pid, now in self.living.items())
+        gone = sum(then for pid, then in earlier.living.items() if pid not in self.living)
+        ended = round(self.ended - earlier.ended - gone, 6)
+        # Less cannot be told from rounding, and would be all the noise of a light load.
+        return living + (ended if ended > ROUNDING else 0)
 
 
 def process_seconds(pid: int) -> float:
@@ -48,7 +48,7 @@ def process_seconds(pid: int) -> float:
 
 def _of_ended_children(pid: int) -> float:
     fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-    return (int(fields[13]) + int(fields[14])) * _ROUNDING / 2
+    return (int(fields[13]) + int(fields[14])) * ROUNDING / 2
 
 
 def _children(pid: int) -> list[int]:

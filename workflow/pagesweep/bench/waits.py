@@ -15,11 +15,12 @@ _ROW_LOCKS = ("Lock:transactionid", "Lock:tuple")
 _INTERVAL = 0.05
 _SESSIONS_AN_INTERVAL = 32  # a sample of more sessions costs more, and tells more
 
-# The function behind pg_stat_activity: the view's joins would cost more than it does.
+# The function behind pg_stat_activity: the view's joins would cost more than it does. It reads
+# the states before the waits, so a short statement is often `active` and already over.
 _SAMPLE = f"""
     PREPARE waits AS SELECT CASE
         WHEN wait_event IS NULL THEN '{CPU}'
-        WHEN wait_event = 'ClientRead' AND state = 'idle' THEN '{IDLE}'
+        WHEN wait_event = 'ClientRead' AND state NOT LIKE 'idle in%' THEN '{IDLE}'
         ELSE wait_event_type || ':' || wait_event END
     FROM pg_stat_get_activity(NULL)
     WHERE datid = {{}}::oid AND backend_type IN ('client backend', 'parallel worker')"""

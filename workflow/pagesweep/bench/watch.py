@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Iterator
 
 from pagesweep.bench.bench import Bench
-from pagesweep.bench.cpu_time import ServerCpu, process_seconds
+from pagesweep.bench.cpu_time import ROUNDING, ServerCpu, process_seconds
 from pagesweep.bench.waits import WaitSampler, shares, wait_notices
 from pagesweep.host.process import core_count
 from pagesweep.postgres.pgbench import PgbenchRun
 from pagesweep.postgres.statistics import Counters, number
 
 _WORST_ERROR = 0.1  # CPU time that may be off by a larger share is unavailable
+_EXIT_SECONDS = 0.001  # about what a backend uses to exit
 _SPARE_SESSIONS = 2  # this one, and the one that asks for checkpoints
 
 
@@ -74,7 +75,7 @@ class Watch:
         if waits := shares(self._seen):
             bench.details["waits"] = waits
         cores = min(self._clients, len(bench.cpus.server) if bench.cpus else core_count())
-        busy = (self._server_seconds(run) or 0) > cores * run.summary.seconds / 2
+        busy = (self._server_seconds(run) or 0) > cores * run.summary.seconds / 4
         bench.warn(*wait_notices(self._seen, paced=paced, server_busy=busy))
 
     def _server_seconds(self, run: PgbenchRun) -> float | None:
@@ -83,14 +84,14 @@ class Watch:
         The one at the stop lacks the rest of the transactions in flight. The one at the end is
         rounded, since backends have exited, and holds what that cost them.
         """
-        in_flight = self._clients / 2 / run.summary.transactions
-        choices = [
-            (missed + reading.rounding_since(self._began) / seconds, seconds)
-            for reading, missed in ((self._stopped, in_flight), (self._ended, 0))
-            if reading and self._began and (seconds := reading.since(self._began)) > 0
-        ]
-        error, least = min(choices, default=(1, 0))
-        return least if error <= _WORST_ERROR else None
+        began, choices = self._began, []
+        if began and self._stopped:
+            in_flight = self._clients / 2 / run.summary.transactions
+            choices.append((in_flight, self._stopped.since(began)))
+        if began and self._ended and (seconds := self._ended.since(began)) > 0:
+            choices.append(((ROUNDING + self._clients * _EXIT_SECONDS) / seconds, seconds))
+        error, best = min(choices, default=(1, 0))
+        return best if error <= _WORST_ERROR else None
 
     def _read(self) -> ServerCpu | None:
         return ServerCpu.read(self._bench.cluster.pid, self._own_backend)

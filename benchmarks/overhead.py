@@ -1,6 +1,6 @@
 """What a pgbench trial costs beside its runs: time, throughput and memory.
 
-.venv/bin/python benchmarks/overhead.py
+.venv/bin/python benchmarks/overhead.py [sampling]
 """
 
 import contextlib
@@ -12,13 +12,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import psutil
 from scipy import stats
 
+from pagesweep.bench.cpu_time import ServerCpu, process_seconds
 from pagesweep.bench.series import Sampler
+from pagesweep.bench.waits import WaitSampler
 from pagesweep.host.account import home_parent
 from pagesweep.host.scratch import scratch_folder
 from pagesweep.postgres.cluster import Cluster, cluster_of
@@ -27,6 +29,7 @@ from pagesweep.study.load import load_plan
 from pagesweep.trial.datasets import ensure_dataset, ensure_programs
 
 ROUNDS, PAIRS = 10, 30
+SAMPLED = (("select-only", 4), ("select-only", 64), ("simple-update", 4), ("simple-update", 1))
 RUN = [sys.executable, "-m", "pagesweep", "run", "oltp", "--quiet", "all"]
 
 
@@ -78,37 +81,80 @@ def throughputs(run: Callable[[], float], cluster: Cluster) -> tuple[float, floa
     return tps, backends / (backends + ours)
 
 
-def recording_costs(script: str, one_in: int) -> list[list[float]]:
-    """For each of `throughputs`, the share that each pair of runs lost to recording."""
+@contextlib.contextmanager
+def server() -> Iterator[Cluster]:
+    """With pgbench's tables, which fit in its shared buffers."""
     write_study(1, 1, scale=5)
     plan = load_plan(Path("study.yaml"))
     programs = ensure_programs(plan, plan.cells[0])
-    load = [f"--builtin={script}", "--protocol=prepared", "--client=4", "--jobs=2", "--time=3"]
     with scratch_folder(home_parent()) as folder:
         (folder / "data").mkdir()
         where = programs.build.folder, programs.clients, folder / "data", None, folder / "log"
         with cluster_of(*where) as cluster:
             cluster.copy_from(ensure_dataset(programs, plan.cells[0], folder).data)
             cluster.start({})
+            yield cluster
 
-            def plain() -> float:
-                return parse_summary(cluster.client("pgbench", "--no-vacuum", *load), 0).tps
 
-            def recorded() -> float:
-                sampler = Sampler(())
+def options(script: str, clients: int) -> list[str]:
+    size = [f"--client={clients}", f"--jobs={min(clients, 2)}"]
+    return [f"--builtin={script}", "--protocol=prepared", *size, "--time=3"]
 
-                def tick(elapsed: float) -> bool:
-                    sampler.tick(elapsed)
-                    return False
 
-                return run_pgbench(cluster, load, folder / "transcript", tick, one_in).summary.tps
+def recording_costs(script: str, one_in: int) -> list[list[float]]:
+    """For each of `throughputs`, the share that each pair of runs lost to recording."""
+    load = options(script, 4)
+    with server() as cluster:
 
-            losses = []
-            for pair in range(PAIRS):
-                order = (plain, recorded)[:: 1 if pair % 2 else -1]
-                seen = {run: throughputs(run, cluster) for run in order}
-                losses.append([1 - a / b for a, b in zip(seen[recorded], seen[plain], strict=True)])
+        def plain() -> float:
+            return parse_summary(cluster.client("pgbench", "--no-vacuum", *load), 0).tps
+
+        def recorded() -> float:
+            sampler = Sampler(())
+
+            def tick(elapsed: float) -> bool:
+                sampler.tick(elapsed)
+                return False
+
+            return run_pgbench(cluster, load, Path("transcript"), tick, one_in).summary.tps
+
+        losses = []
+        for pair in range(PAIRS):
+            order = (plain, recorded)[:: 1 if pair % 2 else -1]
+            seen = {run: throughputs(run, cluster) for run in order}
+            losses.append([1 - a / b for a, b in zip(seen[recorded], seen[plain], strict=True)])
     return [list(column) for column in zip(*losses, strict=True)]
+
+
+def sampling_costs(cluster: Cluster, script: str, clients: int) -> tuple[float, float]:
+    """The CPU time of sampling waits over the server's: in its backend, and in this process."""
+    with cluster.connect("template1") as monitor:
+        sampler, pid = WaitSampler(monitor, cluster.database, clients), monitor.info.backend_pid
+        ours = 0.0
+
+        def tick(elapsed: float) -> bool:
+            nonlocal ours
+            began = time.thread_time()
+            sampler.tick(elapsed)
+            ours += time.thread_time() - began
+            return False
+
+        before, backend = ServerCpu.read(cluster.pid, pid), process_seconds(pid)
+        run_pgbench(cluster, options(script, clients), Path("transcript"), tick)
+        after, backend = ServerCpu.read(cluster.pid, pid), process_seconds(pid) - backend
+        assert before and after and sampler.seen()
+        monitor.close()
+    return backend / after.since(before), ours / after.since(before)
+
+
+def print_sampling_costs() -> None:
+    with server() as cluster:
+        for script, clients in SAMPLED:
+            backend, ours = sampling_costs(cluster, script, clients)
+            print(
+                f"sampling the waits of {script}, clients: {clients}, costs {backend:.2%} of the "
+                f"server's CPU time in its backend, and {ours:.2%} in pagesweep"
+            )
 
 
 def with_interval(losses: list[float]) -> str:
@@ -118,6 +164,9 @@ def with_interval(losses: list[float]) -> str:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        print_sampling_costs()
+        if sys.argv[1:] == ["sampling"]:
+            return
         print(f"a trial, outside its runs: {seconds_a_trial():.2f} s")
         for duration, scale in ((3, 1), (30, 50)):
             peak = peak_megabytes(duration, scale)

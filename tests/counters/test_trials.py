@@ -150,12 +150,12 @@ def test_what_the_server_does_not_count_is_unavailable(thinking):
 
 def test_each_member_of_a_sitting_has_its_own_cpu_and_waits(open_folder):
     reads = {"name": "r", "kind": "pgbench", "script": "select-only", "scale": 1}
-    reads |= {"warmup": 0, "duration": 1, "alternate": True}
+    reads |= {"warmup": 0, "duration": 1, "clients": 16, "alternate": True}
     grid = {"data_block": ["4kB", "8kB"], "wal_block": "8kB"}
     for member in run(open_folder(), reads, grid=grid, cpus="auto"):
         # With the other's time or its pauses, it would not fit the server's CPUs.
         cores = member["server_cpu_us_per_tx"] * member["tps"] / 1e6
-        assert 0.05 < cores < 1.2 * min(4, max(1, core_count() - 1))
+        assert 0.05 < cores < 1.2 * min(16, max(1, core_count() - 1))
         assert max(member.waits, key=member.waits.get) == "CPU"
         assert member["growth_bytes_per_tx"] == 0
         assert member["wal_syncs_per_tx"] < 0.01

@@ -32,7 +32,8 @@ class Watch:
     def sampling(self) -> Iterator[None]:
         """Around pgbench's whole life, so that this session comes and goes outside the window."""
         bench = self._bench
-        with bench.monitor() as monitor:
+        # Only closed: to end its transaction would fail while an answer is on its way.
+        with contextlib.closing(bench.monitor()) as monitor:
             if number(monitor, "SHOW max_connections") < self._clients + _SPARE_SESSIONS:
                 monitor.close()  # it would take a client's place
             else:
@@ -43,7 +44,6 @@ class Watch:
                 self._sampler = WaitSampler(monitor, bench.cluster.database, self._clients)
             yield
             self._seen = self._sampler.seen() if self._sampler else Counter()
-            monitor.close()  # an answer may still be on its way
 
     def begin(self, pgbench: int) -> None:
         """All clients have connected."""

@@ -147,7 +147,7 @@ class Adapter:
     def _database(self, found: re.Match[str]) -> str:
         """Every database has the cluster's locale, and the workload's is there from the start."""
         verb, _, word, options = found.groups()
-        copied = pattern(r"""\btemplate(\s*=)?\s*+['"]?+(?!template[01]\b)\w""").search(options)
+        copied = pattern(r"""\btemplate\b(\s*=)?\s*+['"]?+(?!template[01]\b)\w""").search(options)
         if name_of(word) in self._ours:
             return f"\\connect {DATABASE}\nDROP DATABASE {word}; {found[0]}" if copied else ""
         if verb.lower() == "drop":

@@ -191,13 +191,13 @@ class Rows:
         return self._member(file, item.file)
 
     def _member(self, file: BinaryIO, name: str) -> Iterator[bytes]:
-        found = sorted(self._archive.path.glob(f"{name}*")) if not self._members else []
+        paths = (self._archive.path / f"{name}{suffix}" for suffix in ("", ".gz", ".lz4", ".zst"))
         if name in self._members:
             place, size = self._members[name]
             file.seek(place)
             yield from chunks(file, size)
-        elif found:  # with the suffix of its compression
-            with opened(found[0]) as own:
+        elif found := next(filter(Path.is_file, paths), None):
+            with opened(found) as own:
                 yield from chunks(own)
         else:
             raise EOFError(f"{name} is missing")
@@ -208,11 +208,11 @@ class Rows:
             fields, method = self._at(file, item), self._archive.compression
             objects = ((oid, inflated(fields.blocks(), method)) for oid in iter(fields.number, 0))
         else:
-            listing = b"".join(
-                self._member(file, item.file if ".toc" in item.file else "blobs.toc")
-            )
+            own = f"blobs_{item.id}.toc"  # since 17
+            name = own if own == item.file or own in self._members else "blobs.toc"
+            listing = b"".join(self._member(file, name))
             lines = map(str.split, listing.decode().splitlines())
-            objects = ((int(oid), self._member(file, Path(name).name)) for oid, name in lines)
+            objects = ((int(oid), self._member(file, Path(one).name)) for oid, one in lines)
         for oid, parts in objects:
             offset = 0
             for part in parts:

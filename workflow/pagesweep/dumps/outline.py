@@ -11,7 +11,7 @@ from pagesweep import cache
 from pagesweep.core.units import MB
 from pagesweep.dumps.files import opened
 from pagesweep.files import short_hash
-from pagesweep.postgres.sqltext import Statement, split_script
+from pagesweep.postgres.sqltext import SqlStatement, split_script
 
 _REMEMBER_ABOVE = 4 * MB
 _REVISION = 1  # of what is remembered
@@ -21,11 +21,11 @@ _VERSION = re.compile(rb"^-- Dumped (?:from database|by pg_dump) version (\d+)",
 _KEPT = 4096
 
 
-def loads_rows(statement: Statement) -> bool:
+def loads_rows(statement: SqlStatement) -> bool:
     return bool(_ADDS_ROWS.match(statement.text) or _COPIES_ROWS.match(statement.text))
 
 
-def outline(path: Path) -> list[Statement]:
+def outline(path: Path) -> list[SqlStatement]:
     """Texts are bytes, read as Latin-1. Statements that only add rows are joined and cut short."""
     if path.stat().st_size > _REMEMBER_ABOVE:
 
@@ -35,12 +35,12 @@ def outline(path: Path) -> list[Statement]:
         name = short_hash(["outline", _REVISION, cache.content_sha256(path)], 32)
         with contextlib.suppress(OSError):  # a cache that cannot be written has its own message
             facts = cache.entry("digests", name).ensure(remember)
-            return [Statement(*fields) for fields in facts["statements"]]
+            return [SqlStatement(*fields) for fields in facts["statements"]]
     return _read(path)
 
 
-def _read(path: Path) -> list[Statement]:
-    found: list[Statement] = []
+def _read(path: Path) -> list[SqlStatement]:
+    found: list[SqlStatement] = []
     adding = False
     for statement in split_script(_lines(path)):
         joins, adding = adding, bool(_ADDS_ROWS.match(statement.text))

@@ -14,7 +14,7 @@ from pagesweep.errors import PagesweepError
 from pagesweep.keys.fields import Input
 from pagesweep.postgres.cluster import DATABASE
 from pagesweep.postgres.locales import Locale
-from pagesweep.postgres.sqltext import Statement, quoted, split_text, unquoted
+from pagesweep.postgres.sqltext import SqlStatement, quoted, split_text, unquoted
 
 _CONNECT = pattern(
     r"""\\c(?:onnect)? (?:-reuse-previous=\w+ )?"""
@@ -36,8 +36,8 @@ _MOST_NAMES = 8
 @dataclass(frozen=True)
 class Script:
     path: Path
-    edits: tuple[Statement, ...]  # each with the text that takes its place
-    rows: tuple[Statement, ...]  # the statements that load rows
+    edits: tuple[SqlStatement, ...]  # each with the text that takes its place
+    rows: tuple[SqlStatement, ...]  # the statements that load rows
 
 
 @dataclass(frozen=True)
@@ -147,10 +147,11 @@ class _Reader:
         return text
 
     def _learn(
-        self, path: Path, statement: Statement, new: str, dump: bool, depth: int = 0
+        self, path: Path, statement: SqlStatement, new: str, dump: bool, depth: int = 0
     ) -> None:
         recipe, text = self.recipe, statement.text
-        self._conditions += text.startswith("\\if") - text.startswith("\\endif")
+        if statement.is_command:
+            self._conditions += text.count("\\if") - text.count("\\endif")
         if found := _CONNECT.match(text):
             word = re.sub(r"\\(.)", r"\1", found[1].replace('""', '"')) if found[1] else found[2]
             recipe.last = name_of(word if found[2] and word[0] in "'\"" else quoted(word))
@@ -216,7 +217,7 @@ class _Reader:
                 for text, new in zip(texts, adapted, strict=True):
                     before += new.removesuffix(text) if new.endswith(text) else ""
                     before += _grantor(adapter, text)
-                    self._learn(path, Statement(text, 0, 0, 0, 0), new, True)
+                    self._learn(path, SqlStatement(text, 0, 0, 0, 0), new, True)
         absent = {
             word for item in wanted if item.owner and adapter.lacks(word := quoted(item.owner))
         }

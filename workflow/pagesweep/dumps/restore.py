@@ -20,7 +20,7 @@ from pagesweep.errors import PagesweepError
 from pagesweep.host import process
 from pagesweep.host.scratch import scratch_folder
 from pagesweep.postgres.cluster import Cluster
-from pagesweep.postgres.sqltext import Statement, quoted
+from pagesweep.postgres.sqltext import SqlStatement, quoted
 
 _MOST_JOBS = 16  # each may take maintenance_work_mem
 _FLAGS = ("--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", "--output=/dev/null")
@@ -137,7 +137,7 @@ def _edited(script: Script) -> Iterator[bytes]:
         yield from chunks(file)
 
 
-def _users_line(edits: Iterable[Statement], line: int) -> int:
+def _users_line(edits: Iterable[SqlStatement], line: int) -> int:
     for edit in edits:
         if line < edit.line + (kept := edit.text.count("\n")):
             break

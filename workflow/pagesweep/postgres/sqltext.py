@@ -25,7 +25,7 @@ _BARE_VARIABLE = re.compile(r"(?<!:):([^\W\d]\w*)")
 
 
 @dataclass(frozen=True)
-class Statement:
+class SqlStatement:
     """SQL without its semicolon and the comments around it, or a backslash command."""
 
     text: str
@@ -45,11 +45,11 @@ def statements(text: str) -> list[str]:
     return [statement.text for statement in split_text(text)]
 
 
-def split_text(text: str) -> list[Statement]:
+def split_text(text: str) -> list[SqlStatement]:
     return list(split_script(re.findall(r"[^\n]*\n|[^\n]+", text)))
 
 
-def split_script(lines: Iterable[str]) -> Iterator[Statement]:
+def split_script(lines: Iterable[str]) -> Iterator[SqlStatement]:
     """Holds one statement in memory at a time, and none of the rows of a COPY."""
     return _Splitter(iter(lines)).run()
 
@@ -63,7 +63,7 @@ class _Splitter:
         self._end = self._depth = 0
         self._routine = False
 
-    def run(self) -> Iterator[Statement]:
+    def run(self) -> Iterator[SqlStatement]:
         while self._at < len(self._line) or self._next_line():
             if not self._at and not self._start and _ONE_LINE_INSERT.fullmatch(self._line):
                 self._begin(0)  # a dump may hold millions of these
@@ -77,7 +77,7 @@ class _Splitter:
         if self._start:
             yield self._finish()
 
-    def _take(self, token: re.Match[str]) -> Iterator[Statement]:
+    def _take(self, token: re.Match[str]) -> Iterator[SqlStatement]:
         word = token[0]
         if word == "\\" and self._start:
             self._at = token.start()
@@ -135,7 +135,7 @@ class _Splitter:
         self._start, self._held = (self._number, self._offset + column), [self._line[column:]]
         self._depth, self._routine = 0, bool(_ROUTINE.match(self._line, column))
 
-    def _finish(self) -> Statement:
+    def _finish(self) -> SqlStatement:
         assert self._start
         (line, start), self._start = self._start, None
         text, cut_off = "".join(self._held)[: self._end - start], False
@@ -143,7 +143,7 @@ class _Splitter:
             while self._next_line() and not (self._line[:2] == "\\." == self._line.rstrip()):
                 pass
             self._at, cut_off = len(self._line.rstrip()), not self._line
-        return Statement(text, line, self._number, start, self._offset + self._at, cut_off)
+        return SqlStatement(text, line, self._number, start, self._offset + self._at, cut_off)
 
 
 @dataclass(frozen=True)

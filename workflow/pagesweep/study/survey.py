@@ -160,8 +160,8 @@ class Survey:
             sql = self._unless_measured(sql, "locale", str(origin.locale), "C")
         elif not sql.locale and origin.dumped and not origin.locale:
             self.set_aside.append(
-                f"{origin.file} does not tell its locale, so text is sorted and indexed under C. "
-                "Set `locale`, or dump with --create."
+                f"{origin.file} tells neither its locale nor its settings, so text is sorted and "
+                "indexed under C. Set `locale`, or dump with --create."
             )
         if not sql.encoding and origin.encoding != "UTF8" and "UTF-8" not in (sql.locale or ""):
             sql = self._unless_measured(sql, "encoding", origin.encoding, "UTF8")

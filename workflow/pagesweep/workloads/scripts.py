@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from pagesweep.postgres.cluster import Connection
-from pagesweep.postgres.sqltext import Statement, mentions, split_text, unquoted
+from pagesweep.postgres.sqltext import SqlStatement, mentions, split_text, unquoted
 
 _WIDEST, _MOST_LINES = 200, 10
 _AUTOMATIC = {"client_id", "default_seed", "random_seed"}
@@ -28,11 +28,11 @@ def shortened(scripts: Mapping[str, str]) -> str:
     return "\n".join([*lines[:_MOST_LINES], *more])
 
 
-def _line(statement: Statement, offset: int) -> int:
+def _line(statement: SqlStatement, offset: int) -> int:
     return statement.line + statement.text.count("\n", 0, offset)
 
 
-def _may_set(script: Sequence[Statement], name: str) -> bool:
+def _may_set(script: Sequence[SqlStatement], name: str) -> bool:
     """\\gset stores a query's columns, whose names only the server knows for sure."""
     for index, statement in enumerate(script):
         if (found := _SETS.match(statement.text)) and found[1] == name:
@@ -73,7 +73,7 @@ def script_mistakes(
                 yield f"{where}: :{name} has no value. Give it, like `variables: {{{name}: 10}}`."
 
 
-def query_mistakes(statement: Statement, variables: Mapping[str, str]) -> Iterator[str]:
+def query_mistakes(statement: SqlStatement, variables: Mapping[str, str]) -> Iterator[str]:
     for one in mentions(statement.text):
         if not (one.quoted or one.in_subscript or one.name in variables):
             cure = f"Give it, like `variables: {{{one.name}: 10}}`."

@@ -23,7 +23,7 @@ from pagesweep.keys.settings import Value
 from pagesweep.postgres.briefly import BRIEF_MS, briefly
 from pagesweep.postgres.cluster import DATABASE, SUPERUSER, Cluster
 from pagesweep.postgres.fetch import fetch
-from pagesweep.postgres.sqltext import Statement, quoted, split_text, statements, with_values
+from pagesweep.postgres.sqltext import SqlStatement, quoted, split_text, statements, with_values
 from pagesweep.workloads import scripts
 from pagesweep.workloads.base import Needs, server_file
 from pagesweep.workloads.queried import Queried
@@ -298,5 +298,5 @@ def _read(given: Input) -> str:
     return given.unchanged().read_text(encoding="utf-8-sig")
 
 
-def _statement(query: Input) -> Statement:
+def _statement(query: Input) -> SqlStatement:
     return split_text(_read(query))[0]

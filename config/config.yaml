@@ -1,20 +1,27 @@
-# A first try that ends in minutes. Runs this short only demonstrate the method; for an answer,
-# use your real database size, runs of several minutes and five rounds or more.
+# A first try that ends within a quarter of an hour. Runs this short only demonstrate the method;
+# `pagesweep init --budget 8h` writes a study that is sized for your machine and your night.
 # config/README.md describes every key.
 study: default
 
 postgres:
   version: 18 # the newest 18.x to be had, then held; or "18.6", `path:` or `git:`
+  # layouts: shuffled # for differences of 1 or 2%, which may else be the binary's
 
 grid:
   data_block: [4kB, 8kB, 32kB] # 1kB to 32kB
   wal_block: [4kB, 8kB] # 1kB to 64kB
 
 baseline: {data_block: 8kB, wal_block: 8kB}
-rounds: 3
 margin: 2% # a difference inside this counts as equivalent
 
-settings: {shared_buffers: 256MB}
+method: 2 # start as a cluster in service
+cpus: auto # the server and pgbench each get CPUs of their own
+rounds: auto # a cell is measured until it is decided,
+max_rounds: 6 # or has had so many rounds,
+budget: 870s # or this time is spent, builds included
+
+# As small as the data, so that it does not fit in shared buffers, as most real data does not.
+settings: {shared_buffers: 4MB, work_mem: 1MB}
 
 # Clusters lie on the results' file system. To measure another disk:
 # storage: {name: nvme, path: /mnt/nvme}
@@ -23,19 +30,25 @@ workloads:
   - name: reads
     kind: pgbench
     script: select-only
-    scale: 5 # about 15 MB each
+    scale: 3 # about 15 MB each
     clients: 4
-    warmup: 1s
-    duration: 2s
+    warmup: 0s
+    duration: 1s
+    alternate: true # the variants are up together, and take turns
   - name: writes
     kind: pgbench
     script: simple-update
-    scale: 5
+    scale: 3
     clients: 4
     warmup: 1s
-    duration: 4s
-    checkpoints: 2 # the timed window is two whole checkpoint cycles
+    duration: 1s
+    checkpoints: 1 # the timed window is a whole checkpoint cycle
   - name: olap # derived from TPC-H: five load steps and 22 queries
     kind: tpch
-    scale: 0.03 # about 1 GB each
-    runs: 1
+    scale: 0.01 # about 1 GB each
+    runs: 2
+    explain_analyze: false
+    alternate: true
+    settings:
+      default_statistics_target: 210 # ANALYZE reads every row, so no plan changes by its luck
+      max_parallel_workers_per_gather: 0

@@ -1,4 +1,5 @@
 left_out: the real device (loop images stand in), 2 kB blocks, and a database larger than memory.
+cpus: auto
 rounds: 2
 grid: {data_block: [4kB, 8kB]}
 storage:

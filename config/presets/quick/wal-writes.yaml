@@ -1,4 +1,5 @@
 left_out: most client counts, and three quarters of the files.
+cpus: auto
 rounds: 3
 settings: {shared_buffers: 128MB}
 workloads:

@@ -1,4 +1,5 @@
 left_out: real devices (loop images stand in), and zstd, which not every ZFS has.
+cpus: auto
 rounds: 2
 storage:
   - name: zfs

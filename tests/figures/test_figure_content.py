@@ -281,6 +281,14 @@ def test_a_foreign_metric_is_drawn_without_a_direction(tmp_path):
     assert tile(ratios, 4, 4).text == "25.0%"
 
 
+def test_a_table_without_a_usual_metric_has_all_of_its_own_drawn(tmp_path):
+    metrics = ("latency_mean_ms", "table_bytes")
+    rows = [f"w,{data},8,1,{metric},{100 * data}" for metric in metrics for data in (4, 8)]
+    path = tmp_path / "in.csv"
+    path.write_text("\n".join(["workload,data_block_kb,wal_block_kb,round,metric,value", *rows]))
+    assert set(plan_figures(analyze_csv(path, "theirs", tmp_path))) == {f"w-{m}" for m in metrics}
+
+
 @pytest.mark.skipif(not REFERENCE.is_dir(), reason="the published results are not beside us")
 def test_the_published_load_grid_and_q7_plans_are_reproduced(tmp_path):
     charts = plan_figures(import_folder(REFERENCE / "tpch-xeon", "xeon", tmp_path))

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from pagesweep.core import metrics
 from pagesweep.core.columns import CELL_COLUMNS, CellColumns
 from pagesweep.core.grids import grouped, step_key
 from pagesweep.core.main_results import LOAD
@@ -15,28 +14,23 @@ from pagesweep.core.steps import step_label
 from pagesweep.core.warnings import clause
 from pagesweep.report import (
     addresses,
-    environment,
-    gaps,
+    cell_view,
     labels,
     method,
     page_costs,
     phrases,
     plan_view,
-    relations,
     score_view,
-    wait_view,
 )
-from pagesweep.report.explanation import explain
 from pagesweep.report.findings import Findings
 from pagesweep.report.queries import Query, rank
-from pagesweep.report.results import FAILED, LEFT_OUT, Grid, Results
-from pagesweep.report.series import TRACKS, collect_series
+from pagesweep.report.results import Grid, Results
+from pagesweep.report.series import TRACKS
 from pagesweep.tables.rows import Block, Value
 
 # In bytes of JSON. With the series, the page stays under 15 MB.
 GRID_BUDGET = 7_000_000
 TREE_BUDGET = 2_500_000
-MOST_EXPLAINED = 2_000  # cells
 
 Item = TypeVar("Item")
 _Values = dict[tuple[CellColumns, str], list[list[Any]]]
@@ -60,7 +54,7 @@ def build_payload(findings: Findings) -> Payload:
     messages: dict[tuple[str, str], int] = {}
     blocks: dict[Block, int] = {}
     values = _values(results, blocks)
-    explanations = _explanations(results, grids, cell_ids)
+    explanations = cell_view.explanations(results, grids, cell_ids)
     by_baseline = grouped(grids, lambda grid: grid.baseline)
     overviews, queries = _queries(findings, list(query_ids), grid_ids, cell_ids)
     data = {
@@ -71,15 +65,15 @@ def build_payload(findings: Findings) -> Payload:
         "tracks": [[column, *track[:2]] for column, track in TRACKS.items()],
         "margin": results.context.margin,
         "marginText": phrases.margin(results),
-        "cells": _cells(results, list(cell_ids), blocks),
+        "cells": cell_view.cell_data(results, list(cell_ids), blocks),
         "blocks": [(*block, "")[:3] for block in blocks],
         "situations": [
             {
                 "workload": baseline.workload,
                 "label": results.condition_words(baseline),
                 "cells": [cell_ids[cell] for cell in results.members[baseline]],
-                "layers": _layers(by_baseline[baseline], grid_ids),
-                "waits": _waits(results, baseline, cell_ids),
+                "layers": cell_view.layer_grids(by_baseline[baseline], grid_ids),
+                "waits": cell_view.wait_data(results, baseline, cell_ids),
             }
             for baseline in baselines
         ],
@@ -88,7 +82,7 @@ def build_payload(findings: Findings) -> Payload:
             | {
                 "situation": baselines[grid.baseline],
                 "explanations": explanations.get(grid, {}),
-                "overruled": _overruled(results, grid, cell_ids),
+                "overruled": cell_view.overruled(results, grid, cell_ids),
                 "outcomes": _outcomes(findings, grid, cell_ids, values, messages),
             }
             for grid in grids
@@ -154,108 +148,6 @@ def _values(results: Results, blocks: dict[Block, int]) -> _Values:
         entry = _short(row.value) if row.status == "ok" else row.status
         values[row.cell, row.metric].append([blocks.setdefault(row.block, len(blocks)), entry])
     return values
-
-
-def _layers(grids: list[Grid], grid_ids: Mapping[Grid, int]) -> list[tuple[str, list[int]]]:
-    """For each step with several layers of bytes, their grids: per transaction, if they can be."""
-    names = [name for name in metrics.LAYERS if describe(name).unit == "bytes"]
-    found = []
-    for step, own in grouped(grids, lambda grid: grid.step).items():
-        ids = {grid.metric: grid_ids[grid] for grid in own}
-        per_transaction = [ids[f"{name}_per_tx"] for name in names if f"{name}_per_tx" in ids]
-        found.append((step, per_transaction or [ids[name] for name in names if name in ids]))
-    return [(step, layers) for step, layers in found if len(layers) > 1]
-
-
-def _waits(
-    results: Results, baseline: CellColumns, cell_ids: Mapping[CellColumns, int]
-) -> dict[str, Any] | None:
-    if not (waits := wait_view.wait_shares(results, results.members[baseline])):
-        return None
-    return {
-        "names": waits.names,
-        "kinds": [f"wait-{place}" for place in waits.colours],
-        "shares": {cell_ids[c]: [round(s, 4) for s in own] for c, own in waits.shares.items()},
-        "note": wait_view.NOTE,
-    }
-
-
-def _explanations(
-    results: Results, grids: list[Grid], cell_ids: Mapping[CellColumns, int]
-) -> dict[Grid, dict[int, str]]:
-    """Of the cells that differ in a main result, the largest effects first."""
-    differing = [
-        (grid, outcome)
-        for grid in grids
-        if grid in results.scored
-        for outcome in (*grid.judged("better"), *grid.judged("worse"))
-        if outcome.ratio is not None
-    ]
-    found: dict[Grid, dict[int, str]] = defaultdict(dict)
-    for grid, outcome in sorted(differing, key=lambda pair: -pair[1].effect)[:MOST_EXPLAINED]:
-        found[grid][cell_ids[outcome.cell]] = explain(results, grid, outcome.cell).text
-    return found
-
-
-def _overruled(results: Results, grid: Grid, cell_ids: Mapping[CellColumns, int]) -> dict[int, str]:
-    """The cells to which the scorecard, with its wider intervals, gives another verdict."""
-    words = score_view.verdict_words(results)
-    return {
-        cell_ids[scored.cell]: f"Judged with all main results at once, as the answer is, it is "
-        f"{words[scored.verdict]}: {phrases.effect(grid, scored)}."
-        for scored in results.scored.get(grid, grid).rivals
-        if scored.verdict in words and scored.verdict != grid.outcomes[scored.cell].verdict
-    }
-
-
-def _size(results: Results, cell: CellColumns) -> str:
-    """The relations that account for a difference in size beyond the margin."""
-    own, base = (
-        sum(relations.sizes(results, c).values()) for c in (cell, results.baseline_of(cell))
-    )
-    if not own or not base or abs(own / base - 1) <= results.context.margin:
-        return ""
-    parts = "; ".join(relations.account(results, cell, smaller=own < base))
-    whole = f"Tables and indexes go from {labels.from_to(base, own, 'table_bytes')}"
-    return f"{whole} ({labels.change(own / base)}){f': {parts}' if parts else ''}."
-
-
-def _cells(
-    results: Results, cells: list[CellColumns], blocks: Mapping[Block, int]
-) -> list[dict[str, Any]]:
-    series = collect_series({cell: results.trials.get(cell, []) for cell in cells})
-    missing, refused = gaps.missing_rounds(results), results.unsupported
-
-    def absence(cell: CellColumns) -> tuple[str, str]:
-        if cell in results.left_out:
-            return LEFT_OUT, results.left_out[cell]
-        if cell in refused:
-            return "unsupported", refused[cell]
-        if cell in results.failed:
-            return "" if cell in results.trials else FAILED, results.failed[cell]
-        if cell in missing:
-            hole = "" if cell in results.trials else "not run"
-            return hole, f"No trial yet for round {', '.join(map(str, missing[cell]))}."
-        return "", ""
-
-    return [
-        {
-            "key": addresses.of_cell(results, cell),
-            "columns": cell,
-            "data": cell.data_block_kb,
-            "wal": cell.wal_block_kb,
-            "panel": results.panel_words(cell),
-            "label": results.variant_words(cell),
-            "regime": environment.regime(results, cell),
-            **dict(zip(("hole", "message"), absence(cell), strict=True)),
-            "records": {
-                blocks[t.block]: t.record for t in results.trials.get(cell, []) if t.block in blocks
-            },
-            "size": _size(results, cell),
-            "series": series.get(cell, []),
-        }
-        for cell in cells
-    ]
 
 
 def _grid(findings: Findings, grid: Grid, cell_ids: Mapping[CellColumns, int]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.grids import grouped, natural_key, ordered
 from pagesweep.core.metrics import describe
 from pagesweep.report import labels
-from pagesweep.report.results import Reading, Results
+from pagesweep.report.results import Measure, Reading, Results
 
 DATA, WAL = BLOCK_COLUMNS
 CONDITIONS = tuple(columns.CONDITIONS)
@@ -15,6 +15,7 @@ CONDITIONS = tuple(columns.CONDITIONS)
 Key = tuple[str, ...]
 
 _MOST_ROWS = 64
+_ALWAYS_DRAWN = 24  # bytes: one WAL record header. Scripts ask for such figures by their paths.
 
 
 def key(cell: CellColumns, columns: Iterable[str]) -> Key:
@@ -78,8 +79,16 @@ def has_two_axes(points: Sequence[Reading]) -> bool:
     return len(axis(points, DATA)) > 1 and len(axis(points, WAL)) > 1
 
 
+def measures(results: Results) -> list[Measure]:
+    """Those that the report shows. Of someone else's table that has no usual metric, all."""
+    usual = {m.workload for m in results.points if describe(m.metric, m.step).shown}
+    others = (measure for measure in results.points if measure.workload not in usual)
+    return list(dict.fromkeys([*results.shown, *others]))
+
+
 def worth_drawing(points: Iterable[Reading], metric: str) -> bool:
     least = describe(metric).negligible
+    least = least and min(least, _ALWAYS_DRAWN)
     return any(
         point.status == "timeout"
         or (point.status == "unsupported" and describe(metric).is_speed)

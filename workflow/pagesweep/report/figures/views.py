@@ -45,7 +45,7 @@ class View:
         )
 
 
-def lay_out(
+def in_rows(
     points: Sequence[Reading], across: list[str], column: str, upward: list[str]
 ) -> list[list[Reading]]:
     """A panel's points in rows from the top, with a hole wherever the study has no cell."""

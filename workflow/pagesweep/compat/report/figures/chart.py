@@ -1,9 +1,9 @@
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
+from pagesweep.compat.report.figures.results import Results, key
 from pagesweep.core.columns import CellColumns
-from pagesweep.core.metrics import METRICS
 from pagesweep.report.figures.chart import Body, Chart, chart_of
-from pagesweep.report.results import Results
 
 
 def make_chart(
@@ -16,12 +16,18 @@ def make_chart(
     body: Body,
 ) -> Chart:
     columns = list(map(CellColumns.of, cells))
-    return chart_of(
-        results,
-        columns,
-        topic=topic,
-        title=title,
-        caption=caption,
-        body=body,
-        metrics=list(METRICS),
+    assert results.model
+    chart = chart_of(
+        results.model, columns, topic=topic, title=title, caption=caption, body=body, metrics=[""]
     )
+    compared = [*cells, *({**cell, **results.context.baseline} for cell in cells)]
+    codes = {
+        code.replace("_", " ")
+        for names, warned in results.warnings.items()
+        for cell in compared
+        for code in warned.get(key(cell, names), ())
+    }
+    notes = chart.notes.partition(" Caution: ")[0]
+    if codes:
+        notes += f" Warnings on these cells (see warnings.csv): {', '.join(sorted(codes))}."
+    return replace(chart, notes=notes)

@@ -12,7 +12,7 @@ from pagesweep.compat.report import labels
 from pagesweep.core.columns import CELL_COLUMNS, CONDITIONS, CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import is_baseline, step_key
-from pagesweep.report.results import LEFT_OUT, NO_RESULT, NOT_MEASURED, Measure
+from pagesweep.report.results import LEFT_OUT, NO_RESULT, NOT_MEASURED, Measure, Reading
 from pagesweep.report.results import Results as Model
 from pagesweep.tables.files import read_table
 
@@ -71,6 +71,20 @@ class Point:
         if self.ratio is not None:
             return None
         return self.ratio_low if self.timeouts else self.ratio_high
+
+
+def point_of(one: Point | Reading) -> Point:
+    """Of a hole or an average, which have no interval."""
+    if isinstance(one, Point):
+        return one
+    return Point(
+        one.cell._asdict(),
+        one.status,
+        n=one.n,
+        mean=one.mean,
+        ratio=one.ratio,
+        is_baseline=one.is_baseline,
+    )
 
 
 @dataclass(frozen=True)

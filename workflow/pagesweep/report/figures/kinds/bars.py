@@ -121,7 +121,7 @@ def _whiskers(
 
 
 def charts(results: Results) -> Iterator[Chart]:
-    for measure in results.shown:
+    for measure in facets.measures(results):
         if facets.has_two_axes(results.points[measure]):
             continue
         for family in facets.group(results.points[measure], ["scale"]):

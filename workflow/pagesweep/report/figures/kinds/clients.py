@@ -107,7 +107,7 @@ class Curves:
 
 
 def charts(results: Results) -> Iterator[Chart]:
-    for measure in results.shown:
+    for measure in facets.measures(results):
         metric = describe(measure.metric)
         if not (metric.is_rate or metric.layer or measure.metric == LATENCY.metric):
             continue

@@ -12,7 +12,7 @@ _MOST_PANELS = 4
 
 
 def charts(results: Results) -> Iterator[Chart]:
-    for measure in results.shown:
+    for measure in facets.measures(results):
         if not facets.has_two_axes(results.points[measure]):
             continue
         for family in facets.group(results.points[measure], ("scale", "clients")):
@@ -32,7 +32,7 @@ def heat_map_chart(
     differing = facets.differing(points)
     maps, placed = [], []
     for panel in facets.group(points, CONDITIONS):
-        rows = views.lay_out(panel, across, WAL, upward)
+        rows = views.in_rows(panel, across, WAL, upward)
         title = views.panel_title(panel, differing)
         maps.append(tuple(view.heat_map(rows, WAL, "WAL block (kB)", title) for view in shown))
         placed += [point for row in rows for point in row]

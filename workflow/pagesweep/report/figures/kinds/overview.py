@@ -79,7 +79,7 @@ def _chart(results: Results, measure: Measure, points: list[Reading], ranked: li
 
     maps = []
     for panel in facets.group(points, _PANEL):
-        rows = views.lay_out(panel, across, "step", steps[::-1])
+        rows = views.in_rows(panel, across, "step", steps[::-1])
         maps.append(
             HeatMap(
                 condition=views.panel_title(panel, differing),

@@ -24,7 +24,7 @@ _MOST_ACROSS = 4
 
 
 def charts(results: Results) -> Iterator[Chart]:
-    for measure in results.shown:
+    for measure in facets.measures(results):
         if measure.step not in ("", *SUM_STEPS):
             continue
         for column in _AXES:
@@ -40,7 +40,7 @@ def charts(results: Results) -> Iterator[Chart]:
                     yield _chart(results, measure, points, column)
 
 
-def average(points: Sequence[Reading]) -> Reading:
+def over_storages(points: Sequence[Reading]) -> Reading:
     """One cell over all storages. Leaving one out would pass its absence off as an effect."""
     values = [point.value for point in points if point.value is not None]
     ratios = [point.ratio for point in points if point.ratio]
@@ -63,13 +63,13 @@ def _chart(results: Results, measure: Measure, points: list[Reading], column: st
     grids, varied = {}, []
     for panel in facets.group(points, _STORAGE):
         title = labels.in_words(panel[0].cell, _STORAGE)
-        grids[title] = views.lay_out(panel, across, column, upward)
+        grids[title] = views.in_rows(panel, across, column, upward)
         # A storage with one size says nothing on this axis, and would empty the other rows.
         varied += [title] if len(facets.axis(panel, column)) > 1 else []
     averaged = ""
     if len(varied) > 1:
         grids["averaged"] = [
-            [average(cell) for cell in zip(*rows, strict=True)]
+            [over_storages(cell) for cell in zip(*rows, strict=True)]
             for rows in zip(*(grids[title] for title in varied), strict=True)
         ]
         averaged = (

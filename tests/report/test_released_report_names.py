@@ -13,7 +13,7 @@ from synthetic import RW, Workload, make_study
 def test_the_figures_released_model_gives_todays_charts(tmp_path):
     make_study(tmp_path, workloads=[RW, Workload("olap", "tpch", {}, ("q01", "q02"))], rounds=2)
     results = read_results(tmp_path / "tables")
-    assert results.points[facets.main_measures(results)[0]][0].cell["workload"] == "rw"
+    assert results.points[facets.main_measures(results)[0]][0].cell["workload"] == "olap"
     charts = {chart.name: chart for kind in KINDS for chart in kind(results)}
     assert charts == {chart.name: chart for chart in plan_figures(tmp_path).values()}
     assert answer.main_grids(Results(tmp_path))[0].metric == "tps"

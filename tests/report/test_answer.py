@@ -251,3 +251,8 @@ def test_order_and_names_never_count_and_a_switch_has_no_loss_or_hole(table, nam
         assert any(row.verdict == "better" for row in own)
     if kind == "stay":
         assert all(row.ratio and row.ratio_high <= 1.02 for row in rows)
+
+
+def test_builds_that_are_not_compared_are_said_not_to_be(tmp_path):
+    answer_of(tmp_path, workloads=[RO], axes={"build": ["old", "new"]}, data=(8,))
+    assert "new and old are not compared with each other" in method.notes(Results(tmp_path))[0]

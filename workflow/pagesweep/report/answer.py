@@ -12,7 +12,15 @@ from pagesweep.core.steps import step_label
 from pagesweep.report import effects, labels, outlook, phrases
 from pagesweep.report.phrases import Statement, listed
 from pagesweep.report.results import Results
-from pagesweep.report.rule import AnswerKind, Contender, Ruling, no_worse, rule, weightiest
+from pagesweep.report.rule import (
+    AnswerKind,
+    Contender,
+    Ruling,
+    no_worse,
+    rule,
+    variant_columns,
+    weightiest,
+)
 from pagesweep.report.side_losses import side_losses
 from pagesweep.tables.rows import ScoreRow
 
@@ -218,8 +226,7 @@ def _saving(results: Results, ruling: Ruling) -> tuple[str, bool]:
     by_variant = {one.variant: one for one in ruling.contenders}
     found = []
     for row in effects.savings(effects.firm_effects(results)):
-        columns = {column: getattr(row.cell, column) for column in results.context.baseline}
-        if one := by_variant.get(CellColumns.of(columns)):
+        if one := by_variant.get(variant_columns(row.cell, results.context)):
             found.append((row, one))
     if not found:
         return "", False

@@ -68,6 +68,10 @@ class Explanation:
     measured: bool  # whether there was anything to look at
     of_writes: bool = False  # bytes written follow from a block size without any link between
 
+    def is_worth_telling(self, *, main: bool) -> bool:
+        """That nothing explains it is news only of a main result."""
+        return self.measured and (main or bool(self.moved) or self.of_writes)
+
     def tell(self, most: int = MOST_LINKS, *, steady: bool = True, what: str = "it") -> str:
         if not self.measured:
             return f"Nothing was recorded that could explain {what}."

@@ -13,6 +13,7 @@ from pagesweep.report import labels, phrases
 from pagesweep.report.answer import decide
 from pagesweep.report.doubts import Doubts, WarningGroup
 from pagesweep.report.explanation import explain
+from pagesweep.report.headlines import headlines
 from pagesweep.report.phrases import Finding as Finding
 from pagesweep.report.phrases import Hit, Speaker, Tone, hits_in, listed
 from pagesweep.report.phrases import Statement as Statement
@@ -26,6 +27,7 @@ from pagesweep.report.query_findings import (
 )
 from pagesweep.report.readings import overlap
 from pagesweep.report.results import Grid, Results
+from pagesweep.report.rule import variant_columns
 
 FIRST_FINDINGS = 7
 FIRST_WORKLOADS = 4
@@ -62,7 +64,7 @@ def find(results: Results, *, cautious: bool = True) -> Findings:
         *(_overall(speaker, grids) for grids in topics if grids[0].step == LOAD.step),
         *scaled_costs(speaker, queries),
         *plan_changes(queries),
-        *_bytes(speaker),
+        *_beside(speaker),
     ]
     # A claim quotes the scorecard, and points at the grid that the page shows.
     shown: dict[Grid | None, Grid] = {scored: grid for grid, scored in results.scored.items()}
@@ -99,10 +101,6 @@ def device_grids(results: Results) -> list[Grid]:
     ]
 
 
-def variant_of(results: Results, cell: CellColumns) -> tuple[str, ...]:
-    return tuple(getattr(cell, column) for column in results.context.baseline)
-
-
 def _topic(grid: Grid) -> tuple[str, str, str]:
     return grid.baseline.workload, grid.step, grid.metric
 
@@ -133,7 +131,8 @@ def _extreme(speaker: Speaker, kind: str, hits: list[Hit], grids: list[Grid]) ->
     if len(grids) > 1:
         text += f" {with_hits:,} of {len(grids):,} grids show{'s' * (with_hits == 1)} a {kind}."
     why = explain(speaker.results, grid, outcome.cell)
-    return Statement(text, grid, outcome.cell, why=why.text if why.measured else "")
+    telling = why.is_worth_telling(main=grid in speaker.results.scored.values())
+    return Statement(text, grid, outcome.cell, why=why.text if telling else "")
 
 
 def _no_gain(speaker: Speaker, grids: list[Grid]) -> Statement:
@@ -173,7 +172,7 @@ def _trade_offs(speaker: Speaker, topics: list[list[Grid]]) -> Iterator[Finding]
     results = speaker.results
     winners = [hits[0][1].cell for g in topics if not g[0].step and (hits := hits_in(g, "better"))]
     sums = [grid for grids in topics for grid in grids if grid.step == QUERIES.step]
-    for cells in grouped(winners, lambda cell: variant_of(results, cell)).values():
+    for cells in grouped(winners, lambda cell: variant_columns(cell, results.context)).values():
         totals = [hit for hit in _same_installation(sums, cells[0]) if hit[1].verdict]
         if not totals:
             continue
@@ -205,8 +204,13 @@ def _same_installation(grids: list[Grid], cell: CellColumns) -> list[Hit]:
     ]
 
 
-def _bytes(speaker: Speaker) -> Iterator[Finding]:
-    """Device traffic, where it differs: it is the usual cause of a change in throughput."""
-    for topic in grouped(device_grids(speaker.results), _topic).values():
-        if hits_in(topic, "better") or hits_in(topic, "worse"):
-            yield _overall(speaker, topic)
+def _beside(speaker: Speaker) -> Iterator[Finding]:
+    """The firm effects that are no main results, and device traffic wherever it differs."""
+    results = speaker.results
+    rows = (one.row for one in headlines(results) if not one.is_main)
+    wanted = [(row.cell.workload, row.cell.step, row.metric) for row in rows]
+    wanted += map(_topic, device_grids(results))
+    topics = grouped((grid for grid in results.grids if grid not in results.scored), _topic)
+    for grids in filter(None, map(topics.get, dict.fromkeys(wanted))):
+        if hits_in(grids, "better") or hits_in(grids, "worse"):
+            yield _overall(speaker, grids)

@@ -14,6 +14,7 @@ from pagesweep.tables.rows import ScoreRow
 
 @dataclass(frozen=True)
 class Headline:
+    row: ScoreRow  # the firmer of its effects
     text: str
     is_main: bool
     why: Explanation | None
@@ -67,10 +68,9 @@ def _headline(results: Results, row: ScoreRow, opposite: list[ScoreRow], is_main
     text = f"{lead}: {'; '.join(map(told, [row, *opposite]))}."
     grid = results.grid(row.cell, row.metric)
     why = explain(results, grid, row.cell) if grid and row.ratio is not None else None
-    family = describe(row.metric).family
-    telling = why and (is_main or why.of_writes or (why.moved and family == "size"))
+    telling = why and why.is_worth_telling(main=is_main)
     what = f"the {'gain' if row.verdict == 'better' else 'loss'}" if opposite else "it"
-    return Headline(text, is_main, why if telling else None, what)
+    return Headline(row, text, is_main, why if telling else None, what)
 
 
 def _differences(results: Results, cell: CellColumns) -> str:

@@ -88,7 +88,7 @@ def claims(finding: Finding) -> list[str]:
 
 def _why(headline: Headline) -> list[str]:
     explanation = headline.why
-    if explanation is None or not explanation.measured:
+    if explanation is None:
         return []
     tellings = (
         wrap(explanation.tell(most, steady=steady, what=headline.what), "  ")

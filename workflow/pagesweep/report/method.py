@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pagesweep.core.grids import grouped
+from pagesweep.core.grids import grouped, ordered
 from pagesweep.core.units import show_time
 from pagesweep.report import effects, labels, outlook, phrases
 from pagesweep.report.answer import MAY_BE_LAYOUT, decide
@@ -58,11 +58,23 @@ def notes(results: Results) -> list[str]:
             f"That could account for {labels.count(small, 'verdict')}; `layouts: shuffled` rules "
             "it out."
         )
+    found += _held_apart(results)
     found += filter(None, [outlook.settled_early(results)])
     if aside := results.context.set_aside:
         more = f" And {len(aside) - 1:,} more: see the method in full." if aside[1:] else ""
         found.append(f"Not used as given: {aside[0]}{more}")
     return found
+
+
+def _held_apart(results: Results) -> list[str]:
+    """A reader would take it that the builds or storages of a study were compared."""
+    return [
+        f"Each {column} has a baseline of its own, so {phrases.listed(names, 4)} are not compared "
+        f"with each other. To compare them, name one as the baseline's `{column}`."
+        for column in ("build", "storage")
+        if column not in results.context.baseline
+        and len(names := ordered(getattr(cell, column) for cell in results.cells)) > 1
+    ]
 
 
 def _build_faults(results: Results) -> list[str]:

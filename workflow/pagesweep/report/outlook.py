@@ -81,10 +81,11 @@ def cost(results: Results, rows: Iterable[ScoreRow]) -> str:
         return ""
     nearest = wide[: len(wide) // 2]
     if len(wide) < 4 or price(nearest) == price(wide):
-        return f"A decision would take about {price(wide)}."
+        return f"At this ratio and noise, a decision would take about {price(wide)}."
     # One ratio close to the margin can take a hundred times as long as the rest.
     return (
-        f"Deciding the nearest {len(nearest):,} would take about {price(nearest)}, and all "
+        f"At these ratios and noise, deciding the nearest {len(nearest):,} would take "
+        f"about {price(nearest)}, and all "
         f"{len(wide):,} about {price(wide)}."
     )
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from pagesweep.core.columns import CellColumns
@@ -57,11 +58,10 @@ def rule(
 ) -> Ruling:
     """`side_losses` count against a variant although they are no main results."""
 
-    def variant(row: ScoreRow) -> CellColumns:
-        return CellColumns.of({column: getattr(row.cell, column) for column in context.baseline})
+    result = partial(_result, context)
 
-    def result(row: ScoreRow) -> tuple[CellColumns, str]:
-        return baseline_of(row.cell, context.baseline), row.metric
+    def variant(row: ScoreRow) -> CellColumns:
+        return variant_columns(row.cell, context)
 
     wanted, harmed = set(map(result, scorecard)), grouped(side_losses, variant)
     contenders = []
@@ -89,15 +89,21 @@ def rule(
     return Ruling("undecided", None, contenders)
 
 
+def variant_columns(cell: CellColumns, context: StudyContext) -> CellColumns:
+    """Those that the baseline fixes."""
+    return CellColumns.of({column: getattr(cell, column) for column in context.baseline})
+
+
+def _result(context: StudyContext, row: ScoreRow) -> tuple[CellColumns, str]:
+    return baseline_of(row.cell, context.baseline), row.metric
+
+
 def _plainest(ranked: list[Contender], context: StudyContext) -> Contender:
     """Of those that cannot be told from the strongest, the one that changes least.
 
     Otherwise chance would decide whether the answer also changes a size that does nothing.
     """
-    best = ranked[0]
-
-    def result(row: ScoreRow) -> tuple[CellColumns, str]:
-        return baseline_of(row.cell, context.baseline), row.metric
+    best, result = ranked[0], partial(_result, context)
 
     def is_alike(one: Contender) -> bool:
         own = {result(row): row for row in one.gains}

@@ -7,7 +7,6 @@ from pagesweep.files import write_atomically, write_json
 from pagesweep.report import environment, gaps, mail, method
 from pagesweep.report.answer import decide
 from pagesweep.report.findings import Findings, find
-from pagesweep.report.headlines import headlines
 from pagesweep.report.plain_text import heading, wrap
 from pagesweep.report.results import Results
 from pagesweep.report.text_tables import LEGEND, result_tables
@@ -55,11 +54,6 @@ def _opening(findings: Findings) -> Iterator[str]:
     yield from [*heading("Findings"), *wrap(method.reading(results))]
     for finding in findings.first + findings.more:
         yield from ["", *mail.claims(finding)]
-    if found := headlines(results):
-        yield from heading("Firm effects, the largest first")
-    for one in found:
-        yield from wrap(one.text, "- ")
-        yield from wrap(one.why.tell(what=one.what), "  ") if one.why and not one.is_main else []
     if answer.open:
         yield from heading("Still open")
     for statement in answer.open[:MOST_OPEN]:

@@ -1,9 +1,14 @@
 from copy import copy
 from dataclasses import replace
 
-from pagesweep.report.findings import cautioned, device_grids, query_grids, variant_of
+from pagesweep.core.columns import CellColumns
+from pagesweep.report.findings import cautioned, device_grids, query_grids
 from pagesweep.report.phrases import Speaker
 from pagesweep.report.results import Grid, Results
+
+
+def variant_of(results: Results, cell: CellColumns) -> tuple[str, ...]:
+    return tuple(getattr(cell, column) for column in results.context.baseline)
 
 
 def main_grids(results: Results) -> list[Grid]:

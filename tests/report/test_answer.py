@@ -62,6 +62,11 @@ CASES = {
         ("switch",),
         [],
     ),
+    "a long tail that may be noise": (
+        FASTER + pair("oltp", "latency_p99_ms", 10, 16, noise=0.25),
+        ("switch",),
+        [],
+    ),
     "equal rate": (
         SAME + pair("oltp", "latency_mean_ms", 10, 5),
         ("switch",),

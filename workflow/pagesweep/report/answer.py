@@ -249,7 +249,8 @@ def _worst(results: Results, ruling: Ruling, said: str) -> str:
     row = (told or weightiest(owners))[0]
     if (clause := effects.told(results, row)) in said:
         return ""
-    return f"The largest loss is with {_name(results, owners[row].variant)}: {clause}."
+    name = _name(results, owners[row].variant)
+    return f"The largest loss is with {name}: {clause}." if told[1:] else f"With {name}, {clause}."
 
 
 def _query_gain(results: Results, hidden: list[ScoreRow]) -> str:

@@ -42,7 +42,15 @@ def headlines(results: Results) -> list[Headline]:
             _plainest(results, each) for each in grouped(alike, lambda row: row.verdict).values()
         )
         found.append(_headline(results, first, opposite, (first.cell, first.metric) in main))
-    return found
+    # CPU time is no news of its own where it has been given as a link of a main result.
+    linked = {link.grid for one in found if one.is_main and one.why for link in one.why.moved}
+    return [
+        one
+        for one in found
+        if one.is_main
+        or describe(one.row.metric).family != "cpu"
+        or results.grid(one.row.cell, one.row.metric) not in linked
+    ]
 
 
 def _plainest(results: Results, rows: list[ScoreRow]) -> ScoreRow:

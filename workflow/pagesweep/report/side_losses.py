@@ -10,6 +10,7 @@ from pagesweep.report.results import FAILED, Grid, Reading, Results
 from pagesweep.tables.rows import Caveat, ScoreRow
 
 MUCH_LONGER = 1.5
+FIRMLY_LONGER = 1.2  # tails are noisy, and their intervals hold only for their own grid
 FAILURES = "failed_ratio"
 
 _TAILS = ("latency_p99_ms", "latency_p95_ms", "latency_max_ms")
@@ -40,8 +41,8 @@ def _is_loss(grid: Grid, outcome: Reading, base: Reading, *, speed_is_main: bool
         return bool(outcome.timeouts) or outcome.status == "aborted"
     if grid.metric in _TAILS:
         # The longest latency is one transaction's, so its whole interval has to be that far up.
-        ratio = outcome.ratio_low if grid.metric == "latency_max_ms" else outcome.ratio
-        return worse and (ratio or 0) >= MUCH_LONGER
+        least = MUCH_LONGER if grid.metric == "latency_max_ms" else FIRMLY_LONGER
+        return (outcome.ratio or 0) >= MUCH_LONGER and (outcome.ratio_low or 0) >= least
     if grid.metric == FAILURES:
         return worse or (not base.max and bool(outcome.median))  # there is no ratio to none
     if (grid.step, grid.metric) == TPS and outcome.status == "aborted":

@@ -22,7 +22,7 @@ def _coverage(text: str, font_file: str, size: float, dpi: float) -> tuple[NDArr
     """A line's pixels from the bottom up, and how many of their rows lie under its baseline."""
     font = get_font(font_file)
     font.set_size(size, dpi)
-    font.set_text(text, 0, flags=get_hinting_flag())
+    font.set_text(text, 0, flags=get_hinting_flag())  # type: ignore[no-untyped-call]
     font.draw_glyphs_to_bitmap()
     pixels = np.array(font.get_image())
     above = (font.get_width_height()[1] - font.get_descent()) // 64 + 1

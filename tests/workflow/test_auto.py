@@ -47,9 +47,19 @@ def test_a_study_in_turns_survives_a_kill_and_keeps_the_time_that_it_spent(proje
 
 
 @pytest.mark.real
+def test_sigterm_lets_the_running_trial_finish_and_begins_no_other(project):
+    run = project.write(study(QUICK | {"duration": 2}, grid=TWO, rounds="auto")).start(
+        "run", "oltp"
+    )
+    until(lambda: "Trial 1 " in run.output() and project.processes())
+    run.terminate()
+    run.wait()
+    assert (len(project.records()), project.processes()) == (1, [])
+
+
+@pytest.mark.real
 def test_a_budget_is_used_and_kept_and_then_nothing_is_to_do(project):
     content = study(QUICK, grid=TWO, rounds="auto", max_rounds=99, margin="0.01%")
-    content["grid"] = {"data_block": [4, 8], "wal_block": 8}
     project.write(content | {"study": "other"}).console("datasets")
     began = time.monotonic()
     output = project.write(content | {"budget": "55s"}).console("report")

@@ -135,7 +135,8 @@ def test_held_memory_is_free_again_after_ctrl_c_and_its_loss_fails_the_trial(pro
 
 
 def test_a_failing_cell_stops_no_other_and_is_named_with_its_cause_and_log(project):
-    (project.folder / "t.sql").write_text("SELECT 1 / (random() < 0.99)::int;")
+    # It passes its rehearsal, which runs without fsync.
+    (project.folder / "t.sql").write_text("SELECT 1 / (current_setting('fsync') = 'off')::int;")
     broken = COMMITS | {"name": "broken", "kind": "sql", "transactions": "t.sql", "warmup": 0}
     output = project.write(study(broken, COMMITS)).run(fails=True)
     closing = output.partition("1 failed:")[2]

@@ -9,7 +9,6 @@ rule rehearse_workloads:
         study.stamp("rehearsal", "{name}"),
     log:
         f"{LOGS}/rehearsal/{{name}}.log",
-    localrule: True
     conda:
         PYTHON_ENV
     shell:

@@ -66,6 +66,7 @@ class Screen:
 
     def __post_init__(self) -> None:
         self._start = self._last_line = time.monotonic()
+        self._drawn = 0.0
 
     def take(self, event: dict[str, Any]) -> None:
         kind, text = event["kind"], event.get("text", "")
@@ -75,10 +76,8 @@ class Screen:
             self.worked, self.doing = True, ""
             self.phase = _PHASES.get(event["rule"], self.phase)
         elif kind == "outlook":
-            self.ends, self.at_most = (
-                time.monotonic() + event["seconds"],
-                bool(event.get("at_most")),
-            )
+            self.ends = time.monotonic() + event["seconds"]
+            self.at_most = event.get("at_most", False)
             if event.get("rivals"):
                 self.standing = f"{event['settled']} of {event['rivals']} cells settled"
         elif kind in ("trial", "work"):
@@ -102,7 +101,8 @@ class Screen:
                 print(text, file=sys.stderr if error else sys.stdout, flush=True)
 
     def refresh(self) -> None:
-        if self.live:
+        if self.live and time.monotonic() - self._drawn >= 1:
+            self._drawn = time.monotonic()
             with contextlib.suppress(OSError):
                 self.live.update(self._picture(), refresh=True)
 

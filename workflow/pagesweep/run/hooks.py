@@ -7,11 +7,13 @@ import math
 import os
 import shlex
 import shutil
+import signal
 import sys
 import time
 from collections.abc import Iterator
 from functools import cache as once
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 from pagesweep import cache, progress
@@ -170,12 +172,28 @@ def _start(engine: Engine, layout: Layout) -> None:
         _until_exit.enter_context(locked(cache.in_use_lock(), shared=True))
         _announce(layout, forecast(plan, queue + certain, builds))
         spending.charge(plan, float(os.environ.get(spending.BEGAN) or spending.process_began()))
+    if cells:
+        _stop_on_sigterm()
     places = {trial.key: place for place, trial in enumerate(queue, 1)}
     costs = Costs(plan)
     left = [*itertools.accumulate(costs.trial(trial.cell) for trial in reversed(queue))][::-1]
     state.Run(
         plan, places, forced, batched, frozenset(cells), tuple(left), layout.rehearsals, busy
     ).save()
+
+
+def _stop_on_sigterm() -> None:
+    """Snakemake then waits for the running job, which under `rounds: auto` is the whole study."""
+    usual = signal.getsignal(signal.SIGTERM)
+
+    def stop(number: int, frame: FrameType | None) -> None:
+        state.stop_file().touch()
+        if callable(usual):
+            usual(number, frame)
+
+    if callable(usual):
+        with contextlib.suppress(ValueError):  # Snakemake's API was called in a thread
+            signal.signal(signal.SIGTERM, stop)
 
 
 def _announce(layout: Layout, ahead: Forecast) -> None:

@@ -92,7 +92,7 @@ def rehearse_workloads(run: Run, name: str, output: Path) -> None:
     """A mistake at the baseline ends the run. At another size, it may be that size's alone."""
     for cell in run.rehearsals[name]:
         try:
-            if reason := rehearse(run.plan, cell, scratch_parent()):
+            if reason := rehearse(run.plan, cell, scratch_parent(node_local=run.batched)):
                 say(f"{cell.workload.name} cannot run on {cell.variant}: {reason}")
         except PagesweepError as error:
             if cell == run.plan.baseline_of(cell):

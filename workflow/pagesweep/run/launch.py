@@ -22,7 +22,7 @@ from pagesweep.study.load import load_plan
 
 _TARGETS = ("all", "builds", "datasets", "oltp", "olap", "tables", "figures", "report")
 _EVENTS = Path(".snakemake/pagesweep.events")
-_POLL_SECONDS = 0.5
+_POLL_SECONDS = 0.25
 
 
 def is_study_file(word: str) -> bool:

@@ -203,6 +203,8 @@ class Layout:
         }
 
     def rehearsal_inputs(self, job: str) -> list[str]:
+        if self.mode.remote:
+            return []
         earlier = itertools.takewhile(lambda name: name != job, self.rehearsals)
         return self._rehearsal_builds(job) + self.stamps_of("rehearsal", earlier)
 

@@ -50,7 +50,7 @@ def measure_rounds(run: Run, name: str, output: Path) -> None:
     while True:
         with _claim(run, name, memory) as (agenda, batch):
             settled = _tell_standing(run, name, agenda, settled)
-            if not batch:
+            if not batch or state.stop_file().exists():
                 break
             done = sum(bool(found.sound) for found in agenda.copies.values())
             most = f"at most {done + len(agenda.possible())}"
@@ -143,7 +143,7 @@ def _measure(run: Run, group: Sequence[Trial], place: int, total: str) -> list[T
         for one in group
         if _is_due(run, one) and passed_over.isdisjoint({one.key, one.cell.key})
     ]
-    if not trials:
+    if not trials or (run.open_cells and state.stop_file().exists()):
         return []
     _announce(run, trials, place, total)
     failures: dict[str, Exception] = {}

@@ -54,7 +54,9 @@ def _read(plan: Plan) -> _Ledger:
 
 def spent(plan: Plan) -> float:
     """In seconds, over all runs and hosts."""
-    return _read(plan).seconds
+    lock = plan.folder / ".spent.lock"
+    with locked(lock, shared=True) if lock.exists() else contextlib.nullcontext():
+        return _read(plan).seconds
 
 
 def spent_until_last_trial(plan: Plan) -> float:

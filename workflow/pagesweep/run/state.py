@@ -44,6 +44,11 @@ def folder() -> Path:
     return Path(os.environ[VARIABLE])
 
 
+def stop_file() -> Path:
+    """Once it exists, no further trial begins."""
+    return folder() / "stop"
+
+
 BROKEN_OFF = "It was killed or interrupted."
 
 

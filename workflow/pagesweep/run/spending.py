@@ -24,8 +24,8 @@ from pagesweep.study.plan import Plan
 BEGAN = "PAGESWEEP_BEGAN"  # when `pagesweep run` began, for the Snakemake that it starts
 _BEAT_SECONDS = 2
 _GAP_SECONDS = 60  # of Snakemake's own work and of jobs that end at once; more is not ours
-_REPORT_SECONDS = 15
-_FIGURES_SECONDS = {False: 5, True: 20}
+_REPORT_SECONDS = 11
+_FIGURES_SECONDS = {False: 3, True: 13}
 
 
 @dataclass

@@ -117,16 +117,15 @@ def test_a_gain_of_a_tenth_is_found_nine_times_in_ten_among_nine_grids():
 
 
 def print_errors():
-    for cells, count in ((2, 1000), (6, 1000), (42, 400)):
+    for cells, count in ((2, 1000), (6, 1000), (42, 100)):
         rates = {noise: false_alarms(count, [np.ones(cells)], noise=noise) for noise in NOISES}
         print(f"{count} null grids of {cells}:", *(f"{n} {r:.1%};" for n, r in rates.items()))
 
 
 def print_answers():
-    for options in ({}, {"sequential": False, "rounds": 5}):
-        winners = false_alarms(300, [np.ones(6)] * 9, ["better"], **options)
-        found = np.mean([row.verdict == "better" for row in gains(100, **options)])
-        print(f"Nine grids {options}: {winners:.1%} name a winner; a gain is found {found:.1%}")
+    winners = false_alarms(100, [np.ones(6)] * 9, ["better"])
+    found = np.mean([row.verdict == "better" for row in gains(50)])
+    print(f"Nine grids: {winners:.1%} name a winner; a gain is found {found:.1%}")
     shown = [rows[0].ratio for rows, _ in studies(300, [[1, 1.05, 1, 1, 1, 1]])]
     print(f"A true 1.05 shows as {np.mean(shown):.4f}")
 
@@ -137,14 +136,14 @@ def print_costs():
 
     large, small = published("tps_scale7500_rw"), published("tps_scale100_rw")
     no_images, reads = published("tps_scale7500_rw_fpw_off"), published("tps_scale100_ro")
-    print(f"The write grid at scale 7500: {trials(100, [large])[0]:.0f} trials")
+    print(f"The write grid at scale 7500: {trials(50, [large])[0]:.0f} trials")
     # By scale, with full-page writes and then without; and all again for three segment sizes.
     # Where the talk has no grid, the one that is nearest to its words stands in.
     grids = [*[reads, reads, no_images] * 2, small, large**0.25, large, small, small, no_images]
-    each = trials(3, grids * 3).reshape(3, 2, 2, 3).sum(axis=(0, 2))
+    each = trials(2, grids * 3).reshape(3, 2, 2, 3).sum(axis=(0, 2))
     print(f"oltp-grid, trials by scale: reads {each[0].round()}, writes {each[1].round()}")
     olap = [published("queries_seconds"), published("load_seconds")]
-    print(f"olap-grid: {trials(10, [olap] * 3).sum():.0f} trials")
+    print(f"olap-grid: {trials(5, [olap] * 3).sum():.0f} trials")
 
 
 if __name__ == "__main__":

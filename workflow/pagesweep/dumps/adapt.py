@@ -32,7 +32,7 @@ def name_of(word: str) -> str:
 
 _NEVER = {
     "tablespaces, since all data lies on the study's storage": pattern(
-        r"(create|alter|drop|comment on) tablespace\b(?!.*location '')"
+        r"(create|alter|drop|comment on) tablespace\b"
         r"|(grant|revoke) [\w\s,]+ on tablespace\b"
     ),
     "subscriptions, which lead to another server": pattern(

@@ -46,6 +46,7 @@ class Known:
     low: float
     high: float
     choices: tuple[str, ...]
+    successors: tuple[str, ...] = ()
 
 
 @functools.cache
@@ -60,6 +61,7 @@ def catalogue() -> dict[str, Known]:
                 float(row["low"] or 0),
                 float(row["high"] or 0),
                 tuple(row["choices"].split("|")),
+                tuple(filter(None, row["successors"].split("|"))),
             )
             for row in csv.DictReader(file)
         }
@@ -68,8 +70,15 @@ def catalogue() -> dict[str, Known]:
 def unknown_because(name: str, major: int) -> str | None:
     """Why a stock release of this major version would not know the setting."""
     known = catalogue().get(name)
-    if "." in name or (known and known.first <= major <= known.last):
+    # Of the release after NEWEST_KNOWN, the catalogue tells only which settings it has dropped.
+    if "." in name or (known and known.first <= min(major, NEWEST_KNOWN + 1) <= known.last):
         return None  # a name with a dot belongs to an extension
+    if not known and major > NEWEST_KNOWN:
+        return None
+    if known and known.successors and major > known.last:
+        return (
+            f"PostgreSQL {major} does not have this setting. Use {' and '.join(known.successors)}."
+        )
     if known:
         return f"PostgreSQL {major} does not have this setting. Remove it, or change the version."
     near = difflib.get_close_matches(name, catalogue(), n=1)
@@ -83,7 +92,7 @@ def normal_value(name: str, value: Any) -> str:
     known, word = catalogue().get(name), value.strip().lower()
     if name == "debug_io_direct":
         return ",".join(sorted(part.strip() for part in word.split(",")))
-    if known is None or known.type == "string":
+    if known is None or known.type == "string" or (name == "log_min_messages" and ":" in word):
         return value
     if known.type in ("integer", "real"):
         return _normal_number(known, word)

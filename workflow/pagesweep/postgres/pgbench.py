@@ -21,6 +21,7 @@ from pagesweep.postgres.patience import IDLE_SECONDS, Patience
 TICK = 0.05
 _CONNECTING_SECONDS = 600
 _DRAINING = 0.08  # of a turn, which is 25 transactions or more
+_LEAD_IN = 0.1  # a socket is there before its session is, and a first transaction is slow
 _LOG_READING_SECONDS = 0.25  # of running time, in turns
 # For the last transactions of a run: if the server is idle, and if it works.
 _IDLE_GRACE, _LONGEST_GRACE = 10, 60
@@ -114,6 +115,7 @@ class Pacer:
         """Run for `seconds` in all, stopped but for turns of about `turn` seconds."""
         self.ran, count = 0.0, max(1, round(seconds / turn))
         due = _LOG_READING_SECONDS
+        time.sleep(_LEAD_IN)
         for _ in range(count):
             self._send(signal.SIGSTOP)
             time.sleep(turn * _DRAINING)  # or its last statements would run in another's turn
@@ -168,11 +170,12 @@ def _sleep_until(moment: float) -> None:
 
 
 def _sockets(pid: int) -> int:
-    count = 0
+    """Those of its clients. It connects once before that, when it has yet to open its logs."""
     with contextlib.suppress(OSError):  # it has ended, or closed one just now
-        for path in Path(f"/proc/{pid}/fd").iterdir():
-            count += str(path.readlink()).startswith("socket:")
-    return count
+        files = [path.readlink().name for path in Path(f"/proc/{pid}/fd").iterdir()]
+        if any(name.startswith("log.") for name in files):
+            return sum(name.startswith("socket:") for name in files)
+    return 0
 
 
 def run_pgbench(

@@ -152,8 +152,7 @@ class Study(Section):
     def unknown_because(self, name: str) -> str | None:
         """Why one of its releases lacks a setting. Other sources are asked once fetched."""
         for source in self.postgres:
-            stock = source.major and source.major <= known.NEWEST_KNOWN
-            if stock and (reason := known.unknown_because(name, source.major or 0)):
+            if source.major and (reason := known.unknown_because(name, source.major)):
                 patches = b"".join(Path(patch.path).read_bytes() for patch in source.patches)
                 if name.encode() not in patches.lower():
                     return reason

@@ -102,6 +102,9 @@ def in_users_terms(said: str, scripts: Sequence[tuple[str, str]]) -> str:
         (r"\S*/script-(\d+)\.sql:(\d+)", lambda m: f"{scripts[int(m[1])][0]}, line {m[2]}"),
     ):
         said = re.sub(pattern, words, said)
+    # pgbench tells why it could not prepare a statement, and only then where it missed it.
+    unprepared = r'(?s)ERROR: (.*?)\n([^\n]*: ERROR:) +prepared statement "P\w+" does not exist'
+    said = re.sub(unprepared, r"\2\1", said)
     return "\n".join(dict.fromkeys(said.split("\n")))
 
 

@@ -30,6 +30,8 @@ _VARIANT_SECONDS = 12
 _JOB_SECONDS = 1.3
 _STEP_SECONDS = 0.2  # under `rounds: auto`, one job measures many trials
 _CLUSTER_SECONDS = 1.0
+_STEADYING_SECONDS = 1.3  # a spell of load, spare WAL files and checkpoints
+_TIMED_STEP_SECONDS = 0.25  # a query's sessions, plans and counters
 _INITDB_SECONDS = 1.5
 _AGEING_FACTOR = 2
 _COPY_BYTES_PER_SECOND = 300 * MB
@@ -150,7 +152,9 @@ def _guess(plan: Plan, cell: Cell) -> float:
     if plan.study.datasets == "load":
         filling = _load(cell)
     filling += (cell.storage.image or 0) / _COPY_BYTES_PER_SECOND
+    filling += _TIMED_STEP_SECONDS * len(cell.workload.summed_steps())
     if cell.workload.steady:
+        filling += _STEADYING_SECONDS
         filling += min(estimate.data_bytes, cell_buffers(cell)) / _WARM_BYTES_PER_SECOND
     held = sum(available_memory() - size for size in cell.workload.memory or ())
     return (

@@ -1,4 +1,4 @@
-# A first try that ends within a quarter of an hour. Runs this short only demonstrate the method;
+# A first try that ends in about a quarter of an hour. Runs this short only demonstrate the method;
 # `pagesweep init --budget 8h` writes a study that is sized for your machine and your night.
 # config/README.md describes every key.
 study: default
@@ -17,8 +17,8 @@ margin: 2% # a difference inside this counts as equivalent
 method: 2 # start as a cluster in service
 cpus: auto # the server and pgbench each get CPUs of their own
 rounds: auto # a cell is measured until it is decided,
-max_rounds: 6 # or has had so many rounds,
-budget: 870s # or this time is spent, builds included
+max_rounds: 4 # or has had so many rounds
+# budget: 1h # the most machine time, builds included
 
 # As small as the data, so that it does not fit in shared buffers, as most real data does not.
 settings: {shared_buffers: 4MB, work_mem: 1MB}

@@ -65,7 +65,7 @@ def shrunk_preset(name: str, budget: int, room: Room) -> tuple[str, list[str]]:
 
 
 def _cuts() -> Iterator[Callable[[Keys], None]]:
-    """What mattered least in the published results goes first, and the data block sizes last."""
+    """What mattered least in the published results goes first."""
     sizes = [partial(_to_size, size) for size in reversed(TRIAL_SIZES)]
     yield partial(_narrow, "wal_segment", ("16MB",))
     yield _cross

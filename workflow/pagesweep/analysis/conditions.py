@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pagesweep.core.grids import grouped
-from pagesweep.core.record import Record
 from pagesweep.tables.rows import TrialRow
 
 _HOST = {"name": "host", "cpu": "CPU", "kernel": "kernel"}
@@ -24,7 +23,7 @@ _STORAGE = _DATA | {f"wal_{key}": f"WAL {label}" for key, label in _DATA.items()
 _NAMING = re.compile(r"[^=]*=/.*|(subvolid|gcpid)=.*")
 
 
-def changes(earlier: Record | Mapping[str, Any], later: Record | Mapping[str, Any]) -> list[str]:
+def changes(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> list[str]:
     """What differs in `host` and `storage`, as phrases: "file system: ext4, now tmpfs".
 
     What only one of them knows is no difference.
@@ -40,7 +39,7 @@ def changes(earlier: Record | Mapping[str, Any], later: Record | Mapping[str, An
 
 def moves(storages: Iterable[tuple[TrialRow, Mapping[str, str]]]) -> dict[str, str]:
     """By record, for each trial that lay elsewhere than most of its storage's: what differed."""
-    found = {}
+    found: dict[str, str] = {}
     in_order = sorted(storages, key=lambda item: (item[0].started, item[0].record))
     for trials in grouped(in_order, lambda item: _named_storage(item[0])).values():
         places: list[tuple[dict[str, str], list[TrialRow]]] = []

@@ -68,6 +68,9 @@ def documents(record):
     ]
     record["details"] = {"relations": parts}
     measure(record, database_bytes=sum(sizes.values()))
+    record["measurements"] = [
+        m for m in record["measurements"] if m["metric"] not in ("table_bytes", "index_bytes")
+    ]
 
 
 def test_a_size_is_accounted_for_by_its_few_relations_and_toast_is_named(tmp_path):
@@ -85,3 +88,14 @@ def test_a_sum_is_accounted_for_by_its_queries_and_their_plans(tmp_path):
     assert text.startswith("It goes with Q1 (")
     assert ", on another plan)" in text
     assert "Q8" not in text
+
+
+def test_a_database_that_differs_in_its_catalogs_is_no_headline(tmp_path):
+    def catalogs(record):
+        size = 38 + 9 * (record["cell"]["data_block_kb"] == "32")
+        measure(record, table_bytes=27 * MB, index_bytes=4 * MB, database_bytes=size * MB)
+
+    assert told(study(tmp_path, catalogs), "database_bytes").startswith(
+        "It goes with the system catalogs (7."
+    )
+    assert "Database size" not in write_summary(tmp_path).read_text()

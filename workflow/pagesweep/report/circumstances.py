@@ -25,8 +25,8 @@ def _sentence(title: str, *parts: str) -> str:
 def machines(results: Results) -> Iterator[str]:
     hosts = results.facts.get("host", {})
     if not hosts and not results.facts.get("build"):
-        names = ", ".join(environment.host_names(results))
-        yield f"Hosts: {names}. " * bool(names) + "Machine, version and patches were not recorded."
+        known = ", ".join(environment.host_names(results))
+        yield f"Hosts: {known}. " * bool(known) + "Machine, version and patches were not recorded."
     described = {
         name: (
             *(_say(facts, "cpu"), _say(facts, "cores", "{} CPUs"), _say(facts, "memory_bytes")),
@@ -68,7 +68,7 @@ def builds(results: Results) -> Iterator[str]:
 
 def settings(results: Results) -> Iterator[str]:
     if shown := environment.posted_settings(results):
-        spelt = (f"{name}={value.replace(' ', '')}" for name, value in shown)
+        spelt = (f"{name}={value.replace(' ', '').replace('|', ' or ')}" for name, value in shown)
         yield _sentence("Settings", *spelt)
 
 

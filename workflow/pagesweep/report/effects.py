@@ -8,6 +8,7 @@ from pagesweep.core.metrics import COUNTERS, describe
 from pagesweep.core.steps import LOAD_STEPS, is_query, step_label
 from pagesweep.report import labels, phrases
 from pagesweep.report.readings import distance, firmness
+from pagesweep.report.relations import mostly_catalogs
 from pagesweep.report.results import FAILED, Grid, Results
 from pagesweep.report.side_losses import FAILURES
 from pagesweep.tables.rows import ScoreRow
@@ -41,6 +42,7 @@ def firm_effects(results: Results) -> list[ScoreRow]:
         for outcome in grid.rivals
         if outcome.verdict in ("better", "worse") and outcome.ratio is not None
         if not negligible(grid, outcome.mean) and firmness(row := grid.score(outcome)) > least
+        if not mostly_catalogs(results, grid, outcome.cell)
     ]
     return sorted([*main, *others], key=lambda r: (-firmness(r), cell_key(r.cell), r.metric))
 

@@ -97,9 +97,9 @@ def explain(results: Results, grid: Grid, cell: CellColumns) -> Explanation:
     if outcome is None or outcome.ratio is None or cell == grid.baseline:
         return Explanation((), (), measured=False)
     if metric.family == "size":
-        parts = relations.account(results, cell, smaller=outcome.ratio < 1)
+        parts = relations.account(results, grid, cell)
         found = tuple(Link(text, -rank) for rank, text in enumerate(parts))
-        return Explanation(found, (), measured=cell in results.relations)
+        return Explanation(found, (), measured=bool(found) or cell in results.relations)
     gain = (outcome.ratio > 1) == (metric.good == "higher")
     chain = _OF_A_STEP if grid.step else _CHAIN
     counters = {

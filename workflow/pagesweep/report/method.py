@@ -143,7 +143,7 @@ def conduct(results: Results) -> list[str]:
     if context.shuffled:
         found.append("Each round's binaries were linked in a new order.")
     if context.sequential:
-        found.append("A cell stopped once it was decided (Lan-DeMets alpha spending).")
+        found.append("A cell stops once it is decided (Lan-DeMets alpha spending).")
     return found
 
 

@@ -75,7 +75,15 @@ def margin(results: Results) -> str:
 def interval(outcome: Reading) -> str:
     if outcome.ratio_low is None or outcome.ratio_high is None:
         return "no interval"
+    if is_very_wide(outcome):
+        return "very wide"
     return f"{labels.change(outcome.ratio_low)} to {labels.change(outcome.ratio_high)}"
+
+
+def is_very_wide(outcome: Reading) -> bool:
+    """From under a tenth to over ten times: its ends would only look like information."""
+    low, high = outcome.ratio_low, outcome.ratio_high
+    return low is not None and high is not None and low < 0.1 and high > 10
 
 
 def effect(grid: Grid, outcome: Reading) -> str:

@@ -110,6 +110,12 @@ class Grid:
         return ScoreRow(
             outcome.cell.at(self.step),
             self.metric,
-            *(outcome.ratio, outcome.ratio_low, outcome.ratio_high),
-            *(outcome.verdict, outcome.status, outcome.timeouts, outcome.pairs, outcome.settled),
+            outcome.ratio,
+            outcome.ratio_low,
+            outcome.ratio_high,
+            outcome.verdict,
+            outcome.status,
+            outcome.timeouts,
+            outcome.pairs,
+            outcome.settled,
         )

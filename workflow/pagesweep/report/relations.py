@@ -1,12 +1,11 @@
 """The few relations that account for a difference in size, and rows that move into TOAST."""
 
-from collections import Counter
 from statistics import fmean
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
 from pagesweep.report import labels
-from pagesweep.report.results import Results
+from pagesweep.report.results import Grid, Results
 
 MOST_PARTS = 3
 LEAST_PART = 0.1  # of the whole difference
@@ -15,6 +14,7 @@ TOAST_SHIFT = 0.25
 LEAST_TOAST = 256 * 1024
 
 _Part = tuple[str, str]
+_TABLE = {"heap": "heap", "toast": "TOAST"}
 
 
 def sizes(results: Results, cell: CellColumns) -> dict[_Part, float]:
@@ -26,23 +26,51 @@ def sizes(results: Results, cell: CellColumns) -> dict[_Part, float]:
     return {part: fmean(row.bytes_before for row in rows) for part, rows in by_part.items()}
 
 
-def account(results: Results, cell: CellColumns, *, smaller: bool) -> list[str]:
-    """A clause for each part that makes up much of the cell's difference from its baseline."""
-    own, base = sizes(results, cell), sizes(results, results.baseline_of(cell))
-    if not own or not base:
+def account(results: Results, grid: Grid, cell: CellColumns) -> list[str]:
+    """A clause for each part that makes up much of a cell's difference in this grid's size."""
+    if catalogs := mostly_catalogs(results, grid, cell):
+        return [f"the system catalogs ({labels.from_to(*catalogs, grid.metric)})"]
+    own, base = sizes(results, cell), sizes(results, grid.baseline)
+    whole = (grid.outcomes[cell].mean or 0) - (grid.outcomes[grid.baseline].mean or 0)
+    if not whole or grid.metric.endswith("_per_tx"):
         return []
-    sign = -1 if smaller else 1
+    tables, indexes = (grid.metric != other for other in ("index_bytes", "table_bytes"))
     # A part that one side does not list may be among the rest that a record sums up.
-    shifts = Counter({part: round(sign * (own[part] - base[part])) for part in own if part in base})
-    moved = _moved(own, base)
-    whole = (+shifts).total()
-    clauses = toasted(results, cell)[:1]
-    for (relation, part), shift in sorted((+shifts).items(), key=lambda item: (-item[1], item[0])):
-        if shift >= LEAST_PART * whole and (relation not in moved[:1] or part != "toast"):
-            name = f"the {part} of {relation}" if part in ("heap", "toast") else f"index {part}"
-            change = labels.from_to(base[relation, part], own[relation, part], "table_bytes")
-            clauses.append(f"{name.replace('the toast', 'the TOAST')} ({change})")
-    return clauses[:MOST_PARTS]
+    shares = {
+        part: (own[part] - base[part]) / whole
+        for part in own.keys() & base.keys()
+        if (tables if part[1] in _TABLE else indexes)
+    }
+    clauses = toasted(results, cell)[:1] if tables else []
+    told = {(relation, "toast") for relation in _moved(own, base)[:1]}
+    named = [part for part in shares if shares[part] >= LEAST_PART and part not in told]
+    named = sorted(named, key=lambda part: (-shares[part], part))[: MOST_PARTS - len(clauses)]
+    if not clauses and sum(shares[part] for part in named) < 0.5:
+        return []
+    for relation, part in named:
+        name = f"the {_TABLE[part]} of {relation}" if part in _TABLE else f"index {part}"
+        change = labels.from_to(base[relation, part], own[relation, part], grid.metric)
+        clauses.append(f"{name} ({change})")
+    return clauses
+
+
+def mostly_catalogs(results: Results, grid: Grid, cell: CellColumns) -> tuple[float, float] | None:
+    """Their size in the baseline and in the cell, if they are most of a database's difference.
+
+    Every catalog takes a page or two, which shows in a small database and in no real one.
+    """
+    if grid.metric != "database_bytes":
+        return None
+    grids = [grid, *(results.grid(cell, name) for name in ("table_bytes", "index_bytes"))]
+    means = [
+        [one.outcomes[side].mean if one and side in one.outcomes else None for one in grids]
+        for side in (grid.baseline, cell)
+    ]
+    if None in (*means[0], *means[1]):
+        return None
+    (base, *base_own), (whole, *own) = ([mean or 0 for mean in side] for side in means)
+    before, after = base - sum(base_own), whole - sum(own)
+    return (before, after) if whole != base and (after - before) / (whole - base) > 0.5 else None
 
 
 def toasted(results: Results, cell: CellColumns) -> list[str]:

@@ -2,8 +2,9 @@ from copy import copy
 from dataclasses import replace
 
 from pagesweep.core.columns import CellColumns
-from pagesweep.report.findings import cautioned, device_grids, query_grids
+from pagesweep.report.findings import cautioned, device_grids
 from pagesweep.report.phrases import Speaker
+from pagesweep.report.query_findings import query_grids
 from pagesweep.report.results import Grid, Results
 
 

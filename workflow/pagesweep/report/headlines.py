@@ -42,6 +42,9 @@ def headlines(results: Results) -> list[Headline]:
             _plainest(results, each) for each in grouped(alike, lambda row: row.verdict).values()
         )
         found.append(_headline(results, first, opposite, (first.cell, first.metric) in main))
+    # Workloads on the same data have the same sizes.
+    same = grouped(found, lambda one: (one.row.metric, one.row.ratio, one.is_main and one.row.cell))
+    found = [each[0] for each in same.values()]
     # CPU time is no news of its own where it has been given as a link of a main result.
     linked = {link.grid for one in found if one.is_main and one.why for link in one.why.moved}
     return [

@@ -18,7 +18,8 @@ MOST_LINES = 100
 MOST_WHY = 3  # lines of explanation for one finding
 MOST_STATEMENT = 8
 # The lines that a part may take. The effects and the tables share what the others leave.
-_ANSWER, _CAUTIONS, _CIRCUMSTANCES, _EFFECTS, _TABLES = 16, 18, 30, 34, 18
+_ANSWER, _CAUTIONS, _CIRCUMSTANCES, _EFFECTS, _TABLES = 16, 22, 30, 34, 18
+_WARNINGS = 7  # of the cautions' lines, so that many warnings leave room for the notes
 
 _Block = list[str]
 
@@ -103,9 +104,8 @@ def _cautions(findings: Findings) -> list[str]:
     notes = method.notes(results)
     notes.append(gaps.untold_note(results, aborts_told=any("ended early" in n for n in notes)))
     warnings = [wrap(one.text, "- ") for one in method.untold(results, findings.warnings)]
-    if warnings:
-        warnings[0].insert(0, "Warnings:")
-    blocks = [wrap(decide(results).outlook), *warnings, *(wrap(n, "Note: ") for n in notes if n)]
+    listing = ["Warnings:", *_fitted(warnings, _WARNINGS)] if warnings else []
+    blocks = [wrap(decide(results).outlook), listing, *(wrap(n, "Note: ") for n in notes if n)]
     lines = _fitted([*blocks, published(results)], _CAUTIONS)
     return ["", *lines] if lines else []
 

@@ -188,6 +188,7 @@ def _stop_on_sigterm() -> None:
 
     def stop(number: int, frame: FrameType | None) -> None:
         state.stop_file().touch()
+        progress.tell("error", text="Stopping after this trial. The same command goes on.")
         if callable(usual):
             usual(number, frame)
 

@@ -97,7 +97,7 @@ def explain(results: Results, grid: Grid, cell: CellColumns) -> Explanation:
     if outcome is None or outcome.ratio is None or cell == grid.baseline:
         return Explanation((), (), measured=False)
     if metric.family == "size":
-        parts = relations.account(results, grid, cell)
+        parts = relations.account_in(results, grid, cell)
         found = tuple(Link(text, -rank) for rank, text in enumerate(parts))
         return Explanation(found, (), measured=bool(found) or cell in results.relations)
     gain = (outcome.ratio > 1) == (metric.good == "higher")

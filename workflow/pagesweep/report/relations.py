@@ -26,15 +26,25 @@ def sizes(results: Results, cell: CellColumns) -> dict[_Part, float]:
     return {part: fmean(row.bytes_before for row in rows) for part, rows in by_part.items()}
 
 
-def account(results: Results, grid: Grid, cell: CellColumns) -> list[str]:
+def account(results: Results, cell: CellColumns, *, smaller: bool) -> list[str]:
+    """A clause for each part that makes up much of the difference in all tables and indexes."""
+    own, base = (sum(sizes(results, c).values()) for c in (cell, results.baseline_of(cell)))
+    return _parts(results, cell, abs(own - base) * (-1 if smaller else 1), "database_bytes")
+
+
+def account_in(results: Results, grid: Grid, cell: CellColumns) -> list[str]:
     """A clause for each part that makes up much of a cell's difference in this grid's size."""
     if catalogs := mostly_catalogs(results, grid, cell):
         return [f"the system catalogs ({labels.from_to(*catalogs, grid.metric)})"]
-    own, base = sizes(results, cell), sizes(results, grid.baseline)
     whole = (grid.outcomes[cell].mean or 0) - (grid.outcomes[grid.baseline].mean or 0)
-    if not whole or grid.metric.endswith("_per_tx"):
+    return [] if grid.metric.endswith("_per_tx") else _parts(results, cell, whole, grid.metric)
+
+
+def _parts(results: Results, cell: CellColumns, whole: float, metric: str) -> list[str]:
+    if not whole:
         return []
-    tables, indexes = (grid.metric != other for other in ("index_bytes", "table_bytes"))
+    own, base = sizes(results, cell), sizes(results, results.baseline_of(cell))
+    tables, indexes = (metric != other for other in ("index_bytes", "table_bytes"))
     # A part that one side does not list may be among the rest that a record sums up.
     shares = {
         part: (own[part] - base[part]) / whole
@@ -49,7 +59,7 @@ def account(results: Results, grid: Grid, cell: CellColumns) -> list[str]:
         return []
     for relation, part in named:
         name = f"the {_TABLE[part]} of {relation}" if part in _TABLE else f"index {part}"
-        change = labels.from_to(base[relation, part], own[relation, part], grid.metric)
+        change = labels.from_to(base[relation, part], own[relation, part], metric)
         clauses.append(f"{name} ({change})")
     return clauses
 

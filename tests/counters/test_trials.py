@@ -113,7 +113,8 @@ def test_the_wal_replayed_is_the_wal_that_the_work_wrote(commits):
 
 def test_a_vacuum_logs_the_pages_that_the_work_left(commits):
     assert commits["vacuum_seconds"] > 0
-    assert 0 < commits["vacuum_wal_bytes"] < 12 * 8192
+    # With checksums, an image of each of the work's pages; beside them, maps and catalogs.
+    assert 0 < commits["vacuum_wal_bytes"] - 36 * WORK < 10 * 8192
 
 
 def test_a_queue_for_one_row_shows_the_lock_and_the_sleep(queue):

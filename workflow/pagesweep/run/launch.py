@@ -1,11 +1,13 @@
 """Starting Snakemake from any folder."""
 
+import contextlib
 import os
 import shutil
 import signal
 import subprocess
 import sys
 import sysconfig
+import tempfile
 import time
 from pathlib import Path
 from typing import IO
@@ -127,8 +129,9 @@ def _wait(snakemake: subprocess.Popen[bytes]) -> int:
 def _without_home() -> dict[str, str]:
     """Snakemake and Matplotlib want a folder there, as a service or a container may not have."""
     home, own = os.environ.get("HOME", ""), Path(".snakemake/home").absolute()
-    if Path(home).is_dir() and os.access(home, os.W_OK):
-        return {}
+    if home:  # for root, permissions do not tell
+        with contextlib.suppress(OSError), tempfile.TemporaryFile(dir=home):
+            return {}
     places = {"HOME": own, "XDG_CACHE_HOME": own / "cache", "MPLCONFIGDIR": own / "matplotlib"}
     own.mkdir(parents=True, exist_ok=True)
     return {name: str(path) for name, path in places.items() if not os.environ.get(name)}

@@ -97,3 +97,9 @@ def test_main_names_metrics_and_steps():
         ["", "table_bytes"],
     ]
     assert plan(READS | {"rate": 100}).context().main == {"r": [["", "latency_mean_ms"]]}
+
+
+def test_builds_of_one_variant_are_compared_with_the_first():
+    builds = [{"name": "stock"}, {"name": "patched"}]
+    assert plan(postgres=builds).baseline["build"] == "stock"
+    assert "build" not in plan(postgres=builds, grid={"data_block": [4, 8]}).baseline

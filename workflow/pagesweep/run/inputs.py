@@ -78,7 +78,7 @@ def write_inputs(plan: Plan, folder: Path) -> list[Path]:
     for one in enclosures:
         if one.remark:
             say(f"{target / one.place}: {one.remark}")
-    return [target / place for place in (*files, _LIST)]
+    return [target / place for place in (*files, Path(_LIST))]
 
 
 def _included(plan: Plan) -> Iterator[Path]:

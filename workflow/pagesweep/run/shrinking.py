@@ -47,7 +47,8 @@ def shrunk_preset(name: str, budget: int, room: Room) -> tuple[str, list[str]]:
     keys = copy.deepcopy(original)
     keys |= {"study": unused_name(f"{name}-sized"), "rounds": "auto", "max_rounds": "2"}
     keys |= {"budget": spell_budget(budget), "method": "2", "cpus": "auto"}
-    for cut in (partial(_to_machine, room), *_cuts()):
+    cuts: list[Callable[[Keys], None]] = [partial(_to_machine, room), *_cuts()]
+    for cut in cuts:
         cut(keys)
         datasets, price = _choose_datasets(keys, room)
         if price.has_disk(room) and price.rounds(budget) >= _WANTED_ROUNDS:

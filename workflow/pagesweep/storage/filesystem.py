@@ -178,7 +178,7 @@ def _image_problems(size: int, scratch: Path) -> list[str]:
             free += earlier.stat().st_blocks * 512
     if size > free:
         return [
-            f"image: {scratch} has {show_size(free)} free, not {spell_size(size)}. Ask for less."
+            f"image: {scratch} has {show_size(free)} free, not {show_size(size)}. Ask for less."
         ]
     return []
 

@@ -175,7 +175,7 @@ def _ranked_scales(sides: list[Side]) -> dict[tuple[Side, str, str], str]:
     for side in sides:
         for workload, cells in grouped(side.results.cells, lambda cell: cell.workload).items():
             axes.setdefault(side.names[workload], {})[side] = ordered(c.scale for c in cells)
-    names = {}
+    names: dict[tuple[Side, str, str], str] = {}
     for name, own in axes.items():
         if len(set(map(len, own.values()))) == 1 < len(set(map(tuple, own.values()))):
             for rank in zip(*own.values(), strict=True):

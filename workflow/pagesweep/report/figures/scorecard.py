@@ -14,7 +14,6 @@ from pagesweep.report.score_view import EARLY, Score, ScorePanel, scoreboard
 _PLOT, _ROW, _LONGEST_LABEL = 2.3, 0.22, 2.6
 _MOST_IN_A_COLUMN = 3
 _DOTS = {"better": "●", "worse": "●", "equivalent": "■"}
-_HOLLOW = [("●", "white"), ("○", MUTED)]
 
 
 @dataclass(frozen=True)
@@ -75,10 +74,12 @@ def _draw_panel(
         page.text(x, y, _label(score), bold=score.named)
         boxes += [(box, ink) for box in _whisker(score, left, y)]
         if score.place is not None:
-            dot = [(_DOTS[score.verdict], ink)] if score.verdict in _DOTS else _HOLLOW
-            for glyph, colour in dot:
-                at = left + _PLOT * score.place
-                page.text(at, y - 0.008, glyph, size=8, align="center", colour=colour)
+            at = left + _PLOT * score.place
+            if score.verdict not in _DOTS:  # no whisker shows through the ring
+                boxes.append(((at - 0.025, y - 0.02, 0.05, 0.04), "white"))
+            page.text(
+                at, y - 0.008, _DOTS.get(score.verdict, "○"), size=8, align="center", colour=ink
+            )
         page.text(left + _PLOT + 0.12, y, _said(score), size=8.5, colour=ink)
     page.boxes(boxes)
 

@@ -32,7 +32,8 @@ def test_a_warning_marks_only_the_findings_that_it_undermines(tmp_path):
     make_study(tmp_path, workloads=[RO, RW], wal=(8,), raw=False, warnings=steal)
     findings = re.findall(r'<li class="\w+"><b>(.*?)</b>(.*?)</li>', page_of(tmp_path)[0], re.S)
     assert len(findings) > 2
-    assert [subject for subject, text in findings if "hypervisor" in text] == ["rw, throughput"]
+    marked = [subject for subject, text in findings if "hypervisor" in text]
+    assert marked == ["rw, throughput", "rw, 99th percentile latency"]
 
 
 def test_a_cell_says_where_the_scorecard_judges_it_otherwise(tmp_path):

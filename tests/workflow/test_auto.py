@@ -58,6 +58,7 @@ def test_sigterm_lets_the_running_trial_finish_and_begins_no_other(project):
 
 
 @pytest.mark.real
+@pytest.mark.campaign  # it rests on the clock, so it needs an idle machine
 def test_a_budget_is_used_and_kept_and_then_nothing_is_to_do(project):
     content = study(QUICK, grid=TWO, rounds="auto", max_rounds=99, margin="0.01%")
     project.write(content | {"study": "other"}).console("datasets")

@@ -60,8 +60,10 @@ def _unpaired(code: str, rows: list[TrialRow], others: Mapping[int, list[TrialRo
 def provenance(setups: list[Setup], baseline: Mapping[str, str]) -> Iterator[Caveat]:
     """Compare each trial with the baseline's trial that it is paired with."""
     lengths: dict[int, float] = defaultdict(float)
-    for setup in setups:
-        lengths[setup.trial.round] += (setup.trial.finished or 0) - (setup.trial.started or 0)
+    # The members of a sitting all run for as long as it does.
+    trials = (setup.trial for setup in setups)
+    for trial in {trial.sitting or trial.record: trial for trial in trials}.values():
+        lengths[trial.round] += (trial.finished or 0) - (trial.started or 0)
     patience = max(_LATE_SECONDS, _LATE_ROUNDS * max(lengths.values(), default=0))
     ran = {(s.trial.cell, s.trial.block): s for s in setups if s.trial.status == "ok"}
     for cell, own in grouped(ran.values(), lambda setup: setup.trial.cell).items():

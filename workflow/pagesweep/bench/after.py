@@ -18,7 +18,7 @@ from pagesweep.bench.bench import Bench
 from pagesweep.bench.drive import Load, drive
 from pagesweep.errors import PagesweepError
 from pagesweep.postgres.cluster import Connection
-from pagesweep.postgres.statistics import WAL_POSITION, await_sessions, number
+from pagesweep.postgres.statistics import NEXT_XID, WAL_POSITION, await_sessions, number
 
 _HELD_OFF = {
     "autovacuum": "off",
@@ -30,7 +30,6 @@ _HELD_OFF = {
 }
 _SEED = 100  # past those of any warm-up
 _REDO = re.compile(rb"^(\d+\.\d+) \w+ LOG: .*?redo (starts|done) at (\w+)/(\w+)", re.MULTILINE)
-_NEXT_XID = "SELECT pg_snapshot_xmax(pg_current_snapshot())::text"
 _TABLES = """
     SELECT relid::regclass::text, relpersistence = 'p', relfilenode, n_tup_ins, n_tup_upd, n_tup_del
     FROM pg_stat_user_tables JOIN pg_class ON oid = relid
@@ -87,12 +86,12 @@ def measure_after(
 def _recovery(bench: Bench, work: Callable[[], None]) -> Sequence[float | None]:
     cluster = bench.cluster
     with cluster.connect() as connection:
-        before, first = _tables(connection), int(number(connection, _NEXT_XID))
+        before, first = _tables(connection), int(number(connection, NEXT_XID))
         # Not just before the crash: a scan prunes pages, and that would be replayed too.
         rows = {name: _count(connection, name) for name, one in before.items() if one.logged}
     work()
     with cluster.connect() as connection:
-        after, xids = _tables(connection), range(first, int(number(connection, _NEXT_XID)))
+        after, xids = _tables(connection), range(first, int(number(connection, NEXT_XID)))
         committed, written = _committed(connection, xids), number(connection, WAL_POSITION)
         # Asynchronous commits may rightly be lost, unless a synchronous one follows them.
         connection.execute("SET synchronous_commit = local")

@@ -10,7 +10,6 @@ from pagesweep.bench.relations import Sizes, read_sizes, relation_parts
 from pagesweep.bench.turns import Turns
 from pagesweep.core.record import Details, Measurement, Notice, QueryResult, Status
 from pagesweep.core.units import MB
-from pagesweep.host import process
 from pagesweep.host.activity import Activity
 from pagesweep.host.cpus import CpuSets
 from pagesweep.postgres import statistics
@@ -63,8 +62,6 @@ class Bench:
         return self.cluster.connect("template1")
 
     def sync(self) -> None:
-        for folder in filter(None, (self.volume.data, self.volume.wal)):
-            process.sync_filesystem(folder)
         self.volume.flush()
 
     def settle(self) -> None:

@@ -24,7 +24,7 @@ from pagesweep.postgres.cluster import Connection
 from pagesweep.postgres.fetch import fetch
 from pagesweep.postgres.patience import IDLE_SECONDS
 from pagesweep.postgres.plans import plan_hash
-from pagesweep.postgres.statistics import number
+from pagesweep.postgres.statistics import NEXT_XID, number
 
 _FLOAT4, _FLOAT8, _CHAR = 700, 701, 1042
 _KEPT_BYTES, _BYTES_A_VALUE = 8 * MB, 24
@@ -213,8 +213,7 @@ class _Runner:
         """A statement with a plan is rolled back. VACUUM and its like allow no transaction."""
         cluster, timeout = self.bench.cluster, self.procedure.timeout
         connection = self._connection = self._connection or cluster.connect()
-        transactions = "SELECT pg_snapshot_xmax(pg_current_snapshot())::text"
-        first = number(connection, transactions)
+        first = number(connection, NEXT_XID)
         # The server keeps the time limit, unless the statement is past interrupting.
         limits = (timeout + IDLE_SECONDS, math.inf) if limited else ()
         patience = cluster.patience(f"query {self.step}", *limits)
@@ -227,7 +226,7 @@ class _Runner:
                 own = "SELECT count(pg_current_xact_id_if_assigned())"
                 self._wrote |= bool(number(connection, own))
         except psycopg.errors.QueryCanceled:
-            self._wrote |= number(connection, transactions) != first
+            self._wrote |= number(connection, NEXT_XID) != first
             raise
 
     def _undo_writes(self) -> None:

@@ -58,7 +58,6 @@ _CODES = {
     "empty_tables": _Code("the tables were empty", _RUN),
     "unoptimised_build": _Code("the server was built without optimisation", _TIMES),
     "assert_build": _Code("the server was built with assertions", _TIMES),
-    "trial_failed": _Code("some trials failed", _NONE),
     "unpaired_sitting": _Code("some rounds lacked the baseline", _NONE, source="tables"),
     "unpaired_storage": _Code("the storage changed within a round", _RUN, source="tables"),
     "unsupported": _Code("some cells cannot run this workload", _NONE),

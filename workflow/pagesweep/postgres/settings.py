@@ -16,7 +16,7 @@ _FIXED_SLRU = (
     "serializable_buffers",
 )
 _OTHER_PROCESSES = 74  # the slots that a stock server has besides its connections
-_PAGE_COSTS = {"seq_page_cost": 1.0, "random_page_cost": 4.0}
+PAGE_COSTS = {"seq_page_cost": 1.0, "random_page_cost": 4.0}
 _PATHS = ("data_directory", "config_file", "hba_file", "ident_file", "unix_socket_directories")
 
 
@@ -52,7 +52,7 @@ def _within(size: int, step: int, least: int, most: int) -> int:
 def scaled_page_costs(asked: Mapping[str, str], data_block: int) -> dict[str, str]:
     return {
         name: units.spell_number(float(asked.get(name, stock)) * data_block / (8 * KB))
-        for name, stock in _PAGE_COSTS.items()
+        for name, stock in PAGE_COSTS.items()
     }
 
 

@@ -10,6 +10,7 @@ from pagesweep.postgres.cluster import DATABASE, Connection
 Counters = dict[str, float | None]
 
 WAL_POSITION = "SELECT pg_current_wal_insert_lsn() - '0/0'"
+NEXT_XID = "SELECT pg_snapshot_xmax(pg_current_snapshot())::text"
 
 _COUNTED = "current_setting('track_counts')::bool"
 # With the other methods a write syncs itself, and the server counts no sync.

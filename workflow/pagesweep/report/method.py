@@ -95,7 +95,6 @@ def untold(results: Results, warnings: list[WarningGroup]) -> list[WarningGroup]
         "not_interleaved": "interleaved" in text,
         "loop_image": "loop image" in text,
         "unsupported": bool(results.unsupported),
-        "trial_failed": bool(results.failed),
     }
     return [warning for warning in warnings if not told.get(warning.code)]
 

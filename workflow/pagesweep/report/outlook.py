@@ -114,7 +114,7 @@ def settled_early(results: Results) -> str:
     early = [
         max(row.pairs for row in rows)
         for rows in by_cell.values()
-        if all(row.settled == "yes" and 0 < row.pairs < context.rounds for row in rows)
+        if all(results.stopped_early(row) for row in rows)
     ]
     if not context.sequential or not early:
         return ""

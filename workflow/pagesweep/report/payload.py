@@ -200,7 +200,7 @@ def _outcomes(
                 *(cell_ids[cell], o.verdict, o.status),
                 *map(_short, (o.ratio, o.ratio_low, o.ratio_high, o.mean, o.stdev)),
                 *(o.n, o.timeouts, o.pairs, o.settled),
-                score_view.stopped_early(findings.speaker.results, o),
+                findings.speaker.results.stopped_early(o),
                 values[cell.at(grid.step), grid.metric],
                 [messages.setdefault((clause(c), t), len(messages)) for c, t in texts.items()],
             ]

@@ -81,6 +81,10 @@ class Results:
         cells = map(CellColumns._make, columns.to_numpy().tolist())
         return zip(cells, frame.itertuples(index=False), strict=True)
 
+    def stopped_early(self, row: ScoreRow | Reading) -> bool:
+        last = self.context.rounds
+        return row.settled == "yes" and row.verdict != "baseline" and 0 < row.pairs < last
+
     def baseline_of(self, cell: CellColumns) -> CellColumns:
         return baseline_of(cell, self.context.baseline)
 

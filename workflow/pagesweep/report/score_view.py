@@ -11,7 +11,8 @@ from pagesweep.core.steps import step_label
 from pagesweep.report import labels, phrases
 from pagesweep.report.answer import Answer
 from pagesweep.report.readings import firmness
-from pagesweep.report.results import Grid, Reading, Results
+from pagesweep.report.results import Grid, Results
+from pagesweep.report.rule import variant_columns
 from pagesweep.tables.rows import ScoreRow
 
 MOST_PANELS = 12
@@ -70,16 +71,11 @@ def verdict_words(results: Results) -> dict[str, str]:
     return {"better": "better", "worse": "worse", **words}
 
 
-def stopped_early(results: Results, row: ScoreRow | Reading) -> bool:
-    last = results.context.rounds
-    return row.settled == "yes" and row.verdict != "baseline" and 0 < row.pairs < last
-
-
 def scoreboard(results: Results, answer: Answer) -> Scoreboard:
     """Of a large study, the answer's variant and what it rests on, then the firmest effects."""
 
     def variant(row: ScoreRow) -> CellColumns:
-        return CellColumns.of({c: getattr(row.cell, c) for c in results.context.baseline})
+        return variant_columns(row.cell, results.context)
 
     def result(row: ScoreRow) -> tuple[CellColumns, str]:
         return results.baseline_of(row.cell), row.metric
@@ -160,7 +156,7 @@ def _panel(results: Results, rows: list[ScoreRow], factor: float, named: list[bo
             word=word or "no verdict",
             change=change,
             interval=interval,
-            early=stopped_early(results, row),
+            early=results.stopped_early(row),
             place=None if row.ratio is None else place(row.ratio),
             span=between(low or 0, high or math.inf) if has_interval or bounded else None,
         )

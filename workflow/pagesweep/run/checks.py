@@ -17,7 +17,6 @@ from pagesweep.errors import PagesweepError
 from pagesweep.files import RESULTS
 from pagesweep.host.account import home_parent, scratch_parent, server_account
 from pagesweep.host.cpus import Topology
-from pagesweep.run.costs import cell_buffers
 from pagesweep.run.forecast import Forecast, cluster_bytes, forecast
 from pagesweep.run.layout import Layout
 from pagesweep.run.room import existing
@@ -136,7 +135,7 @@ def _limits(cell: Cell) -> Iterator[str]:
     if most < (needed := workload.connections + _SPARE_DESCRIPTORS):
         yield f"{workload.name}: clients: needs {needed} open files. Raise `ulimit -Hn`."
     shared = cell.settings.get("shared_buffers", "128MB")
-    need = cell_buffers(cell) + _BYTES_PER_CLIENT * workload.connections
+    need = cell.buffer_bytes + _BYTES_PER_CLIENT * workload.connections
     limit = workload.memory[0] if workload.memory else total
     if limit > total:
         yield (

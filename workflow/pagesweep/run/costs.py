@@ -9,7 +9,7 @@ from pagesweep.build.source import Pinned
 from pagesweep.build.variant import build_entry
 from pagesweep.core.grids import grouped
 from pagesweep.core.record import Record, read_record
-from pagesweep.core.units import GB, MB, parse_size
+from pagesweep.core.units import GB, MB
 from pagesweep.files import short_hash
 from pagesweep.host.memory import available_memory
 from pagesweep.host.process import core_count
@@ -155,16 +155,11 @@ def _guess(plan: Plan, cell: Cell) -> float:
     filling += _TIMED_STEP_SECONDS * len(cell.workload.summed_steps())
     if cell.workload.steady:
         filling += _STEADYING_SECONDS
-        filling += min(estimate.data_bytes, cell_buffers(cell)) / _WARM_BYTES_PER_SECOND
+        filling += min(estimate.data_bytes, cell.buffer_bytes) / _WARM_BYTES_PER_SECOND
     held = sum(available_memory() - size for size in cell.workload.memory or ())
     return (
         estimate.trial_seconds + filling + max(0, held) / _HOLD_BYTES_PER_SECOND + _CLUSTER_SECONDS
     )
-
-
-def cell_buffers(cell: Cell) -> int:
-    """The bytes of its shared buffers."""
-    return parse_size(cell.settings.get("shared_buffers", "128MB"), cell.variant.data_block, 2**62)
 
 
 def _kin(cell: Cell) -> str:

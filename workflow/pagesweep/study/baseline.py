@@ -37,12 +37,7 @@ def baseline_columns(study: Study) -> dict[str, str]:
         for name, value in baseline.settings.items():
             _among("settings", value, study.grid.settings[name])
         columns["settings"] = pairs(baseline.settings)
-    columns |= _storage_columns(study)
-    # Patched against stock: with one variant and no other baseline, nothing else is compared.
-    one_variant = len(study.grid.data_block) == len(study.grid.wal_block) == 1
-    if one_variant and len(columns) == 2 and len(study.postgres) > 1:
-        columns["build"] = study.postgres[0].label
-    return columns
+    return columns | _storage_columns(study)
 
 
 def _storage_columns(study: Study) -> dict[str, str]:

@@ -13,6 +13,7 @@ from typing import Any
 from pagesweep.core import units
 from pagesweep.core.units import KB, MB
 from pagesweep.files import short_hash
+from pagesweep.postgres.settings import pinned, scaled_page_costs
 from pagesweep.storage.spec import StorageSpec
 from pagesweep.study.method import NamedCpus, method_mark
 from pagesweep.study.sections import Postgres
@@ -95,6 +96,23 @@ class Cell:
     @property
     def shuffled(self) -> bool:
         return self.variant.source.section.layouts == "shuffled"
+
+    @property
+    def buffer_bytes(self) -> int:
+        shared = self.settings.get("shared_buffers", "128MB")
+        return units.parse_size(shared, self.variant.data_block, 2**62)
+
+    @property
+    def asked_settings(self) -> dict[str, str]:
+        """With the page costs, if they are scaled."""
+        scaled = self.workload.page_costs == ("scaled",)
+        costs = scaled_page_costs(self.settings, self.variant.data_block) if scaled else {}
+        return self.settings | costs
+
+    def server_settings(self, major: int) -> dict[str, str]:
+        """All that its server is started with."""
+        settings = self.workload.default_settings() | self.asked_settings
+        return (pinned(settings, major) if self.pin_settings else {}) | settings
 
     @cached_property
     def columns(self) -> dict[str, str]:

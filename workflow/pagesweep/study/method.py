@@ -1,5 +1,6 @@
 """The keys that say how every trial is measured: its method and its CPUs."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -21,14 +22,16 @@ def method_mark(method: int) -> str:
     return f"-m{method}" if method > 1 else ""
 
 
+def stored_records(cell: Path) -> Iterator[Path]:
+    """The records in a cell's folder and in its attempts, sound or not."""
+    for pattern in ("round-*.json", "*.attempts/[0-9]*/record.json"):
+        yield from cell.glob(pattern)
+
+
 def usual_method(folder: Path) -> int:
     """That of the study's finished trials, so that an upgrade measures none of them again."""
-    for cell in folder.glob("trials/*/*"):
-        if f"{method_mark(2)}-" not in cell.name and any(
-            any(cell.glob(finished)) for finished in ("round-*.json", "*.attempts/[0-9]*")
-        ):
-            return 1
-    return NEWEST_METHOD
+    older = (cell for cell in folder.glob("trials/*/*") if f"{method_mark(2)}-" not in cell.name)
+    return 1 if any(any(stored_records(cell)) for cell in older) else NEWEST_METHOD
 
 
 def _cpu_list(value: Any) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from pagesweep.core.columns import CellColumns
+from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.files import RESULTS, short_hash
 from pagesweep.keys.fields import Problem
@@ -23,6 +23,7 @@ from pagesweep.study.model import Study
 from pagesweep.study.production import for_workload
 from pagesweep.study.survey import Survey
 from pagesweep.workloads.base import Workload
+from pagesweep.workloads.sql import Sql
 
 SHORT_SECONDS = 60
 DEMONSTRATION = (
@@ -113,6 +114,10 @@ class Plan:
                 entry["version"] = resolved or section.release
             elif section.git:
                 entry["ref"] = resolved or request(section)
+            extensions = zip(entry.get("extensions", ()), section.extension_sources, strict=True)
+            for keys, source in extensions:
+                if source.git:
+                    keys["ref"] = Held(self.folder).resolved(source) or request(source)
         return yaml.safe_dump(data, sort_keys=False, default_flow_style=None, allow_unicode=True)
 
     def context(self) -> StudyContext:
@@ -141,10 +146,14 @@ def make_plan(study: Study) -> Plan:
     held, found = Held(RESULTS / study.study), Survey.of(study)
     study, sources = found.study, [held.source(section) for section in found.sections]
     notes = found.set_aside, found.unchecked, found.file_settings
-    plan = Plan(study, sources, held.driver(sources), baseline_columns(study), [], [], *notes)
-    for cell in _cells(
-        study, sources, study.method or usual_method(plan.folder), plan.file_settings
-    ):
+    method = study.method or usual_method(held.folder)
+    baseline = baseline_columns(study)
+    # Patched against stock: with one variant and no other baseline, nothing else is compared.
+    one_variant = len(study.grid.data_block) == len(study.grid.wal_block) == 1
+    if method > 1 and one_variant and sources[1:] and baseline.keys() == {*BLOCK_COLUMNS}:
+        baseline["build"] = sources[0].name
+    plan = Plan(study, sources, held.driver(sources), baseline, [], [], *notes)
+    for cell in _cells(study, sources, method, plan.file_settings):
         variant = cell.variant
         _check_settings(study, cell)
         if reason := refused_because(cell.settings, variant.data_block, variant.wal_block):
@@ -197,18 +206,15 @@ def _cells(
         variants,
     ):
         on_axes = dict(zip(grid.settings, values, strict=True))
+        asked = study.settings | workload.settings | storage.settings | on_axes
         yield Cell(
             variant=variant,
-            workload=workload,
+            workload=workload.among(asked) if isinstance(workload, Sql) else workload,
             storage=spec,
             wal_segment=segment,
             checksums=study.checksums,
             pin_settings=study.pin_settings,
-            settings=for_workload(from_file, workload)
-            | study.settings
-            | workload.settings
-            | storage.settings
-            | on_axes,
+            settings=for_workload(from_file, workload) | asked,
             storage_settings=storage.settings,
             grid_settings=on_axes,
             method=method,

@@ -294,7 +294,8 @@ class Baseline(Section):
     data_block: DataBlock | None = Field(None, description="Default: the one nearest to 8kB.")
     wal_block: WalBlock | None = Field(None, description="Default: the one nearest to 8kB.")
     build: Name | None = Field(
-        None, description="Compare every build with this one. Default, with one variant: the first."
+        None,
+        description="Compare every build with this one. For one variant under method 2: the first.",
     )
     storage: Name | None = Field(None, description="Compare every storage with this one.")
     block: FsBlock | None = Field(None, description="Compare with this file system block size.")

@@ -15,14 +15,15 @@ from pagesweep.keys.document import Place
 from pagesweep.keys.fields import Problem, raise_all
 from pagesweep.postgres.cluster import DATABASE
 from pagesweep.postgres.locales import Locale, installed
+from pagesweep.postgres.settings import PAGE_COSTS
 from pagesweep.study.cells import Cell
+from pagesweep.study.method import stored_records
 from pagesweep.study.model import Study
 from pagesweep.study.production import for_workload, keep_settings
 from pagesweep.study.sections import Postgres
 from pagesweep.workloads.base import Workload
 from pagesweep.workloads.sql import Sql
 
-_FINISHED = ("round-*.json", "*.attempts/[0-9]*/record.json")
 _INSTALL_LOCALE = "Install it (locale-gen, or your distribution's language pack)"
 
 
@@ -51,7 +52,7 @@ class Survey:
         """Raise every problem, but for those of what has been measured: that must still open."""
         if not self._problems:
             return
-        measured = {c.workload.name for c in cells if _record_in(self._trials / c.key)}
+        measured = {c.workload.name for c in cells if any(stored_records(self._trials / c.key))}
         fatal = []
         for problem in self._problems:
             place = problem.place
@@ -138,6 +139,11 @@ class Survey:
             self._parts += [(place, part) for part in parts_of_sql(text, file, certain=False)]
         self.unchecked.append(f"Whether the SQL of {sql.name} runs. A run tries that first.")
         named = {name for _, name, _ in self.study.all_settings()} & recipe.own_settings
+        everywhere = self.study.settings | self.study.grid.settings | sql.settings
+        kept = sorted(recipe.own_settings & PAGE_COSTS.keys() - everywhere.keys())
+        if kept and "scaled" in (sql.page_costs or ()):
+            cure = "Give its value in `settings` too, which is then scaled."
+            self._problem((*place, "page_costs"), f"the database sets {kept[0]} itself. {cure}")
         if named and sql.database:
             names = ", ".join(sorted(named))
             self.set_aside.append(f"{sql.name}: the study sets {names}, and not its database.")
@@ -171,7 +177,8 @@ class Survey:
         """A key as the setup calls for it, unless trials have run on that setup without it."""
         setup = [one.sha256 for one in sql.setup]
         if any(
-            one.get("setup") == setup and one.get(key, usual) == usual for one in self._measured
+            (one.get("name"), one.get("setup"), one.get(key, usual)) == (sql.name, setup, usual)
+            for one in self._measured
         ):
             self.set_aside.append(
                 f"{sql.name} stays with the {key} {usual or DATABASE}, as in its finished trials. "
@@ -218,13 +225,9 @@ class Survey:
             return section
 
 
-def _record_in(cell: Path) -> Path | None:
-    return next((path for pattern in _FINISHED for path in cell.glob(pattern)), None)
-
-
 def _parameters(trials: Path) -> Iterator[dict[str, Any]]:
     for cell in trials.glob("*/*"):
-        for path in (path for pattern in _FINISHED for path in cell.glob(pattern)):
+        for path in stored_records(cell):
             try:
                 yield read_record(path)["parameters"]
                 break

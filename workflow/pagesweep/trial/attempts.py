@@ -25,8 +25,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pagesweep.cache import walk
-from pagesweep.core.record import DamagedRecord, Record, read_record
-from pagesweep.files import file_sha256, short_hash, sync_folder, write_atomically, write_json
+from pagesweep.core.record import DamagedRecord, Record, checksum_of, read_record
+from pagesweep.files import file_sha256, sync_folder, write_atomically, write_json
 
 _RECORD, _CHECKSUM = "record.json", "record.sha256"
 
@@ -66,10 +66,6 @@ class Copies:
         return f"No sound copy is left of {names}. What is there is kept; a run measures it again."
 
 
-def _checksum(content: Record) -> str:
-    return short_hash({key: value for key, value in content.items() if key != "checksum"}, 64)
-
-
 def _bytes(path: Path) -> bytes | None:
     try:
         return path.read_bytes()
@@ -84,7 +80,7 @@ def _trust(path: Path, content: bytes | None, raw: str, note: str) -> int:
     with contextlib.suppress(DamagedRecord, KeyError):
         if (record := read_record(path))["raw"] == raw:
             if "checksum" in record:
-                return 2 * (record["checksum"] == _checksum(record))
+                return 2 * (record["checksum"] == checksum_of(record))
             return int(len(note) != 64)
     return 0
 
@@ -163,7 +159,7 @@ def finish(record: Path, raw: Path, content: Record, *, companion: bool = False)
     number = f"{max(map(int, _numbered(record)), default=0) + 1:03}"
     number = f"sitting-{content['sitting']}" if companion else number
     content["raw"] = f"{_folder(record).name}/{number}"
-    content["checksum"] = _checksum(json.loads(json.dumps(content)))  # as it will be read
+    content["checksum"] = checksum_of(json.loads(json.dumps(content)))  # as it will be read
     for path in walk(raw):
         with path.open("rb") as file:
             os.fsync(file.fileno())

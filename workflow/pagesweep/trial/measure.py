@@ -88,9 +88,7 @@ class Member:
         """The cell's server, running on a fresh copy of its data."""
         programs, cell = self.programs, self.trial.cell
         workload = cell.workload
-        settings = workload.default_settings() | _asked_settings(cell)
-        if cell.pin_settings:
-            settings = server_settings.pinned(settings, programs.major) | settings
+        settings = cell.server_settings(programs.major)
         with contextlib.ExitStack() as stack:
             volume = stack.enter_context(
                 storage.provide(cell.storage, cell.variant.data_block, self.scratch)
@@ -205,13 +203,6 @@ def _mark_unsupported(record: Record, cell: Cell, reason: str) -> None:
     record["warnings"] = [{"code": "unsupported", "message": f"This cell cannot run: {reason}"}]
 
 
-def _asked_settings(cell: Cell) -> dict[str, str]:
-    asked = dict(cell.settings)
-    if cell.workload.page_costs == ("scaled",):
-        asked |= server_settings.scaled_page_costs(asked, cell.variant.data_block)
-    return asked
-
-
 def _blank_record(plan: Plan, trial: Trial, programs: Programs, cores: int) -> Record:
     cell = trial.cell
     return {
@@ -233,7 +224,7 @@ def _blank_record(plan: Plan, trial: Trial, programs: Programs, cores: int) -> R
         "build": _build_facts(programs),
         "storage": {},
         "storage_settings": cell.storage_settings,
-        "asked_settings": _asked_settings(cell),
+        "asked_settings": cell.asked_settings,
         "settings": {},
         "regime": "",
         "measurements": [],

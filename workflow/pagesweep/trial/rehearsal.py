@@ -10,7 +10,6 @@ from pagesweep.errors import Unsupported
 from pagesweep.files import short_hash
 from pagesweep.host.scratch import scratch_folder
 from pagesweep.keys.settings import catalogue
-from pagesweep.postgres import settings as server_settings
 from pagesweep.postgres.briefly import briefly, within
 from pagesweep.postgres.cluster import Cluster, cluster_of
 from pagesweep.postgres.patience import Overdue
@@ -64,9 +63,7 @@ def rehearse(plan: Plan, cell: Cell, scratch: Path) -> str | None:
 
 def _try(cluster: Cluster, cell: Cell, major: int) -> None:
     workload = cell.workload
-    settings = workload.default_settings() | cell.settings
-    if cell.pin_settings:
-        settings = server_settings.pinned(settings, major) | settings
+    settings = cell.server_settings(major)
 
     def start_empty() -> None:
         cluster.abandon()

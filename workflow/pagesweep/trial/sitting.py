@@ -10,7 +10,6 @@ from pathlib import Path
 from pagesweep import storage
 from pagesweep.bench.turns import take_turns
 from pagesweep.cache import walk
-from pagesweep.core import units
 from pagesweep.core.units import MB, show_size
 from pagesweep.errors import PagesweepError
 from pagesweep.files import short_hash
@@ -27,10 +26,7 @@ _USABLE = 0.8
 def footprint(cell: Cell, stored: float = 0) -> float:
     """The memory that one server takes, with its data in the page cache and in shared buffers."""
     data = max(stored, cell.workload.estimate().data_bytes)
-    shared = cell.settings.get("shared_buffers", "128MB")
-    return (
-        data + min(data, units.parse_size(shared, cell.variant.data_block, 2**62)) + _SERVER_BYTES
-    )
+    return data + min(data, cell.buffer_bytes) + _SERVER_BYTES
 
 
 def seats(cell: Cell, each: float, scratch: Path) -> int:

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -148,6 +148,10 @@ class Sql(Timed, Queried):
     def values(self) -> dict[str, str]:
         scale = {"scale": str(self.pgbench_scale)} if self.pgbench_scale else {}
         return scale | (self.variables or {})
+
+    def among(self, asked: Collection[str]) -> Self:
+        """For one cell: its database keeps the settings that only other cells replace."""
+        return self.overriding(set(self._overridden) & {*asked}) if self._overridden else self
 
     def overriding(self, settings: set[str]) -> Self:
         copy = self.model_copy()

@@ -20,7 +20,7 @@ from pagesweep.host.memory import available_memory
 from pagesweep.keys.fields import SCALAR, Axis, Input, InputPath
 from pagesweep.postgres.cluster import Connection
 from pagesweep.postgres.sqltext import statements
-from pagesweep.postgres.statistics import number
+from pagesweep.postgres.statistics import WAL_POSITION, number
 from pagesweep.workloads import tpch_data
 from pagesweep.workloads.base import Needs
 from pagesweep.workloads.queried import Queried
@@ -80,13 +80,12 @@ class Tpch(Queried):
         if self.steady:
             add_spare_segments(bench.cluster, self.scale[0] * _COPY_WAL_BYTES)
         bench.checkpoint()
-        position = "SELECT pg_current_wal_insert_lsn() - '0/0'"
         with bench.watched(), bench.cluster.connect() as connection:
             for step in LOAD_STEPS:
-                wal, began = number(connection, position), time.perf_counter()
+                wal, began = number(connection, WAL_POSITION), time.perf_counter()
                 load_step(connection, step, files)
                 bench.add("seconds", time.perf_counter() - began, step)
-                bench.add("wal_bytes", number(connection, position) - wal, step)
+                bench.add("wal_bytes", number(connection, WAL_POSITION) - wal, step)
                 if self.start:
                     bench.checkpoint()
         bench.add_sizes()

@@ -12,7 +12,7 @@ from pagesweep.tables.rows import Setting
 
 NOT_SET, UNKNOWN = "not set", "not recorded"
 # These follow from others, or differ between any two studies.
-_IMPLIED = ("sha256", "seconds", "pgbench_sha256", "source", "name", "datasets")
+_IMPLIED = ("sha256", "seconds", "pgbench_sha256", "name", "datasets", "method")
 _IMPLIED_SETTINGS = ("server_version", "shared_memory_size")  # how their names begin
 _OWN_COLUMNS = ("scale", "clients", "options", "wal_segment_mb")
 
@@ -51,14 +51,14 @@ def _described(side: Side, shared: set[str]) -> Described:
     facts["Host"]["name"] = environment.host_names(results)
     for topic in ("host", "storage", "build"):
         for of_subject in results.facts.get(topic, {}).values():
+            releases = [f"release {version}" for version in of_subject.get("version", ())]
             for name in of_subject.keys() - {*_IMPLIED}:
-                facts[topic.title()][name] += of_subject[name]
+                facts[topic.title()][name] += [v for v in of_subject[name] if v not in releases]
     own = {workload: name for workload, name in side.names.items() if name in shared}
     rounds = f"auto, at most {context.rounds}" if context.sequential else str(context.rounds)
     facts["Method"] |= {"rounds": [rounds], "margin": [phrases.margin(results)]}
     if "host" in results.facts:
-        steady = any(results.fact(workload, "start") for workload in own)
-        facts["Method"]["method"] = ["2" if steady else "1"]
+        facts["Method"]["method"] = [m for one in own for m in results.fact(one, "method") or ["1"]]
     for workload, name in own.items():
         keys = results.facts.get("workload", {}).get(workload, {})
         facts[f"Workload {name}"] |= {key: keys[key] for key in keys if key not in _IMPLIED}

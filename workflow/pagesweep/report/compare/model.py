@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
+from pagesweep.analysis.scorecard import DECIDED
 from pagesweep.core.columns import BLOCK_COLUMNS, CELL_COLUMNS, CellColumns
 from pagesweep.core.grids import cell_key, grouped, ordered
 from pagesweep.core.metrics import describe
@@ -18,7 +19,6 @@ from pagesweep.report.results import Grid, Measure, Reading, Results
 
 OPPOSITE, DIFFERENT, UNEQUAL = "opposite", "different", "same direction"
 AGREED, OPEN, ALONE = "agree", "open", "one study"
-_DECIDED = ("better", "worse", "equivalent")
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ def agreement(readings: Sequence[Reading], margin: float) -> str:
         return OPPOSITE
     low = max(reading.ratio_low or 0 for reading in readings)
     high = min(math.inf if r.ratio_high is None else r.ratio_high for r in readings)
-    if len(verdicts) == 1 and verdicts <= {*_DECIDED}:
+    if len(verdicts) == 1 and verdicts <= {*DECIDED}:
         apart = low > high * (1 + margin) and verdicts != {"equivalent"}
         return UNEQUAL if apart else AGREED
     return DIFFERENT if low > high else OPEN

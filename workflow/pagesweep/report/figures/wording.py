@@ -10,7 +10,6 @@ from pagesweep.core.units import show_number
 from pagesweep.report import labels
 from pagesweep.report.figures.facets import DATA, WAL
 from pagesweep.report.results import LEFT_OUT, NO_RESULT, NOT_MEASURED, Reading, Results
-from pagesweep.report.score_view import stopped_early
 
 MARKS = {"equivalent": "≈", "inconclusive": "?"}
 _HOLES = {
@@ -90,7 +89,7 @@ def explain_mean(points: Sequence[Reading]) -> str:
 
 
 def explain_early(points: Sequence[Reading], results: Results) -> str:
-    early = results.context.sequential and any(stopped_early(results, point) for point in points)
+    early = results.context.sequential and any(results.stopped_early(point) for point in points)
     return "Cells with fewer rounds settled early; such a ratio leans away from 1." * early
 
 

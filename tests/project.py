@@ -139,7 +139,9 @@ def jobs(output):
 
 def until(condition, seconds=600):
     deadline = time.monotonic() + seconds
-    while not (found := condition()):
+    while True:
+        with contextlib.suppress(psutil.NoSuchProcess):  # it ended while it was being looked at
+            if found := condition():
+                return found
         assert time.monotonic() < deadline, "it did not come to pass"
         time.sleep(0.02)
-    return found

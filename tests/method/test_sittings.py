@@ -107,16 +107,9 @@ def test_a_short_write_run_starts_in_the_steady_state(here, size):
     assert steady["buffer_misses_per_tx"] < cold["buffer_misses_per_tx"] / 5
 
 
-def _clients(run):
-    children = psutil.Process(run.pid).children(recursive=True)
-    return [child for child in children if child.is_running() and child.name() == "pgbench"]
-
-
 def _stopped_clients(run):
-    try:
-        return [one for one in _clients(run) if one.status() == psutil.STATUS_STOPPED]
-    except psutil.NoSuchProcess:
-        return []
+    children = psutil.Process(run.pid).children(recursive=True)
+    return [one for one in children if (one.name(), one.status()) == ("pgbench", "stopped")]
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="pinning takes two CPUs")
@@ -124,10 +117,11 @@ def test_a_killed_sitting_was_pinned_apart_leaves_nothing_and_resumes(project):
     project.write(study(READS | {"duration": 2}, grid={"data_block": [8, 32]}, cpus="auto"))
     run = project.start("run", "oltp")
     client = until(lambda: _stopped_clients(run))[0]
-    postmasters = [one for one in client.parent().children() if one.name() == "postgres"]
+    job = client.parent()
+    postmasters = until(lambda: [one for one in job.children() if one.name() == "postgres"])
     server_cpus, client_cpus = postmasters[0].cpu_affinity(), client.cpu_affinity()
     assert len(postmasters) == 2 and not set(server_cpus) & set(client_cpus)
-    client.parent().kill()
+    job.kill()
     run.wait()
     until(lambda: not project.processes() and not client.is_running(), 60)
     project.run("oltp")

@@ -65,7 +65,7 @@ def test_the_server_is_unprivileged_and_closed_to_other_users(project):
         pytest.skip("needs root, to act as another user")
     run = project.write(study(COMMITS | {"duration": 3})).start("run", "oltp")
     until(lambda: any(child.name() == "pgbench" for child in _children(run)))
-    server = next(one for one in project.processes() if "-D" in one.cmdline())
+    server = until(lambda: [one for one in project.processes() if "-D" in one.cmdline()])[0]
     assert server.uids().effective != 0
     assert server.net_connections("inet") == []
     (socket,) = {one.laddr for one in server.net_connections("unix") if one.laddr}

@@ -200,6 +200,7 @@ def test_patterns_give_their_files_in_order_with_their_weight():
         ("ALTER ROLE postgres WITH NOSUPERUSER", ""),
         ("SET default_tablespace = fast", ""),
         ("DROP TABLE public.t", "DROP TABLE public.t"),
+        ("CREATE PROCEDURAL LANGUAGE plpgsql", None),
         ("ALTER DATABASE a SET statement_timeout TO '1s'", None),
     ],
 )

@@ -108,6 +108,8 @@ class Adapter:
             return self.leave_owner(word)
         if dump and text == "CREATE SCHEMA public":
             return "CREATE SCHEMA IF NOT EXISTS public"
+        if dump and text == "CREATE PROCEDURAL LANGUAGE plpgsql":  # from 8.4 and before
+            return ""
         if _TAKES_TABLESPACE.match(text) and (place := _TABLESPACE.search(text)):
             self._leave(next(iter(_NEVER)))
             moves = place[1] or place[0].split()[0].lower() == "set"

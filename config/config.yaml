@@ -17,7 +17,7 @@ margin: 2% # a difference inside this counts as equivalent
 method: 2 # start as a cluster in service
 cpus: auto # the server and pgbench each get CPUs of their own
 rounds: auto # a cell is measured until it is decided,
-max_rounds: 4 # or has had so many rounds
+max_rounds: 7 # or has had so many rounds
 # budget: 1h # the most machine time, builds included
 
 # As small as the data, so that it does not fit in shared buffers, as most real data does not.

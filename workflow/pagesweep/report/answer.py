@@ -232,7 +232,9 @@ def _saving(results: Results, ruling: Ruling) -> tuple[str, bool]:
         return "", False
     row, one = min(found, key=lambda pair: (bool(pair[1].losses), bool(pair[1].may_lose)))
     lead = f"{_name(results, one.variant)} {_merit([row])}"
-    numbers = f"{effects.told(results, row)}, from {effects.means(results, row)}"
+    numbers = ", from ".join(
+        filter(None, (effects.told(results, row), effects.means(results, row)))
+    )
     if one.losses:
         return f"{lead}: {numbers}; but {_told(results, one.losses, _LOSSES)}.", False
     speeds = [r for r in results.scorecard if describe(r.metric).is_speed]

@@ -15,6 +15,7 @@ from pagesweep.tables.rows import ScoreRow
 
 # What the place of a binary's code alone can do to its speed.
 LAYOUT_BIAS = 0.02
+_SAME_RATIO = 0.005
 
 WRITES = ("wal", "writes", "device writes")
 
@@ -115,10 +116,16 @@ def amount(results: Results, row: ScoreRow) -> str:
 
 
 def means(results: Results, row: ScoreRow) -> str:
-    """`8,294 to 4,198 bytes`: from the baseline's mean to the cell's. Empty after a timeout."""
+    """`8,294 to 4,198 bytes`: from the baseline's mean to the cell's.
+
+    Empty after a timeout, and where they are of different rounds and would not fit the ratio.
+    """
     grid = results.grid(row.cell, row.metric)
     base = grid.outcomes.get(grid.baseline) if grid else None
-    return labels.from_to(base and base.value, results.reading(row).value, row.metric)
+    own = results.reading(row)
+    old, new = base.value if base else None, own.value
+    unlike = old and new and own.ratio and abs(new / old - own.ratio) > _SAME_RATIO
+    return "" if unlike and base and base.n != own.n else labels.from_to(old, new, row.metric)
 
 
 def told(results: Results, row: ScoreRow) -> str:

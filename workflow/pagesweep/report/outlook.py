@@ -121,5 +121,6 @@ def settled_early(results: Results) -> str:
     rounds = " to ".join(map(str, sorted({min(early), max(early)})))
     return (
         f"{len(early):,} of {labels.count(len(by_cell), 'compared cell')} settled early, after "
-        f"{rounds} rounds. Their intervals allow for that, but such a ratio leans away from 1."
+        f"{rounds} rounds. Their intervals allow for that, but such a ratio leans away from 1, and "
+        "is to the baseline of those rounds only."
     )

@@ -1,18 +1,12 @@
 """What must be true of the counters of real trials, on each version."""
 
-import contextlib
-
 import pytest
 
 from pagesweep.bench import after
-from pagesweep.core.record import read_record
 from pagesweep.host.process import core_count
 from pagesweep.postgres.cluster import Cluster
-from pagesweep.study.load import plan_of
-from pagesweep.trial import attempts
-from pagesweep.trial.measure import measure
-from pagesweep.trial.sitting import measure_together
 from project import COMMITS, POSTGRES, POSTGRES_15, study
+from trials import measured
 
 pytestmark = pytest.mark.real
 
@@ -30,28 +24,10 @@ OWN = {"name": "own", "kind": "sql", "setup": "setup.sql", "warmup": 0, "duratio
 WORK = 2000
 
 
-class Result(dict):
-    """A record's values by metric."""
-
-    def __init__(self, record):
-        super().__init__({m["metric"]: m["value"] for m in record["measurements"] if not m["step"]})
-        self.record = record
-        self.warnings = {one["code"]: one["message"] for one in record["warnings"]}
-        self.waits = {one["wait"]: one["share"] for one in record["details"].get("waits", ())}
-        self.parts = {(p["relation"], p["part"]): p for p in record["details"]["relations"]}
-
-
 def run(folder, workload, **keys):
-    with contextlib.chdir(folder):
-        for name, text in FILES.items():
-            (folder / name).write_text(text)
-        plan = plan_of(study(workload, **keys))
-        if workload.get("alternate"):
-            assert not measure_together(plan, list(plan.trials()), folder, lambda _: True)
-        else:
-            measure(plan, *plan.trials(), folder, lambda: True)
-        paths = [attempts.examine(trial.record(plan.folder)).sound for trial in plan.trials()]
-        return [Result(read_record(path)) for path in paths]
+    for name, text in FILES.items():
+        (folder / name).write_text(text)
+    return measured(folder, study(workload, **keys))
 
 
 @pytest.fixture(

@@ -3,11 +3,13 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from pagesweep.bench.reads import Reads
 from pagesweep.bench.relations import Sizes, read_sizes, relation_parts
 from pagesweep.bench.turns import Turns
+from pagesweep.core.metrics import describe
 from pagesweep.core.record import Details, Measurement, Notice, QueryResult, Status
 from pagesweep.core.units import MB
 from pagesweep.host.activity import Activity
@@ -38,6 +40,7 @@ class Bench:
     details: Details = field(default_factory=Details)
     stolen_share: float = 0  # the most of any watched part
     afterwards: list[Callable[[], None]] = field(default_factory=list)
+    reads: Reads = field(default_factory=Reads)
 
     @property
     def devices(self) -> tuple[str, ...]:
@@ -73,6 +76,33 @@ class Bench:
             time.sleep(_QUIET_SECONDS)
             if read_counters(self.devices).write_bytes - before < MB // 4:
                 return
+
+    @contextlib.contextmanager
+    def filling(self) -> Iterator[None]:
+        """Around writing the cluster's files, which shows whether the devices' counters work."""
+        groups = self.volume.data_devices, self.volume.wal_devices
+        before = {group: read_counters(group).write_bytes for group in groups if group}
+        yield
+        self.settle()
+        for group, written in before.items():
+            if read_counters(group).write_bytes == written:
+                self._distrust(group, "a whole cluster was written and synced")
+
+    def _distrust(self, devices: tuple[str, ...], though: str) -> None:
+        self.volume = replace(self.volume, data_devices=(), wal_devices=())
+        message = (
+            f"The counters of {', '.join(sorted(devices))} stood still while {though}, so device "
+            "bytes are unavailable."
+        )
+        self.warn({"code": "no_device_counters", "message": message})
+
+    def believed(self, used: Counters) -> Counters:
+        """Without the devices' counters, if those missed writes that the server synced."""
+        unseen = 0 in (used.get("device_write_bytes"), used.get("wal_device_write_bytes"))
+        if not unseen or not used["wal_syncs"]:
+            return used
+        self._distrust(self.volume.wal_devices, "PostgreSQL synced its WAL")
+        return used | {name: None for name in used if describe(name).family.startswith("device")}
 
     def checkpoint(self) -> None:
         with self.monitor() as monitor:
@@ -115,6 +145,9 @@ class Bench:
             reading = read_counters(devices) if devices else None
             found[f"{name}_read_bytes"] = reading.read_bytes if reading else None
             found[f"{name}_write_bytes"] = reading.write_bytes if reading else None
+        arc = {} if self.turns.shared else self.volume.arc()
+        found["arc_hits"] = arc.get("demand_data_hits")
+        found["arc_misses"] = arc.get("demand_data_misses")
         return found
 
     def table_counters(self) -> Counters:
@@ -127,19 +160,20 @@ class Bench:
             return read_sizes(connection)
 
     def note_reads(self, used: Counters) -> None:
-        read = used["device_read_bytes"]
-        self.device_read_bytes = None if read is None else read + (self.device_read_bytes or 0)
+        self.reads.add(used)
+        self.device_read_bytes = self.reads.totals["device_read_bytes"]
 
     @contextlib.contextmanager
     def watched(self) -> Iterator[None]:
         """Warn of what else the machine does meanwhile."""
-        activity, before = Activity.read(), self._device_bytes()
-        yield
-        moved = self._device_bytes() - before if self.devices else None
-        later = Activity.read()
+        with self.volume.watched() as upkeep:
+            activity, before = Activity.read(), self._device_bytes()
+            yield
+            moved = self._device_bytes() - before if self.devices else None
+            later = Activity.read()
         cores = len(self.cpus.server | self.cpus.client) if self.cpus else None
         self.stolen_share = max(self.stolen_share, activity.stolen_share(later))
-        self.warn(*activity.notices(later, moved, cores))
+        self.warn(*upkeep, *activity.notices(later, moved, cores))
 
     def _device_bytes(self) -> int:
         reading = read_counters(self.devices) if self.devices else None

@@ -36,7 +36,7 @@ def counted(
             totals = difference(before, closed)
             used |= {name: totals[name] for name in used if name.endswith("_write_bytes")}
             used["deferred_write_bytes"] = deferred["device_write_bytes"]
-    used |= difference(tables, tables_at_end)
+    used = bench.believed(used) | difference(tables, tables_at_end)
     if (finished := used["autovacuums"]) is not None:  # a long one may outlast the whole window
         used["autovacuums"] = finished + (tables_at_end["autovacuums_running"] or 0)
     used["growth_bytes"] = sum(grown.values()) - sum(sizes.values())

@@ -101,6 +101,9 @@ METRICS = {
         note="The hit ratio counts blocks found in shared buffers, not bytes: a miss reads more "
         "with larger blocks, and may still be served by the kernel's cache.",
     ),
+    # These two exist only on OpenZFS, whose cache all of a machine's pools share.
+    "arc_hit_ratio": Metric("ZFS ARC hit ratio", "", "higher", "cache", is_share=True),
+    "arc_bytes": Metric("ZFS ARC size", "bytes", None, "cache"),
     "buffer_misses_per_tx": Metric(
         "buffer misses per transaction",
         "",

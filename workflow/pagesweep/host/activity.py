@@ -14,6 +14,7 @@ from pagesweep.host.process import core_count
 STOLEN_SHARE = 0.02
 FOREIGN_SHARE = 0.05
 _KERNEL_THREADS = 2
+_CLEANER = "nilfs_cleanerd"  # a process, but part of its file system
 _SHORTEST = 2
 
 
@@ -42,7 +43,8 @@ class Activity:
         for one in psutil.process_iter():
             with contextlib.suppress(psutil.Error), one.oneshot():
                 cpu = sum(one.cpu_times()[:4])
-                if one.pid in ours or _KERNEL_THREADS in (one.pid, one.ppid()):
+                system = _KERNEL_THREADS in (one.pid, one.ppid()) or one.name() == _CLEANER
+                if one.pid in ours or system:
                     own += cpu
                     continue
                 others[one.pid] = Use(cpu, 0)

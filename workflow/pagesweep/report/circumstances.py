@@ -46,6 +46,7 @@ def machines(results: Results) -> Iterator[str]:
             *(_say(facts, "device_model"), _say(facts, "block_size", "{} blocks")),
             *(_say(facts, "recordsize", "recordsize {}"), _say(facts, "write_cache", "{} cache")),
             f"with {assignments(own)}" if own else "",
+            _say(facts, "counted_layer", "device bytes counted {}"),
         )
 
 

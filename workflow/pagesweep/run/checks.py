@@ -23,12 +23,13 @@ from pagesweep.run.room import existing
 from pagesweep.run.status import budget_lines
 from pagesweep.study.cells import Cell
 from pagesweep.study.plan import Plan
-from pagesweep.trial.measure import pinning
+from pagesweep.trial.measure import cache_problems, pinning
 from pagesweep.trial.sitting import footprint, seats
 from pagesweep.workloads.tpch_data import tpchgen
 
 _SPARE_DESCRIPTORS = 50
 _BYTES_PER_CLIENT = 2 * MB
+_NILFS_KEEPS_SECONDS = 3600
 
 
 def examine_study(plan: Plan) -> tuple[list[str], list[str]]:
@@ -65,6 +66,7 @@ def problems(ahead: Forecast, *, measuring_here: bool = True) -> list[str]:
     elif measuring_here:
         found += _caught(lambda: machine_problems(ahead.cells, scratch_parent()))
         found += _caught(lambda: _disk(ahead, scratch_parent()))
+        found += _caught(lambda: _unfreed(ahead, scratch_parent()))
     else:
         found += _disk(ahead, None)
     return list(dict.fromkeys(found))
@@ -100,9 +102,14 @@ def machine_problems(cells: list[Cell], scratch: Path) -> list[str]:
                     f"storage {spec.name}: {key}: account {account.name}, which runs the server, "
                     f"cannot enter {path}. Open it and the folders above it (chmod o+x)."
                 )
-        room = storage.capacity(spec, scratch)
-        need = max(cluster_bytes(cell) for cell in cells if cell.storage == spec)
-        if room is not None and room < need and not own:
+        if own:
+            continue
+        there = [cell for cell in cells if cell.storage == spec]
+        # ZFS is asked once for all variants.
+        alike = {(c.workload.name, str(c.workload.memory), *c.settings.items()): c for c in there}
+        found += [problem for cell in alike.values() for problem in cache_problems(cell, scratch)]
+        room, need = storage.capacity(spec, scratch), max(map(cluster_bytes, there))
+        if room is not None and room < need:
             found.append(
                 f"storage {spec.name}: a cluster takes about {show_size(need)}, and there is room "
                 f"for {show_size(room)}. Make room, or lower the scale."
@@ -163,3 +170,21 @@ def _disk(ahead: Forecast, scratch: Path | None) -> Iterator[str]:
             f"The study needs about {show_size(need)} where the cache is, and {show_size(free)} "
             f"are free. {cure}"
         )
+
+
+def _unfreed(ahead: Forecast, scratch: Path) -> Iterator[str]:
+    """On the user's nilfs2, removed clusters stay. Its checkpoints are not ours to clean."""
+    specs = {cell.storage for cell in ahead.cells if cell.storage.kind == "folder"}
+    for spec in sorted(specs, key=lambda spec: spec.name):
+        if storage.filesystem_type(folder := existing(Path(spec.path or scratch))) != "nilfs2":
+            continue
+        coming = Layout(ahead.plan).agenda.possible() if ahead.plan.study.rounds == "auto" else []
+        whole = forecast(ahead.plan, coming) if coming else ahead
+        need = sum(cluster_bytes(t.cell) for t in whole.trials if t.cell.storage == spec)
+        need *= min(1, _NILFS_KEEPS_SECONDS / whole.trial_seconds)
+        if need > (free := shutil.disk_usage(folder).free):
+            yield (
+                f"storage {spec.name}: nilfs2 frees nothing for an hour, in which trials write "
+                f"about {show_size(need)}, and {show_size(free)} are free. Make room, or use "
+                "`filesystem: nilfs2`, which is made afresh for each trial."
+            )

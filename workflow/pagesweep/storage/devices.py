@@ -4,6 +4,7 @@ Devices have the kernel's names (sda1, dm-0, loop3), as in /proc/diskstats.
 """
 
 import os
+import re
 import stat
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -74,11 +75,23 @@ class Device:
         except OSError:
             return ""
 
+    def lower(self) -> list["Device"]:
+        slaves = sorted((self.disk.folder / "slaves").glob("*"))
+        return [Device(entry.name, self.sysfs) for entry in slaves]
+
+    def stack(self) -> list["Device"]:
+        """Itself and all beneath it, from the top."""
+        return list(dict.fromkeys([self, *(low for one in self.lower() for low in one.stack())]))
+
     def leaves(self) -> list["Device"]:
         """The lowest devices under LVM, encryption and RAID. A partition stays a partition."""
-        lower = sorted((self.disk.folder / "slaves").glob("*"))
-        found = [leaf for entry in lower for leaf in Device(entry.name, self.sysfs).leaves()]
-        return list(dict.fromkeys(found)) or [self]
+        return [device for device in self.stack() if not device.lower()]
+
+    def paths(self) -> list["Device"]:
+        """Under NVMe's native multipath, the hidden devices that carry the disk's requests."""
+        name = re.fullmatch(r"(nvme\d+)(n\d+)", self.disk.name)
+        found = self.sysfs.glob(f"class/block/{name[1]}c*{name[2]}") if name else ()
+        return [Device(entry.name, self.sysfs) for entry in sorted(found)]
 
     def btrfs_members(self) -> list["Device"]:
         own = self.sysfs.glob(f"fs/btrfs/*/devices/{self.name}")
@@ -101,6 +114,12 @@ def behind(path: Path, *, through_loops: bool = False) -> list[Device]:
     return _without_overlap(found)
 
 
+def stack(path: Path) -> list[Device]:
+    """Every device that holds `path`, from the top down to the lowest."""
+    groups = (p.stack() if isinstance(p, Device) else stack(p) for p in _named_by_mount(path))
+    return list(dict.fromkeys(device for group in groups for device in group))
+
+
 def counted(data: Path, wal: Path | None = None) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The devices to count for data and for WAL. Their union holds no byte twice."""
     paths = (data, wal or data)
@@ -111,7 +130,15 @@ def counted(data: Path, wal: Path | None = None) -> tuple[tuple[str, ...], tuple
     if under & devices:
         # A device that must be counted also carries a loop device's bytes.
         groups = [behind(path, through_loops=True) for path in paths]
-    return _with_counters(groups[0]), _with_counters(groups[1])
+    return with_counters(groups[0]), with_counters(groups[1])
+
+
+def with_counters(lowest: list[Device]) -> tuple[str, ...]:
+    # With multipath a partition counts nothing, and on older kernels neither does its disk.
+    devices = dict.fromkeys(path for one in lowest for path in one.paths() or [one])
+    # With accounting switched off, the counters exist and stand still.
+    silent = any(device.disk.read("queue/iostats") == "0" for device in devices)
+    return () if silent else tuple(device.name for device in devices)
 
 
 def read_counters(devices: Iterable[str], sysfs: Path = SYSFS) -> DeviceCounters:
@@ -159,9 +186,3 @@ def _without_overlap(devices: list[Device]) -> list[Device]:
     """A disk's counters include those of its partitions."""
     kept = {device for device in devices if device.disk == device or device.disk not in devices}
     return sorted(kept, key=lambda device: device.name)
-
-
-def _with_counters(devices: list[Device]) -> tuple[str, ...]:
-    # With accounting switched off, the counters exist and stand still.
-    silent = any(device.disk.read("queue/iostats") == "0" for device in devices)
-    return () if silent else tuple(device.name for device in devices)

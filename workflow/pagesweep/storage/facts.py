@@ -18,7 +18,7 @@ def read(folder: Path) -> dict[str, str]:
     mount = mount_of(folder)
     facts = {"filesystem": filesystem_type(folder), "mount_options": ",".join(mount.options)}
     if mount.is_zfs:
-        facts |= _of_zfs(mount.source, fuse=mount.type != "zfs")
+        facts |= _of_zfs(zfs_properties(folder), fuse=mount.type != "zfs")
     else:
         facts["block_size"] = spell_size(os.statvfs(folder).f_bsize)
     if mount.type == "btrfs":
@@ -61,13 +61,18 @@ def _serial(disk: Device) -> str:
     )
 
 
-def recordsize(folder: Path) -> int | None:
-    """The record size that new files in `folder` get; None if it is not on ZFS, or ZFS is mute."""
+def zfs_properties(folder: Path) -> dict[str, str]:
+    """Those of the folder's dataset; none if it is not on ZFS, or ZFS is mute."""
     mount = mount_of(folder)
     try:
-        return int(zfs.properties(mount.source)["recordsize"]) if mount.is_zfs else None
-    except PagesweepError:
-        return None
+        return zfs.properties(mount.source) if mount.is_zfs else {}
+    except PagesweepError:  # as in a container that has the mount and not the tools
+        return {}
+
+
+def recordsize(folder: Path) -> int | None:
+    """The record size that new files in `folder` get, if it is known to be on ZFS."""
+    return int(zfs_properties(folder).get("recordsize", 0)) or None
 
 
 def check_records(folder: Path, asked: int) -> None:
@@ -99,13 +104,11 @@ def files_in(folder: Path) -> Iterator[Path]:
         yield from (file for file in files if file.is_file() and not file.is_symlink())
 
 
-def _of_zfs(dataset: str, *, fuse: bool) -> dict[str, str]:
+def _of_zfs(values: dict[str, str], *, fuse: bool) -> dict[str, str]:
     facts = {"zfs": "zfs-fuse" if fuse else "OpenZFS"}
     arc = None if fuse else zfs.arc_sizes()
     facts["arc_size"], facts["arc_max"] = map(spell_size, arc) if arc else ("unknown", "unknown")
-    try:
-        values = zfs.properties(dataset)
-    except PagesweepError:  # as in a container that has the mount and not the tools
+    if not values:
         return facts | {"recordsize": "unknown"}
     facts["recordsize"] = spell_size(int(values["recordsize"]))
     facts["compression_ratio"] = values["compressratio"].removesuffix("x")

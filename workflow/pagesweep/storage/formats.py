@@ -115,6 +115,8 @@ def mount_options(spec: StorageSpec) -> str:
             )
     if spec.image and spec.filesystem == "btrfs":
         options.insert(0, "nodiscard")  # btrfs would punch holes in the image by default
+    if spec.filesystem == "nilfs2" and not any(re.match("pp=|nogc", one) for one in options):
+        options.insert(0, "pp=1")  # by default its cleaner frees nothing of the last hour
     return ",".join(["rw", *options])
 
 

@@ -1,7 +1,7 @@
 """What a cell asks of its storage, and what a storage kind gives a trial."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
@@ -53,6 +53,10 @@ class Volume:
     # Send what the file systems still hold back to the devices, so that the counters show it.
     # ZFS writes a block's final copy seconds after its fsync, with the next transaction group.
     flush: Callable[[], None]
+    # Around a timed part. Gives a list, which then tells what the storage did by itself meanwhile.
+    watched: Callable[[], AbstractContextManager[list[Notice]]] = lambda: nullcontext([])
+    # The statistics of OpenZFS's cache; empty if the data is not in it.
+    arc: Callable[[], dict[str, int]] = dict
 
 
 class Kind(Protocol):

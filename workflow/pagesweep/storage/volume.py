@@ -1,6 +1,5 @@
 """A Volume for folders on any file system: its facts, its eviction and its warnings."""
 
-import ctypes
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,8 +8,9 @@ from pathlib import Path
 from pagesweep.core.record import Notice
 from pagesweep.core.units import spell_size
 from pagesweep.errors import PagesweepError
-from pagesweep.host.process import LIBC
-from pagesweep.storage import devices, facts, zfs
+from pagesweep.host.process import sync_filesystem
+from pagesweep.storage import devices, facts, upkeep, zfs
+from pagesweep.storage.layers import counted_layer
 from pagesweep.storage.mounts import filesystem_type, mount_of
 from pagesweep.storage.spec import StorageSpec, Volume
 
@@ -48,6 +48,8 @@ def volume_at(
     parts = [_Part("data", data, data_devices, made or Made())]
     if wal:
         parts.append(_Part("WAL", wal, wal_devices, wal_made or Made()))
+    for part in parts:
+        upkeep.await_frees(part.folder)
     return Volume(
         data=data,
         wal=wal,
@@ -58,8 +60,11 @@ def volume_at(
         evict=lambda: _evict(parts),
         warnings=lambda settings: [
             *_torn_pages(data, settings, data_block),
+            *_partly_direct(data, settings, data_block),
             *(notice for part in parts for notice in _limits(part)),
         ],
+        watched=lambda: upkeep.watched(part.folder for part in parts),
+        arc=zfs.arc_statistics if mount_of(data).type == "zfs" else dict,
     )
 
 
@@ -75,6 +80,8 @@ def _facts(spec: StorageSpec, parts: list[_Part]) -> dict[str, str]:
                 raise PagesweepError(f"storage {spec.name}: {error}") from None
         own = facts.read(part.folder) | dict(part.made.facts)
         own["counted_devices"] = ", ".join(part.devices) or "none"
+        if part.devices and (layer := counted_layer(part.folder)):
+            own["counted_layer"] = layer
         prefix = "wal_" if part.role == "WAL" else ""
         found |= {prefix + name: value for name, value in own.items()}
     return found
@@ -82,15 +89,13 @@ def _facts(spec: StorageSpec, parts: list[_Part]) -> dict[str, str]:
 
 def _flush(parts: list[_Part]) -> None:
     for part in parts:
-        descriptor = os.open(part.folder, os.O_RDONLY)
         try:
-            if LIBC.syncfs(descriptor):
-                raise PagesweepError(
-                    f"Writing out {part.folder} failed ({os.strerror(ctypes.get_errno())}). "
-                    "Check that its disk has room and works."
-                )
-        finally:
-            os.close(descriptor)
+            sync_filesystem(part.folder)
+        except OSError as error:
+            raise PagesweepError(
+                f"Writing out {part.folder} failed ({error.strerror}). "
+                "Check that its disk has room and works."
+            ) from None
         if part.made.commit:
             part.made.commit()
         elif (mount := mount_of(part.folder)).is_zfs:
@@ -159,6 +164,17 @@ def _torn_pages(data: Path, settings: dict[str, str], data_block: int) -> list[N
     return [Notice(code="torn_pages", message=message)]
 
 
+def _partly_direct(data: Path, settings: dict[str, str], data_block: int) -> list[Notice]:
+    direct = "data" in settings.get("debug_io_direct", "")
+    if not direct or (record := facts.recordsize(data) or 0) <= data_block:
+        return []
+    message = (
+        f"ZFS writes only whole records of {spell_size(record)} directly, so pages of "
+        f"{spell_size(data_block)} went through its cache. Use `recordsize: match`."
+    )
+    return [Notice(code="partly_direct", message=message)]
+
+
 def _limits(part: _Part) -> list[Notice]:
     found = {}
     near = devices.behind(part.folder)
@@ -171,6 +187,8 @@ def _limits(part: _Part) -> list[Notice]:
             f"is on a loop image {direct} direct I/O, so times include the file system that "
             "holds the image. Confirm the results on a device"
         )
+    if facts.zfs_properties(part.folder).get("sync") == "disabled":
+        found["sync_disabled"] = "is on ZFS with sync=disabled, so no sync waited for the device"
     if not part.devices:
         found["no_device_counters"] = (
             f"is on {filesystem_type(part.folder)} with no block device whose counters can be "

@@ -11,7 +11,7 @@ from pagesweep.host.process import attempt, run
 ARC_STATISTICS = Path("/proc/spl/kstat/zfs/arcstats")
 _RUNNING = (Path("/sys/module/zfs"), Path("/var/run/zfs/zfs_socket"))
 _MEMBER = re.compile(r"\t +(\S.*?) +(?:ONLINE|DEGRADED)\b.*")
-_GROUP = re.compile(r"(mirror|d?raid[^/ ]*|spare|replacing|indirect)(-\d+)?")
+_GROUP = re.compile(r"(mirror|d?raid[^/ -]*|spare|replacing|indirect)(-\d+)?")
 
 
 def ask(*words: str) -> str:
@@ -46,26 +46,51 @@ def names(*selection: str) -> list[str]:
         return []
 
 
-def members(dataset: str) -> list[Path]:
-    """The devices and files of a dataset's pool."""
+def status(dataset: str) -> str:
+    """What `zpool status` says of a dataset's pool."""
     pool = dataset.partition("/")[0]
     full_paths = attempt(["zpool", "status", "-P", pool])  # zfs-fuse has no -P
-    return parse_members(
-        ask("zpool", "status", pool) if full_paths.returncode else full_paths.stdout
-    )
+    return ask("zpool", "status", pool) if full_paths.returncode else full_paths.stdout
+
+
+def freeing(dataset: str) -> bool:
+    """Whether the pool has yet to give back blocks of destroyed datasets, if this ZFS tells."""
+    try:
+        return ask("zpool", "list", "-Hp", "-o", "freeing", dataset.partition("/")[0]) != "0\n"
+    except PagesweepError:
+        return False
+
+
+def members(dataset: str) -> list[Path]:
+    """The devices and files of a dataset's pool."""
+    return parse_members(status(dataset))
 
 
 def parse_members(status: str) -> list[Path]:
     """The working members in `zpool status`, with log and cache devices, without idle spares."""
+    return [Path("/dev", name) for name in _vdevs(status) if not _GROUP.fullmatch(name)]
+
+
+def parse_groups(status: str) -> list[str]:
+    """How the members are joined: mirror, raidz2 and so on."""
+    return [row[1].partition(":")[0] for row in map(_GROUP.fullmatch, _vdevs(status)) if row]
+
+
+def _vdevs(status: str) -> list[str]:
     found = (_MEMBER.fullmatch(line) for line in status.partition("config:")[2].splitlines())
-    return [Path("/dev", row[1]) for row in found if row and not _GROUP.fullmatch(row[1])]
+    return [row[1] for row in found if row]
 
 
-def arc_sizes(statistics: Path = ARC_STATISTICS) -> tuple[int, int] | None:
-    """The ARC's size and its limit. Only the kernel module tells them."""
+def arc_statistics(statistics: Path = ARC_STATISTICS) -> dict[str, int]:
+    """Only the kernel module tells them. They are of all pools together."""
     try:
         rows = [line.split() for line in statistics.read_text().splitlines()]
     except OSError:
-        return None
-    values = {row[0]: row[-1] for row in rows if row}
-    return int(values["size"]), int(values["c_max"])
+        return {}
+    return {row[0]: int(row[-1]) for row in rows if row and row[-1].isdecimal()}
+
+
+def arc_sizes(statistics: Path = ARC_STATISTICS) -> tuple[int, int] | None:
+    """The ARC's size and its limit."""
+    values = arc_statistics(statistics)
+    return (values["size"], values["c_max"]) if values else None

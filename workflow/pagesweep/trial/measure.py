@@ -16,7 +16,7 @@ from pagesweep.build.layouts import ensure_objects, link_shuffled
 from pagesweep.build.libraries import added_flags
 from pagesweep.core.record import FORMAT, BuildFacts, Record, Regime
 from pagesweep.core.units import MB
-from pagesweep.errors import Unsupported
+from pagesweep.errors import PagesweepError, Unsupported
 from pagesweep.files import file_sha256, short_hash
 from pagesweep.host import memory
 from pagesweep.host.account import home_parent
@@ -28,6 +28,7 @@ from pagesweep.postgres import settings as server_settings
 from pagesweep.postgres.cluster import cluster_of
 from pagesweep.postgres.statistics import number
 from pagesweep.progress import say
+from pagesweep.storage import arc
 from pagesweep.study.cells import Cell, Trial
 from pagesweep.study.method import cpu_sets
 from pagesweep.study.plan import Plan
@@ -93,6 +94,8 @@ class Member:
             volume = stack.enter_context(
                 storage.provide(cell.storage, cell.variant.data_block, self.scratch)
             )
+            if refused := cache_problems(cell, self.scratch):
+                raise PagesweepError("\n".join(refused))
             where = programs.build.folder, programs.clients, volume.data, volume.wal
             cluster = stack.enter_context(cluster_of(*where, raw / "server.log"))
             if cell.shuffled:
@@ -101,11 +104,11 @@ class Member:
 
             def start_afresh() -> None:
                 turns.meet()
-                if self.dataset:
-                    cluster.copy_from(self.dataset.data)
-                else:
-                    load(cluster, cell, programs.major)
-                bench.settle()
+                with bench.filling():
+                    if self.dataset:
+                        cluster.copy_from(self.dataset.data)
+                    else:
+                        load(cluster, cell, programs.major)
                 turns.meet()
                 cluster.start(settings)
                 workload.after_start(cluster)
@@ -137,6 +140,9 @@ class Member:
             turns.meet()  # removing a cluster keeps the device busy
             with cluster.connect() as connection:
                 size = number(connection, "SELECT pg_database_size(current_database())")
+            if cached := volume.arc():
+                bench.add("arc_bytes", cached["size"])
+                bench.add("arc_hit_ratio", bench.reads.arc_hit_ratio)
             record["storage"] = volume.facts()
             bench.warn(*volume.warnings(in_force))
             bench.run_afterwards()
@@ -145,15 +151,19 @@ class Member:
             bench.warn({"code": "fsync_off", "message": message})
         read = bench.device_read_bytes
         record["regime"] = regime(size, int(in_force["shared_buffers"]), self._room, read)
-        if workload.memory and read is not None and read < MB:
-            message = (
-                "Under `memory`, the run read nothing from the device: what it used still fitted. "
-                "Raise the scale, or lower `memory`."
-            )
-            bench.warn({"code": "no_device_reads", "message": message})
+        cold = getattr(workload, "cache", "") == "cold" and bool(bench.queries)
+        uncached = cold or "data" in in_force.get("debug_io_direct", "")
+        bench.warn(*bench.reads.notices(limited=bool(workload.memory), uncached=uncached))
         record["measurements"], record["queries"] = bench.measurements, bench.queries
         record["warnings"], record["stolen_share"] = bench.warnings, bench.stolen_share
         record["details"] = bench.details
+
+
+def cache_problems(cell: Cell, scratch: Path) -> list[str]:
+    """Where the storage would cache what the cell is meant to read from the device."""
+    room = max(0, cell.workload.memory[0] - cell.buffer_bytes) if cell.workload.memory else None
+    found = arc.problems(cell.storage, scratch, room, cell.settings.get("debug_io_direct", ""))
+    return [f"{cell.workload.name} on storage {cell.storage.name}: {one}" for one in found]
 
 
 def pinning(cell: Cell, topology: Topology) -> CpuSets | None:

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := workflow tests benchmarks
 
-.PHONY: run env test test-quick test-campaign lint dry-run test-env reference
+.PHONY: run env test test-quick test-campaign test-guest lint dry-run test-env reference
 
 run: env
 	$(BIN)/pagesweep run config/config.yaml all --cores 1
@@ -44,6 +44,11 @@ test-quick: test-env
 # The real runs that are too slow for CI.
 test-campaign: test-env
 	$(BIN)/pytest -m campaign
+
+# OpenZFS, nilfs2, LVM, RAID and NVMe multipath, in an emulated Debian. Needs root.
+test-guest: test-env
+	.ci/install mmdebstrap debian-archive-keyring e2fsprogs qemu-system-x86
+	PYTHONPATH=tests $(BIN)/python -m guest.launch
 
 # Writes the study file's JSON Schema and key reference from its model.
 reference: env

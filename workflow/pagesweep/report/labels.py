@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterable, Mapping
 
 from pagesweep.core.columns import BLOCK_COLUMNS, CELL_COLUMNS, CellColumns
-from pagesweep.core.metrics import describe
+from pagesweep.core.metrics import Direction, describe
 from pagesweep.core.steps import step_label
 from pagesweep.core.units import NO_VALUE, show_number, show_size
 
@@ -65,6 +65,19 @@ def change(ratio: float | None) -> str:
     if difference == 0:
         return "0.0%"
     return f"{difference:+,.1f}%" if abs(difference) < 100 else f"{difference:+,.0f}%"
+
+
+def margin(share: float) -> str:
+    return f"{100 * share:g}%"
+
+
+def direction(good: Direction) -> str:
+    return f"{good} is better" if good else "neither way is better"
+
+
+def widest_factor(ratios: Iterable[float | None]) -> float:
+    """How far a scale must reach from 1, either way, to hold them all."""
+    return max((max(r, 1 / r) for r in ratios if r is not None and r > 0), default=1.0)
 
 
 def count(how_many: int, noun: str) -> str:

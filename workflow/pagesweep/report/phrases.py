@@ -69,7 +69,7 @@ def share(fraction: float | None) -> str:
 
 
 def margin(results: Results) -> str:
-    return f"{100 * results.context.margin:g}%"
+    return labels.margin(results.context.margin)
 
 
 def interval(outcome: Reading) -> str:

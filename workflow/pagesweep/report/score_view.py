@@ -113,12 +113,8 @@ def scoreboard(results: Results, answer: Answer) -> Scoreboard:
 
 def _factor(rows: Sequence[ScoreRow], margin: float) -> float:
     """It holds every ratio, and intervals up to a point: a wild one must not flatten the rest."""
-
-    def widest(*ratios: float | None) -> float:
-        return max((max(r, 1 / r) for r in ratios if r and r > 0), default=1.0)
-
-    ratios = widest(1 + 2 * margin, *(row.ratio for row in rows))
-    ends = widest(*(end for row in rows for end in (row.ratio_low, row.ratio_high)))
+    ratios = labels.widest_factor([1 + 2 * margin, *(row.ratio for row in rows)])
+    ends = labels.widest_factor(end for row in rows for end in (row.ratio_low, row.ratio_high))
     needed = max(ratios, min(ends, max(1.5, ratios**2)))
     return next((factor for factor in _FACTORS if factor**_OVERHANG >= needed), _FACTORS[-1])
 
@@ -164,7 +160,7 @@ def _panel(results: Results, rows: list[ScoreRow], factor: float, named: list[bo
     where = (first.workload, step_label(first.step), results.condition_words(first))
     return ScorePanel(
         title=f"{', '.join(filter(None, where))}: {metric.label}",
-        direction=f"{metric.good} is better" if metric.good else "neither way is better",
+        direction=labels.direction(metric.good),
         ticks=tuple(
             (place(r), f"{r - 1:+.0%}" if r != 1 else "0") for r in (1 / factor, 1, factor)
         ),

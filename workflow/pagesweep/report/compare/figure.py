@@ -44,7 +44,7 @@ def _page(comparison: SideBySide) -> Page:
     row = _STUDY_HEIGHT * (len(comparison.sides) + 1)
     for heading, own in comparison.by_heading(matches).items():
         good = describe(heading.metric, heading.step).good
-        name = heading.title + (f" ({good} is better)" if good else "")
+        name = heading.title + (f" ({labels.direction(good)})" if good else "")
         top = page.paragraph(0, top + line_height(9), wrap(name, width, bold=True), bold=True)
         for place, match in enumerate(own):
             label = shorten(match.variant, _WIDEST_LABEL)

@@ -63,7 +63,7 @@ def _tables(comparison: SideBySide) -> Iterator[str]:
     yield from wrap(f"Change and interval in %, by data/WAL block size in kB; {marks}.")
     for head, matches in comparison.by_heading(comparison.largest(_MOST_ROWS)).items():
         good = describe(head.metric, head.step).good
-        yield from ["", *wrap(head.title + (f" ({good} is better)" if good else ""), "* ")]
+        yield from ["", *wrap(head.title + (f" ({labels.direction(good)})" if good else ""), "* ")]
         rows = [["", *(text for side in comparison.sides for text in (f"{side.letter}  ", ""))]]
         for match in matches:
             fields = (text for side in comparison.sides for text in _fields(match, side))

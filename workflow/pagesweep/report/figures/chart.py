@@ -80,8 +80,7 @@ def measure_title(measure: Measure) -> str:
 
 
 def direction(measure: Measure) -> str:
-    good = describe(measure.metric, measure.step).good
-    return f"{good} is better" if good else "neither way is better"
+    return labels.direction(describe(measure.metric, measure.step).good)
 
 
 def _name_part(column: str, value: str) -> str:

@@ -9,6 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
 
 from pagesweep.core.metrics import Direction
 from pagesweep.report.figures.page import INK
+from pagesweep.report.labels import widest_factor
 
 BETTER = "#2166ac"
 WORSE = "#c85a00"
@@ -29,10 +30,6 @@ _JUDGED = LinearSegmentedColormap.from_list(
 _UNJUDGED = LinearSegmentedColormap.from_list("unjudged", ["#762a83", NEUTRAL, "#1b7837"], N=255)
 # Full colour needs at least the first of these, so that a difference of 2% stays pale.
 _REACHES = (1.25, 1.5, 2.0, 4.0)
-
-
-def widest_factor(ratios: Iterable[float | None]) -> float:
-    return max((max(r, 1 / r) for r in ratios if r is not None and r > 0), default=1.0)
 
 
 @dataclass(frozen=True)

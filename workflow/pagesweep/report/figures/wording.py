@@ -106,7 +106,7 @@ def explain_marks(points: Sequence[Reading], context: StudyContext) -> str:
     verdicts = {point.verdict for point in points}
     sentences = []
     if "equivalent" in verdicts:
-        margin = f"{100 * context.margin:g}%"
+        margin = labels.margin(context.margin)
         sentences.append(f"≈\N{NBSP}within the margin: shown to differ by less than {margin}.")
     if "inconclusive" in verdicts:
         sentences.append("?\N{NBSP}not known: a difference is neither shown nor ruled out.")

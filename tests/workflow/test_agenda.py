@@ -4,6 +4,7 @@ import json
 import random
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -131,6 +132,15 @@ def test_overlapping_work_is_charged_once_and_waiting_is_told_apart(finish, tmp_
             time.sleep(0.01)
     waiter.join()
     assert seconds_waited() == seconds_waited() > before
+
+
+def test_a_trial_that_ends_between_two_beats_of_the_meter_loses_no_time(finish, monkeypatch):
+    plan, clock = auto(), iter([1002, 1003.5, 1003.5, 1004])
+    monkeypatch.setattr(spending, "time", SimpleNamespace(time=lambda: next(clock)))
+    spending.charge(plan, 1000)
+    spending.charge_trial(plan)
+    spending.charge(plan, 1002)
+    assert (spending.spent_until_last_trial(plan), spending.spent(plan)) == (3.5, 4)
 
 
 def test_with_its_note_cut_a_study_has_still_spent_the_time_of_its_trials(finish):

@@ -64,7 +64,8 @@ def test_a_budget_is_used_and_kept_and_then_nothing_is_to_do(project):
     project.write(content | {"study": "other"}).console("datasets")
     began = time.monotonic()
     output = project.write(content | {"budget": "55s"}).console("report")
-    assert 0.5 * 55 < spent(project) < time.monotonic() - began < 1.1 * 55
+    took = time.monotonic() - began
+    assert 0.5 * 55 < 0.9 * took < spent(project) < took < 1.1 * 55
     assert len(re.findall("^Trial ", output, re.M)) == len(project.records()) >= 4
     assert "rule" not in output
     assert "rule measure_rounds" in (project.results / "logs/snakemake.log").read_text()

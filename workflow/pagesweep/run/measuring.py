@@ -1,7 +1,6 @@
 """The jobs that measure: one trial, one batch on a node, or round after round."""
 
 import contextlib
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from pagesweep.run.agenda import Agenda, Batch, Memory
 from pagesweep.run.checks import machine_problems
 from pagesweep.run.layout import Layout
 from pagesweep.run.shortcut import note_done
-from pagesweep.run.spending import charge, report_seconds, spent
+from pagesweep.run.spending import charge_trial, report_seconds, spent
 from pagesweep.run.state import Failure, Run
 from pagesweep.run.supervision import Failed, report_failure
 from pagesweep.study.cells import Cell, Trial
@@ -157,7 +156,7 @@ def _measure(run: Run, group: Sequence[Trial], place: int, total: str) -> list[T
             measure(plan, trials[0], scratch, lambda: _is_due(run, trials[0]))
     except Exception as error:
         failures = {one.key: error for one in trials if _is_due(run, one)}
-    charge(plan, time.time(), trial_ended=True)
+    charge_trial(plan)
     for trial in (one for one in trials if one.key in failures):
         log = plan.folder / f"logs/trials/{trial.key}.failed.log"
         report_failure(Failure(f"trial {trial.key}", "", str(log), trial.key), failures[trial.key])

@@ -87,6 +87,11 @@ def charge(plan: Plan, since: float, *, trial_ended: bool = False) -> None:
             file.write(json.dumps(asdict(ledger)).encode().ljust(size))
 
 
+def charge_trial(plan: Plan) -> None:
+    """A trial has ended between two beats of the meter. The time since the last one counts."""
+    charge(plan, time.time() - 2 * _BEAT_SECONDS, trial_ended=True)
+
+
 def process_began() -> float:
     """On the wall clock. psutil's own figure is off by up to a second."""
     since_boot = psutil.Process().create_time() - psutil.boot_time()

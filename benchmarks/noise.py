@@ -33,7 +33,7 @@ from pagesweep.trial.sitting import measure_together
 PGBENCH = {"kind": "pgbench", "scale": 5, "clients": 4, "warmup": 1, "duration": 1}
 WORKLOADS: dict[str, dict[str, Any]] = {
     "reads": PGBENCH | {"script": "select-only"},
-    "queries": {"kind": "tpch", "scale": 0.01, "runs": 3, "explain_analyze": False},
+    "queries": {"kind": "tpch", "scale": 0.01, "runs": 9, "explain_analyze": False},
     "writes": PGBENCH | {"script": "simple-update", "checkpoints": 1},
 }
 

@@ -132,8 +132,11 @@ class _Runner:
             self._keep("json", json.dumps(plan))
             self._keep("txt", self._explain(""))
         bench.queries.append(result)
-        in_time = self._timed_runs()
-        bench.turns.meet()
+        try:
+            in_time = self._timed_runs()
+            bench.turns.meet()  # first, or this backend's exit would fall into another's run
+        finally:
+            self._disconnect()
         if in_time:
             bench.add("seconds", statistics.median(result["runs"]), self.step)
             bench.add("seconds_min", min(result["runs"]), self.step)
@@ -170,8 +173,6 @@ class _Runner:
             if "statement timeout" not in str(error):
                 raise
             return False
-        finally:
-            self._disconnect()
         return True
 
     def _digest(self, pieces: Iterable[PGresult]) -> None:

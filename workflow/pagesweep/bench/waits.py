@@ -12,7 +12,7 @@ from pagesweep.postgres.cluster import Connection
 
 CPU, IDLE = "CPU", "idle"
 _ROW_LOCKS = ("Lock:transactionid", "Lock:tuple")
-_INTERVAL = 0.1  # its cost is fixed, so it weighs most on a server that mostly waits
+_INTERVAL = 0.15  # its cost is fixed, so it weighs most on a server that mostly waits
 _SESSIONS_AN_INTERVAL = 32  # a sample of more sessions costs more, and tells more
 
 # The function behind pg_stat_activity: the view's joins would cost more than it does. It reads

@@ -13,6 +13,8 @@ env: .venv/installed
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later.")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint envs/constraints.txt --editable .
+	@# Every job is a new process, and Python may be set to keep nothing that it compiles.
+	$(BIN)/python -m compileall -q workflow
 	touch $@
 
 test-env: .venv/installed-tests
@@ -34,12 +36,13 @@ lint: test-env
 dry-run: env
 	$(BIN)/snakemake --dry-run --quiet rules
 
-test: lint dry-run
-	$(BIN)/pytest -m "not campaign"
+# These run one at a time: they read the machine's counters, and share one cache of builds.
+test: lint dry-run test-quick
+	$(BIN)/pytest -m "(real or privileged or browser) and not campaign"
 
 # The tests that need no build, no root and no browser.
 test-quick: test-env
-	$(BIN)/pytest -m "not real and not privileged and not browser and not campaign"
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not (real or privileged or browser or campaign)"
 
 # The real runs that are too slow for CI.
 test-campaign: test-env

@@ -6,6 +6,8 @@ root=$(cd "$(dirname "$0")/../.." && pwd)
 export PATH="$root/.venv/bin:$PATH:/usr/sbin"
 
 if [ "${1-}" != inside ]; then
+    # Not in envs/tests.txt, since it slows every start of Snakemake by a seventh.
+    pip install --quiet --constraint "$root/envs/constraints.txt" snakemake-executor-plugin-slurm
     work=$(mktemp -d /var/tmp/sweepslurm.XXXXXX)
     trap 'rm -rf "$work"' EXIT
     chmod 755 "$work"

@@ -10,6 +10,7 @@ hostname guest
 mkdir -p /dev/shm /lower /upper/{files,work} "$CHECKOUT" "$PAGESWEEP_CACHE" "$PACKAGES"
 mount -t tmpfs tmpfs /dev/shm
 ln -sfn /proc/self/fd /dev/fd
+ln -sfn /proc/self/mounts /etc/mtab
 /lib/systemd/systemd-udevd --daemon 2>/dev/null
 modprobe --all zfs nilfs2 raid1 dm-raid loop overlay
 udevadm trigger --action=add --subsystem-match=block

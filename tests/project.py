@@ -80,6 +80,11 @@ class Project:
         """As a user sees a run in a pipe."""
         return self.pagesweep("run", *words, **options)
 
+    def clean(self):
+        """With a cache of its own, so that the builds of the other tests stay."""
+        self.env["PAGESWEEP_CACHE"] = str(self.folder / "cache")
+        return self.pagesweep("clean")
+
     def as_checkout(self):
         """Makes bare `snakemake` work here, and returns that command."""
         for name in ("Snakefile", "workflow", "profiles", "config", "envs"):

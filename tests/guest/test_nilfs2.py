@@ -87,5 +87,5 @@ def test_no_mount_and_no_cleaner_is_left_after_a_kill(project):
         os.killpg(run.pid, signal.SIGKILL)
     assert run.wait() == -signal.SIGKILL, run.output()
     until(lambda: not project.processes())
-    assert "Cleared the nilfs2 mount" in project.pagesweep("clean")
+    assert "Cleared the nilfs2 mount" in project.clean()
     until(lambda: not left(), seconds=30)

@@ -97,7 +97,7 @@ def test_nothing_is_left_after_a_kill(project):
     os.killpg(run.pid, signal.SIGKILL)
     run.wait()
     until(lambda: not project.processes())
-    assert "Cleared the ZFS dataset tank/bench/pagesweep-" in project.pagesweep("clean")
+    assert "Cleared the ZFS dataset tank/bench/pagesweep-" in project.clean()
     assert zfs.names() == THEIRS
     assert not [mount for mount in mounts.table() if mount.is_zfs]
 

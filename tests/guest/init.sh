@@ -2,7 +2,7 @@
 # The guest's first process: runs the tests, leaves their status in /mnt, and powers off.
 # /mnt/settings.sh gives the host's paths, and pytest's arguments as "$@".
 set -eu
-trap 'sync; echo o >/proc/sysrq-trigger; sleep 60' EXIT
+trap 'sync; echo o >/proc/sysrq-trigger; while :; do :; done' EXIT
 export PATH=/usr/sbin:/usr/bin HOME=/root LANG=C.UTF-8 PYTHONDONTWRITEBYTECODE=1
 . /mnt/settings.sh
 

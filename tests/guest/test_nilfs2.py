@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+import shutil
 import signal
 import time
 from dataclasses import replace
@@ -16,7 +17,7 @@ from pagesweep.core.units import MB
 from pagesweep.storage import StorageSpec, mounts, provide
 from project import until
 
-IMAGE = StorageSpec(name="n", kind="filesystem", filesystem="nilfs2", image=256 * MB)
+DEVICE = StorageSpec(name="n", kind="filesystem", filesystem="nilfs2", device=ONE)
 
 
 def left():
@@ -27,13 +28,15 @@ def left():
 
 
 def overwrite(volume, total):
-    """Changes a small file again and again, at 8 MB a second at most."""
+    """Changes a small file again and again: at 5 MB a second once a quarter of the room is left."""
     block = os.urandom(2 * MB)
     with (volume.data / "table").open("wb", buffering=0) as file:
         for number in range(total // len(block)):
             os.pwrite(file.fileno(), block, number % 8 * len(block))
             os.fsync(file.fileno())
-            time.sleep(0.25)
+            usage = shutil.disk_usage(volume.data)
+            if usage.free < usage.total / 4:
+                time.sleep(0.4)
 
 
 def test_the_file_system_preset_runs_on_one_device_and_leaves_it_blank(project):
@@ -53,18 +56,19 @@ def test_the_file_system_preset_runs_on_one_device_and_leaves_it_blank(project):
 
 
 def test_known_bytes_are_counted(scratch):
-    with provide(replace(IMAGE, image=None, device=ONE), 8192, scratch) as volume:
+    with provide(DEVICE, 8192, scratch) as volume:
         assert KNOWN <= write_known(volume) < 1.1 * KNOWN
 
 
 def test_a_trial_may_write_more_than_the_file_system_holds(scratch):
-    with provide(IMAGE, 8192, scratch) as volume:
-        overwrite(volume, 2 * IMAGE.image)
+    total = int(sh(f"blockdev --getsize64 {ONE}")) + 128 * MB
+    with provide(DEVICE, 8192, scratch) as volume:
+        overwrite(volume, total)
     with (
-        provide(replace(IMAGE, mount_options="pp=3600"), 8192, scratch) as volume,
+        provide(replace(DEVICE, mount_options="pp=3600"), 8192, scratch) as volume,
         pytest.raises(OSError) as full,
     ):
-        overwrite(volume, IMAGE.image)
+        overwrite(volume, total)
     assert full.value.errno == errno.ENOSPC
     until(lambda: not left(), seconds=30)
 

@@ -112,6 +112,7 @@ def duck():
         yield connection
 
 
+@pytest.mark.campaign
 def test_all_22_results_agree_with_duckdbs_stored_answers(server, duck, tmp_path):
     # The answers are for DuckDB's own rows, whose addresses and comments are not tpch-dbgen's.
     duck.execute("CALL dbgen(sf = 0.1)")

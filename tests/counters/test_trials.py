@@ -1,12 +1,16 @@
 """What must be true of the counters of real trials, on each version."""
 
+import os
+import signal
+import time
+
 import pytest
 
 from pagesweep.bench import after
 from pagesweep.host.process import core_count
 from pagesweep.postgres.cluster import Cluster
-from project import COMMITS, POSTGRES, POSTGRES_15, study
-from trials import measured
+from project import COMMITS, POSTGRES, POSTGRES_15, study, until
+from trials import Result, measured
 
 pytestmark = pytest.mark.real
 
@@ -167,3 +171,20 @@ def test_a_recovery_that_loses_rows_is_told_of_and_costs_no_timed_number(open_fo
     assert result["recovery_seconds"] is result["vacuum_seconds"] is None
     assert "commits has" in result.warnings["lost_commits"]
     assert "`after: vacuum`" in result.warnings["after_failed"]
+
+
+def test_a_kill_during_after_costs_no_timed_number(project):
+    project.write(study(COMMITS | {"after": "vacuum", "after_transactions": 10**9}))
+    running = project.start("run", "oltp")
+    until(lambda: list(project.results.glob("trials/*/*/*/failed-*/timed.json")))
+    os.killpg(running.pid, signal.SIGKILL)
+    running.wait()
+    killed = time.time()
+    until(lambda: not project.processes(), seconds=120)
+    project.console("tables")
+    (record,) = project.records()
+    assert record["finished"] < killed
+    assert project.mean("tps") > 0
+    assert Result(record)["vacuum_seconds"] is None
+    assert "stopped during it" in Result(record).warnings["after_failed"]
+    assert not list(project.results.rglob("timed.json"))

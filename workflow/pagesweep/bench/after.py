@@ -49,6 +49,10 @@ class _Table:
     deleted: int
 
 
+def metrics_after(steps: Sequence[str]) -> list[str]:
+    return [metric for step in _STEPS if step in steps for metric in _STEPS[step][1]]
+
+
 def measure_after(
     bench: Bench, steps: Sequence[str], load: Load, transactions: int, tps: float, longest: float
 ) -> None:

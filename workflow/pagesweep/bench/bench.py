@@ -40,6 +40,7 @@ class Bench:
     details: Details = field(default_factory=Details)
     stolen_share: float = 0  # the most of any watched part
     afterwards: list[Callable[[], None]] = field(default_factory=list)
+    owed: list[str] = field(default_factory=list)  # the metrics that those will add
     reads: Reads = field(default_factory=Reads)
 
     @property

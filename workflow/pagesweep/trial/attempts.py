@@ -28,7 +28,7 @@ from pagesweep.cache import walk
 from pagesweep.core.record import DamagedRecord, Record, checksum_of, read_record
 from pagesweep.files import file_sha256, sync_folder, write_atomically, write_json
 
-_RECORD, _CHECKSUM = "record.json", "record.sha256"
+_RECORD, _CHECKSUM, _TIMED = "record.json", "record.sha256", "timed.json"
 
 
 def _folder(record: Path) -> Path:
@@ -141,6 +141,18 @@ def begin(record: Path) -> Path:
     return raw
 
 
+def set_aside(raw: Path, content: Record) -> None:
+    """What counts as the attempt's record if it never comes to `finish`."""
+    write_json(raw / _TIMED, content)
+
+
+def salvage(record: Path) -> None:
+    """Finish the attempts that were broken off after `set_aside`. The trial must not be running."""
+    for path in sorted(_folder(record).glob(f"failed-*/{_TIMED}")):
+        with contextlib.suppress(DamagedRecord):
+            finish(record, path.parent, read_record(path))
+
+
 def explain_failure(raw: Path, cause: str) -> None:
     with contextlib.suppress(OSError):
         (raw / "error.txt").write_text(cause + "\n", encoding="utf-8")
@@ -165,5 +177,6 @@ def finish(record: Path, raw: Path, content: Record, *, companion: bool = False)
             os.fsync(file.fileno())
     write_json(raw / _RECORD, content)
     write_atomically(raw / _CHECKSUM, file_sha256(raw / _RECORD) + "\n")
-    raw.rename(_folder(record) / number)
+    kept = raw.rename(_folder(record) / number)
+    (kept / _TIMED).unlink(missing_ok=True)
     sync_folder(_folder(record))

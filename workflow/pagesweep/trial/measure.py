@@ -1,10 +1,11 @@
 """One trial: a fresh cluster, the workload, and the record."""
 
 import contextlib
+import copy
 import os
 import resource
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -145,7 +146,15 @@ class Member:
                 bench.add("arc_hit_ratio", bench.reads.arc_hit_ratio)
             record["storage"] = volume.facts()
             bench.warn(*volume.warnings(in_force))
+            self._complete(bench, size)
+            if bench.afterwards:
+                attempts.set_aside(self._raw, _without_after(record, bench.owed))
             bench.run_afterwards()
+
+    def _complete(self, bench: Bench, size: float) -> None:
+        """The record shares the bench's lists, so it also gets what is added later."""
+        record, workload = self.record, self.trial.cell.workload
+        in_force = record["settings"]
         if in_force["fsync"] == "off":
             message = "fsync is off, so no commit waited for the device. Real servers do wait."
             bench.warn({"code": "fsync_off", "message": message})
@@ -157,6 +166,18 @@ class Member:
         record["measurements"], record["queries"] = bench.measurements, bench.queries
         record["warnings"], record["stolen_share"] = bench.warnings, bench.stolen_share
         record["details"] = bench.details
+
+
+def _without_after(record: Record, metrics: Sequence[str]) -> Record:
+    """As it is kept if the run is stopped once the timed part is over."""
+    short = copy.deepcopy(record)
+    short["finished"] = time.time()
+    short["measurements"] += [
+        {"step": "", "metric": metric, "value": None, "status": "unavailable"} for metric in metrics
+    ]
+    message = "`after` has no result: the run was stopped during it. The timed numbers are whole."
+    short["warnings"].append({"code": "after_failed", "message": message})
+    return short
 
 
 def cache_problems(cell: Cell, scratch: Path) -> list[str]:
@@ -191,6 +212,7 @@ def measure(plan: Plan, trial: Trial, scratch: Path, is_due: Callable[[], bool])
     """
     member = Member(plan, trial, scratch)
     with machine_for(trial.cell) as topology:
+        attempts.salvage(member.path)
         if is_due():
             member.measure(Turns(), topology)
             member.keep()

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from pagesweep.bench.after import measure_after
+from pagesweep.bench.after import measure_after, metrics_after
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.checkpoints import SHORTEST_TIMEOUT, Cycles
 from pagesweep.bench.drive import Load
@@ -154,6 +154,7 @@ class Timed(Driven):
             work = self.after_transactions or (rate or _AFTER_TPS) * self.duration
             # A number that the user chose may take its time.
             longest = math.inf if self.after_transactions else max(60, 10 * self.duration)
+            bench.owed += metrics_after(self.after)
             bench.afterwards.append(
                 partial(measure_after, bench, self.after, load, work, tps, longest)
             )

@@ -27,8 +27,7 @@ from pagesweep.study.plan import Plan
 from pagesweep.tables.files import read_rows
 from pagesweep.tables.rows import GridRow, SummaryRow
 from pagesweep.trial import attempts
-from pagesweep.trial.measure import measure
-from pagesweep.trial.sitting import measure_together
+from pagesweep.trial.sitting import measure, measure_together
 
 PGBENCH = {"kind": "pgbench", "scale": 5, "clients": 4, "warmup": 1, "duration": 1}
 WORKLOADS: dict[str, dict[str, Any]] = {

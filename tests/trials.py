@@ -5,8 +5,7 @@ import contextlib
 from pagesweep.core.record import read_record
 from pagesweep.study.load import plan_of
 from pagesweep.trial import attempts
-from pagesweep.trial.measure import measure
-from pagesweep.trial.sitting import measure_together
+from pagesweep.trial.sitting import measure, measure_together
 
 
 class Result(dict):

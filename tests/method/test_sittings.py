@@ -14,7 +14,7 @@ from pagesweep.host.account import scratch_parent
 from pagesweep.run import publish
 from pagesweep.study.load import plan_of
 from pagesweep.trial import attempts, sitting
-from pagesweep.trial.measure import measure
+from pagesweep.trial.sitting import measure
 from project import study, until
 
 pytestmark = pytest.mark.real

@@ -17,7 +17,6 @@ def test_no_class_name_stands_for_two_things():
     names = Counter(
         node.name
         for path in (ROOT / "workflow/pagesweep").rglob("*.py")
-        if "compat" not in path.parts
         for node in ast.parse(path.read_text()).body
         if isinstance(node, ast.ClassDef) and not node.name.startswith("_")
     )

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from pagesweep import cli
-from pagesweep.run.costs import shares
+from pagesweep.schedule.costs import shares
 from project import COMMITS, study
 
 

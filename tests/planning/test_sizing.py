@@ -6,9 +6,9 @@ import pytest
 
 from pagesweep.core.units import GB
 from pagesweep.errors import PagesweepError
-from pagesweep.run.room import FEWEST_ROUNDS, Price, Room
-from pagesweep.run.shrinking import shrunk_preset
-from pagesweep.run.sizing import sized_study
+from pagesweep.sizing.capacity import FEWEST_ROUNDS, Price, Room
+from pagesweep.sizing.own import sized_study
+from pagesweep.sizing.preset import shrunk_preset
 from pagesweep.study.load import load_plan
 from pagesweep.study.presets import preset_names, preset_text, untyped_keys
 
@@ -21,7 +21,7 @@ SERVER = Room(64, 256 * GB, 30_000 * GB)
 def _empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PAGESWEEP_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr("pagesweep.run.costs.core_count", lambda: 2)
+    monkeypatch.setattr("pagesweep.schedule.costs.core_count", lambda: 2)
 
 
 def fitting_plan(text, budget, room, tmp_path):

@@ -17,7 +17,7 @@ from pagesweep.postgres.patience import Overdue
 from pagesweep.study.load import plan_of
 from pagesweep.trial import rehearsal
 from pagesweep.trial.datasets import ensure_programs, initialise
-from pagesweep.trial.measure import measure
+from pagesweep.trial.sitting import measure
 from project import ROOT, own_server, study
 
 pytestmark = pytest.mark.real

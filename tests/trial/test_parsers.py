@@ -14,7 +14,7 @@ from pagesweep.host.activity import Activity, Use
 from pagesweep.postgres.pgbench import Latencies, parse_summary
 from pagesweep.postgres.plans import plan_hash
 from pagesweep.postgres.sqltext import statements
-from pagesweep.trial.measure import regime
+from pagesweep.trial.member import regime
 from pagesweep.workloads.tpch import query_text
 from pagesweep.workloads.tpch_data import has_distinct_keys
 

@@ -8,13 +8,13 @@ from types import SimpleNamespace
 
 import pytest
 
+from pagesweep.commands.status import complaints
 from pagesweep.errors import PagesweepError
 from pagesweep.files import write_json
 from pagesweep.host.locks import locked, seconds_waited
-from pagesweep.run import changes, looks, spending
-from pagesweep.run.agenda import Agenda
 from pagesweep.run.layout import Layout
-from pagesweep.run.status import complaints
+from pagesweep.schedule import changes, looks, spending
+from pagesweep.schedule.agenda import Agenda
 from pagesweep.study.cells import Trial
 from pagesweep.study.load import plan_of
 from pagesweep.trial import attempts

@@ -6,7 +6,6 @@ Only the names in `__all__` are promised. docs/python.md describes them.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from pagesweep import compat  # noqa: F401 (importing it keeps the released names in place)
 from pagesweep.errors import PagesweepError
 from pagesweep.version import __version__
 

@@ -81,7 +81,8 @@ def run(
     ] = None,
 ) -> None:
     """Run a study, or go on with it."""
-    from pagesweep.run import engine, launch, publish
+    from pagesweep.commands import launch
+    from pagesweep.run import engine, publish
     from pagesweep.study.load import load_plan
 
     engine.check_version()
@@ -121,9 +122,9 @@ def init(
 
 def _sized(preset: str | None, budget: str) -> tuple[str, list[str]]:
     from pagesweep.core.units import parse_time
-    from pagesweep.run.room import Room
-    from pagesweep.run.shrinking import shrunk_preset
-    from pagesweep.run.sizing import sized_study
+    from pagesweep.sizing.capacity import Room
+    from pagesweep.sizing.own import sized_study
+    from pagesweep.sizing.preset import shrunk_preset
 
     try:
         seconds = int(parse_time(budget))
@@ -138,7 +139,7 @@ def _sized(preset: str | None, budget: str) -> tuple[str, list[str]]:
 @app.command()
 def check(study: StudyWords = None, config: Config = None) -> None:
     """Validate the study and this machine, and estimate time and disk."""
-    from pagesweep.run.checks import examine_study
+    from pagesweep.schedule.checks import examine_study
 
     lines, problems = examine_study(_plan(study, config))
     print(*lines, sep="\n", flush=True)
@@ -152,7 +153,7 @@ def check(study: StudyWords = None, config: Config = None) -> None:
 @app.command()
 def status(study: StudyWords = None, config: Config = None) -> None:
     """Trials done, failed and to do, what is settled, and the time spent and left."""
-    from pagesweep.run.status import status_lines
+    from pagesweep.commands.status import status_lines
 
     print(*status_lines(_plan(study, config)), sep="\n")
 
@@ -188,7 +189,7 @@ def shell(
     config: Config = None,
 ) -> None:
     """Start one cell on a copy of its data, and run psql against it, or the command after `--`."""
-    from pagesweep.run.shell import open_shell
+    from pagesweep.commands.shell import open_shell
 
     plan, command = _plan(study, config), context.meta["command"]
     raise typer.Exit(open_shell(plan, workload, data_block, wal_block, command))
@@ -244,7 +245,7 @@ def compare(
 @app.command()
 def clean(study: StudyFile = None) -> None:
     """Free the cache, and the scratch that a crash left. Never removes a record."""
-    from pagesweep.run.clean import clean as clean_up
+    from pagesweep.commands.clean import clean as clean_up
     from pagesweep.study.load import load_plan
 
     storages = load_plan(_chosen(study)).study.storage

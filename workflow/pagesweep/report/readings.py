@@ -2,13 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from importlib import import_module
-from typing import TYPE_CHECKING
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.main_results import QUERIES
 from pagesweep.core.steps import is_query
-from pagesweep.tables.rows import GridRow, ScoreRow, SummaryRow, TrialRow
+from pagesweep.tables.rows import GridRow, ScoreRow, SummaryRow
 
 
 def distance(row: SummaryRow | ScoreRow) -> float:
@@ -29,24 +27,7 @@ def overlap(one: SummaryRow | ScoreRow, other: SummaryRow | ScoreRow, slack: flo
     return low <= (1 + slack) * min(row.ratio_high or math.inf for row in (one, other))
 
 
-class _Successor:
-    """A row in the place of a released one, whose attributes are looked up as old names are."""
-
-    __slots__ = ()
-
-    if not TYPE_CHECKING:  # new code has to use the new names
-
-        def __getattr__(self, name: str) -> object:
-            if name.startswith("_"):
-                raise AttributeError(name)
-            return import_module("pagesweep.report.results").released_attribute(self, name)
-
-
-class TrialReading(TrialRow, _Successor):
-    __slots__ = ()
-
-
-class Reading(SummaryRow, _Successor):
+class Reading(SummaryRow):
     """A summary row as it is, with what the report reads from it."""
 
     __slots__ = ()

@@ -27,7 +27,6 @@ from pagesweep.report import labels
 from pagesweep.report.readings import Grid as Grid
 from pagesweep.report.readings import Measure as Measure
 from pagesweep.report.readings import Reading as Reading
-from pagesweep.report.readings import TrialReading
 from pagesweep.tables.files import name_of, read_rows, read_table
 from pagesweep.tables.rows import (
     Fact,
@@ -292,7 +291,7 @@ class Results:
 
     @cached_property
     def trials(self) -> dict[CellColumns, list[TrialRow]]:
-        trials: list[TrialRow] = list(map(TrialReading._make, self.read(TrialRow)))
+        trials = list(self.read(TrialRow))
         by_cell = grouped(trials, lambda row: row.cell)
         return {cell: sorted(rows, key=lambda row: row.round) for cell, rows in by_cell.items()}
 

@@ -1,1 +1,1 @@
-"""A run of the workflow: its jobs, its checks and what it tells the user."""
+"""A run of the workflow: what its rules ask for, and what their jobs do."""

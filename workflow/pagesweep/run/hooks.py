@@ -17,19 +17,20 @@ from types import FrameType
 from typing import Any
 
 from pagesweep import cache, progress
+from pagesweep.commands.status import complaints
 from pagesweep.core.grids import grouped
 from pagesweep.errors import PagesweepError
 from pagesweep.files import ROOT
 from pagesweep.host.locks import locked, machine
 from pagesweep.progress import say
-from pagesweep.run import changes, checks, derived, looks, publish, setbacks, spending, state
-from pagesweep.run.costs import Costs
+from pagesweep.run import derived, publish, setbacks, state
 from pagesweep.run.engine import Engine, check_version
-from pagesweep.run.forecast import Forecast, forecast, missing_stamps
 from pagesweep.run.layout import Layout, Mode
 from pagesweep.run.shortcut import VARIABLE
-from pagesweep.run.status import complaints
 from pagesweep.run.supervision import Failed, reported
+from pagesweep.schedule import changes, checks, looks, spending
+from pagesweep.schedule.costs import Costs
+from pagesweep.schedule.forecast import Forecast, forecast, missing_stamps
 from pagesweep.study.load import default_study, load_plan, plan_of
 from pagesweep.trial import attempts
 

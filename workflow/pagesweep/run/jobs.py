@@ -20,14 +20,14 @@ from pagesweep.keys.settings import NEWEST_KNOWN
 from pagesweep.progress import say
 from pagesweep.run import publish
 from pagesweep.run.derived import DERIVED, Seal
-from pagesweep.run.forecast import forecast
 from pagesweep.run.inputs import write_inputs
 from pagesweep.run.layout import Layout
 from pagesweep.run.measuring import measure_batch, measure_rounds, measure_trial
 from pagesweep.run.shortcut import note_done
-from pagesweep.run.spending import metered
 from pagesweep.run.state import Run
 from pagesweep.run.supervision import Failed, reported, supervised
+from pagesweep.schedule.forecast import forecast
+from pagesweep.schedule.spending import metered
 from pagesweep.study.cells import Variant
 from pagesweep.study.held import Held
 from pagesweep.trial.datasets import dataset_entry, ensure_dataset, ensure_programs

@@ -13,7 +13,7 @@ from pagesweep.core.grids import grouped
 from pagesweep.core.record import read_record
 from pagesweep.errors import PagesweepError
 from pagesweep.files import RESOURCES, read_json, short_hash
-from pagesweep.run.agenda import Agenda
+from pagesweep.schedule.agenda import Agenda
 from pagesweep.study.cells import Cell, Source, Trial, Variant
 from pagesweep.study.plan import Plan
 from pagesweep.trial import attempts

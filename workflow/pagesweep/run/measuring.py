@@ -11,17 +11,16 @@ from pagesweep.files import write_json
 from pagesweep.host.account import scratch_parent
 from pagesweep.host.locks import locked
 from pagesweep.run import setbacks, state
-from pagesweep.run.agenda import Agenda, Batch, Memory
-from pagesweep.run.checks import machine_problems
 from pagesweep.run.layout import Layout
 from pagesweep.run.shortcut import note_done
-from pagesweep.run.spending import charge_trial, report_seconds, spent
 from pagesweep.run.state import Failure, Run
 from pagesweep.run.supervision import Failed, report_failure
+from pagesweep.schedule.agenda import Agenda, Batch, Memory
+from pagesweep.schedule.checks import machine_problems
+from pagesweep.schedule.spending import charge_trial, report_seconds, spent
 from pagesweep.study.cells import Cell, Trial
 from pagesweep.trial import attempts
-from pagesweep.trial.measure import measure
-from pagesweep.trial.sitting import measure_together
+from pagesweep.trial.sitting import measure, measure_together
 
 
 def measure_trial(run: Run, name: str, output: Path) -> None:

@@ -17,10 +17,10 @@ from pagesweep.core.units import KB
 from pagesweep.errors import PagesweepError
 from pagesweep.files import write_atomically
 from pagesweep.progress import say
-from pagesweep.run.costs import Costs
 from pagesweep.run.layout import BUILD_FACTS, Layout
-from pagesweep.run.looks import looked_twice
-from pagesweep.run.spending import spent_until_last_trial
+from pagesweep.schedule.costs import Costs
+from pagesweep.schedule.looks import looked_twice
+from pagesweep.schedule.spending import spent_until_last_trial
 from pagesweep.study.cells import Trial, Variant
 from pagesweep.study.plan import Plan
 from pagesweep.trial import attempts

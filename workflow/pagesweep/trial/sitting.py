@@ -1,26 +1,59 @@
 """Sittings: the trials of one grid and round that are up together, and take turns."""
 
+import contextlib
 import math
 import os
+import resource
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 from pagesweep import storage
-from pagesweep.bench.turns import take_turns
+from pagesweep.bench.turns import Turns, take_turns
 from pagesweep.cache import walk
 from pagesweep.core.units import MB, show_size
 from pagesweep.errors import PagesweepError
 from pagesweep.files import short_hash
-from pagesweep.host.cpus import Topology
+from pagesweep.host.account import home_parent
+from pagesweep.host.cpus import Topology, confined
+from pagesweep.host.locks import machine
 from pagesweep.host.memory import available_memory
+from pagesweep.host.scratch import sweep
+from pagesweep.progress import say
 from pagesweep.study.cells import Cell, Trial
 from pagesweep.study.plan import Plan
-from pagesweep.trial.measure import Member, machine_for
+from pagesweep.trial import attempts
+from pagesweep.trial.member import Member, pinning
 
 _SERVER_BYTES = 64 * MB  # of an empty cluster and its processes
 _USABLE = 0.8
+
+
+@contextlib.contextmanager
+def machine_for(cell: Cell) -> Iterator[Topology]:
+    """The machine alone, with this process and the clients that it starts on their own CPUs."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65536), most))
+    sets = pinning(cell, topology := Topology.read())
+    if cell.cpus and not sets:
+        say("There is only one CPU, so the server and its load generator share it.")
+    with machine(alone=True), confined(sets.client if sets else None):
+        sweep(home_parent())  # what a killed trial left running would disturb this one
+        yield topology
+
+
+def measure(plan: Plan, trial: Trial, scratch: Path, is_due: Callable[[], bool]) -> None:
+    """Measure the trial by itself, and keep it as an attempt. Whatever it needs is made first.
+
+    `is_due` is asked once the machine is free, since another run may have measured it meanwhile.
+    """
+    member = Member(plan, trial, scratch)
+    with machine_for(trial.cell) as topology:
+        attempts.salvage(member.path)
+        if is_due():
+            member.measure(Turns(), topology)
+            member.keep()
 
 
 def footprint(cell: Cell, stored: float = 0) -> float:

@@ -1,0 +1,1 @@
+"""What the commands do that run, watch and open a study."""

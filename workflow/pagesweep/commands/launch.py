@@ -1,0 +1,137 @@
+"""Starting Snakemake from any folder."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import time
+from pathlib import Path
+from typing import IO
+
+from pagesweep.commands.console import Events, screen
+from pagesweep.files import RESULTS, ROOT
+from pagesweep.host.locks import is_locked, locked, seconds_waited
+from pagesweep.host.process import die_with_parent, tail
+from pagesweep.progress import EVENTS, say
+from pagesweep.run.engine import LOCKS, Arguments
+from pagesweep.run.hooks import ALIVE, RUNS
+from pagesweep.schedule.spending import BEGAN, process_began
+from pagesweep.study.load import load_plan
+
+_TARGETS = ("all", "builds", "datasets", "oltp", "olap", "tables", "figures", "report")
+_EVENTS = Path(".snakemake/pagesweep.events")
+_POLL_SECONDS = 0.25
+
+
+def is_study_file(word: str) -> bool:
+    """Whether the first argument names a study, and is no target or flag."""
+    if word.endswith((".yaml", ".yml")):
+        return True
+    return word not in _TARGETS and not word.startswith(("-", f"{RESULTS}/"))
+
+
+def makes_report(arguments: list[str]) -> bool:
+    asked = Arguments(arguments)
+    return bool(asked.targets & {"all", "report"}) and asked.runs_jobs and not asked.stops_early
+
+
+def launch(study: Path, arguments: list[str]) -> int:
+    """Run the workflow, after any other run in this folder. Returns Snakemake's exit status.
+
+    With `--verbose`, or if no job is to run, Snakemake writes to the console itself.
+    """
+    words = list(arguments)
+    if verbose := "--verbose" in words:
+        words.remove("--verbose")  # a second one is Snakemake's own
+    if not Arguments(words).runs_jobs:
+        return _wait(_start(study, words))
+    with locked(Path(".snakemake/pagesweep.launch"), waiting="the other run in this folder to end"):
+        waited = seconds_waited()
+        if is_locked(ALIVE):
+            say("Waiting for the other run in this folder to end.")
+        while is_locked(ALIVE):
+            time.sleep(1)
+            waited += 1
+        # No run of ours is alive here, so what it left is stale. Another workflow's is not ours.
+        if any(RUNS.glob("*")):
+            for stale in (LOCKS, RUNS):
+                shutil.rmtree(stale, ignore_errors=True)
+        told = {BEGAN: str(process_began() + waited)}
+        return _wait(_start(study, words, told)) if verbose else _watch(study, words, told)
+
+
+def _watch(study: Path, words: list[str], told: dict[str, str]) -> int:
+    """Snakemake writes to a log, and the console shows what the jobs tell."""
+    log = load_plan(study, Arguments(words).config).folder / "logs/snakemake.log"
+    log.parent.mkdir(parents=True, exist_ok=True)
+    _EVENTS.write_bytes(b"")
+    events = Events(_EVENTS)
+    with log.open("a+b") as output, screen() as shown:
+        begins = output.tell()
+        snakemake = _start(study, words, told | {EVENTS: str(_EVENTS.absolute())}, output)
+        while True:
+            ended = snakemake.poll() is not None
+            for event in events.new():
+                shown.take(event)
+            if ended:
+                break
+            shown.refresh()
+            time.sleep(_POLL_SECONDS)
+        status = _wait(snakemake)
+        if not shown.explained and (status or not shown.began):  # so only Snakemake can say
+            output.seek(begins)
+            own = output.read().decode(errors="replace").rstrip()
+            shown.write(tail(own) if shown.began else own, error=bool(status))
+        if status and shown.began:
+            shown.write(f"Snakemake's log: {log}", error=True)
+        elif shown.began and not shown.worked:
+            shown.write("Nothing to be done.")
+    return status
+
+
+def _start(
+    study: Path, words: list[str], told: dict[str, str] | None = None, log: IO[bytes] | None = None
+) -> subprocess.Popen[bytes]:
+    words = list(words)
+    for index, word in enumerate(words[:-1]):
+        if word == "--profile" and words[index + 1] == "slurm" and not Path("slurm").exists():
+            words[index + 1] = str(ROOT / "profiles/slurm")
+    # Targets go first, or --configfile would take them for further files.
+    command = [sys.executable, "-m", "snakemake", *words]
+    command += ["--snakefile", str(ROOT / "workflow/Snakefile"), "--configfile", str(study)]
+    if "--workflow-profile" not in words:
+        command += ["--workflow-profile", str(ROOT / "profiles/default")]
+    if not Arguments(words).has_cores:
+        command += ["--cores", "1"]
+    path = f"{os.environ.get('PATH', os.defpath)}:{sysconfig.get_path('scripts')}"
+    snakemake = subprocess.Popen(
+        command,
+        env=os.environ | {"PATH": path} | _without_home() | (told or {}),
+        stdout=log,
+        stderr=log,
+        preexec_fn=lambda: die_with_parent(signal.SIGKILL),
+    )
+    # Ctrl-C reaches Snakemake by itself. On SIGTERM it lets the running job finish.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, lambda number, _: snakemake.send_signal(number))
+    return snakemake
+
+
+def _wait(snakemake: subprocess.Popen[bytes]) -> int:
+    status = snakemake.wait()
+    return 128 - status if status < 0 else status
+
+
+def _without_home() -> dict[str, str]:
+    """Snakemake and Matplotlib want a folder there, as a service or a container may not have."""
+    home, own = os.environ.get("HOME", ""), Path(".snakemake/home").absolute()
+    if home:  # for root, permissions do not tell
+        with contextlib.suppress(OSError), tempfile.TemporaryFile(dir=home):
+            return {}
+    places = {"HOME": own, "XDG_CACHE_HOME": own / "cache", "MPLCONFIGDIR": own / "matplotlib"}
+    own.mkdir(parents=True, exist_ok=True)
+    return {name: str(path) for name, path in places.items() if not os.environ.get(name)}

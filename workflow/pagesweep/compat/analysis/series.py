@@ -1,1 +1,0 @@
-from pagesweep.analysis.series import GridSeries as Grid

@@ -1,1 +1,0 @@
-from pagesweep.analysis.model import about_rounds

@@ -1,3 +1,0 @@
-from pagesweep.build.sharing import compilations
-
-_compilations = compilations

@@ -1,1 +1,0 @@
-from pagesweep.report.figures.estimate import Span as Estimate

@@ -1,1 +1,0 @@
-from pagesweep.report.figures.kinds.clients import Spans as Estimates

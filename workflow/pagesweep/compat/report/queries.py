@@ -1,1 +1,0 @@
-from pagesweep.tables.rows import PlanRow as Run

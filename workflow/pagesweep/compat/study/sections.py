@@ -1,1 +1,0 @@
-from pagesweep.study.sections import GridAxes as Grid

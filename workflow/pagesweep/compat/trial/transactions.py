@@ -1,1 +1,0 @@
-from pagesweep.bench.drive import Load, drive

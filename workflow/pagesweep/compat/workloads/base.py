@@ -1,1 +1,0 @@
-from pagesweep.workloads.base import Needs as Estimate

@@ -1,0 +1,1 @@
+"""What is still to be measured, in which order, and what that takes."""

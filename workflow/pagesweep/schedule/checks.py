@@ -1,0 +1,190 @@
+"""Testing the machine for all that would otherwise fail hours into a run."""
+
+import os
+import resource
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import psutil
+
+from pagesweep import cache, storage
+from pagesweep.build.flags import build_notices
+from pagesweep.build.toolchain import toolchain_problem
+from pagesweep.commands.status import budget_lines
+from pagesweep.core.grids import natural_key
+from pagesweep.core.units import MB, show_size
+from pagesweep.errors import PagesweepError
+from pagesweep.files import RESULTS
+from pagesweep.host.account import home_parent, scratch_parent, server_account
+from pagesweep.host.cpus import Topology
+from pagesweep.run.layout import Layout
+from pagesweep.schedule.forecast import Forecast, cluster_bytes, forecast
+from pagesweep.sizing.capacity import existing
+from pagesweep.study.cells import Cell
+from pagesweep.study.plan import Plan
+from pagesweep.trial.member import cache_problems, pinning
+from pagesweep.trial.sitting import footprint, seats
+from pagesweep.workloads.tpch_data import tpchgen
+
+_SPARE_DESCRIPTORS = 50
+_BYTES_PER_CLIENT = 2 * MB
+_NILFS_KEEPS_SECONDS = 3600
+
+
+def examine_study(plan: Plan) -> tuple[list[str], list[str]]:
+    """All that `pagesweep check` says: what lies ahead, and every problem."""
+    layout, study = Layout(plan), plan.study
+    rounds = f"{'at most ' * (study.rounds == 'auto')}{study.most_rounds} rounds"
+    lines = [f"Study {study.study}: {len(plan.cells):,} cells, {rounds}, method {plan.method}."]
+    if too_large := _caught(layout.check_size):
+        return lines, too_large
+    # A budget that is too small must not hide what else is wrong with the first rounds.
+    short = _caught(layout.agenda.check_budget) if layout.sequential else []
+    due = [t for batch in layout.agenda.firsts for t in batch.trials] if short else None
+    ahead = forecast(plan, due or layout.unfinished())
+    lines += ahead.lines() + ([] if short else budget_lines(layout))
+    for source in plan.sources:
+        sizes = [variant.sizes for variant in ahead.builds if variant.source == source]
+        sizes.sort(key=natural_key)
+        lines += [f"To build of {source.name}: {' '.join(sizes)}"] * bool(sizes)
+    notices = [one["message"] for source in plan.sources for one in build_notices(source.section)]
+    for title, sentences in (
+        ("Set aside", plan.set_aside),
+        ("Warnings", notices),
+        ("Not checked, since it takes a server", plan.unchecked),
+    ):
+        lines += [f"{title}:", *(f"- {one}" for one in dict.fromkeys(sentences))] * bool(sentences)
+    return lines, short + problems(ahead)
+
+
+def problems(ahead: Forecast, *, measuring_here: bool = True) -> list[str]:
+    """On a cluster, the trials' machines are others; each job then tests its own."""
+    found = _caught(lambda: _tools(ahead))
+    if unwritable := list(_folders()):
+        found += unwritable + [problem for cell in ahead.cells for problem in _limits(cell)]
+    elif measuring_here:
+        found += _caught(lambda: machine_problems(ahead.cells, scratch_parent()))
+        found += _caught(lambda: _disk(ahead, scratch_parent()))
+        found += _caught(lambda: _unfreed(ahead, scratch_parent()))
+    else:
+        found += _disk(ahead, None)
+    return list(dict.fromkeys(found))
+
+
+def _caught(check: Callable[[], Iterable[str] | None]) -> list[str]:
+    """What it finds or raises, so that one problem hides no other."""
+    try:
+        return list(check() or ())
+    except PagesweepError as error:
+        return [str(error)]
+
+
+def machine_problems(cells: list[Cell], scratch: Path) -> list[str]:
+    if not cells:
+        return []
+    home_parent()
+    topology = Topology.read()
+    found = [problem for cell in cells for problem in _limits(cell)]
+    for cell in cells:
+        try:
+            pinning(cell, topology)
+            if cell.workload.alternate:
+                seats(cell, footprint(cell), scratch)
+        except PagesweepError as error:
+            found.append(str(error))
+    account = server_account()
+    for spec in dict.fromkeys(cell.storage for cell in cells):
+        found += (own := storage.problems(spec, scratch))
+        for key, path in (("path", spec.path), ("wal_path", spec.wal_path)):
+            if path and not own and not account.can_enter(Path(path).absolute()):
+                found.append(
+                    f"storage {spec.name}: {key}: account {account.name}, which runs the server, "
+                    f"cannot enter {path}. Open it and the folders above it (chmod o+x)."
+                )
+        if own:
+            continue
+        there = [cell for cell in cells if cell.storage == spec]
+        # ZFS is asked once for all variants.
+        alike = {(c.workload.name, str(c.workload.memory), *c.settings.items()): c for c in there}
+        found += [problem for cell in alike.values() for problem in cache_problems(cell, scratch)]
+        room, need = storage.capacity(spec, scratch), max(map(cluster_bytes, there))
+        if room is not None and room < need:
+            found.append(
+                f"storage {spec.name}: a cluster takes about {show_size(need)}, and there is room "
+                f"for {show_size(room)}. Make room, or lower the scale."
+            )
+    return list(dict.fromkeys(found))
+
+
+def _tools(ahead: Forecast) -> Iterator[str]:
+    for section in (variant.source.section for variant in ahead.builds):
+        if problem := toolchain_problem(section.toolchain):
+            yield problem
+        if section.git and not shutil.which("git"):
+            yield "postgres.git: git is not installed. Install it, or use `path`."
+        if section.patches and not (shutil.which("patch") or shutil.which("git")):
+            yield "postgres.patches: neither patch nor git is installed. Install one."
+    for cell in ahead.shared_files:
+        if not getattr(cell.workload, "dbgen", None) and not tpchgen():
+            yield f"{cell.workload.name}: tpchgen-cli is missing. Install it, or set `dbgen`."
+
+
+def _folders() -> Iterator[str]:
+    for what, folder in (("The results folder", RESULTS), ("PAGESWEEP_CACHE", cache.root())):
+        if not os.access(nearest := existing(folder), os.W_OK) or not nearest.is_dir():
+            yield f"{what}: cannot write to {nearest}. Change its permissions, or use another."
+
+
+def _limits(cell: Cell) -> Iterator[str]:
+    workload, total = cell.workload, psutil.virtual_memory().total
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    if most < (needed := workload.connections + _SPARE_DESCRIPTORS):
+        yield f"{workload.name}: clients: needs {needed} open files. Raise `ulimit -Hn`."
+    shared = cell.settings.get("shared_buffers", "128MB")
+    need = cell.buffer_bytes + _BYTES_PER_CLIENT * workload.connections
+    limit = workload.memory[0] if workload.memory else total
+    if limit > total:
+        yield (
+            f"{workload.name}: memory: this machine has only {show_size(total)}. Lower `memory`, "
+            "or remove it."
+        )
+    elif need > 0.8 * limit:
+        yield (
+            f"{workload.name}: shared_buffers={shared} and {workload.connections} clients do not "
+            f"fit in {show_size(limit)} of memory. Lower shared_buffers."
+        )
+
+
+def _disk(ahead: Forecast, scratch: Path | None) -> Iterator[str]:
+    folder = existing(cache.root())
+    places = [(Path(c.storage.path or scratch), c) for c in ahead.cells] if scratch else []
+    beside = [c for path, c in places if existing(path).stat().st_dev == folder.stat().st_dev]
+    need = ahead.cache_bytes + max(map(cluster_bytes, beside), default=0)
+    free = shutil.disk_usage(folder).free
+    if need > free:
+        cure = "Make room, or set PAGESWEEP_CACHE to a larger disk."
+        if ahead.dataset_bytes and need - ahead.dataset_bytes <= free:
+            cure = "Set `datasets: load`: each trial then loads its own, and one cluster fits."
+        yield (
+            f"The study needs about {show_size(need)} where the cache is, and {show_size(free)} "
+            f"are free. {cure}"
+        )
+
+
+def _unfreed(ahead: Forecast, scratch: Path) -> Iterator[str]:
+    """On the user's nilfs2, removed clusters stay. Its checkpoints are not ours to clean."""
+    specs = {cell.storage for cell in ahead.cells if cell.storage.kind == "folder"}
+    for spec in sorted(specs, key=lambda spec: spec.name):
+        if storage.filesystem_type(folder := existing(Path(spec.path or scratch))) != "nilfs2":
+            continue
+        coming = Layout(ahead.plan).agenda.possible() if ahead.plan.study.rounds == "auto" else []
+        whole = forecast(ahead.plan, coming) if coming else ahead
+        need = sum(cluster_bytes(t.cell) for t in whole.trials if t.cell.storage == spec)
+        need *= min(1, _NILFS_KEEPS_SECONDS / whole.trial_seconds)
+        if need > (free := shutil.disk_usage(folder).free):
+            yield (
+                f"storage {spec.name}: nilfs2 frees nothing for an hour, in which trials write "
+                f"about {show_size(need)}, and {show_size(free)} are free. Make room, or use "
+                "`filesystem: nilfs2`, which is made afresh for each trial."
+            )

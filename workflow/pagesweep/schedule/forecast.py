@@ -1,0 +1,129 @@
+"""What is still to be built, loaded and measured, and about how much time and disk that takes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from pagesweep.core import units
+from pagesweep.core.units import GB, MB, show_size, show_time
+from pagesweep.run.layout import Layout
+from pagesweep.schedule.costs import Costs, loading_seconds
+from pagesweep.schedule.spending import report_seconds, spent
+from pagesweep.study.cells import Cell, Trial, Variant
+from pagesweep.study.plan import Plan
+
+_WAL_BYTES_PER_SECOND = 30 * MB
+_EMPTY_CLUSTER = 30 * MB
+_BUILD_BYTES, _WORK_BYTES = 12 * MB, 1.3 * GB
+
+
+@dataclass(frozen=True)
+class Forecast:
+    plan: Plan
+    trials: list[Trial]
+    builds: list[Variant]
+    datasets: list[Cell]
+    shared_files: list[Cell]
+    trial_seconds: float
+    from_finished: bool
+
+    @property
+    def seconds(self) -> float:
+        report = report_seconds(self.plan) if self.trials else 0
+        return self.preparing_seconds + self.trial_seconds + report
+
+    @property
+    def preparing_seconds(self) -> float:
+        building = Costs(self.plan).builds(self.builds)
+        return building + loading_seconds(self.datasets, self.shared_files)
+
+    @property
+    def dataset_bytes(self) -> float:
+        return sum(
+            cell.workload.estimate().dataset_bytes + _EMPTY_CLUSTER + cell.wal_segment
+            for cell in self.datasets
+        )
+
+    @property
+    def cache_bytes(self) -> float:
+        shared = sum(cell.workload.estimate().shared_bytes for cell in self.shared_files)
+        work = _WORK_BYTES * len({variant.source.key for variant in self.builds})
+        return self.dataset_bytes + shared + work + _BUILD_BYTES * len(self.builds)
+
+    @property
+    def cells(self) -> list[Cell]:
+        return list({trial.cell.key: trial.cell for trial in self.trials}.values())
+
+    @property
+    def basis(self) -> str:
+        return "from the trials finished so far" if self.from_finished else "a rough estimate"
+
+    def span(self) -> tuple[str, str]:
+        """The trials and the time to come. Under `rounds: auto`, `trials` are the certain ones."""
+        study, count, least = self.plan.study, len(self.trials), self.seconds
+        if study.rounds != "auto" or not self.trials:
+            total = len(self.plan.cells) * study.most_rounds
+            of = "" if study.rounds == "auto" else f" of {total:,}"
+            return f"{count:,}{of}", f"about {show_time(least)} ({self.basis})"
+        longest = forecast(self.plan, Layout(self.plan).agenda.possible(), self.builds)
+        most, why = longest.seconds, "if no further cell settles"
+        if study.budget and (left := study.budget - spent(self.plan)) < most:
+            most, why = left, "when the budget ends"
+        time = f"at least {show_time(least)} ({self.basis})"
+        time += f", at most {show_time(most)} ({why})" * (most >= least)
+        return f"at least {count:,}, at most {max(count, len(longest.trials)):,}", time
+
+    def lines(self) -> list[str]:
+        largest, (trials, time) = max(map(cluster_bytes, self.cells), default=0), self.span()
+        lines = [
+            f"Builds to make:   {len(self.builds)} of {len(self.plan.variants)}",
+            f"Datasets to make: {len(self.datasets) + len(self.shared_files)}",
+            f"Trials to run:    {trials}",
+            f"Time to come:     {time}",
+            f"Peak disk:        about {show_size(self.cache_bytes)} more in the cache, and "
+            f"{show_size(largest)} for one cluster",
+        ]
+        reasons: dict[str, int] = defaultdict(int)
+        for _, reason in self.plan.left_out:
+            reasons[reason] += 1
+        return lines + [f"Left out:         {n} cells, as {why}" for why, n in reasons.items()]
+
+
+def cluster_bytes(cell: Cell) -> float:
+    """A trial's cluster at its largest, with its WAL."""
+    workload = cell.workload
+    estimate, settings = workload.estimate(), workload.default_settings() | cell.settings
+    wal = 0.0 if workload.read_only else _WAL_BYTES_PER_SECOND * estimate.trial_seconds
+    wal = min(
+        wal, units.parse_size(settings.get("max_wal_size", "1GB")), 2 * estimate.data_bytes + GB
+    )
+    return estimate.data_bytes + wal + _EMPTY_CLUSTER + 2 * cell.wal_segment
+
+
+def forecast(plan: Plan, trials: list[Trial], builds: Iterable[Variant] = ()) -> Forecast:
+    cells = list({trial.cell.key: trial.cell for trial in trials}.values())
+    costs = Costs(plan)
+    each = {cell.key: costs.trial(cell) for cell in cells}
+    return Forecast(
+        plan,
+        trials,
+        costs.missing_builds([*builds, *(cell.variant for cell in cells)]),
+        costs.missing_datasets(cells),
+        costs.missing_files(cells),
+        sum(each[trial.cell.key] for trial in trials),
+        costs.from_finished,
+    )
+
+
+def missing_stamps(layout: Layout) -> Iterator[str]:
+    """The stamps whose cache entries are gone."""
+    costs = Costs(layout.plan)
+    for name, variant in layout.plan.variants.items():
+        if not costs.has_build(variant):
+            yield layout.stamp("build", name)
+    for name, cell in layout.datasets.items():
+        if not costs.has_dataset(cell):
+            yield layout.stamp("dataset", name)
+    for name, cell in layout.shared_files.items():
+        if (entry := cell.workload.shared_entry()) and entry.facts() is None:
+            yield layout.stamp("files", name)

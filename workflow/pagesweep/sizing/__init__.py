@@ -1,0 +1,1 @@
+"""`pagesweep init --budget`: a study that fits a machine and a time."""

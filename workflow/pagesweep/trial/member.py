@@ -1,0 +1,251 @@
+"""One trial: a fresh cluster, the workload, and the record."""
+
+import contextlib
+import copy
+import os
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pagesweep import storage
+from pagesweep.bench.bench import Bench
+from pagesweep.bench.turns import Turns
+from pagesweep.build.flags import build_notices
+from pagesweep.build.layouts import ensure_objects, link_shuffled
+from pagesweep.build.libraries import added_flags
+from pagesweep.core.record import FORMAT, BuildFacts, Record, Regime
+from pagesweep.core.units import MB
+from pagesweep.errors import PagesweepError, Unsupported
+from pagesweep.files import file_sha256, short_hash
+from pagesweep.host import memory
+from pagesweep.host.cpus import CpuSets, Topology
+from pagesweep.host.facts import host_facts, tuning, tuning_notices
+from pagesweep.postgres import settings as server_settings
+from pagesweep.postgres.cluster import cluster_of
+from pagesweep.postgres.statistics import number
+from pagesweep.storage import arc
+from pagesweep.study.cells import Cell, Trial
+from pagesweep.study.method import cpu_sets
+from pagesweep.study.plan import Plan
+from pagesweep.trial import attempts
+from pagesweep.trial.datasets import Programs, ensure_dataset, ensure_programs, load
+from pagesweep.version import __version__
+
+
+@dataclass
+class Member:
+    """A trial, alone or in a sitting, from its programs and data to its finished attempt."""
+
+    plan: Plan
+    trial: Trial
+    scratch: Path
+    # A baseline that is up only so that a sitting's other members have a partner.
+    companion: bool = False
+
+    def __post_init__(self) -> None:
+        """Makes whatever it needs. That shares the machine, so it comes before measuring."""
+        cell = self.trial.cell
+        self.path = self.trial.record(self.plan.folder)
+        self.programs = ensure_programs(self.plan, cell)
+        if cell.shuffled:
+            ensure_objects(self.programs.pinned, cell.variant.data_block, cell.variant.wal_block)
+        cell.workload.prepare()
+        copies = self.plan.study.datasets == "copy"
+        self.dataset = ensure_dataset(self.programs, cell, self.scratch) if copies else None
+
+    @property
+    def layout(self) -> str:
+        """Its own for each cell, or builds that are nearly alike would share their luck."""
+        return short_hash([self.plan.study.seed, self.trial.key], 8)
+
+    def measure(self, turns: Turns, topology: Topology) -> None:
+        cell = self.trial.cell
+        self.record = _blank_record(self.plan, self.trial, self.programs, len(topology.cpus))
+        self._raw = attempts.begin(self.path)
+        try:
+            if self.dataset and self.dataset.unsupported:
+                raise Unsupported(self.dataset.unsupported)
+            self._fill(turns, topology)
+        except Unsupported as reason:
+            _mark_unsupported(self.record, cell, str(reason))
+        except Exception as error:
+            error.add_note(f"Raw output: {os.path.relpath(self._raw)}")
+            attempts.explain_failure(self._raw, str(error))
+            raise
+        self.record["finished"] = time.time()
+
+    def keep(self) -> Path:
+        """Returns the record in its attempt."""
+        attempts.finish(self.path, self._raw, self.record, companion=self.companion)
+        return self.path.parent / self.record["raw"] / "record.json"
+
+    @contextlib.contextmanager
+    def bench(self, raw: Path, turns: Turns, topology: Topology) -> Iterator[Bench]:
+        """The cell's server, running on a fresh copy of its data."""
+        programs, cell = self.programs, self.trial.cell
+        workload = cell.workload
+        settings = cell.server_settings(programs.major)
+        with contextlib.ExitStack() as stack:
+            volume = stack.enter_context(
+                storage.provide(cell.storage, cell.variant.data_block, self.scratch)
+            )
+            if refused := cache_problems(cell, self.scratch):
+                raise PagesweepError("\n".join(refused))
+            where = programs.build.folder, programs.clients, volume.data, volume.wal
+            cluster = stack.enter_context(cluster_of(*where, raw / "server.log"))
+            if cell.shuffled:
+                sizes = cell.variant.data_block, cell.variant.wal_block
+                link_shuffled(programs.pinned, *sizes, self.layout, cluster.home / "bin/postgres")
+
+            def start_afresh() -> None:
+                turns.meet()
+                with bench.filling():
+                    if self.dataset:
+                        cluster.copy_from(self.dataset.data)
+                    else:
+                        load(cluster, cell, programs.major)
+                turns.meet()
+                cluster.start(settings)
+                workload.after_start(cluster)
+
+            bench = Bench(cluster, volume, raw, self.trial.round, start_afresh, turns=turns)
+            if sets := pinning(cell, topology):
+                bench.cpus, cluster.cpus = sets, sets.server
+            for limit in workload.memory or ():
+                stack.enter_context(memory.leaving(limit))
+            self._room = memory.available_memory()
+            start_afresh()
+            yield bench
+
+    def _fill(self, turns: Turns, topology: Topology) -> None:
+        record, workload = self.record, self.trial.cell.workload
+        with self.bench(self._raw, turns, topology) as bench:
+            cluster, volume = bench.cluster, bench.volume
+            if self.trial.cell.shuffled:
+                record["layout"] = self.layout
+            bench.warn(*build_notices(self.programs.pinned.section))
+            if bench.cpus:
+                record["cpus"] = bench.cpus.spelt()
+            bench.warn(
+                *tuning_notices(record["tuning"], topology, bench.cpus, workload.connections)
+            )
+            with cluster.connect() as connection:
+                record["settings"] = in_force = server_settings.in_force(connection)
+            workload.measure(bench)
+            turns.meet()  # removing a cluster keeps the device busy
+            with cluster.connect() as connection:
+                size = number(connection, "SELECT pg_database_size(current_database())")
+            if cached := volume.arc():
+                bench.add("arc_bytes", cached["size"])
+                bench.add("arc_hit_ratio", bench.reads.arc_hit_ratio)
+            record["storage"] = volume.facts()
+            bench.warn(*volume.warnings(in_force))
+            self._complete(bench, size)
+            if bench.afterwards:
+                attempts.set_aside(self._raw, _without_after(record, bench.owed))
+            bench.run_afterwards()
+
+    def _complete(self, bench: Bench, size: float) -> None:
+        """The record shares the bench's lists, so it also gets what is added later."""
+        record, workload = self.record, self.trial.cell.workload
+        in_force = record["settings"]
+        if in_force["fsync"] == "off":
+            message = "fsync is off, so no commit waited for the device. Real servers do wait."
+            bench.warn({"code": "fsync_off", "message": message})
+        read = bench.device_read_bytes
+        record["regime"] = regime(size, int(in_force["shared_buffers"]), self._room, read)
+        cold = getattr(workload, "cache", "") == "cold" and bool(bench.queries)
+        uncached = cold or "data" in in_force.get("debug_io_direct", "")
+        bench.warn(*bench.reads.notices(limited=bool(workload.memory), uncached=uncached))
+        record["measurements"], record["queries"] = bench.measurements, bench.queries
+        record["warnings"], record["stolen_share"] = bench.warnings, bench.stolen_share
+        record["details"] = bench.details
+
+
+def _without_after(record: Record, metrics: Sequence[str]) -> Record:
+    """As it is kept if the run is stopped once the timed part is over."""
+    short = copy.deepcopy(record)
+    short["finished"] = time.time()
+    short["measurements"] += [
+        {"step": "", "metric": metric, "value": None, "status": "unavailable"} for metric in metrics
+    ]
+    message = "`after` has no result: the run was stopped during it. The timed numbers are whole."
+    short["warnings"].append({"code": "after_failed", "message": message})
+    return short
+
+
+def cache_problems(cell: Cell, scratch: Path) -> list[str]:
+    """Where the storage would cache what the cell is meant to read from the device."""
+    room = max(0, cell.workload.memory[0] - cell.buffer_bytes) if cell.workload.memory else None
+    found = arc.problems(cell.storage, scratch, room, cell.settings.get("debug_io_direct", ""))
+    return [f"{cell.workload.name} on storage {cell.storage.name}: {one}" for one in found]
+
+
+def pinning(cell: Cell, topology: Topology) -> CpuSets | None:
+    workload = cell.workload
+    return cpu_sets(cell.cpus, topology, None if workload.analytical else workload.connections)
+
+
+def regime(size: float, shared_buffers: int, memory: int, device_reads: float | None) -> Regime:
+    """Where the data really was. Shared buffers mostly hold copies of cached pages."""
+    if size <= shared_buffers:
+        return "fits in shared buffers"
+    had_to_read = device_reads is None or device_reads >= MB
+    return "exceeds memory" if size > memory - shared_buffers and had_to_read else "fits in memory"
+
+
+def _mark_unsupported(record: Record, cell: Cell, reason: str) -> None:
+    record["status"], record["message"] = "unsupported", reason
+    record["measurements"] = [
+        {"step": step, "metric": metric, "value": None, "status": "unsupported"}
+        for step, metric in cell.workload.headlines()
+    ]
+    record["warnings"] = [{"code": "unsupported", "message": f"This cell cannot run: {reason}"}]
+
+
+def _blank_record(plan: Plan, trial: Trial, programs: Programs, cores: int) -> Record:
+    cell = trial.cell
+    return {
+        "format": FORMAT,
+        "pagesweep": __version__,
+        "cell": cell.columns,
+        "round": trial.round,
+        "kind": cell.workload.kind,
+        "parameters": cell.workload.parameters() | {"datasets": plan.study.datasets},
+        "read_only": cell.workload.read_only,
+        "status": "ok",
+        "message": "",
+        "started": time.time(),
+        "finished": 0,
+        "raw": "",
+        "method": cell.method,
+        "host": host_facts() | {"cores": cores},
+        "tuning": tuning(),
+        "build": _build_facts(programs),
+        "storage": {},
+        "storage_settings": cell.storage_settings,
+        "asked_settings": cell.asked_settings,
+        "settings": {},
+        "regime": "",
+        "measurements": [],
+        "queries": [],
+        "warnings": [],
+    }
+
+
+def _build_facts(programs: Programs) -> BuildFacts:
+    section, build = programs.pinned.section, programs.build
+    return {
+        "version": build.version,
+        "source": ", with ".join(
+            one.describe() for one in (programs.pinned, *programs.pinned.extensions)
+        ),
+        "patches": [f"{Path(one.path).name} (sha256 {one.sha256})" for one in section.patches],
+        "configure": [*added_flags(section), *section.configure],
+        "cflags": section.cflags,
+        "compiler": build.compiler,
+        "sha256": build.sha256,
+        "seconds": build.seconds,
+        "pgbench_sha256": file_sha256(programs.clients / "bin/pgbench"),
+    }

@@ -28,7 +28,6 @@ _DATA_SIZE_CORE_SECONDS = 60
 _CONFIGURE_SECONDS = 18
 _VARIANT_SECONDS = 12
 _JOB_SECONDS = 1.3
-_STEP_SECONDS = 0.2  # under `rounds: auto`, one job measures many trials
 _CLUSTER_SECONDS = 1.0
 _STEADYING_SECONDS = 0.5  # a spell of load, spare WAL files and checkpoints
 _TIMED_STEP_SECONDS = 0.08  # a query's sessions, plans and counters
@@ -49,9 +48,12 @@ class Costs:
         self._pins = {source.key: _pin(held, source.section) for source in plan.sources}
 
     def trial(self, cell: Cell) -> float:
-        """The seconds of one trial with its job. In a sitting, it is this member's share."""
-        around = _STEP_SECONDS if self.plan.study.rounds == "auto" else _JOB_SECONDS
-        return (self._seen.get(_kin(cell)) or _guess(self.plan, cell)) + around
+        """The seconds of one trial: its share of a sitting."""
+        return self._seen.get(_kin(cell)) or _guess(self.plan, cell)
+
+    def sitting(self, cells: Iterable[Cell]) -> float:
+        """The seconds of one round of these cells of a grid, with their job."""
+        return _JOB_SECONDS + sum(map(self.trial, cells))
 
     def preparing(self, cells: Collection[Cell]) -> float:
         """The seconds of all builds and datasets that these cells need and the cache lacks."""

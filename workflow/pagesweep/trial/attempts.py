@@ -166,10 +166,8 @@ def last_failure(record: Path) -> str | None:
     return ""
 
 
-def finish(record: Path, raw: Path, content: Record, *, companion: bool = False) -> None:
-    """A companion is kept beside the attempts, and never becomes the trial's record."""
+def finish(record: Path, raw: Path, content: Record) -> None:
     number = f"{max(map(int, _numbered(record)), default=0) + 1:03}"
-    number = f"sitting-{content['sitting']}" if companion else number
     content["raw"] = f"{_folder(record).name}/{number}"
     content["checksum"] = checksum_of(json.loads(json.dumps(content)))  # as it will be read
     for path in walk(raw):

@@ -35,13 +35,11 @@ from pagesweep.version import __version__
 
 @dataclass
 class Member:
-    """A trial, alone or in a sitting, from its programs and data to its finished attempt."""
+    """A trial in a sitting, from its programs and data to its finished attempt."""
 
     plan: Plan
     trial: Trial
     scratch: Path
-    # A baseline that is up only so that a sitting's other members have a partner.
-    companion: bool = False
 
     def __post_init__(self) -> None:
         """Makes whatever it needs. That shares the machine, so it comes before measuring."""
@@ -59,9 +57,10 @@ class Member:
         """Its own for each cell, or builds that are nearly alike would share their luck."""
         return short_hash([self.plan.study.seed, self.trial.key], 8)
 
-    def measure(self, turns: Turns, topology: Topology) -> None:
+    def measure(self, turns: Turns, topology: Topology, sitting: str) -> None:
         cell = self.trial.cell
         self.record = _blank_record(self.plan, self.trial, self.programs, len(topology.cpus))
+        self.record["sitting"] = sitting
         self._raw = attempts.begin(self.path)
         try:
             if self.dataset and self.dataset.unsupported:
@@ -75,10 +74,8 @@ class Member:
             raise
         self.record["finished"] = time.time()
 
-    def keep(self) -> Path:
-        """Returns the record in its attempt."""
-        attempts.finish(self.path, self._raw, self.record, companion=self.companion)
-        return self.path.parent / self.record["raw"] / "record.json"
+    def keep(self) -> None:
+        attempts.finish(self.path, self._raw, self.record)
 
     @contextlib.contextmanager
     def bench(self, raw: Path, turns: Turns, topology: Topology) -> Iterator[Bench]:

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import os
 import resource
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -52,7 +51,7 @@ def measure(plan: Plan, trial: Trial, scratch: Path, is_due: Callable[[], bool])
     with machine_for(trial.cell) as topology:
         attempts.salvage(member.path)
         if is_due():
-            member.measure(Turns(), topology)
+            member.measure(Turns(), topology, "")
             member.keep()
 
 
@@ -107,8 +106,6 @@ def measure_together(
             return failures
         each = max(map(_footprint, filter(None, [baseline, *rivals])))
         for group in divide(rivals, seats(trials[0].cell, each, scratch)):
-            if baseline:
-                baseline.companion = not own_due
             failed = _sit(plan, baseline, group, topology)
             if baseline and own_due:
                 failures.pop(baseline.trial.key, None)
@@ -129,14 +126,11 @@ def _sit(
 ) -> dict[str, Exception]:
     members = [baseline, *rivals] if baseline else list(rivals)
     seed = f"{plan.study.seed}/{sorted(member.trial.key for member in members)}"
-    outcomes = take_turns([partial(one.measure, topology=topology) for one in members], seed)
-    name, partner = short_hash([seed, time.time_ns()], 8), None
+    name = short_hash([seed, time.time_ns()], 8)
+    tasks = [partial(one.measure, topology=topology, sitting=name) for one in members]
+    outcomes = take_turns(tasks, seed)
     # The baseline first, so that however a kill falls, no finished trial lacks its partner.
     for member, failure in zip(members, outcomes, strict=True):
         if not failure:
-            member.record["sitting"] = name
-            if partner:
-                member.record["partner"] = os.path.relpath(partner, member.path.parent)
-            kept = member.keep()
-            partner = kept if member is baseline else partner
+            member.keep()
     return {one.trial.key: why for one, why in zip(members, outcomes, strict=True) if why}

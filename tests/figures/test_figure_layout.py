@@ -8,7 +8,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
 from explained import add_details
-from pagesweep.report.answer import decide
+from pagesweep.report.deciding.answer import decide
 from pagesweep.report.figures.render import compose, plain_style
 from pagesweep.report.figures.scorecard import scorecard_chart
 from pagesweep.report.figures.write import plan_figures

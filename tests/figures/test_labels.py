@@ -2,7 +2,7 @@ import pytest
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.units import show_number
-from pagesweep.report import labels
+from pagesweep.report.wording import labels
 
 
 @pytest.mark.parametrize(

@@ -8,13 +8,13 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from pagesweep.report import score_view
-from pagesweep.report.answer import decide
+from pagesweep.report.deciding.answer import decide
 from pagesweep.report.figures.index import worth_posting
 from pagesweep.report.figures.lettering import Lettering
 from pagesweep.report.figures.render import plain_style
 from pagesweep.report.figures.write import plan_figures
 from pagesweep.report.results import Results
+from pagesweep.report.wording import scoreboard as score_view
 from synthetic import ALL_DATA, OLAP, RO, RW, make_study
 
 QUERIES = replace(OLAP, queries=("q02", "q04"))

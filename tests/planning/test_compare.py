@@ -10,8 +10,8 @@ from pagesweep.core.columns import CellColumns
 from pagesweep.errors import PagesweepError
 from pagesweep.importers.external import analyze_csv
 from pagesweep.report.compare import write_comparison
-from pagesweep.report.compare.model import agreement
-from pagesweep.report.results import Reading
+from pagesweep.report.deciding.comparison import agreement
+from pagesweep.report.readings import Reading
 from synthetic import RO, RW, make_study
 
 

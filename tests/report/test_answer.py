@@ -10,11 +10,11 @@ from pagesweep.analysis.summary import judge
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.importers.external import analyze_csv
-from pagesweep.report import method
-from pagesweep.report.answer import decide
+from pagesweep.report.deciding.answer import decide
+from pagesweep.report.deciding.rule import rule
 from pagesweep.report.results import Results
-from pagesweep.report.rule import rule
 from pagesweep.report.summary import write_summary
+from pagesweep.report.wording import method
 from pagesweep.tables.rows import ScoreRow
 from synthetic import RO, RW, Workload, make_study
 

@@ -1,4 +1,4 @@
-from pagesweep.report.explanation import explain
+from pagesweep.report.deciding.causes import explain
 from pagesweep.report.results import Results
 from pagesweep.report.summary import write_summary
 from synthetic import RO, Workload, make_study

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from pagesweep.errors import PagesweepError
-from pagesweep.report.findings import find
+from pagesweep.report.deciding.findings import find
 from pagesweep.report.results import Results
 from pagesweep.tables.files import read_table
 from synthetic import COPY, INSERT, OLAP, RO, RW, SQL, Workload, make_study

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from pagesweep.importers.external import import_folder
-from pagesweep.report import plain_text
 from pagesweep.report.summary import write_summary
+from pagesweep.report.text import layout as plain_text
 from pagesweep.version import __version__
 
 GOLDEN = Path(__file__).parent / "golden"

@@ -7,9 +7,8 @@ import pandas as pd
 
 from explained import add_details
 from pagesweep.core.columns import CellColumns
-from pagesweep.report import payload
-from pagesweep.report.limits import Limits, limits
-from pagesweep.report.page import write_report
+from pagesweep.report.deciding.limits import Limits, limits
+from pagesweep.report.page import payload, write_report
 from pagesweep.report.results import Results
 from pagesweep.report.series import collect_series, thin
 from synthetic import RO, RW, Workload, make_study

@@ -1,10 +1,11 @@
 import pytest
 
 from pagesweep.core.columns import CellColumns
-from pagesweep.report import page_costs
-from pagesweep.report.findings import find
-from pagesweep.report.queries import describe, find_queries, trend
-from pagesweep.report.results import Reading, Results
+from pagesweep.report.deciding import page_costs
+from pagesweep.report.deciding.findings import find
+from pagesweep.report.deciding.queries import describe, find_queries, trend
+from pagesweep.report.readings import Reading
+from pagesweep.report.results import Results
 from synthetic import OLAP, Workload, make_study
 
 BASE = Reading(CellColumns(), "seconds", verdict="baseline", status="ok", ratio=1.0)

@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pagesweep.importers.external import analyze_csv, import_folder
-from pagesweep.report import plain_text
-from pagesweep.report.limits import limits
+from pagesweep.report.deciding.limits import limits
 from pagesweep.report.page import write_report
 from pagesweep.report.summary import findings_text, write_summary
+from pagesweep.report.text import layout as plain_text
 from pagesweep.tables.files import read_table
 from synthetic import ALL_DATA, ALL_WAL, EVERY_KIND, INSERT, RO, RW, Workload, make_study
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
 from pagesweep.core.metrics import describe
-from pagesweep.report import effects
-from pagesweep.report.explanation import Explanation, explain
+from pagesweep.report.deciding import effects
+from pagesweep.report.deciding.causes import Explanation, explain
 from pagesweep.report.readings import overlap
 from pagesweep.report.results import Results
 from pagesweep.tables.rows import ScoreRow

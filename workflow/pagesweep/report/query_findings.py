@@ -7,10 +7,12 @@ from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
 from pagesweep.core.steps import step_label
 from pagesweep.core.units import show_number
-from pagesweep.report import labels, page_costs, phrases
-from pagesweep.report.phrases import Finding, Hit, Speaker, Statement, Tone, hits_in, listed
-from pagesweep.report.queries import Query, extreme, rank, reversed_by_plan
-from pagesweep.report.results import Grid, Results
+from pagesweep.report.deciding import page_costs
+from pagesweep.report.deciding.queries import Query, extreme, rank, reversed_by_plan
+from pagesweep.report.readings import Grid
+from pagesweep.report.results import Results
+from pagesweep.report.wording import labels, phrases
+from pagesweep.report.wording.phrases import Finding, Hit, Speaker, Statement, Tone, hits_in, listed
 
 MOST_NAMED = 3
 MOST_TIMEOUTS = 2

@@ -23,10 +23,10 @@ from pagesweep.core.main_results import StepMetric, main_results
 from pagesweep.core.metrics import COUNTERS, describe
 from pagesweep.core.steps import is_tpch_query, sum_of
 from pagesweep.errors import PagesweepError
-from pagesweep.report import labels
 from pagesweep.report.readings import Grid as Grid
 from pagesweep.report.readings import Measure as Measure
 from pagesweep.report.readings import Reading as Reading
+from pagesweep.report.wording import labels
 from pagesweep.tables.files import name_of, read_rows, read_table
 from pagesweep.tables.rows import (
     Fact,

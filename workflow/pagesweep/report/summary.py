@@ -4,12 +4,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pagesweep.files import write_atomically, write_json
-from pagesweep.report import environment, gaps, mail, method
-from pagesweep.report.answer import decide
-from pagesweep.report.findings import Findings, find
-from pagesweep.report.plain_text import heading, wrap
+from pagesweep.report.deciding import gaps
+from pagesweep.report.deciding.answer import decide
+from pagesweep.report.deciding.findings import Findings, find
 from pagesweep.report.results import Results
-from pagesweep.report.text_tables import LEGEND, result_tables
+from pagesweep.report.text import mail
+from pagesweep.report.text.layout import heading, wrap
+from pagesweep.report.text.tables import LEGEND, result_tables
+from pagesweep.report.wording import environment, method
 from pagesweep.version import __version__
 
 MOST_GAP_CELLS = 6

@@ -9,12 +9,12 @@ import jinja2
 from pagesweep.core.columns import CELL
 from pagesweep.errors import PagesweepError
 from pagesweep.files import RESOURCES, write_atomically, write_json
-from pagesweep.report.compare import words
-from pagesweep.report.compare.differences import Difference, differences
 from pagesweep.report.compare.figure import draw
-from pagesweep.report.compare.mail import mail_text
-from pagesweep.report.compare.model import SideBySide, compare
+from pagesweep.report.deciding.comparison import SideBySide, compare
 from pagesweep.report.results import Results
+from pagesweep.report.text.comparison import mail_text
+from pagesweep.report.wording import comparison as words
+from pagesweep.report.wording.differences import Difference, differences
 from pagesweep.tables.files import write_rows
 from pagesweep.version import __version__
 

@@ -7,12 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from pagesweep.core.metrics import describe
-from pagesweep.report import labels
-from pagesweep.report.compare import words
-from pagesweep.report.compare.model import Match, SideBySide
+from pagesweep.report.deciding.comparison import Match, SideBySide
 from pagesweep.report.figures.colours import GLYPHS, LINES, MARKERS
 from pagesweep.report.figures.page import INK, MUTED, Page, line_height, shorten, text_width, wrap
 from pagesweep.report.figures.render import DPI, plain_style
+from pagesweep.report.wording import comparison as words
+from pagesweep.report.wording import labels
 
 _MOST_ROWS = 36
 _WIDTH, _WIDEST_LABEL, _STUDY_HEIGHT = 5.0, 3.0, 0.13  # inches

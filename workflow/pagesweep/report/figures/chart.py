@@ -8,11 +8,12 @@ from typing import Protocol
 from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.metrics import describe
 from pagesweep.core.steps import step_label
-from pagesweep.report import labels, phrases
-from pagesweep.report.doubts import Doubts
+from pagesweep.report.deciding.doubts import Doubts
 from pagesweep.report.figures import facets
 from pagesweep.report.figures.page import Page
-from pagesweep.report.results import Measure, Results
+from pagesweep.report.readings import Measure
+from pagesweep.report.results import Results
+from pagesweep.report.wording import labels, phrases
 
 # Worth saying even where the whole study has only one value.
 ALWAYS_NAMED = ("scale", "clients", "options", "settings")

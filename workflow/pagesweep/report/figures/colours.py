@@ -9,7 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
 
 from pagesweep.core.metrics import Direction
 from pagesweep.report.figures.page import INK
-from pagesweep.report.labels import widest_factor
+from pagesweep.report.wording.labels import widest_factor
 
 BETTER = "#2166ac"
 WORSE = "#c85a00"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pagesweep.report.results import Reading
+from pagesweep.report.readings import Reading
 
 _FAR = 1e9
 

@@ -6,8 +6,9 @@ from pagesweep.core import columns
 from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.grids import grouped, natural_key, ordered
 from pagesweep.core.metrics import describe
-from pagesweep.report import labels
-from pagesweep.report.results import Measure, Reading, Results
+from pagesweep.report.readings import Measure, Reading
+from pagesweep.report.results import Results
+from pagesweep.report.wording import labels
 
 DATA, WAL = BLOCK_COLUMNS
 CONDITIONS = tuple(columns.CONDITIONS)

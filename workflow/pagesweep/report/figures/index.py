@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
-from pagesweep.report import effects
-from pagesweep.report.answer import Answer
+from pagesweep.report.deciding import effects
+from pagesweep.report.deciding.answer import Answer
 from pagesweep.report.figures.chart import Chart
-from pagesweep.report.plain_text import clean
 from pagesweep.report.results import Results
+from pagesweep.report.text.layout import clean
 
 MOST_POSTED = 5
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
-from pagesweep.report import labels
 from pagesweep.report.figures import colours, wording
 from pagesweep.report.figures.facets import key
 from pagesweep.report.figures.page import INK, Page, shorten, text_width
 from pagesweep.report.results import Results
+from pagesweep.report.wording import labels
 
 MOST_LINES = len(colours.LINES)
 _STORAGE = ("storage", "filesystem", "fs_block_kb", "recordsize")

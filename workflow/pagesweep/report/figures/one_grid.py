@@ -11,7 +11,8 @@ from pagesweep.report.figures import facets
 from pagesweep.report.figures.kinds.bars import bar_chart
 from pagesweep.report.figures.kinds.heat_maps import heat_map_chart
 from pagesweep.report.figures.render import compose, plain_style
-from pagesweep.report.results import Grid, Measure, Results
+from pagesweep.report.readings import Grid, Measure
+from pagesweep.report.results import Results
 
 
 def grid_figure(

@@ -6,10 +6,10 @@ from typing import Generic, TypeVar
 
 from matplotlib.axes import Axes
 
-from pagesweep.report import labels
 from pagesweep.report.figures import facets, views, wording
 from pagesweep.report.figures.page import Page, line_height, text_width, wrap
-from pagesweep.report.results import Reading
+from pagesweep.report.readings import Reading
+from pagesweep.report.wording import labels
 
 HEIGHT = 0.26
 T = TypeVar("T")

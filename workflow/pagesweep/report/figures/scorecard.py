@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pagesweep.report import labels, phrases
-from pagesweep.report.answer import Answer
+from pagesweep.report.deciding.answer import Answer
 from pagesweep.report.figures import colours
 from pagesweep.report.figures.chart import ALWAYS_NAMED, Chart, caveats
 from pagesweep.report.figures.page import INK, MUTED, Box, Page, shorten, text_width, wrap
 from pagesweep.report.results import Results
-from pagesweep.report.score_view import EARLY, Score, ScorePanel, scoreboard
+from pagesweep.report.wording import labels, phrases
+from pagesweep.report.wording.scoreboard import EARLY, Score, ScorePanel, scoreboard
 
 _PLOT, _ROW, _LONGEST_LABEL = 2.3, 0.22, 2.6
 _MOST_IN_A_COLUMN = 3

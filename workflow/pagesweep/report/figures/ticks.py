@@ -7,7 +7,7 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from pagesweep.core.units import byte_unit, show_size
-from pagesweep.report.labels import widest_factor
+from pagesweep.report.wording.labels import widest_factor
 
 Ticks = tuple[tuple[float, str], ...]
 

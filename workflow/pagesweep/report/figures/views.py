@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from pagesweep.core.main_results import QUERIES
 from pagesweep.core.metrics import describe
-from pagesweep.report import labels
 from pagesweep.report.figures import colours, wording
 from pagesweep.report.figures.chart import Body, Chart, chart_of, direction, measure_title
 from pagesweep.report.figures.facets import DATA, key
 from pagesweep.report.figures.tiles import HeatMap, Legend, Tile
-from pagesweep.report.results import NOT_MEASURED, Measure, Reading, Results
+from pagesweep.report.readings import Measure, Reading
+from pagesweep.report.results import NOT_MEASURED, Results
+from pagesweep.report.wording import labels
 
 DATA_AXIS = "data block (kB)"
 FILLED = (

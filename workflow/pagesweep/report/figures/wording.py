@@ -7,9 +7,10 @@ from pagesweep.core.columns import CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.core.metrics import describe
 from pagesweep.core.units import show_number
-from pagesweep.report import labels
 from pagesweep.report.figures.facets import DATA, WAL
-from pagesweep.report.results import LEFT_OUT, NO_RESULT, NOT_MEASURED, Reading, Results
+from pagesweep.report.readings import Reading
+from pagesweep.report.results import LEFT_OUT, NO_RESULT, NOT_MEASURED, Results
+from pagesweep.report.wording import labels
 
 MARKS = {"equivalent": "≈", "inconclusive": "?"}
 _HOLES = {

@@ -10,7 +10,7 @@ from pathlib import Path
 import matplotlib
 
 from pagesweep.files import file_sha256, read_json, short_hash, write_atomically, write_json
-from pagesweep.report.answer import decide
+from pagesweep.report.deciding.answer import decide
 from pagesweep.report.figures.chart import Chart
 from pagesweep.report.figures.index import index_text
 from pagesweep.report.figures.kinds import KINDS

@@ -8,14 +8,15 @@ from matplotlib.axes import Axes
 
 from pagesweep.core.main_results import LATENCY
 from pagesweep.core.metrics import describe
-from pagesweep.report import labels
 from pagesweep.report.figures import facets, ticks, views, wording
 from pagesweep.report.figures.chart import Chart, chart_of, measure_title
 from pagesweep.report.figures.estimate import Span, amount_of, ratio_of
 from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL
 from pagesweep.report.figures.lines import MOST_LINES, Pen, draw_key, line_keys, pens_for
 from pagesweep.report.figures.page import MUTED, Page
-from pagesweep.report.results import Measure, Reading, Results
+from pagesweep.report.readings import Measure, Reading
+from pagesweep.report.results import Results
+from pagesweep.report.wording import labels
 
 _WIDTH, _HEIGHT, _INDENT = 4.2, 2.7, 0.75
 # Beyond this factor between the values, a linear axis would flatten the smaller ones.

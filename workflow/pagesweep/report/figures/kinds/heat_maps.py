@@ -6,7 +6,8 @@ from pagesweep.report.figures import facets, views, wording
 from pagesweep.report.figures.chart import Chart
 from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL
 from pagesweep.report.figures.tiles import HeatMaps
-from pagesweep.report.results import Measure, Reading, Results
+from pagesweep.report.readings import Measure, Reading
+from pagesweep.report.results import Results
 
 _MOST_PANELS = 4
 

@@ -11,7 +11,8 @@ from pagesweep.report.figures.chart import Chart, chart_of
 from pagesweep.report.figures.estimate import Span, amount_of
 from pagesweep.report.figures.page import INK, MUTED, Page, text_width
 from pagesweep.report.figures.rows import Row, draw_frame, make_rows
-from pagesweep.report.results import Measure, Reading, Results
+from pagesweep.report.readings import Measure, Reading
+from pagesweep.report.results import Results
 
 _PLOT = 4.5
 

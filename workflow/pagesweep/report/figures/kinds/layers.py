@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.metrics import COUNTERS, LAYERS, describe
 from pagesweep.core.steps import step_label
-from pagesweep.report import labels
 from pagesweep.report.figures import facets, wording
 from pagesweep.report.figures.chart import Chart, chart_of
 from pagesweep.report.figures.page import INK, MUTED, Page, line_height, wrap
 from pagesweep.report.figures.rows import HEIGHT, Row, draw_frame, make_rows
-from pagesweep.report.results import Measure, Reading, Results
+from pagesweep.report.readings import Measure, Reading
+from pagesweep.report.results import Results
+from pagesweep.report.wording import labels
 
 _POSTGRES = "#56b4e9"
 _DEVICE = {"device writes": "#e69f00", "device reads": "#009e73"}

@@ -7,13 +7,14 @@ from dataclasses import replace
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.main_results import QUERIES
 from pagesweep.core.steps import is_query, step_label
-from pagesweep.report import labels
+from pagesweep.report.deciding.queries import Query, find_queries, rank, reversed_by_plan
 from pagesweep.report.figures import facets, views, wording
 from pagesweep.report.figures.chart import Chart, chart_of
 from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL, key
 from pagesweep.report.figures.tiles import HeatMap, HeatMaps, Tile
-from pagesweep.report.queries import Query, find_queries, rank, reversed_by_plan
-from pagesweep.report.results import Measure, Reading, Results
+from pagesweep.report.readings import Measure, Reading
+from pagesweep.report.results import Results
+from pagesweep.report.wording import labels
 
 _PANEL = tuple(column for column in CONDITIONS if column != "step")
 _MOST_PANELS = 4

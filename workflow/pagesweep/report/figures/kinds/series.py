@@ -12,7 +12,6 @@ from matplotlib.axes import Axes
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import cell_key, grouped
 from pagesweep.core.main_results import TPS
-from pagesweep.report import labels
 from pagesweep.report.figures import ticks
 from pagesweep.report.figures.chart import Chart, chart_of
 from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL, key
@@ -20,6 +19,7 @@ from pagesweep.report.figures.lines import MOST_LINES, Pen, draw_key, line_keys,
 from pagesweep.report.figures.page import MUTED, Page
 from pagesweep.report.results import Results
 from pagesweep.report.series import TRACKS, means_over, read_seconds
+from pagesweep.report.wording import labels
 from pagesweep.tables.rows import TrialRow
 
 _MOST_POINTS = 400

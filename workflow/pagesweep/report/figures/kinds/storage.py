@@ -6,12 +6,13 @@ from statistics import fmean, geometric_mean
 
 from pagesweep.core.metrics import describe
 from pagesweep.core.steps import SUM_STEPS
-from pagesweep.report import labels
 from pagesweep.report.figures import facets, views, wording
 from pagesweep.report.figures.chart import Chart, chart_of, measure_title
 from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL
 from pagesweep.report.figures.tiles import HeatMaps
-from pagesweep.report.results import Measure, Reading, Results
+from pagesweep.report.readings import Measure, Reading
+from pagesweep.report.results import Results
+from pagesweep.report.wording import labels
 
 # For each axis: its label, its words in a title, and its part of a file name.
 _AXES = {

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pagesweep.report import wait_view
 from pagesweep.report.figures import colours, facets
 from pagesweep.report.figures.chart import Chart, chart_of
 from pagesweep.report.figures.page import MUTED, Page, text_width
 from pagesweep.report.figures.rows import HEIGHT, Row, draw_frame, make_rows
-from pagesweep.report.results import Reading, Results
+from pagesweep.report.readings import Reading
+from pagesweep.report.results import Results
+from pagesweep.report.wording import waits as wait_view
 
 _WIDTH = 6.0
 

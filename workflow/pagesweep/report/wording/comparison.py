@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 
 from pagesweep.core.warnings import clause
-from pagesweep.report import environment, labels, method, phrases
-from pagesweep.report.answer import decide
-from pagesweep.report.compare.differences import undescribed
-from pagesweep.report.compare.model import (
+from pagesweep.report.deciding.answer import decide
+from pagesweep.report.deciding.comparison import (
     AGREED,
     ALONE,
     DIFFERENT,
@@ -17,7 +15,9 @@ from pagesweep.report.compare.model import (
     Side,
     SideBySide,
 )
-from pagesweep.report.doubts import Doubts
+from pagesweep.report.deciding.doubts import Doubts
+from pagesweep.report.wording import environment, labels, method, phrases
+from pagesweep.report.wording.differences import undescribed
 
 _GROUPS = {
     OPPOSITE: "They point in opposite directions",

@@ -9,15 +9,12 @@ from pagesweep.core.grids import grouped
 from pagesweep.core.main_results import LOAD, QUERIES
 from pagesweep.core.metrics import COUNTERS, describe
 from pagesweep.core.warnings import clause
-from pagesweep.report import labels, phrases
-from pagesweep.report.answer import decide
-from pagesweep.report.doubts import Doubts, WarningGroup
-from pagesweep.report.explanation import explain
+from pagesweep.report.deciding.answer import decide
+from pagesweep.report.deciding.causes import explain
+from pagesweep.report.deciding.doubts import Doubts, WarningGroup
+from pagesweep.report.deciding.queries import Query, find_queries
+from pagesweep.report.deciding.rule import variant_columns
 from pagesweep.report.headlines import headlines
-from pagesweep.report.phrases import Finding as Finding
-from pagesweep.report.phrases import Hit, Speaker, Tone, hits_in, listed
-from pagesweep.report.phrases import Statement as Statement
-from pagesweep.report.queries import Query, find_queries
 from pagesweep.report.query_findings import (
     hindrances,
     plan_changes,
@@ -25,9 +22,12 @@ from pagesweep.report.query_findings import (
     scaled_costs,
     single_queries,
 )
-from pagesweep.report.readings import overlap
-from pagesweep.report.results import Grid, Results
-from pagesweep.report.rule import variant_columns
+from pagesweep.report.readings import Grid, overlap
+from pagesweep.report.results import Results
+from pagesweep.report.wording import labels, phrases
+from pagesweep.report.wording.phrases import Finding as Finding
+from pagesweep.report.wording.phrases import Hit, Speaker, Tone, hits_in, listed
+from pagesweep.report.wording.phrases import Statement as Statement
 
 FIRST_FINDINGS = 7
 FIRST_WORKLOADS = 4

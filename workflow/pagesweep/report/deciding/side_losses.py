@@ -6,7 +6,8 @@ from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
 from pagesweep.core.main_results import LATENCY, QUERIES, TPS
 from pagesweep.core.metrics import describe
-from pagesweep.report.results import FAILED, Grid, Reading, Results
+from pagesweep.report.readings import Grid, Reading
+from pagesweep.report.results import FAILED, Results
 from pagesweep.tables.rows import Caveat, ScoreRow
 
 MUCH_LONGER = 1.5

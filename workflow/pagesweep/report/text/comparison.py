@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pagesweep.core.columns import BLOCK_COLUMNS
 from pagesweep.core.grids import grouped
 from pagesweep.core.metrics import describe
-from pagesweep.report import labels
-from pagesweep.report.compare import words
-from pagesweep.report.compare.differences import Difference
-from pagesweep.report.compare.model import Match, Side, SideBySide
-from pagesweep.report.plain_text import heading, table, wrap
+from pagesweep.report.deciding.comparison import Match, Side, SideBySide
+from pagesweep.report.text.layout import heading, table, wrap
+from pagesweep.report.wording import comparison as words
+from pagesweep.report.wording import labels
+from pagesweep.report.wording.differences import Difference
 from pagesweep.version import __version__
 
 _MOST_FINDINGS = 4

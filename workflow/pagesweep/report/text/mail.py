@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from pagesweep.report import circumstances, gaps, labels, method, phrases
-from pagesweep.report.answer import decide
-from pagesweep.report.explanation import MOST_LINKS
-from pagesweep.report.findings import Finding, Findings
+from pagesweep.report.deciding import gaps
+from pagesweep.report.deciding.answer import decide
+from pagesweep.report.deciding.causes import MOST_LINKS
+from pagesweep.report.deciding.findings import Finding, Findings
 from pagesweep.report.headlines import Headline, headlines
-from pagesweep.report.plain_text import heading, verbatim, wrap
 from pagesweep.report.query_findings import hindrances, single_queries
 from pagesweep.report.results import Results
-from pagesweep.report.text_tables import side_by_side
+from pagesweep.report.text.layout import heading, verbatim, wrap
+from pagesweep.report.text.tables import side_by_side
+from pagesweep.report.wording import circumstances, labels, method, phrases
 from pagesweep.version import __version__
 
 MOST_LINES = 100

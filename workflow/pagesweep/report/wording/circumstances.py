@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 
 from pagesweep.core.grids import grouped, ordered
-from pagesweep.report import environment, labels, method
-from pagesweep.report.environment import fact_words
-from pagesweep.report.phrases import assignments, listed
 from pagesweep.report.results import Results
+from pagesweep.report.wording import environment, labels, method
+from pagesweep.report.wording.environment import fact_words
+from pagesweep.report.wording.phrases import assignments, listed
 
 _Facts = Mapping[str, list[str]]
 _KINDS = {"tpch": f"queries and load {labels.TPCH}", "insert": "single-row commits", "copy": "COPY"}

@@ -13,10 +13,11 @@ from pagesweep.analysis.intervals import ALPHA, critical, variance
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.metrics import describe
 from pagesweep.core.steps import SUM_STEPS, is_query, step_label, sum_of
-from pagesweep.report import effects, labels, relations
-from pagesweep.report.phrases import listed
-from pagesweep.report.readings import distance, firmness
-from pagesweep.report.results import Grid, Reading, Results
+from pagesweep.report.deciding import effects, relations
+from pagesweep.report.readings import Grid, Reading, distance, firmness
+from pagesweep.report.results import Results
+from pagesweep.report.wording import labels
+from pagesweep.report.wording.phrases import listed
 
 MOST_LINKS = 4
 LEAST_SHIFT = 0.05  # of the active backends' time

@@ -11,9 +11,9 @@ from pagesweep.core.grids import grouped, natural_key
 from pagesweep.core.metrics import describe
 from pagesweep.core.steps import step_label
 from pagesweep.core.units import show_size
-from pagesweep.report import labels
-from pagesweep.report.phrases import assignments, listed
 from pagesweep.report.results import Results
+from pagesweep.report.wording import labels
+from pagesweep.report.wording.phrases import assignments, listed
 from pagesweep.tables.rows import HostRow, Value
 
 MOST_VALUES = 7

@@ -10,13 +10,15 @@ import jinja2
 
 from pagesweep.core.units import NO_VALUE, show_size
 from pagesweep.files import RESOURCES, write_atomically
-from pagesweep.report import environment, gaps, limits, method, phrases
-from pagesweep.report.answer import decide
-from pagesweep.report.explanation import explain
-from pagesweep.report.findings import Findings, Statement, cautioned, find
-from pagesweep.report.payload import Payload, build_payload
-from pagesweep.report.results import Grid, Reading, Results
-from pagesweep.report.score_view import ScorePanel, scoreboard
+from pagesweep.report.deciding import gaps, limits
+from pagesweep.report.deciding.answer import decide
+from pagesweep.report.deciding.causes import explain
+from pagesweep.report.deciding.findings import Findings, Statement, cautioned, find
+from pagesweep.report.page.payload import Payload, build_payload
+from pagesweep.report.readings import Grid, Reading
+from pagesweep.report.results import Results
+from pagesweep.report.wording import environment, method, phrases
+from pagesweep.report.wording.scoreboard import ScorePanel, scoreboard
 from pagesweep.version import __version__
 
 MOST_MAIN_ROWS = 500

@@ -9,10 +9,8 @@ from typing import Any
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.metrics import describe
 from pagesweep.core.steps import step_label
-from pagesweep.report import effects, labels, outlook, phrases
-from pagesweep.report.phrases import Statement, listed
-from pagesweep.report.results import Results
-from pagesweep.report.rule import (
+from pagesweep.report.deciding import effects, outlook
+from pagesweep.report.deciding.rule import (
     AnswerKind,
     Contender,
     Ruling,
@@ -21,7 +19,10 @@ from pagesweep.report.rule import (
     variant_columns,
     weightiest,
 )
-from pagesweep.report.side_losses import side_losses
+from pagesweep.report.deciding.side_losses import side_losses
+from pagesweep.report.results import Results
+from pagesweep.report.wording import labels, phrases
+from pagesweep.report.wording.phrases import Statement, listed
 from pagesweep.tables.rows import ScoreRow
 
 MOST_TOLD = 2

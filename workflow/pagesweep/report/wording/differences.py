@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from pagesweep.core.columns import CELL_COLUMNS
 from pagesweep.core.grids import grouped
-from pagesweep.report import environment, phrases
-from pagesweep.report.compare.model import Side, SideBySide
+from pagesweep.report.deciding.comparison import Side, SideBySide
+from pagesweep.report.wording import environment, phrases
 from pagesweep.tables.rows import Setting
 
 NOT_SET, UNKNOWN = "not set", "not recorded"

@@ -4,10 +4,11 @@ from pathlib import Path
 
 from pagesweep.core.grids import grouped, ordered
 from pagesweep.core.units import show_time
-from pagesweep.report import effects, labels, outlook, phrases
-from pagesweep.report.answer import MAY_BE_LAYOUT, decide
-from pagesweep.report.doubts import WarningGroup
+from pagesweep.report.deciding import effects, outlook
+from pagesweep.report.deciding.answer import MAY_BE_LAYOUT, decide
+from pagesweep.report.deciding.doubts import WarningGroup
 from pagesweep.report.results import Results
+from pagesweep.report.wording import labels, phrases
 from pagesweep.tables.rows import Caveat, Value
 
 _ORIGINS = {

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from pagesweep.core.grids import cell_key, grouped
 from pagesweep.core.metrics import COUNTERS, describe
 from pagesweep.core.steps import LOAD_STEPS, is_query, step_label
-from pagesweep.report import labels, phrases
-from pagesweep.report.readings import distance, firmness
-from pagesweep.report.relations import mostly_catalogs
-from pagesweep.report.results import FAILED, Grid, Results
-from pagesweep.report.side_losses import FAILURES
+from pagesweep.report.deciding.relations import mostly_catalogs
+from pagesweep.report.deciding.side_losses import FAILURES
+from pagesweep.report.readings import Grid, distance, firmness
+from pagesweep.report.results import FAILED, Results
+from pagesweep.report.wording import labels, phrases
 from pagesweep.tables.rows import ScoreRow
 
 # What the place of a binary's code alone can do to its speed.

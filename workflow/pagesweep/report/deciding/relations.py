@@ -4,8 +4,9 @@ from statistics import fmean
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
-from pagesweep.report import labels
-from pagesweep.report.results import Grid, Results
+from pagesweep.report.readings import Grid
+from pagesweep.report.results import Results
+from pagesweep.report.wording import labels
 
 MOST_PARTS = 3
 LEAST_PART = 0.1  # of the whole difference

@@ -7,8 +7,9 @@ from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
 from pagesweep.core.steps import step_label
 from pagesweep.core.warnings import clause, concerns, undermines
-from pagesweep.report import labels
-from pagesweep.report.results import Grid, Results
+from pagesweep.report.readings import Grid
+from pagesweep.report.results import Results
+from pagesweep.report.wording import labels
 from pagesweep.tables.rows import Caveat
 
 MOST_EXAMPLES = 3

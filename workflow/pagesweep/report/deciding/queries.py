@@ -8,8 +8,9 @@ from itertools import combinations
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
-from pagesweep.report.phrases import Speaker, effect
-from pagesweep.report.results import Grid, Reading, Results
+from pagesweep.report.readings import Grid, Reading
+from pagesweep.report.results import Results
+from pagesweep.report.wording.phrases import Speaker, effect
 from pagesweep.tables.rows import PlanRow
 
 TRENDS = {

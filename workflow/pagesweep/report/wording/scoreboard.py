@@ -8,11 +8,11 @@ from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.grids import cell_key, grouped
 from pagesweep.core.metrics import describe
 from pagesweep.core.steps import step_label
-from pagesweep.report import labels, phrases
-from pagesweep.report.answer import Answer
-from pagesweep.report.readings import firmness
-from pagesweep.report.results import Grid, Results
-from pagesweep.report.rule import variant_columns
+from pagesweep.report.deciding.answer import Answer
+from pagesweep.report.deciding.rule import variant_columns
+from pagesweep.report.readings import Grid, firmness
+from pagesweep.report.results import Results
+from pagesweep.report.wording import labels, phrases
 from pagesweep.tables.rows import ScoreRow
 
 MOST_PANELS = 12

@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from urllib.parse import quote
 
 from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
-from pagesweep.report.queries import Query
-from pagesweep.report.results import Grid, Results
+from pagesweep.report.deciding.queries import Query
+from pagesweep.report.readings import Grid
+from pagesweep.report.results import Results
 
 
 def of_grid(results: Results, grid: Grid) -> str:

@@ -12,12 +12,13 @@ from pagesweep.core.grids import grouped
 from pagesweep.core.steps import step_label
 from pagesweep.core.units import show_size
 from pagesweep.postgres.plans import plan_hash
-from pagesweep.report import labels, page_costs
-from pagesweep.report.phrases import Speaker, listed
-from pagesweep.report.plan_diff import compare_plans
-from pagesweep.report.plan_tree import Node
-from pagesweep.report.queries import TRENDS, Query, describe
+from pagesweep.report.deciding import page_costs
+from pagesweep.report.deciding.queries import TRENDS, Query, describe
+from pagesweep.report.page.plan_diff import compare_plans
+from pagesweep.report.page.plan_tree import Node
 from pagesweep.report.results import Results
+from pagesweep.report.wording import labels
+from pagesweep.report.wording.phrases import Speaker, listed
 from pagesweep.tables.rows import PlanRow
 
 MOST_SQL = 20_000

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.context import FIRST_ROUNDS
 from pagesweep.core.grids import grouped
-from pagesweep.report import labels
 from pagesweep.report.results import Results
+from pagesweep.report.wording import labels
 from pagesweep.tables.rows import Value
 
 MOST_CELLS = 40

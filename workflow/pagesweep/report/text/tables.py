@@ -8,13 +8,15 @@ from pagesweep.core.grids import grouped, ordered
 from pagesweep.core.metrics import WRITTEN, describe
 from pagesweep.core.steps import step_label
 from pagesweep.core.units import NO_VALUE, show_number
-from pagesweep.report import labels, phrases, plan_view
-from pagesweep.report.doubts import Doubts
-from pagesweep.report.findings import Findings
-from pagesweep.report.phrases import Speaker
-from pagesweep.report.plain_text import WIDTH, table, width, wrap
-from pagesweep.report.queries import Query
-from pagesweep.report.results import FAILED, Grid, Reading, Results
+from pagesweep.report.deciding.doubts import Doubts
+from pagesweep.report.deciding.findings import Findings
+from pagesweep.report.deciding.queries import Query
+from pagesweep.report.page import queries as plan_view
+from pagesweep.report.readings import Grid, Reading
+from pagesweep.report.results import FAILED, Results
+from pagesweep.report.text.layout import WIDTH, table, width, wrap
+from pagesweep.report.wording import labels, phrases
+from pagesweep.report.wording.phrases import Speaker
 
 LEGEND = (
     "Variants are data/WAL block sizes in kB. * better, ! worse, = equivalent, ? inconclusive, "

@@ -11,12 +11,13 @@ from pagesweep.core.metrics import describe
 from pagesweep.core.steps import step_label
 from pagesweep.core.units import NO_VALUE, show_number
 from pagesweep.core.warnings import clause
-from pagesweep.report import labels
-from pagesweep.report.doubts import Doubts
-from pagesweep.report.results import Grid, Reading, Results
+from pagesweep.report.deciding.doubts import Doubts
+from pagesweep.report.readings import Grid, Reading
+from pagesweep.report.results import Results
+from pagesweep.report.wording import labels
 
 if TYPE_CHECKING:
-    from pagesweep.report.queries import Query
+    from pagesweep.report.deciding.queries import Query
 
 Tone = Literal["gain", "loss", "same", "open", "fact"]
 Hit = tuple[Grid, Reading]

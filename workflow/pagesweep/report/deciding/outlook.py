@@ -7,9 +7,9 @@ from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
 from pagesweep.core.steps import step_label
 from pagesweep.core.units import show_time
-from pagesweep.report import labels
-from pagesweep.report.phrases import listed
 from pagesweep.report.results import LEFT_OUT, Results
+from pagesweep.report.wording import labels
+from pagesweep.report.wording.phrases import listed
 from pagesweep.tables.rows import ScoreRow
 
 WIDE = "the interval is too wide"

@@ -12,20 +12,17 @@ from pagesweep.core.main_results import LOAD
 from pagesweep.core.metrics import describe
 from pagesweep.core.steps import step_label
 from pagesweep.core.warnings import clause
-from pagesweep.report import (
-    addresses,
-    cell_view,
-    labels,
-    method,
-    page_costs,
-    phrases,
-    plan_view,
-    score_view,
-)
-from pagesweep.report.findings import Findings
-from pagesweep.report.queries import Query, rank
-from pagesweep.report.results import Grid, Results
+from pagesweep.report.deciding import page_costs
+from pagesweep.report.deciding.findings import Findings
+from pagesweep.report.deciding.queries import Query, rank
+from pagesweep.report.page import addresses
+from pagesweep.report.page import cells as cell_view
+from pagesweep.report.page import queries as plan_view
+from pagesweep.report.readings import Grid
+from pagesweep.report.results import Results
 from pagesweep.report.series import TRACKS
+from pagesweep.report.wording import labels, method, phrases
+from pagesweep.report.wording import scoreboard as score_view
 from pagesweep.tables.rows import Block, Value
 
 # In bytes of JSON. With the series, the page stays under 15 MB.

@@ -8,19 +8,15 @@ from pagesweep.core import metrics
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
 from pagesweep.core.metrics import describe
-from pagesweep.report import (
-    addresses,
-    environment,
-    gaps,
-    labels,
-    phrases,
-    relations,
-    score_view,
-    wait_view,
-)
-from pagesweep.report.explanation import explain
-from pagesweep.report.results import FAILED, LEFT_OUT, Grid, Results
+from pagesweep.report.deciding import gaps, relations
+from pagesweep.report.deciding.causes import explain
+from pagesweep.report.page import addresses
+from pagesweep.report.readings import Grid
+from pagesweep.report.results import FAILED, LEFT_OUT, Results
 from pagesweep.report.series import collect_series
+from pagesweep.report.wording import environment, labels, phrases
+from pagesweep.report.wording import scoreboard as score_view
+from pagesweep.report.wording import waits as wait_view
 from pagesweep.tables.rows import Block
 
 MOST_EXPLAINED = 2_000  # cells

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.steps import step_label
-from pagesweep.report.phrases import listed
-from pagesweep.report.queries import Query
+from pagesweep.report.deciding.queries import Query
+from pagesweep.report.wording.phrases import listed
 
 # In the order in which they are told.
 FATES = {

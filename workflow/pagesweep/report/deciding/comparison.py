@@ -14,8 +14,9 @@ from pagesweep.core.grids import cell_key, grouped, ordered
 from pagesweep.core.metrics import describe
 from pagesweep.core.steps import step_label
 from pagesweep.errors import PagesweepError
-from pagesweep.report import labels
-from pagesweep.report.results import Grid, Measure, Reading, Results
+from pagesweep.report.readings import Grid, Measure, Reading
+from pagesweep.report.results import Results
+from pagesweep.report.wording import labels
 
 OPPOSITE, DIFFERENT, UNEQUAL = "opposite", "different", "same direction"
 AGREED, OPEN, ALONE = "agree", "open", "one study"

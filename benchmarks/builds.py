@@ -20,7 +20,8 @@ from pagesweep.build.tree import PREFIX, Tree
 from pagesweep.build.variant import binaries, build_entry
 from pagesweep.files import file_sha256
 from pagesweep.host import process
-from pagesweep.keys.fields import DATA_BLOCKS, WAL_BLOCKS
+from pagesweep.axes.defined.grid import DATA_BLOCKS
+from pagesweep.axes.defined.grid import WAL_BLOCKS
 from pagesweep.study.held import Held
 from pagesweep.study.sections import Postgres
 

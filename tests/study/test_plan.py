@@ -8,9 +8,9 @@ import jsonschema
 import pytest
 import yaml
 
+from pagesweep.axes.defined.grid import DATA_BLOCKS, WAL_BLOCKS
 from pagesweep.core.units import parse_size
 from pagesweep.errors import PagesweepError
-from pagesweep.keys.fields import DATA_BLOCKS, WAL_BLOCKS
 from pagesweep.keys.settings import refused_because
 from pagesweep.postgres.settings import pinned, scaled_page_costs
 from pagesweep.study import reference

@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from pagesweep import cache
+from pagesweep.axes.defined.grid import DATA_BLOCKS, WAL_BLOCKS
 from pagesweep.build.includes import reached
 from pagesweep.build.sharing import SharedTree, Unsafe, compilations, outputs
 from pagesweep.build.snapshot import DEFINITION, resized
 from pagesweep.build.tree import Call, Tree
 from pagesweep.errors import PagesweepError
 from pagesweep.files import file_sha256, read_json, write_json
-from pagesweep.keys.fields import DATA_BLOCKS, WAL_BLOCKS
 from pagesweep.progress import log
 
 _ORIGIN = "origin.json"

@@ -14,13 +14,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from pagesweep.axes.defined.grid import DATA_BLOCKS, WAL_BLOCKS
 from pagesweep.build.dependence import MARKER, Dependence, dependence
 from pagesweep.build.snapshot import DEFINITION, MACROS, Snapshot, resized
 from pagesweep.build.tree import Call, Tree
 from pagesweep.cache import walk
 from pagesweep.files import read_json, short_hash, write_json
 from pagesweep.host import process
-from pagesweep.keys.fields import DATA_BLOCKS, WAL_BLOCKS
 from pagesweep.progress import log
 
 # Under these flags, declarations that nothing uses leave no trace in an object. Not so with

@@ -6,6 +6,8 @@ import subprocess
 from collections.abc import Sequence
 
 from pagesweep import cache
+from pagesweep.axes.defined.grid import WAL_BLOCKS
+from pagesweep.axes.values import size_among
 from pagesweep.bench.turns import Turns
 from pagesweep.core.units import spell_size
 from pagesweep.errors import PagesweepError, suggest
@@ -14,7 +16,6 @@ from pagesweep.host.cpus import Topology
 from pagesweep.host.locks import locked, machine
 from pagesweep.host.process import die_with_parent
 from pagesweep.host.scratch import scratch_folder
-from pagesweep.keys.fields import WAL_BLOCKS, size_among
 from pagesweep.postgres.cluster import Cluster
 from pagesweep.progress import say
 from pagesweep.run.supervision import Failed, supervised

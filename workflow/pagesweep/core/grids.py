@@ -7,10 +7,12 @@ is the cells that agree in all other cell columns.
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import chain
 from typing import TypeVar
 
-from pagesweep.core.columns import CELL_COLUMNS, CellColumns
+from pagesweep.axes import named
+from pagesweep.core.columns import CELL_COLUMNS, CellColumns, unpaired
 from pagesweep.core.steps import LOAD_STEPS
 
 Item = TypeVar("Item")
@@ -61,16 +63,29 @@ def step_key(step: str) -> SortKey:
     return ((_STEP_RANKS.get(step, len(_STEP_RANKS)), ""), *natural_key(step))
 
 
+@lru_cache(maxsize=4096)
+def value_key(column: str, value: str) -> SortKey:
+    """Sorts the values of a cell column, or of an axis in `options`."""
+    if column == "step":
+        return step_key(value)
+    if column == "options":
+        keys = (((0.0, name), *_axis_key(name, one)) for name, one in unpaired(value).items())
+        return (*chain.from_iterable(keys), (-1.0, value))
+    return _axis_key(column, value)
+
+
+def _axis_key(name: str, value: str) -> SortKey:
+    first = named(name).order
+    return ((first.index(value) if value in first else len(first), ""), *natural_key(value))
+
+
 def ordered(values: Iterable[str], column: str = "") -> list[str]:
-    """The distinct values of a cell column, in natural order."""
-    return sorted(set(values), key=step_key if column == "step" else natural_key)
+    """The distinct values of a cell column, in order."""
+    return sorted(set(values), key=partial(value_key, column))
 
 
 def cell_key(cell: CellColumns) -> tuple[SortKey, ...]:
-    return tuple(
-        step_key(value) if column == "step" else natural_key(value)
-        for column, value in zip(CELL_COLUMNS, cell, strict=True)
-    )
+    return tuple(map(value_key, CELL_COLUMNS, cell))
 
 
 def variant_name(cell: CellColumns) -> str:

@@ -63,7 +63,7 @@ def main_results(
     if named := context.main.get(baseline.workload):
         wanted = list(map(StepMetric._make, named))
     else:
-        paced = LATENCY in have and re.search(r"(^|;)rate=[\d.]*[1-9]", baseline.options)
+        paced = LATENCY in have and re.match(r"[\d.]*[1-9]", baseline.value("rate"))
         speed = [r for r in (of_transactions(paced=bool(paced)), *LATENCIES) if r in have][:1]
         wanted = [*speed, StepMetric("", "seconds"), QUERIES]
         wanted.append(LOAD if LOAD in have else COPY)

@@ -4,7 +4,7 @@ import contextlib
 import glob
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
@@ -22,17 +22,14 @@ from pydantic import (
 )
 
 from pagesweep import cache
+from pagesweep.axes.values import SCALAR
 from pagesweep.core import units
-from pagesweep.core.units import KB, MB
 from pagesweep.errors import PagesweepError, suggest
 from pagesweep.keys.document import Place
 
 T = TypeVar("T")
 
-DATA_BLOCKS = tuple(KB << n for n in range(6))
-WAL_BLOCKS = tuple(KB << n for n in range(7))
 NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
-SCALAR = WithJsonSchema({"type": ["string", "number", "boolean"]})
 
 
 class Problem(ValueError):
@@ -118,18 +115,7 @@ def _distinct(values: tuple[T, ...]) -> tuple[T, ...]:
 
 
 Many = Annotated[tuple[T, ...], BeforeValidator(listed)]
-Axis = Annotated[tuple[T, ...], BeforeValidator(listed), AfterValidator(_distinct)]
-
-
-def one_of(*choices: str) -> BeforeValidator:
-    """One of these words, in any letter case."""
-
-    def read(value: Any) -> str:
-        if str(value).lower() not in choices:
-            raise ValueError(f"{value!r} is not possible here. {suggest(str(value), choices)}")
-        return str(value).lower()
-
-    return BeforeValidator(read)
+Distinct = Annotated[tuple[T, ...], BeforeValidator(listed), AfterValidator(_distinct)]
 
 
 def matching(pattern: str, form: str) -> AfterValidator:
@@ -139,32 +125,6 @@ def matching(pattern: str, form: str) -> AfterValidator:
         return value
 
     return AfterValidator(check)
-
-
-def size_among(sizes: Iterable[int], unit: int = KB, bare_below: int = 512) -> Callable[[Any], int]:
-    """One of these sizes. A small bare number counts `unit`, as for configure and initdb."""
-    known = tuple(sizes)
-
-    def read(value: Any) -> int:
-        size = units.parse_size(value, unit, bare_below)
-        if size not in known:
-            below = [choice for choice in known if choice < size][-1:]
-            above = [choice for choice in known if choice > size][:1]
-            near = " or ".join(map(units.spell_size, below + above))
-            ends = f"{units.spell_size(known[0])} to {units.spell_size(known[-1])}"
-            raise ValueError(f"{value} is not a power of two from {ends}. Did you mean {near}?")
-        return size
-
-    return read
-
-
-def size_from(least: int) -> BeforeValidator:
-    def read(value: Any) -> int:
-        if (size := units.parse_size(value)) < least:
-            raise ValueError(f"{value} is under {units.spell_size(least)}. Is the unit missing?")
-        return size
-
-    return BeforeValidator(read)
 
 
 def _whole_seconds(value: Any) -> int:
@@ -228,18 +188,10 @@ class Input:
         raise PagesweepError(f"{self.path} has changed since this run began. Run the study again.")
 
 
-AS_SIZE = PlainSerializer(units.spell_size, when_used="json")
 AS_TIME = PlainSerializer(units.spell_time, when_used="json")
 
 Name = Annotated[
     str, matching(NAME, "up to 64 letters, digits and . _ -, starting with a letter or digit")
-]
-Count = Annotated[int, Field(ge=1, le=10**9)]
-Clients = Annotated[int, Field(ge=1, le=10_000)]
-DataBlock = Annotated[int, BeforeValidator(size_among(DATA_BLOCKS)), AS_SIZE, SCALAR]
-WalBlock = Annotated[int, BeforeValidator(size_among(WAL_BLOCKS)), AS_SIZE, SCALAR]
-WalSegment = Annotated[
-    int, BeforeValidator(size_among((MB << n for n in range(11)), MB, 1025)), AS_SIZE, SCALAR
 ]
 Seconds = Annotated[int, Field(le=10**7), BeforeValidator(_whole_seconds), AS_TIME, SCALAR]
 Duration = Annotated[int, Field(ge=1, le=10**7), BeforeValidator(_whole_seconds), AS_TIME, SCALAR]

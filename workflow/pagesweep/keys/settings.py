@@ -10,10 +10,11 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from pagesweep.axes.values import SCALAR
 from pagesweep.core import units
 from pagesweep.errors import suggest
 from pagesweep.files import RESOURCES
-from pagesweep.keys.fields import SCALAR, Problem, listed, raise_all
+from pagesweep.keys.fields import Problem, listed, raise_all
 
 NEWEST_KNOWN = 18
 

@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Collection, Iterable
 from functools import cached_property
 
+from pagesweep.axes.defined.grid import DATA_BLOCKS, WAL_BLOCKS
 from pagesweep.build.download import cached_versions
 from pagesweep.build.source import Pinned
 from pagesweep.build.variant import build_entry
@@ -13,7 +14,6 @@ from pagesweep.core.units import GB, MB
 from pagesweep.files import short_hash
 from pagesweep.host.memory import available_memory
 from pagesweep.host.process import core_count
-from pagesweep.keys.fields import DATA_BLOCKS, WAL_BLOCKS
 from pagesweep.study.cells import Cell, Source, Trial, Variant
 from pagesweep.study.held import Held
 from pagesweep.study.plan import Plan

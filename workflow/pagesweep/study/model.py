@@ -8,22 +8,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
+from pagesweep.axes.values import SCALAR, Count, one_of
 from pagesweep.core import units
 from pagesweep.keys import settings as known
 from pagesweep.keys.conf import SettingsPath
 from pagesweep.keys.document import Place
-from pagesweep.keys.fields import (
-    SCALAR,
-    Count,
-    Duration,
-    Many,
-    Name,
-    Problem,
-    Section,
-    one_of,
-    raise_all,
-    spelt,
-)
+from pagesweep.keys.fields import Duration, Many, Name, Problem, Section, raise_all, spelt
 from pagesweep.keys.settings import Settings
 from pagesweep.study.method import NEWEST_METHOD, CpusKey
 from pagesweep.study.sections import Baseline, GridAxes, Postgres, Storage

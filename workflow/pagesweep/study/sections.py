@@ -7,25 +7,19 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, PrivateAttr, model_validator
 
+from pagesweep.axes.defined.grid import DataBlock, WalBlock, WalSegment
+from pagesweep.axes.values import AS_SIZE, SCALAR, one_of, size_among, size_from
 from pagesweep.core import units
 from pagesweep.core.units import KB, MB
 from pagesweep.keys.fields import (
-    AS_SIZE,
-    SCALAR,
-    Axis,
-    DataBlock,
+    Distinct,
     InputPath,
     Many,
     Name,
     PathText,
     Problem,
     Section,
-    WalBlock,
-    WalSegment,
     matching,
-    one_of,
-    size_among,
-    size_from,
     spelt,
 )
 from pagesweep.keys.settings import SettingAxes, Settings, Value
@@ -197,9 +191,9 @@ class Postgres(Section):
 
 
 class GridAxes(Section):
-    data_block: Axis[DataBlock] = Field(spelt(("8kB",)), description="Axis: 1kB to 32kB.")
-    wal_block: Axis[WalBlock] = Field(spelt(("8kB",)), description="Axis: 1kB to 64kB.")
-    wal_segment: Axis[WalSegment] = Field(spelt(("16MB",)), description="Axis: 1MB to 1GB.")
+    data_block: Distinct[DataBlock] = Field(spelt(("8kB",)), description="Axis: 1kB to 32kB.")
+    wal_block: Distinct[WalBlock] = Field(spelt(("8kB",)), description="Axis: 1kB to 64kB.")
+    wal_segment: Distinct[WalSegment] = Field(spelt(("16MB",)), description="Axis: 1MB to 1GB.")
     settings: SettingAxes = Field({}, description="Axes: a list of values for each setting.")
     design: Annotated[Literal["full", "cross"], one_of("full", "cross")] = Field(
         "full", description="`cross` measures only the baseline's row and column."
@@ -226,7 +220,7 @@ class Storage(Section):
     filesystem: Annotated[str, one_of(*FILESYSTEMS)] | None = Field(
         None, description="Made afresh for each trial: ext4, xfs, btrfs, nilfs2 or zfs."
     )
-    block: Axis[FsBlock] | None = Field(None, description="Axis: the file system's block size.")
+    block: Distinct[FsBlock] | None = Field(None, description="Axis: the file system's block size.")
     mkfs_options: Annotated[tuple[Line, ...], BeforeValidator(_words)] = Field(
         (), description="Further arguments for mkfs."
     )
@@ -238,7 +232,7 @@ class Storage(Section):
     zfs: Annotated[str, matching(r"[A-Za-z][\w.:/ -]*", "a name like tank/bench")] | None = Field(
         None, description="The ZFS dataset under which each trial makes its own."
     )
-    recordsize: Axis[Recordsize] | None = Field(
+    recordsize: Distinct[Recordsize] | None = Field(
         None, description="Axis: ZFS record sizes, or `match` for the data block size."
     )
     properties: Properties = Field({}, description="Other ZFS properties.")

@@ -8,23 +8,14 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from pagesweep.axes.values import AS_SIZE, SCALAR, one_of, size_from
 from pagesweep.bench.bench import Bench
 from pagesweep.cache import Entry
 from pagesweep.core import units
 from pagesweep.core.main_results import StepMetric, named_results
 from pagesweep.core.steps import SUM_STEPS
 from pagesweep.core.units import MB
-from pagesweep.keys.fields import (
-    AS_SIZE,
-    SCALAR,
-    Axis,
-    Input,
-    Name,
-    Problem,
-    Section,
-    one_of,
-    size_from,
-)
+from pagesweep.keys.fields import Distinct, Input, Name, Problem, Section
 from pagesweep.keys.settings import Settings
 from pagesweep.postgres.cluster import Cluster
 from pagesweep.postgres.locales import Locale
@@ -63,10 +54,10 @@ class Workload(Section):
     kind: str
     settings: Settings = Field({}, description="Settings for this workload's cells.")
     locale: LocaleName | None = Field(None, description="In place of the study's `locale`.")
-    memory: Axis[Memory] | None = Field(
+    memory: Distinct[Memory] | None = Field(
         None, description="Axis: the memory left to the server and its page cache."
     )
-    page_costs: Axis[PageCosts] | None = Field(
+    page_costs: Distinct[PageCosts] | None = Field(
         None, description="Axis: `scaled` multiplies both page costs by the page size over 8 kB."
     )
 
@@ -78,7 +69,7 @@ class Workload(Section):
     alternate: bool | None = Field(
         None, description="Have a grid's variants up together, and take turns. Only for reading."
     )
-    main: Axis[str] | None = Field(
+    main: Distinct[str] | None = Field(
         None, description="What it is run for: metrics (`tps`), steps (`q09`) or `step:metric`."
     )
 

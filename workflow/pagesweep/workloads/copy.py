@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from pagesweep.axes.values import Count
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.drive import Load, drive
 from pagesweep.bench.series import write_series
@@ -14,7 +15,6 @@ from pagesweep.bench.transactions import add_counters, counted
 from pagesweep.bench.watch import Watch
 from pagesweep.core.main_results import COPY, StepMetric
 from pagesweep.errors import PagesweepError
-from pagesweep.keys.fields import Count
 from pagesweep.postgres.statistics import number
 from pagesweep.workloads.base import Needs, server_file
 from pagesweep.workloads.timed import Driven

@@ -4,10 +4,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from pagesweep.axes.values import SCALAR, one_of, size_from
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.steady import age_table
 from pagesweep.files import RESOURCES
-from pagesweep.keys.fields import SCALAR, Axis, Problem, one_of, size_from
+from pagesweep.keys.fields import Distinct, Problem
 from pagesweep.postgres.cluster import Cluster
 from pagesweep.workloads.base import Needs
 from pagesweep.workloads.timed import Timed
@@ -43,10 +44,10 @@ class Pgbench(Timed):
     script: Script = Field(
         "tpcb-like", description="`select-only`, `simple-update` or `tpcb-like`."
     )
-    scale: Axis[Annotated[int, Field(ge=1, le=10**6)]] = Field(
+    scale: Distinct[Annotated[int, Field(ge=1, le=10**6)]] = Field(
         (10,), description="Axis: 100,000 accounts, or about 15 MB, each."
     )
-    row_width: Axis[RowWidth] | None = Field(
+    row_width: Distinct[RowWidth] | None = Field(
         None, description="Axis: bytes of an account, with filler that does not compress."
     )
     fillfactor: Annotated[int, Field(ge=10, le=100)] = Field(100, description="Of the tables.")

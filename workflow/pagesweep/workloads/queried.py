@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from pagesweep.axes.values import Count, one_of
 from pagesweep.bench.queries import Procedure
-from pagesweep.keys.fields import Count, Duration, one_of, spelt
+from pagesweep.keys.fields import Duration, spelt
 from pagesweep.workloads.base import Workload
 
 Cache = Annotated[Literal["warm", "cold", "cold-first"], one_of("warm", "cold", "cold-first")]

@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import psycopg
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
 
+from pagesweep.axes.values import Count
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.queries import explain_failure, has_plan, measure_queries
 from pagesweep.cache import walk
@@ -18,7 +19,7 @@ from pagesweep.dumps.files import expansion
 from pagesweep.dumps.recipe import recipe_for
 from pagesweep.dumps.restore import restore
 from pagesweep.errors import PagesweepError
-from pagesweep.keys.fields import NAME, Count, Globbed, Input, InputPath, Problem, Section, matching
+from pagesweep.keys.fields import NAME, Globbed, Input, InputPath, Problem, Section, matching
 from pagesweep.keys.settings import Value
 from pagesweep.postgres.briefly import BRIEF_MS, briefly
 from pagesweep.postgres.cluster import DATABASE, SUPERUSER, Cluster

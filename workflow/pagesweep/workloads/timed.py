@@ -8,20 +8,22 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from pagesweep.axes.defined.workload import Clients
+from pagesweep.axes.values import Count, one_of
 from pagesweep.bench.after import measure_after, metrics_after
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.checkpoints import SHORTEST_TIMEOUT, Cycles
 from pagesweep.bench.drive import Load
 from pagesweep.bench.transactions import measure_timed
 from pagesweep.core.main_results import StepMetric, of_transactions
-from pagesweep.keys.fields import Axis, Clients, Count, Duration, Problem, Seconds, one_of, spelt
+from pagesweep.keys.fields import Distinct, Duration, Problem, Seconds, spelt
 from pagesweep.workloads.base import Workload
 
 Protocol = Annotated[
     Literal["simple", "extended", "prepared"], one_of("simple", "extended", "prepared")
 ]
 Afterwards = Annotated[
-    Axis[Annotated[Literal["recovery", "vacuum"], one_of("recovery", "vacuum")]],
+    Distinct[Annotated[Literal["recovery", "vacuum"], one_of("recovery", "vacuum")]],
     AfterValidator(lambda given: tuple(sorted(given))),
 ]
 
@@ -31,7 +33,7 @@ _AFTER_TPS = 1000  # for the default number of transactions
 class Driven(Workload):
     _NOT_HASHED: ClassVar = (*Workload._NOT_HASHED, "statement")
 
-    clients: Axis[Clients] = Field((4,), description="Axis: concurrent sessions.")
+    clients: Distinct[Clients] = Field((4,), description="Axis: concurrent sessions.")
     threads: Clients | None = Field(
         None, description="pgbench's threads; never more than clients. Default: one a core."
     )
@@ -59,7 +61,7 @@ class Timed(Driven):
     checkpoints: Count | None = Field(
         None, description="Makes the window this many whole checkpoint cycles."
     )
-    rate: Axis[Count] | None = Field(None, description="Axis: transactions a second to aim at.")
+    rate: Distinct[Count] | None = Field(None, description="Axis: transactions a second to aim at.")
     latency_sample: Annotated[Count, Field(le=1000)] | None = Field(
         None, description="Log one transaction in this many, for very fast runs. Default: all."
     )

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from pagesweep.axes.values import SCALAR
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.queries import measure_queries
 from pagesweep.bench.steady import add_spare_segments
@@ -17,7 +18,7 @@ from pagesweep.core.main_results import LOAD, QUERIES, StepMetric
 from pagesweep.core.steps import LOAD_STEPS
 from pagesweep.files import RESOURCES
 from pagesweep.host.memory import available_memory
-from pagesweep.keys.fields import SCALAR, Axis, Input, InputPath
+from pagesweep.keys.fields import Distinct, Input, InputPath
 from pagesweep.postgres.cluster import Connection
 from pagesweep.postgres.sqltext import statements
 from pagesweep.postgres.statistics import WAL_POSITION, number
@@ -44,8 +45,8 @@ Query = Annotated[
 
 class Tpch(Queried):
     kind: Literal["tpch"]
-    scale: Axis[Scale] = Field((1,), description="Axis: about 1 GB of flat files each.")
-    queries: Annotated[Axis[Query], AfterValidator(lambda given: tuple(sorted(given)))] = Field(
+    scale: Distinct[Scale] = Field((1,), description="Axis: about 1 GB of flat files each.")
+    queries: Annotated[Distinct[Query], AfterValidator(lambda given: tuple(sorted(given)))] = Field(
         tuple(range(1, 23)), description="Which queries run."
     )
     dbgen: Annotated[InputPath, AfterValidator(_executable)] | None = Field(

@@ -1,0 +1,1 @@
+"""The definitions. Every module here is read, so a new axis needs no line elsewhere."""

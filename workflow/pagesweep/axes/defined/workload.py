@@ -1,0 +1,42 @@
+"""The axes of the work that a server is given."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from pagesweep.axes.axis import Axis
+from pagesweep.axes.values import AS_SIZE, SCALAR, Count, one_of, size_from
+from pagesweep.core.units import MB, spell_size
+
+Clients = Annotated[int, Field(ge=1, le=10_000)]
+RowWidth = Annotated[int, Field(le=2**20), size_from(17), SCALAR]
+
+# Each kind has its own unit of scale, and so its own reader.
+SCALE = Axis("scale", "kind", column="scale", words="scale {}", tag="s{}")
+CLIENTS = Axis(
+    "clients",
+    "kind",
+    Clients,
+    "concurrent sessions.",
+    default="4",
+    column="clients",
+    words=lambda spelt: "1 client" if spelt == "1" else f"{spelt} clients",
+    tag="c{}",
+)
+RATE = Axis("rate", "kind", Count, "transactions a second to aim at.")
+ROW_WIDTH = Axis(
+    "row_width", "kind", RowWidth, "bytes of an account, with filler that does not compress."
+)
+MEMORY = Axis(
+    "memory",
+    "workload",
+    Annotated[int, size_from(256 * MB), AS_SIZE, SCALAR],
+    "the memory left to the server and its page cache.",
+    spell=spell_size,
+)
+PAGE_COSTS = Axis(
+    "page_costs",
+    "workload",
+    Annotated[Literal["stock", "scaled"], one_of("stock", "scaled")],
+    "`scaled` multiplies both page costs by the page size over 8 kB.",
+)

@@ -14,7 +14,8 @@ import pytest
 from guest.disks import KNOWN, ONE, TWO, sh, write_known
 from guest.studies import READS, one_trial, small
 from pagesweep.core.units import MB
-from pagesweep.storage import StorageSpec, mounts, provide
+from pagesweep.host import mounts
+from pagesweep.storage import StorageSpec, provide
 from project import until
 
 DEVICE = StorageSpec(name="n", kind="filesystem", filesystem="nilfs2", device=ONE)

@@ -12,7 +12,8 @@ from guest.disks import KNOWN, NVME, ONE, THREE, TWO, keep, name_of, partition, 
 from guest.studies import READS, one_trial, small
 from pagesweep.core.units import MB
 from pagesweep.errors import PagesweepError
-from pagesweep.storage import StorageSpec, guard, mounts, provide, zfs
+from pagesweep.host import mounts
+from pagesweep.storage import StorageSpec, guard, provide, zfs
 from pagesweep.storage.devices import read_counters
 from project import until
 from trials import measured

@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from pagesweep.errors import PagesweepError
+from pagesweep.host import mounts
 from pagesweep.host.process import run
-from pagesweep.storage import StorageSpec, capacity, leftovers, mounts, problems, provide, sweep
+from pagesweep.storage import StorageSpec, capacity, leftovers, problems, provide, sweep
 from pagesweep.storage.devices import read_counters
 from pagesweep.storage.formats import kernel_problem
 from zfs_pool import need
@@ -124,7 +125,7 @@ def test_a_kill_before_the_mount_leaves_no_loop_device(scratch, holder):
 
 
 def test_a_leftover_that_something_still_uses_is_reported_and_kept(scratch, crash, monkeypatch):
-    monkeypatch.setattr(leftovers, "PATIENCE", 0)
+    monkeypatch.setattr(leftovers, "BUSY_SECONDS", 0)
     with (crash(EXT4) / "file").open() as file:
         (said,) = sweep([], scratch)
         assert said.startswith("Could not clear the ext4 mount")

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from pagesweep.errors import PagesweepError
+from pagesweep.host.mounts import filesystem_type
 from pagesweep.host.process import run
-from pagesweep.storage import StorageSpec, capacity, filesystem_type, problems, provide, sweep
+from pagesweep.storage import StorageSpec, capacity, problems, provide, sweep
 
 
 def test_folders_are_empty_distinct_and_reachable_under_a_strict_umask(place, scratch, monkeypatch):

@@ -18,7 +18,7 @@ pytestmark = [pytest.mark.privileged, pytest.mark.usefixtures("namespace")]
 @pytest.fixture
 def device(new_device, monkeypatch):
     need("mkfs.ext4", "wipefs")
-    monkeypatch.setattr(leftovers, "PATIENCE", 0.5)
+    monkeypatch.setattr(leftovers, "BUSY_SECONDS", 0.5)
     return new_device(64 << 20)
 
 

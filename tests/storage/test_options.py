@@ -3,7 +3,7 @@ import mmap
 import pytest
 
 from pagesweep.errors import PagesweepError
-from pagesweep.storage import StorageSpec, formats, needs, zfs, zfs_properties
+from pagesweep.storage import StorageSpec, formats, prerequisites, zfs, zfs_properties
 
 
 def spec(name, words="", **more):
@@ -65,7 +65,7 @@ def test_blocks_beyond_a_page_need_a_kernel_that_has_them(tmp_path):
 
 
 def test_a_missing_tool_or_file_system_is_named_with_its_cure():
-    assert needs.missing("filesystem", {"mkfs.absent": "absent-tools"})[0] == (
+    assert prerequisites.missing("filesystem", {"mkfs.absent": "absent-tools"})[0] == (
         "filesystem: mkfs.absent is not installed. Install absent-tools."
     )
     assert "this kernel has no absentfs" in formats.kernel_problem("absentfs", None)

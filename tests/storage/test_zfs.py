@@ -5,17 +5,9 @@ from dataclasses import replace
 import pytest
 
 from pagesweep.errors import PagesweepError
+from pagesweep.host.mounts import filesystem_type
 from pagesweep.host.process import run
-from pagesweep.storage import (
-    StorageSpec,
-    capacity,
-    filesystem_type,
-    guard,
-    problems,
-    provide,
-    sweep,
-    zfs,
-)
+from pagesweep.storage import StorageSpec, capacity, guard, problems, provide, sweep, zfs
 from pagesweep.storage.devices import read_counters
 from zfs_pool import zfs_pool
 

@@ -13,7 +13,7 @@ from pagesweep.errors import PagesweepError
 from pagesweep.host import process
 from pagesweep.postgres import pgbench
 from pagesweep.postgres.cluster import cluster_of
-from pagesweep.postgres.patience import Overdue
+from pagesweep.postgres.watchdog import Overdue
 from pagesweep.study.load import plan_of
 from pagesweep.trial import rehearsal
 from pagesweep.trial.datasets import ensure_programs, initialise
@@ -188,6 +188,6 @@ def test_a_wait_that_does_not_end_says_what_the_server_waits_for(here, monkeypat
             pgbench.run_pgbench(cluster, ["--time=1", f"--file={here}/t.sql"], here / "said")
         with cluster.connect() as holder, cluster.connect() as waiter:
             holder.execute("SELECT pg_advisory_lock(1)")
-            waiter.patience = lambda: cluster.patience("a lock", idle=1)
+            waiter.watchdog = lambda: cluster.watchdog("a lock", idle=1)
             with pytest.raises(Overdue, match="waiting for Lock:advisory"):
                 waiter.execute("SELECT pg_advisory_lock(1)")

@@ -1,4 +1,4 @@
-"""Where the project's own files are, and how files are written and hashed."""
+"""Where the project's own files are, and how files are read, written and hashed."""
 
 import contextlib
 import hashlib
@@ -7,6 +7,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
+
+from pagesweep.errors import PagesweepError
 
 _PACKAGE = Path(__file__).resolve().parent
 ROOT = _PACKAGE / "_bundle" if (_PACKAGE / "_bundle").is_dir() else _PACKAGE.parents[1]
@@ -35,12 +37,37 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         file.write(content.encode() if isinstance(content, str) else content)
 
 
-def sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
+@contextlib.contextmanager
+def descriptor_of(path: Path, flags: int = os.O_RDONLY) -> Iterator[int]:
+    """For what `open` cannot do: folders, and flags of the kernel's. A new file is private."""
+    descriptor = os.open(path, flags, 0o600)
     try:
-        os.fsync(descriptor)
+        yield descriptor
     finally:
         os.close(descriptor)
+
+
+def sync_folder(folder: Path) -> None:
+    with descriptor_of(folder) as descriptor:
+        os.fsync(descriptor)
+
+
+def read_text(path: Path, *, most_mb: int, errors: str = "strict") -> str:
+    """A file that someone has typed or saved, in any Unicode encoding."""
+    with path.open("rb") as file:
+        raw = file.read((most_mb << 20) + 1)
+    if len(raw) > most_mb << 20:
+        raise PagesweepError(f"{path}: larger than {most_mb} MB, the limit. Is it the right file?")
+    try:
+        text = raw.decode(json.detect_encoding(raw), errors)
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise PagesweepError(
+            f"{path}, line {line}: not UTF-8. Save it so (in a spreadsheet, as CSV UTF-8)."
+        ) from None
+    if "\0" in text:
+        raise PagesweepError(f"{path}: not a text file. Unpack it, or save it as text in UTF-8.")
+    return text
 
 
 def write_json(path: Path, value: Any) -> None:

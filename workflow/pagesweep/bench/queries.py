@@ -22,9 +22,9 @@ from pagesweep.core.units import MB
 from pagesweep.errors import PagesweepError
 from pagesweep.postgres.cluster import Connection
 from pagesweep.postgres.fetch import fetch
-from pagesweep.postgres.patience import IDLE_SECONDS
 from pagesweep.postgres.plans import plan_hash
 from pagesweep.postgres.statistics import NEXT_XID, number
+from pagesweep.postgres.watchdog import IDLE_SECONDS
 
 _FLOAT4, _FLOAT8, _CHAR = 700, 701, 1042
 _KEPT_BYTES, _BYTES_A_VALUE = 8 * MB, 24
@@ -217,13 +217,13 @@ class _Runner:
         first = number(connection, NEXT_XID)
         # The server keeps the time limit, unless the statement is past interrupting.
         limits = (timeout + IDLE_SECONDS, math.inf) if limited else ()
-        patience = cluster.patience(f"query {self.step}", *limits)
+        watchdog = cluster.watchdog(f"query {self.step}", *limits)
         self._wrote |= not self._planned
         try:
             with connection.transaction(force_rollback=True) if self._planned else nullcontext():
                 limit = [f"{timeout}s" if limited else "0", self._planned]
                 connection.execute("SELECT set_config('statement_timeout', %s, %s)", limit)
-                yield lambda text: fetch(connection, text, patience.check)
+                yield lambda text: fetch(connection, text, watchdog.check)
                 own = "SELECT count(pg_current_xact_id_if_assigned())"
                 self._wrote |= bool(number(connection, own))
         except psycopg.errors.QueryCanceled:

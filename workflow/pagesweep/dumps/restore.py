@@ -38,7 +38,7 @@ class _Psql:
     @contextlib.contextmanager
     def reached(self, pipe: Path) -> Iterator[int]:
         """Once psql has done all that comes before this pipe. It goes on when this ends."""
-        patience = self._cluster.patience(self._what)
+        watchdog = self._cluster.watchdog(self._what)
         while True:
             try:
                 descriptor = os.open(pipe, os.O_WRONLY | os.O_NONBLOCK)
@@ -49,7 +49,7 @@ class _Psql:
             if self._child.poll() is not None:
                 self.finish()
                 raise PagesweepError(f"psql ended before {self._what} did. Remove its \\quit.")
-            patience.check()
+            watchdog.check()
             time.sleep(0.005)
         try:
             yield descriptor
@@ -57,18 +57,18 @@ class _Psql:
             os.close(descriptor)
 
     def feed(self, pipe: Path, parts: Iterable[bytes]) -> None:
-        patience, room = self._cluster.patience(self._what), select.poll()
+        watchdog, room = self._cluster.watchdog(self._what), select.poll()
         # psql stops reading at an error, and at \quit.
         with self.reached(pipe) as descriptor, contextlib.suppress(BrokenPipeError):
             room.register(descriptor, select.POLLOUT)
             for part in (memoryview(whole) for whole in parts):
                 while part:
-                    patience.check()
+                    watchdog.check()
                     if room.poll(1000):
                         part = part[os.write(descriptor, part) :]
 
     def finish(self) -> None:
-        if process.wait(self._child, self._cluster.patience(self._what).check):
+        if process.wait(self._child, self._cluster.watchdog(self._what).check):
             said = self._said.read_text(errors="replace")
             first = re.search(r"(?m)^(psql:.*?)?(ERROR|FATAL|error):", said)
             raise _Refused(process.tail(said[first.start() :] if first else said))

@@ -57,11 +57,11 @@ def spawn(
         try:
             yield process
         finally:
-            for sent, patience in ((death, 30), (signal.SIGKILL, None)):
+            for sent, seconds in ((death, 30), (signal.SIGKILL, None)):
                 if process.poll() is None:
                     os.killpg(process.pid, sent)
                     with contextlib.suppress(subprocess.TimeoutExpired):
-                        process.wait(patience)
+                        process.wait(seconds)
 
 
 def attempt(

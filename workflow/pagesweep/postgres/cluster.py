@@ -20,7 +20,7 @@ from pagesweep.host.account import home_parent, server_account
 from pagesweep.host.cpus import Cpus, confined
 from pagesweep.host.scratch import scratch_folder
 from pagesweep.postgres.locales import Locale
-from pagesweep.postgres.patience import IDLE_SECONDS, Patience
+from pagesweep.postgres.watchdog import IDLE_SECONDS, Watchdog
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 
@@ -45,22 +45,22 @@ _BUSY = """
     GROUP BY 1, 2, 3, 4 ORDER BY state = 'idle', 5 DESC LIMIT 4"""
 
 
-class _PatientConnection(Connection):
+class _WatchedConnection(Connection):
     """No statement waits for ever."""
 
-    patience: Callable[[], Patience]
+    watchdog: Callable[[], Watchdog]
 
     def wait(self, gen: Any, *more: Any, **options: Any) -> Any:
         return super().wait(self._watched(gen), *more, **options)
 
     def _watched(self, steps: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
-        patience = None
+        watchdog = None
         try:
             state = next(steps)
             while True:
                 if not (ready := (yield state)):  # psycopg looks up ten times a second
-                    patience = patience or self.patience()
-                    patience.check()
+                    watchdog = watchdog or self.watchdog()
+                    watchdog.check()
                 state = steps.send(ready)
         except StopIteration as end:
             return end.value
@@ -76,7 +76,7 @@ class Cluster:
         self.cpus: Cpus | None = None  # of the server, from its next start
         self.client_options = ""  # as for PGOPTIONS
         self.database = DATABASE  # the workload's, to which sessions and clients connect
-        self.deadline = math.inf  # on the monotonic clock: no wait lasts beyond it
+        self._deadline = math.inf
         self._account = server_account()
         self._running = contextlib.ExitStack()
         self._server: subprocess.Popen[bytes] | None = None
@@ -139,9 +139,9 @@ class Cluster:
             options = {"stdout": log, "stderr": log, **self._as_server()}
             spawned = process.spawn(command, death=signal.SIGQUIT, **options)
             self._server = server = self._running.enter_context(spawned)
-        patience = self.patience("the server to start")
+        watchdog = self.watchdog("the server to start")
         while server.poll() is None:
-            patience.check()
+            watchdog.check()
             with contextlib.suppress(OSError, IndexError):
                 if (self.data / "postmaster.pid").read_text().split("\n")[7].startswith("ready"):
                     return
@@ -152,7 +152,7 @@ class Cluster:
         """Shut down cleanly."""
         assert self._server
         self._server.send_signal(signal.SIGINT)
-        if process.wait(self._server, self.patience("the server to stop").check):
+        if process.wait(self._server, self.watchdog("the server to stop").check):
             raise PagesweepError(f"The server did not stop cleanly.\n{self.last_words()}")
         self.abandon()
 
@@ -167,7 +167,7 @@ class Cluster:
 
     def connect(self, database: str | None = None) -> Connection:
         with _without_pg_variables():
-            connection = _PatientConnection.connect(
+            connection = _WatchedConnection.connect(
                 host=str(self.home / "socket"),
                 port=_PORT,
                 user=SUPERUSER,
@@ -179,21 +179,30 @@ class Cluster:
                 connect_timeout=_LOGIN_SECONDS,
                 options=_UNLIMITED if database == "template1" else "",
             )
-        connection.patience = lambda: self.patience("a statement")
+        connection.watchdog = lambda: self.watchdog("a statement")
         return connection
 
-    def patience(
+    @contextlib.contextmanager
+    def time_limit(self, seconds: float) -> Iterator[None]:
+        """Any wait that lasts beyond this raises `Overdue`."""
+        self._deadline = time.monotonic() + seconds
+        try:
+            yield
+        finally:
+            self._deadline = math.inf
+
+    def watchdog(
         self, what: str, seconds: float = math.inf, idle: float = IDLE_SECONDS
-    ) -> Patience:
-        seconds = min(seconds, self.deadline - time.monotonic())
-        return Patience(what, self.pid, self.waiting_for, seconds, idle)
+    ) -> Watchdog:
+        seconds = min(seconds, self._deadline - time.monotonic())
+        return Watchdog(what, self.pid, self.waiting_for, seconds, idle)
 
     def waiting_for(self) -> str:
         """What the server's processes are doing, in sentences."""
         try:
             with self.connect("template1") as monitor:
-                assert isinstance(monitor, _PatientConnection)
-                monitor.patience = lambda: Patience("an answer", self.pid, str, _LOGIN_SECONDS)
+                assert isinstance(monitor, _WatchedConnection)
+                monitor.watchdog = lambda: Watchdog("an answer", self.pid, str, _LOGIN_SECONDS)
                 rows = monitor.execute(_BUSY).fetchall()
         except (psycopg.Error, PagesweepError):
             return f"The server does not answer. Its log ends:\n{self.last_words()}"
@@ -225,7 +234,7 @@ class Cluster:
     def client(self, program: str, *arguments: str | Path) -> str:
         command = [self.clients / "bin" / program, *arguments]
         return process.run(
-            command, env=self.client_environment(), check=self.patience(program).check
+            command, env=self.client_environment(), check=self.watchdog(program).check
         )
 
     def last_error_code(self, since: int = 0) -> str:

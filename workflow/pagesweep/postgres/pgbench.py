@@ -16,7 +16,7 @@ from pagesweep.host import process
 from pagesweep.host.scratch import scratch_folder
 from pagesweep.postgres.cluster import Cluster
 from pagesweep.postgres.latencies import Latencies, Logs
-from pagesweep.postgres.patience import IDLE_SECONDS, Patience
+from pagesweep.postgres.watchdog import IDLE_SECONDS, Watchdog
 
 TICK = 0.05
 _CONNECTING_SECONDS = 600
@@ -96,14 +96,14 @@ class Pacer:
         due, ending = 1.0, False
         # Until its time is over, a run may rest as long as it likes.
         timed = min(seconds, self._limit) < math.inf
-        patience = self._cluster.patience("pgbench", idle=math.inf if timed else IDLE_SECONDS)
+        watchdog = self._cluster.watchdog("pgbench", idle=math.inf if timed else IDLE_SECONDS)
         while self._alive():
             elapsed = time.monotonic() - self._began
             if over := tick(elapsed) or elapsed >= seconds:
                 self._send(signal.SIGALRM)  # as its own timer would
             if not ending and (over or elapsed >= self._limit):
-                patience, ending = self._grace(elapsed), True
-            patience.check()
+                watchdog, ending = self._grace(elapsed), True
+            watchdog.check()
             if elapsed >= due:
                 self._logs.consume()
                 due += 1
@@ -137,17 +137,17 @@ class Pacer:
             _sleep_until(resumed + seconds / count)
             self.ran += time.monotonic() - resumed
         self._send(signal.SIGALRM)
-        patience = self._grace(seconds)  # it is not stopped again
+        watchdog = self._grace(seconds)  # it is not stopped again
         while self._alive():
-            patience.check()
+            watchdog.check()
             time.sleep(0.001)
 
-    def _grace(self, ran: float) -> Patience:
+    def _grace(self, ran: float) -> Watchdog:
         """A script whose transactions are long, or that sleeps, has shown so during the run."""
         usual = 3 * self._latencies.longest / 1e6
         what = "the last transactions of a run whose time was over"
         most, idle = max(_LONGEST_GRACE, ran) + usual, _IDLE_GRACE + ran / 10 + usual
-        return self._cluster.patience(what, most, idle)
+        return self._cluster.watchdog(what, most, idle)
 
     def _send(self, number: int) -> None:
         if self._alive():

@@ -16,7 +16,7 @@ _COUNTED = "current_setting('track_counts')::bool"
 # With the other methods a write syncs itself, and the server counts no sync.
 _SYNCS = "current_setting('wal_sync_method') NOT IN ('open_sync', 'open_datasync')"
 _BLOCK = "current_setting('block_size')::bigint"
-_PATIENCE = 60
+_EXIT_SECONDS = 60
 # Of the user's tables and their TOAST tables. The view pg_stat_all_tables takes far longer.
 _OF_TABLES = f"""
     SELECT {_COUNTED}, sum(pg_stat_get_tuples_updated(oid)),
@@ -61,7 +61,7 @@ def queries(major: int, database: str = DATABASE) -> dict[str, str | None]:
 def await_sessions(monitor: Connection) -> None:
     """A backend reports at the latest as it exits, and that is after its client has gone."""
     others = "backend_type IN ('client backend', 'parallel worker') AND pid <> pg_backend_pid()"
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _EXIT_SECONDS
     while number(monitor, f"SELECT count(*) FROM pg_stat_activity WHERE {others}"):
         if time.monotonic() > deadline:
             raise PagesweepError("A session is still running after the workload has ended.")

@@ -18,6 +18,7 @@ from pagesweep.errors import PagesweepError
 from pagesweep.files import RESULTS
 from pagesweep.host.account import home_parent, scratch_parent, server_account
 from pagesweep.host.cpus import Topology
+from pagesweep.host.mounts import filesystem_type
 from pagesweep.run.layout import Layout
 from pagesweep.schedule.forecast import Forecast, cluster_bytes, forecast
 from pagesweep.sizing.capacity import existing
@@ -176,7 +177,7 @@ def _unfreed(ahead: Forecast, scratch: Path) -> Iterator[str]:
     """On the user's nilfs2, removed clusters stay. Its checkpoints are not ours to clean."""
     specs = {cell.storage for cell in ahead.cells if cell.storage.kind == "folder"}
     for spec in sorted(specs, key=lambda spec: spec.name):
-        if storage.filesystem_type(folder := existing(Path(spec.path or scratch))) != "nilfs2":
+        if filesystem_type(folder := existing(Path(spec.path or scratch))) != "nilfs2":
             continue
         coming = Layout(ahead.plan).agenda.possible() if ahead.plan.study.rounds == "auto" else []
         whole = forecast(ahead.plan, coming) if coming else ahead

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from pagesweep.errors import PagesweepError
 from pagesweep.storage import dataset, filesystem, folder, places
-from pagesweep.storage.mounts import filesystem_type
 from pagesweep.storage.spec import Kind, StorageSpec, Volume
 
-__all__ = ["StorageSpec", "Volume", "capacity", "filesystem_type", "problems", "provide", "sweep"]
+__all__ = ["StorageSpec", "Volume", "capacity", "problems", "provide", "sweep"]
 
 KINDS: dict[str, Kind] = {
     "folder": folder,

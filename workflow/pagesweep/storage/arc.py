@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from pagesweep.core.units import show_size
+from pagesweep.host.mounts import mount_of
 from pagesweep.storage import facts, zfs
-from pagesweep.storage.mounts import mount_of
 from pagesweep.storage.spec import StorageSpec
 
 _VERSION = Path("/sys/module/zfs/version")

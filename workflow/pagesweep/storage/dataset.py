@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from pagesweep.host import mounts
 from pagesweep.host.scratch import scratch_folder
-from pagesweep.storage import mounts, zfs, zfs_owned, zfs_properties
+from pagesweep.storage import zfs, zfs_owned, zfs_properties
 from pagesweep.storage.spec import StorageSpec, Volume
 
 _DATASET = re.compile(r"[A-Za-z][\w.: -]*(/[\w.: -]+)*", re.ASCII)

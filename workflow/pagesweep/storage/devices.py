@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pagesweep.errors import PagesweepError
+from pagesweep.host.mounts import mount_of
 from pagesweep.storage import zfs
-from pagesweep.storage.mounts import mount_of
 
 SYSFS = Path("/sys")
 _SECTOR = 512  # the unit of the kernel's counters and sizes, whatever the device's own sector

@@ -7,9 +7,9 @@ from pathlib import Path
 from pagesweep.core.units import spell_size
 from pagesweep.errors import PagesweepError
 from pagesweep.files import short_hash
+from pagesweep.host.mounts import filesystem_type, mount_of
 from pagesweep.storage import devices, zfs
 from pagesweep.storage.devices import Device
-from pagesweep.storage.mounts import filesystem_type, mount_of
 
 _ZFS_PROPERTIES = ("compression", "primarycache", "logbias", "sync", "atime", "checksum", "direct")
 

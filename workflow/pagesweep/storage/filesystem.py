@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pagesweep.core.units import show_size, spell_size
 from pagesweep.errors import PagesweepError
+from pagesweep.host import mounts
 from pagesweep.host.process import run
 from pagesweep.host.scratch import PREFIX, scratch_folder
 from pagesweep.storage import (
@@ -17,10 +18,9 @@ from pagesweep.storage import (
     guard,
     image,
     leftovers,
-    mounts,
-    needs,
     places,
     pool,
+    prerequisites,
     zfs_owned,
 )
 from pagesweep.storage.devices import Device
@@ -49,7 +49,7 @@ def problems(spec: StorageSpec, scratch: Path) -> list[str]:
     found = pool.problems(spec) if spec.filesystem == "zfs" else _format_problems(spec)
     if spec.image:
         return found + _image_problems(spec.image, scratch)
-    lacking = needs.missing("device", {"wipefs": "util-linux"})
+    lacking = prerequisites.missing("device", {"wipefs": "util-linux"})
     return (found or lacking) if lacking else found + _device_problems(spec)
 
 
@@ -122,7 +122,7 @@ def _mounted(spec: StorageSpec, node: Path, point: Path) -> Iterator[Path]:
 def _unmount(point: Path) -> None:
     # Never lazily: that would hide a file system that is still being written.
     if any(mount.point == point for mount in mounts.table()):
-        leftovers.patiently(lambda: run(["umount", point]))
+        leftovers.retry_while_busy(lambda: run(["umount", point]))
 
 
 def _our_mounts() -> list[mounts.Mount]:
@@ -154,7 +154,7 @@ def _format_problems(spec: StorageSpec) -> list[str]:
         mkfs, name = formats.mkfs_command(spec)[0], spec.filesystem or ""
         formats.mount_options(spec)
         tools = {mkfs: formats.FORMATS[name].package, "mount": "mount", "umount": "mount"}
-        found += needs.missing("filesystem", tools)
+        found += prerequisites.missing("filesystem", tools)
         found += filter(None, [formats.kernel_problem(name, spec.block)])
         if not found and (size := _size(spec) or 0) >= guard.SMALLEST:
             formats.rehearse(spec, size)

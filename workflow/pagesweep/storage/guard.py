@@ -70,7 +70,7 @@ def claimed(path: str) -> Iterator[Claim]:
                 f"device: another pagesweep trial is using {path}. Wait for it to end."
             ) from None
         claim = Claim(node, file.fileno(), file.seek(0, os.SEEK_END))
-        leftovers.patiently(lambda: _wipe_if_ours(claim))
+        leftovers.retry_while_busy(lambda: _wipe_if_ours(claim))
         try:
             yield claim
         finally:

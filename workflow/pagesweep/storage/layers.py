@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from pagesweep.errors import PagesweepError
+from pagesweep.host.mounts import mount_of
 from pagesweep.storage import devices, zfs
 from pagesweep.storage.devices import Device
-from pagesweep.storage.mounts import mount_of
 
 _MAPPED = {"LVM": "LVM", "CRYPT": "encryption", "mpath": "multipath"}
 _REDUNDANT = ("raid1", "raid4", "raid5", "raid6", "LVM RAID", "mirror", "raidz", "draid")

@@ -11,7 +11,7 @@ from pathlib import Path
 from pagesweep.errors import PagesweepError
 from pagesweep.host.scratch import MARK, PREFIX
 
-PATIENCE = 10.0  # seconds
+BUSY_SECONDS = 10.0
 
 
 @contextlib.contextmanager
@@ -35,9 +35,9 @@ def is_scratch(folder: Path) -> bool:
         return False
 
 
-def patiently(release: Callable[[], object]) -> None:
+def retry_while_busy(release: Callable[[], object]) -> None:
     """Try again while it is busy: a dying server, udev or FUSE lets go a moment late."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + BUSY_SECONDS
     while True:
         try:
             release()

@@ -80,7 +80,7 @@ def _reimport(owned: zfs_owned.Owned, node: Path) -> None:
         only.mkdir()
         (only / node.name).symlink_to(node)
     owned.unmount()
-    leftovers.patiently(lambda: zfs.ask("zpool", "export", owned.name))
+    leftovers.retry_while_busy(lambda: zfs.ask("zpool", "export", owned.name))
     drop_from_page_cache(node)  # zfs-fuse reads its devices through it
     zfs.ask("zpool", "import", "-d", str(only), "-o", "cachefile=none", owned.name)
     owned.mount()

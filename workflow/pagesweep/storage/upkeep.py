@@ -11,11 +11,11 @@ import psutil
 
 from pagesweep.core.record import Notice
 from pagesweep.errors import PagesweepError
+from pagesweep.host.mounts import mount_of
 from pagesweep.progress import working
 from pagesweep.storage import devices, zfs
 from pagesweep.storage.devices import Device
 from pagesweep.storage.layers import kind_of
-from pagesweep.storage.mounts import mount_of
 
 _LONGEST_FREEING = 1800  # seconds; a pool that others use too may never come to rest
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from pagesweep.core.record import Notice
 from pagesweep.core.units import spell_size
 from pagesweep.errors import PagesweepError
+from pagesweep.host.mounts import filesystem_type, mount_of
 from pagesweep.host.process import sync_filesystem
 from pagesweep.storage import devices, facts, upkeep, zfs
 from pagesweep.storage.layers import counted_layer
-from pagesweep.storage.mounts import filesystem_type, mount_of
 from pagesweep.storage.spec import StorageSpec, Volume
 
 _IN_MEMORY = ("tmpfs", "ramfs")

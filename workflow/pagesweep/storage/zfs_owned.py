@@ -15,7 +15,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pagesweep.errors import PagesweepError
-from pagesweep.storage import leftovers, mounts, places, zfs
+from pagesweep.host import mounts
+from pagesweep.storage import leftovers, places, zfs
 from pagesweep.storage.guard import POOL_NAME
 from pagesweep.storage.spec import Pairs, StorageSpec, Volume
 from pagesweep.storage.volume import Made, volume_at
@@ -66,7 +67,9 @@ class Owned:
     def unmount(self) -> None:
         for mount in mounts.table():
             if mount.is_zfs and mount.source.startswith(f"{self.name}/"):
-                leftovers.patiently(functools.partial(zfs.ask, "zfs", "unmount", mount.source))
+                leftovers.retry_while_busy(
+                    functools.partial(zfs.ask, "zfs", "unmount", mount.source)
+                )
 
     def destroy(self) -> None:
         """Destroy it if it exists, unless it holds a dataset that pagesweep did not make."""
@@ -81,7 +84,7 @@ class Owned:
             # A pool ends with its image or when its device is wiped. Until then, only exporting
             # is sure to leave the label by which the device is known as ours.
             command = ["zfs", "destroy", "-r"] if "/" in self.name else ["zpool", "export"]
-            leftovers.patiently(lambda: zfs.ask(*command, self.name))
+            leftovers.retry_while_busy(lambda: zfs.ask(*command, self.name))
 
     def _add(self, role: str, asked: Pairs) -> tuple[Path, int]:
         dataset, point = f"{self.name}/{role}", self.folder / role

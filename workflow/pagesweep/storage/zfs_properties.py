@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pagesweep.core.units import spell_size
 from pagesweep.errors import PagesweepError, suggest
-from pagesweep.storage import needs, zfs
+from pagesweep.storage import prerequisites, zfs
 from pagesweep.storage.spec import StorageSpec
 
 _LARGEST_RECORD = Path("/sys/module/zfs/parameters/zfs_max_recordsize")
@@ -14,7 +14,9 @@ _RESERVED = re.compile(r"mountpoint|canmount|sharenfs|sharesmb|readonly|zoned|pa
 
 def unavailable(key: str) -> list[str]:
     """Why ZFS cannot be used at all."""
-    if found := needs.missing(key, dict.fromkeys(("zfs", "zpool"), "OpenZFS (zfsutils-linux)")):
+    if found := prerequisites.missing(
+        key, dict.fromkeys(("zfs", "zpool"), "OpenZFS (zfsutils-linux)")
+    ):
         return found
     try:
         zfs.ask("zpool", "list", "-H")

@@ -10,9 +10,9 @@ from pagesweep.errors import Unsupported
 from pagesweep.files import short_hash
 from pagesweep.host.scratch import scratch_folder
 from pagesweep.keys.settings import catalogue
-from pagesweep.postgres.briefly import briefly, within
 from pagesweep.postgres.cluster import Cluster, cluster_of
-from pagesweep.postgres.patience import Overdue
+from pagesweep.postgres.mistakes import only_mistakes
+from pagesweep.postgres.watchdog import Overdue
 from pagesweep.progress import say, working
 from pagesweep.study.cells import Cell
 from pagesweep.study.plan import Plan
@@ -75,13 +75,13 @@ def _try(cluster: Cluster, cell: Cell, major: int) -> None:
     loaded, rows = False, workload.estimate().dataset_bytes < _SMALL_BYTES
     if rows:
         start_empty()
-        with contextlib.suppress(Overdue), within(cluster, _ROWS_SECONDS):
+        with contextlib.suppress(Overdue), cluster.time_limit(_ROWS_SECONDS):
             workload.rehearse_load(cluster, rows=True)
             loaded = True
     if not loaded:
         rows = False
         start_empty()
-        with briefly(cluster, rows=False, seconds=_SCHEMA_SECONDS):
+        with only_mistakes(cluster, rows=False, seconds=_SCHEMA_SECONDS):
             workload.rehearse_load(cluster, rows=False)
             loaded = True
     if not loaded:

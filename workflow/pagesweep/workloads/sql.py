@@ -21,9 +21,9 @@ from pagesweep.dumps.restore import restore
 from pagesweep.errors import PagesweepError
 from pagesweep.keys.fields import NAME, Globbed, Input, InputPath, Problem, Section, matching
 from pagesweep.keys.settings import Value
-from pagesweep.postgres.briefly import BRIEF_MS, briefly
 from pagesweep.postgres.cluster import DATABASE, SUPERUSER, Cluster
 from pagesweep.postgres.fetch import fetch
+from pagesweep.postgres.mistakes import STATEMENT_MS, only_mistakes
 from pagesweep.postgres.sqltext import SqlStatement, quoted, split_text, statements, with_values
 from pagesweep.workloads import scripts
 from pagesweep.workloads.base import Needs, server_file
@@ -215,21 +215,21 @@ class Sql(Timed, Queried):
     def rehearse(self, cluster: Cluster, *, rows: bool) -> None:
         for query in self.queries:
             found = _statement(query)
-            with briefly(cluster, rows=rows), cluster.connect() as connection:
-                connection.execute(f"BEGIN; SET LOCAL statement_timeout = {BRIEF_MS}".encode())
-                text, patience = with_values(found.text, self.values()), cluster.patience("it")
+            with only_mistakes(cluster, rows=rows), cluster.connect() as connection:
+                connection.execute(f"BEGIN; SET LOCAL statement_timeout = {STATEMENT_MS}".encode())
+                text, watchdog = with_values(found.text, self.values()), cluster.watchdog("it")
                 try:
-                    for _ in fetch(connection, text, patience.check):
-                        patience.check()
+                    for _ in fetch(connection, text, watchdog.check):
+                        watchdog.check()
                 except psycopg.Error as error:
                     raise explain_failure(error, query.path, found.line) from None
                 finally:
                     connection.close()
         read_only = " -c default_transaction_read_only=on" * self.read_only
-        cluster.client_options = f"-c statement_timeout={BRIEF_MS}{read_only}"
+        cluster.client_options = f"-c statement_timeout={STATEMENT_MS}{read_only}"
         for index, file in enumerate(self._script_files(cluster)):
             once = ["--no-vacuum", "--transactions=1", f"--protocol={self.protocol}", file]
-            with briefly(cluster, rows=rows), self._naming_files(index):
+            with only_mistakes(cluster, rows=rows), self._naming_files(index):
                 cluster.client("pgbench", *once, *self._options())
 
     def measure(self, bench: Bench) -> None:

@@ -1,16 +1,13 @@
 """Trying something of the user's on a server, only to see whether it holds a mistake."""
 
 import contextlib
-import math
-import time
 from collections.abc import Iterator
 
 from pagesweep.errors import PagesweepError
 from pagesweep.postgres.cluster import Cluster
-from pagesweep.postgres.patience import Overdue
+from pagesweep.postgres.watchdog import Overdue
 
-BRIEF_MS = 1000  # for a statement
-_BRIEF_SECONDS = 5
+STATEMENT_MS = 1000  # how long each is tried
 # It ran out of time, or allows no transaction around it.
 _NO_MISTAKE = ("57014", "25001", "2D000")
 # Classes of errors that may come of rows that are not there.
@@ -19,21 +16,11 @@ _NO_ROW = ("expected one row", "no rows returned", "cannot coerce null", "empty 
 
 
 @contextlib.contextmanager
-def within(cluster: Cluster, seconds: float) -> Iterator[None]:
-    """Any wait that lasts beyond this raises `Overdue`."""
-    cluster.deadline = time.monotonic() + seconds
-    try:
-        yield
-    finally:
-        cluster.deadline = math.inf
-
-
-@contextlib.contextmanager
-def briefly(cluster: Cluster, *, rows: bool, seconds: float = _BRIEF_SECONDS) -> Iterator[None]:
+def only_mistakes(cluster: Cluster, *, rows: bool, seconds: float = 5) -> Iterator[None]:
     """Ends in silence when time is up; and, without `rows`, at an error that may come of that."""
     since = cluster.log.stat().st_size
     try:
-        with within(cluster, seconds):
+        with cluster.time_limit(seconds):
             yield
     except Overdue:
         return

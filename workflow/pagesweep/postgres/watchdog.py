@@ -20,8 +20,8 @@ class Overdue(PagesweepError):
     """A wait has passed its deadline."""
 
 
-class Patience:
-    """Lasts until `seconds` have passed, or until a server has done no work for `idle` seconds."""
+class Watchdog:
+    """Ends a wait after `seconds`, or when a server has done no work for `idle` seconds."""
 
     def __init__(
         self,

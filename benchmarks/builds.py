@@ -14,15 +14,14 @@ import time
 from pathlib import Path
 
 from pagesweep import cache
+from pagesweep.axes.defined.grid import DATA_BLOCKS, WAL_BLOCKS
 from pagesweep.build.source import Pinned, ensure_source, pin
 from pagesweep.build.toolchain import ensure_toolchain
 from pagesweep.build.tree import PREFIX, Tree
 from pagesweep.build.variant import binaries, build_entry
 from pagesweep.files import file_sha256
 from pagesweep.host import process
-from pagesweep.axes.defined.grid import DATA_BLOCKS
-from pagesweep.axes.defined.grid import WAL_BLOCKS
-from pagesweep.study.held import Held
+from pagesweep.study.resolved import Resolutions
 from pagesweep.study.sections import Postgres
 
 CLEAN = ((1024, 1024), (4096, 4096), (32768, 65536))
@@ -71,7 +70,7 @@ def main(folder: Path) -> None:
         }
         print(f"{len(built)} builds from an empty cache: {shared:.0f} s; each: {each}")
         print(f"installed: {sum(inodes.values()) / 2**20:.0f} MB", flush=True)
-        pinned = pin(Postgres(), Held(work / "results/builds"))
+        pinned = pin(Postgres(), Resolutions(work / "results/builds"))
         clean = statistics.fmean(clean_build(pinned, work / str(s[0]), s) for s in CLEAN)
     print(f"42 clean builds, extrapolated from {len(CLEAN)}: {42 * clean:.0f} s")
     print(f"ratio: {42 * clean / shared:.1f}")

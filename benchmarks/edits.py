@@ -19,7 +19,7 @@ from pagesweep import cache
 from pagesweep.build.source import pin
 from pagesweep.build.toolchain import ensure_toolchain, workshop
 from pagesweep.build.variant import Build, ensure_build, family
-from pagesweep.study.held import Held
+from pagesweep.study.resolved import Resolutions
 from pagesweep.study.sections import Postgres
 
 PATCH = """{title}
@@ -50,7 +50,9 @@ class Builder:
             PATCH.format(title=title, code=code, header=header)
         )
         patches = [*self.keys.get("patches", ()), str(patch)]
-        pinned = pin(Postgres.model_validate(self.keys | {"patches": patches}), Held(self.folder))
+        pinned = pin(
+            Postgres.model_validate(self.keys | {"patches": patches}), Resolutions(self.folder)
+        )
         ensure_toolchain(pinned.section.toolchain)
         began = time.monotonic(), sum(os.times()[:4])
         build = ensure_build(pinned, 8192, 8192)

@@ -16,7 +16,7 @@ import yaml
 from pagesweep.build.source import pin
 from pagesweep.build.variant import ensure_build
 from pagesweep.postgres.cluster import cluster_of
-from pagesweep.study.held import Held
+from pagesweep.study.resolved import Resolutions
 from pagesweep.study.sections import Postgres
 
 ROOT = Path(__file__).parents[1]
@@ -128,7 +128,9 @@ class Project:
 @contextlib.contextmanager
 def own_server(folder):
     """A running cluster in a folder that the server's account can reach."""
-    build = ensure_build(pin(Postgres.model_validate(POSTGRES), Held(folder)), 8192, 8192).folder
+    build = ensure_build(
+        pin(Postgres.model_validate(POSTGRES), Resolutions(folder)), 8192, 8192
+    ).folder
     (folder / "data").mkdir()
     with cluster_of(build, build, folder / "data", None, folder / "server.log") as cluster:
         cluster.initialise(18, 2**24, checksums=True)

@@ -6,7 +6,7 @@ from pagesweep.build.source import pin
 from pagesweep.host.account import home_parent
 from pagesweep.host.scratch import scratch_folder
 from pagesweep.postgres.cluster import cluster_of
-from pagesweep.study.held import Held
+from pagesweep.study.resolved import Resolutions
 from pagesweep.study.sections import Postgres
 from project import POSTGRES
 
@@ -17,7 +17,7 @@ def pinned(tmp_path):
 
     def make(libraries=(), **keys):
         section = Postgres.model_validate(POSTGRES | keys).with_needs(libraries=libraries)
-        return pin(section, Held(tmp_path))
+        return pin(section, Resolutions(tmp_path))
 
     return make
 

@@ -9,7 +9,7 @@ from pagesweep.build.toolchain import workshop
 from pagesweep.build.variant import binaries, check_sizes, ensure_build, family
 from pagesweep.errors import PagesweepError
 from pagesweep.files import read_json
-from pagesweep.study.held import Held
+from pagesweep.study.resolved import Resolutions
 from pagesweep.study.sections import Postgres
 from project import POSTGRES, POSTGRES_15, ROOT
 
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.real
 
 
 def build(section, sizes, folder):
-    pinned = pin(Postgres.model_validate(section), Held(folder))
+    pinned = pin(Postgres.model_validate(section), Resolutions(folder))
     return ensure_build(pinned, sizes[0] * 1024, sizes[1] * 1024)
 
 
@@ -41,7 +41,7 @@ def test_an_edited_patch_builds_the_same_from_a_relative_s_objects_as_clean(tmp_
         build(edited, (4, 4), tmp_path)
     clean = build(edited | {"reuse_objects": False}, (4, 4), tmp_path)
     assert binaries(build(edited, (4, 4), tmp_path).folder) == binaries(clean.folder)
-    work = workshop() / "work" / family(pin(Postgres.model_validate(edited), Held(tmp_path)))
+    work = workshop() / "work" / family(pin(Postgres.model_validate(edited), Resolutions(tmp_path)))
     state = read_json(work / "state.json")
     depends = {name.rpartition("/src/")[2]: macros for name, macros in state["depends"].items()}
     for name in ("bool", "char", "name"):

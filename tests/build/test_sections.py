@@ -11,7 +11,7 @@ from pagesweep.build.source import Pinned, pin
 from pagesweep.build.variant import family
 from pagesweep.build.workbench import server_of
 from pagesweep.keys.fields import Problem
-from pagesweep.study.held import Held
+from pagesweep.study.resolved import Resolutions
 from pagesweep.study.sections import LIBRARIES, Postgres
 from project import ROOT
 
@@ -31,7 +31,7 @@ def test_a_source_that_needs_nothing_keeps_its_released_place_in_the_cache():
 
 
 def test_needs_change_the_build_and_not_the_trials(tmp_path):
-    plain, held = Postgres(), Held(tmp_path)
+    plain, held = Postgres(), Resolutions(tmp_path)
     needy = plain.with_needs(["ltree"], ["icu"])
     assert held.source(needy).identity == held.source(plain).identity
     assert len({named(one) for one in (plain, needy, plain.with_needs(["ltree"]))}) == 3
@@ -62,7 +62,7 @@ def test_an_extension_counts_by_its_content_and_not_its_place(tmp_path):
     def keys(folder):
         section, held = (
             Postgres(path=str(ROOT / "envs"), extensions={"path": str(folder)}),
-            Held(tmp_path),
+            Resolutions(tmp_path),
         )
         return held.source(section).identity, family(pin(section, held))
 

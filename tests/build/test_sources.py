@@ -14,7 +14,7 @@ from pagesweep.build import toolchain
 from pagesweep.build.download import fetch_release
 from pagesweep.build.source import ensure_source, pin
 from pagesweep.errors import PagesweepError
-from pagesweep.study.held import Held
+from pagesweep.study.resolved import Resolutions
 from pagesweep.study.sections import Postgres
 
 CONFIGURE = "PACKAGE_STRING='PostgreSQL 18.10'\n"
@@ -64,7 +64,7 @@ def upstream(monkeypatch):
 
 
 def source(folder, **keys):
-    return ensure_source(pin(Postgres.model_validate(keys), Held(folder / "results")))
+    return ensure_source(pin(Postgres.model_validate(keys), Resolutions(folder / "results")))
 
 
 def test_the_newest_minor_version_is_fetched_and_then_comes_from_the_cache(upstream):

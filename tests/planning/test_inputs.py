@@ -9,8 +9,8 @@ import yaml
 
 from pagesweep.run import inputs
 from pagesweep.run.redaction import redacted
-from pagesweep.study.held import Held
 from pagesweep.study.load import load_plan
+from pagesweep.study.resolved import Resolutions
 from project import POSTGRES, study
 
 OWN = {"name": "own", "kind": "sql", "setup": ["sql/setup.sql"], "queries": ["sql/total.sql"]}
@@ -35,7 +35,7 @@ def written(content, more=None):
     """The plan and its `inputs/`, once the version has been resolved as a run would."""
     fill(Path(), content, more)
     plan = load_plan(Path("study.yaml"))
-    Held(plan.folder).note(plan.sources[0].section, "18.6")
+    Resolutions(plan.folder).note(plan.sources[0].section, "18.6")
     files = inputs.write_inputs(plan, plan.folder)
     assert b"hunter2" not in b"".join(path.read_bytes() for path in files)
     return plan, (plan.folder / "inputs").absolute()

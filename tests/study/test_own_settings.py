@@ -7,8 +7,8 @@ import yaml
 
 from pagesweep.errors import PagesweepError
 from pagesweep.files import write_json
-from pagesweep.study.held import Held
 from pagesweep.study.load import plan_of
+from pagesweep.study.resolved import Resolutions
 
 SETUP = """CREATE DATABASE shop WITH LOCALE_PROVIDER = builtin BUILTIN_LOCALE = 'C.UTF-8';
 ALTER DATABASE shop SET work_mem TO '9MB';
@@ -54,5 +54,5 @@ def test_another_workloads_trials_under_c_change_no_locale():
 
 def test_the_lock_file_pins_an_extensions_commit():
     made = plan(MINE, postgres={"extensions": [{"git": "../rum.git", "ref": "main"}]})
-    Held(made.folder).note(made.study.postgres[0].extension_sources[0], "a" * 40)
+    Resolutions(made.folder).note(made.study.postgres[0].extension_sources[0], "a" * 40)
     assert yaml.safe_load(made.lock_yaml())["postgres"][0]["extensions"][0]["ref"] == "a" * 40

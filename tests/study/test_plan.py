@@ -14,9 +14,9 @@ from pagesweep.errors import PagesweepError
 from pagesweep.keys.settings import refused_because
 from pagesweep.postgres.settings import pinned, scaled_page_costs
 from pagesweep.study import reference
-from pagesweep.study.held import Held
 from pagesweep.study.load import load_plan
 from pagesweep.study.presets import preset_names, preset_text
+from pagesweep.study.resolved import Resolutions
 from project import ROOT, study
 
 ALL = {"data_block": list(DATA_BLOCKS), "wal_block": list(WAL_BLOCKS)}
@@ -118,7 +118,7 @@ def test_a_baseline_storage_with_several_record_sizes_must_name_one():
 @pytest.mark.parametrize(("first", "later"), [("18", "18.6"), ("18.6", "18")])
 def test_a_version_and_what_it_resolved_to_mean_the_same(first, later):
     before = plan(study(postgres={"version": first}))
-    Held(before.folder).note(before.study.postgres[0], "18.6")
+    Resolutions(before.folder).note(before.study.postgres[0], "18.6")
     assert plan(study(postgres={"version": later})).cells[0].key == before.cells[0].key
     assert plan(study(postgres={"version": "18.7"})).cells[0].key != before.cells[0].key
     assert yaml.safe_load(before.lock_yaml())["postgres"][0]["version"] == "18.6"
@@ -126,7 +126,7 @@ def test_a_version_and_what_it_resolved_to_mean_the_same(first, later):
 
 def test_the_first_source_keeps_driving_when_another_is_put_before_it():
     before = plan(study(postgres={"name": "b"}))
-    Held(before.folder).note(before.study.postgres[0], "18.6")
+    Resolutions(before.folder).note(before.study.postgres[0], "18.6")
     assert plan(study(postgres=[{"name": "a"}, {"name": "b"}])).driver.name == "b"
 
 

@@ -16,7 +16,7 @@ from pagesweep.files import short_hash
 from pagesweep.host import process
 from pagesweep.host.locks import machine
 from pagesweep.progress import working
-from pagesweep.study.held import Held, request
+from pagesweep.study.resolved import Resolutions, request
 from pagesweep.study.sections import Postgres, has_makefile
 
 
@@ -41,18 +41,18 @@ class Pinned:
         return f"release {self.resolved}"
 
 
-def pin(section: Postgres, held: Held) -> Pinned:
+def pin(section: Postgres, resolutions: Resolutions) -> Pinned:
     """Resolve the request if the study has not yet, and note the answer."""
-    if held.resolved(section) is None:
+    if resolutions.resolved(section) is None:
         wanted = request(section)
         with machine():
             if section.release:
                 wanted = fetch_release(wanted)[0]
             elif section.git:
                 wanted = _find_commit(section.git, wanted)
-        held.note(section, wanted)
-    extensions = tuple(pin(one, held) for one in section.extension_sources)
-    return Pinned(section, held.resolved(section) or "", extensions)
+        resolutions.note(section, wanted)
+    extensions = tuple(pin(one, resolutions) for one in section.extension_sources)
+    return Pinned(section, resolutions.resolved(section) or "", extensions)
 
 
 def ensure_source(pinned: Pinned) -> Path:

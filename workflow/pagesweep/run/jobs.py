@@ -29,7 +29,7 @@ from pagesweep.run.supervision import Failed, reported, supervised
 from pagesweep.schedule.forecast import forecast
 from pagesweep.schedule.spending import metered
 from pagesweep.study.cells import Variant
-from pagesweep.study.held import Held
+from pagesweep.study.resolved import Resolutions
 from pagesweep.trial.datasets import dataset_entry, ensure_dataset, ensure_programs
 from pagesweep.trial.rehearsal import rehearse
 
@@ -37,7 +37,7 @@ from pagesweep.trial.rehearsal import rehearse
 def fetch_source(run: Run, name: str, output: Path) -> None:
     plan = run.plan
     section = next(source.section for source in plan.sources if source.key == name)
-    pinned = pin(section, Held(plan.folder))
+    pinned = pin(section, Resolutions(plan.folder))
     # A stock release's settings were checked with the study file; its tree waits for a build.
     if not section.major or section.major > NEWEST_KNOWN or section.patches or section.contrib:
         tree = ensure_source(pinned)
@@ -78,7 +78,7 @@ def install_toolchain(run: Run, name: str, output: Path) -> None:
 
 def build_variant(run: Run, name: str, output: Path) -> None:
     variant = run.plan.variants[name]
-    pinned = pin(variant.source.section, Held(run.plan.folder))
+    pinned = pin(variant.source.section, Resolutions(run.plan.folder))
     write_json(output, _build_facts(pinned, variant))
 
 

@@ -15,8 +15,8 @@ from pagesweep.files import short_hash
 from pagesweep.host.memory import available_memory
 from pagesweep.host.process import core_count
 from pagesweep.study.cells import Cell, Source, Trial, Variant
-from pagesweep.study.held import Held
 from pagesweep.study.plan import Plan
+from pagesweep.study.resolved import Resolutions
 from pagesweep.study.sections import Postgres
 from pagesweep.trial import attempts
 from pagesweep.trial.datasets import dataset_entry
@@ -44,7 +44,7 @@ class Costs:
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self._held = held = Held(plan.folder)
+        self._held = held = Resolutions(plan.folder)
         self._pins = {source.key: _pin(held, source.section) for source in plan.sources}
 
     def trial(self, cell: Cell) -> float:
@@ -169,7 +169,7 @@ def _kin(cell: Cell) -> str:
     return short_hash([cell.workload.identity(), cell.storage.name])
 
 
-def _pin(held: Held, section: Postgres) -> Pinned | None:
+def _pin(held: Resolutions, section: Postgres) -> Pinned | None:
     resolved = held.resolved(section) or (section.path and section.path.sha256)
     if not resolved and section.release:
         resolved = next(iter(cached_versions(section.release)), None)

@@ -17,11 +17,11 @@ from pagesweep.keys.fields import Problem
 from pagesweep.keys.settings import refused_because
 from pagesweep.study.baseline import baseline_blocks, baseline_columns
 from pagesweep.study.cells import Cell, Source, Trial, Variant
-from pagesweep.study.held import Held, request
 from pagesweep.study.method import usual_method
 from pagesweep.study.model import Study
-from pagesweep.study.production import for_workload
-from pagesweep.study.survey import Survey
+from pagesweep.study.resolved import Resolutions, request
+from pagesweep.study.review import Survey
+from pagesweep.study.settings_file import for_workload
 from pagesweep.workloads.base import Workload
 from pagesweep.workloads.sql import Sql
 
@@ -109,7 +109,7 @@ class Plan:
         """The study with every default and version resolved. It runs as a study file."""
         data = self.with_defaults()
         for entry, section in zip(data["postgres"], self.study.postgres, strict=True):
-            resolved = Held(self.folder).resolved(section)
+            resolved = Resolutions(self.folder).resolved(section)
             if section.release:
                 entry["version"] = resolved or section.release
             elif section.git:
@@ -117,7 +117,7 @@ class Plan:
             extensions = zip(entry.get("extensions", ()), section.extension_sources, strict=True)
             for keys, source in extensions:
                 if source.git:
-                    keys["ref"] = Held(self.folder).resolved(source) or request(source)
+                    keys["ref"] = Resolutions(self.folder).resolved(source) or request(source)
         return yaml.safe_dump(data, sort_keys=False, default_flow_style=None, allow_unicode=True)
 
     def context(self) -> StudyContext:
@@ -143,7 +143,7 @@ class Plan:
 
 
 def make_plan(study: Study) -> Plan:
-    held, found = Held(RESULTS / study.study), Survey.of(study)
+    held, found = Resolutions(RESULTS / study.study), Survey.of(study)
     study, sources = found.study, [held.source(section) for section in found.sections]
     notes = found.set_aside, found.unchecked, found.file_settings
     method = study.method or usual_method(held.folder)

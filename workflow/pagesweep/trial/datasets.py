@@ -15,8 +15,8 @@ from pagesweep.host.scratch import scratch_folder
 from pagesweep.postgres.cluster import Cluster, cluster_of
 from pagesweep.progress import working
 from pagesweep.study.cells import Cell
-from pagesweep.study.held import Held
 from pagesweep.study.plan import Plan
+from pagesweep.study.resolved import Resolutions
 
 _WHILE_LOADING = {
     "fsync": "off",  # the files are synced once, at the end
@@ -45,10 +45,13 @@ class Dataset:
 
 
 def ensure_programs(plan: Plan, cell: Cell) -> Programs:
-    held, variant = Held(plan.folder), cell.variant
-    pinned, sizes = pin(variant.source.section, held), (variant.data_block, variant.wal_block)
+    resolutions, variant = Resolutions(plan.folder), cell.variant
+    pinned, sizes = (
+        pin(variant.source.section, resolutions),
+        (variant.data_block, variant.wal_block),
+    )
     build = ensure_build(pinned, *sizes)
-    return Programs(pinned, build, ensure_clients(pin(plan.driver.section, held), *sizes))
+    return Programs(pinned, build, ensure_clients(pin(plan.driver.section, resolutions), *sizes))
 
 
 def initialise(cluster: Cluster, cell: Cell, major: int) -> None:

@@ -19,8 +19,8 @@ from pagesweep.postgres.settings import PAGE_COSTS
 from pagesweep.study.cells import Cell
 from pagesweep.study.method import stored_records
 from pagesweep.study.model import Study
-from pagesweep.study.production import for_workload, keep_settings
 from pagesweep.study.sections import Postgres
+from pagesweep.study.settings_file import for_workload, keep_settings
 from pagesweep.workloads.base import Workload
 from pagesweep.workloads.sql import Sql
 

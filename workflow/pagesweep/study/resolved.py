@@ -16,7 +16,7 @@ from pagesweep.study.sections import Postgres
 
 
 @dataclass(frozen=True)
-class Held:
+class Resolutions:
     folder: Path
 
     def source(self, section: Postgres) -> Source:

@@ -13,6 +13,7 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from pagesweep.analysis.pipeline import write_tables
 from pagesweep.core.columns import CellColumns
@@ -56,6 +57,7 @@ def record(index: int, rounds: int, rng: random.Random) -> dict[str, object]:
         **{"host": {"name": "host"}, "storage": {}, "storage_settings": {}, "asked_settings": {}},
         "build": {"version": "18.6", "compiler": "gcc", "pgbench_sha256": "b" * 64},
         "settings": SETTINGS,
+        **{"method": 3, "sitting": f"{grid}-{index % rounds}"},
         "measurements": [
             {"step": step, "metric": metric, "value": rng.gauss(1000, 20), "status": "ok"}
             for step, metric in MEASUREMENTS[kind]
@@ -65,7 +67,7 @@ def record(index: int, rounds: int, rng: random.Random) -> dict[str, object]:
     }
 
 
-def measure(records: list[Path], tables: Path) -> tuple[float, float]:
+def measure(records: dict[Path, Any], tables: Path) -> tuple[float, float]:
     started = time.perf_counter()
     write_tables(StudyContext("benchmark"), records, tables)
     seconds = time.perf_counter() - started
@@ -77,9 +79,11 @@ def main(counts: list[int]) -> None:
     for count, rounds in [(n, rounds) for n in counts for rounds in (5, n // 4)]:
         rng = random.Random(1)
         with tempfile.TemporaryDirectory(prefix="pagesweep-tables-") as folder:
-            records = [Path(folder, f"{index}.json") for index in range(count)]
-            for index, path in enumerate(records):
-                path.write_text(json.dumps(record(index, rounds, rng), indent=1))
+            records = {}
+            for index in range(count):
+                content, path = record(index, rounds, rng), Path(folder, f"{index}.json")
+                path.write_text(json.dumps(content, indent=1))
+                records[path] = content["cell"]
             # In a process of its own, so that the peak is this count's alone.
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
                 seconds, peak = pool.submit(measure, records, Path(folder, "tables")).result()

@@ -15,10 +15,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pagesweep.analysis.pipeline import write_tables
-from pagesweep.core.columns import CELL_COLUMNS
+from pagesweep.core.columns import BLOCK_COLUMNS, CELL_COLUMNS
 from pagesweep.core.context import StudyContext
 from pagesweep.core.record import FORMAT, SERIES_COLUMNS
 from pagesweep.core.steps import LOAD_STEPS
+from pagesweep.files import short_hash
 from pagesweep.postgres.plans import plan_hash
 
 ALL_DATA = (1, 2, 4, 8, 16, 32)
@@ -50,7 +51,7 @@ EVERY_KIND = (RO, RW, INSERT, COPY, OLAP, SQL)
 class Study:
     folder: Path
     context: StudyContext
-    records: list
+    records: dict  # the path of each, and its cell's columns
 
     @property
     def tables(self):
@@ -88,7 +89,7 @@ def make_study(
         for workload in workloads
         for cell in _cells(workload, data, wal, axes or {}, storages)
     ]
-    clock, paths = 1_750_000_000.0, []
+    clock, paths = 1_750_000_000.0, {}
     for number in range(1, rounds + 1):
         pace = rng.gauss(0, drift)
         for index, (workload, cell) in enumerate(cells):
@@ -98,6 +99,7 @@ def make_study(
             name = f"d{cell['data_block_kb']}-w{cell['wal_block_kb']}-{index:05}"
             path = folder / "trials" / f"{workload.kind}" / name / f"round{number}.json"
             record = _record(workload, cell, number, hosts[(number - 1) % len(hosts)], clock)
+            record["sitting"] = _sitting(cell, number, context.get("baseline", BLOCK_COLUMNS))
             clock += 60
 
             def jitter(pace=pace):
@@ -117,7 +119,7 @@ def make_study(
             for name, text in {path.name: json.dumps(record), **files}.items():
                 (path.parent / name).parent.mkdir(parents=True, exist_ok=True)
                 (path.parent / name).write_text(text)
-            paths.append(path)
+            paths[path] = record["cell"]
     planned = {"name": "synthetic", "rounds": rounds, "seed": seed, "cells": [c for _, c in cells]}
     study = Study(folder, StudyContext(**(planned | context)), paths)
     if tables:
@@ -133,6 +135,11 @@ def _cells(workload, data, wal, axes, storages):
     for storage, values in itertools.product(storages, itertools.product(*every.values())):
         cell = plain | storage | dict(zip(every, values, strict=True))
         yield {column: str(value) for column, value in cell.items()}
+
+
+def _sitting(cell, number, compared):
+    grid = [value for column, value in cell.items() if column not in compared]
+    return short_hash([grid, number], 8)
 
 
 def _matches(patterns, where):
@@ -181,6 +188,8 @@ def _record(workload, cell, number, host, clock):
             **{"wal_buffers": str(2**23), "fsync": "on", "full_page_writes": "on", **asked},
         },
         "regime": "fits in shared buffers",
+        **{"method": 3, "alternate": False, "cpus": {}, "layout": "", "tuning": {}},
+        **{"stolen_share": None, "details": {"waits": [], "relations": []}},
         "measurements": [],
         "queries": [],
         "warnings": [],
@@ -274,7 +283,7 @@ def _query(record, number, step, jitter, effect, timed_out):
     plan = _plan(by_size, by_chance)
     record["queries"].append(
         {
-            **{"step": step, "plan_hash": plan_hash({"Plan": plan}), "runs": runs},
+            **{"step": step, "plan_hash": plan_hash({"Plan": plan}), "runs": runs, "writes": False},
             **{"digest": f"{number:032x}" if runs else "", "rows": number if runs else None},
         }
     )

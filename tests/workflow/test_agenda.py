@@ -30,7 +30,7 @@ def finish(tmp_path, monkeypatch):
     """Stores a trial. 4 kB is 40% slower, and all else alike but for the workload's noise."""
     monkeypatch.chdir(tmp_path)
     made = make_study(tmp_path / "made", workloads=[RO], data=[8], wal=[8], rounds=1, tables=False)
-    model = made.records[0].read_text()
+    model = next(iter(made.records)).read_text()
 
     def store(plan, trial, **more):
         columns = trial.cell.columns

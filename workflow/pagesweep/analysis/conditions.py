@@ -37,9 +37,9 @@ def changes(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def moves(storages: Iterable[tuple[TrialRow, Mapping[str, str]]]) -> dict[str, str]:
-    """By record, for each trial that lay elsewhere than most of its storage's: what differed."""
-    found: dict[str, str] = {}
+def moves(storages: Iterable[tuple[TrialRow, Mapping[str, str]]]) -> dict[TrialRow, str]:
+    """For each trial that lay elsewhere than most of its storage's: what differed."""
+    found: dict[TrialRow, str] = {}
     in_order = sorted(storages, key=lambda item: (item[0].started, item[0].record))
     for trials in grouped(in_order, lambda item: _named_storage(item[0])).values():
         places: list[tuple[dict[str, str], list[TrialRow]]] = []
@@ -53,7 +53,7 @@ def moves(storages: Iterable[tuple[TrialRow, Mapping[str, str]]]) -> dict[str, s
         for facts, there in places:
             odd = _differing(usual, facts, _STORAGE)
             if text := "; ".join(f"{_STORAGE[key]} {new}" for key, (_, new) in odd.items()):
-                found |= {trial.record: text for trial in there}
+                found |= dict.fromkeys(there, text)
     return found
 
 

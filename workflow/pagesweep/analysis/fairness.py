@@ -1,19 +1,15 @@
 """Warnings about trials that cannot fairly be set against their baseline."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from pagesweep.analysis.late import LATE, gap
 from pagesweep.analysis.model import Setup, about_rounds
 from pagesweep.analysis.series import GridSeries
-from pagesweep.core.grids import baseline_of, grouped, variant_name
+from pagesweep.axes import words
+from pagesweep.core.grids import baseline_of, grouped
 from pagesweep.core.steps import is_query
 from pagesweep.core.units import show_time
 from pagesweep.tables.rows import Caveat, TrialRow
-
-# Trials of one round are less than a round apart. Twice that leaves room for the time between
-# trials, and a short study may pause for a quarter of an hour.
-_LATE_ROUNDS = 2
-_LATE_SECONDS = 900
 
 
 def pairing(trials: list[TrialRow], baseline: Mapping[str, str]) -> Iterator[Caveat]:
@@ -21,7 +17,8 @@ def pairing(trials: list[TrialRow], baseline: Mapping[str, str]) -> Iterator[Cav
     for cell, own in by_cell.items():
         base = baseline_of(cell, baseline)
         if base not in by_cell:
-            message = f"Its baseline, {variant_name(base)}, has no result, so it has no ratio."
+            name = words.variant(base, words.VARIANT)
+            message = f"Its baseline, {name}, has no result, so it has no ratio."
             yield Caveat(cell, None, "no_baseline", message)
             continue
         blocks = {trial.block for trial in by_cell[base]}
@@ -40,6 +37,8 @@ def _why(trial: TrialRow, others: list[TrialRow]) -> str:
     """Why none of the baseline's trials of its round is its partner."""
     if others and all(other.host != trial.host for other in others):
         return "unpaired_host"
+    if others and trial.sitting.startswith(LATE):
+        return "late"
     if any((other.host, other.sitting) == (trial.host, trial.sitting) for other in others):
         return "unpaired_storage"
     return "unpaired_sitting" if others or trial.sitting else ""
@@ -49,6 +48,12 @@ def _unpaired(code: str, rows: list[TrialRow], others: Mapping[int, list[TrialRo
     if code == "unpaired_host":
         hosts = ", ".join(sorted({trial.host or "an unnamed host" for trial in rows}))
         return f"It ran on {hosts}, and that round's baseline on another host."
+    if code == "late":
+        apart = max((gap(trial, others[trial.round][0]) for trial in rows), key=abs)
+        return (
+            f"It was measured {show_time(abs(apart))} {'after' if apart > 0 else 'before'} that "
+            "round's baseline, and whatever changed on the machine would pass for an effect."
+        )
     if code == "unpaired_sitting":
         return "There is no sound record of the baseline from its sitting."
     if rows[0].moved_to:
@@ -59,12 +64,6 @@ def _unpaired(code: str, rows: list[TrialRow], others: Mapping[int, list[TrialRo
 
 def provenance(setups: list[Setup], baseline: Mapping[str, str]) -> Iterator[Caveat]:
     """Compare each trial with the baseline's trial that it is paired with."""
-    lengths: dict[int, float] = defaultdict(float)
-    # The members of a sitting all run for as long as it does.
-    trials = (setup.trial for setup in setups)
-    for trial in {trial.sitting or trial.record: trial for trial in trials}.values():
-        lengths[trial.round] += (trial.finished or 0) - (trial.started or 0)
-    patience = max(_LATE_SECONDS, _LATE_ROUNDS * max(lengths.values(), default=0))
     ran = {(s.trial.cell, s.trial.block): s for s in setups if s.trial.status == "ok"}
     for cell, own in grouped(ran.values(), lambda setup: setup.trial.cell).items():
         base = baseline_of(cell, baseline)
@@ -73,17 +72,6 @@ def provenance(setups: list[Setup], baseline: Mapping[str, str]) -> Iterator[Cav
             for setup in own
             if (other := ran.get((base, setup.trial.block)))
         }
-        gaps = {number: _gap(one.trial, other.trial) for number, (one, other) in pairs.items()}
-        if late := [number for number, gap in gaps.items() if abs(gap) > patience]:
-            gap = max(gaps.values(), key=abs)
-            yield about_rounds(
-                cell,
-                late,
-                "late",
-                f"It was measured {show_time(abs(gap))} {'after' if gap > 0 else 'before'} its "
-                f"baseline, while a round takes {show_time(max(lengths.values()))}. Whatever "
-                "changed on the machine in between is in the ratio.",
-            )
         if odd := [number for number, (a, b) in pairs.items() if a.compiler != b.compiler]:
             one, other = pairs[odd[0]]
             message = f"It was built with {one.compiler}, and its baseline with {other.compiler}."
@@ -107,10 +95,3 @@ def partial_timeouts(grids: list[GridSeries]) -> Iterator[Caveat]:
                     f"{cell.step} timed out in {stopped} of {stopped + len(series.ok)} rounds. "
                     "Its mean is of the others, and so too low.",
                 )
-
-
-def _gap(one: TrialRow, other: TrialRow) -> float:
-    """The seconds between the two, negative if `one` came first."""
-    after = (one.started or 0) - (other.finished or 0)
-    before = (one.finished or 0) - (other.started or 0)
-    return max(after, 0) + min(before, 0)

@@ -3,76 +3,57 @@
 import json
 import math
 import sys
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
 from pagesweep.analysis.conditions import moves
 from pagesweep.analysis.model import WRITES, Evidence, SeenPlan, Setup
-from pagesweep.analysis.partners import Partners
+from pagesweep.axes import words
 from pagesweep.core.columns import CellColumns
-from pagesweep.core.context import StudyContext
-from pagesweep.core.grids import cell_key, variant_name
+from pagesweep.core.grids import baseline_of, cell_key
 from pagesweep.core.metrics import TIMES
 from pagesweep.core.record import DamagedRecord, Measurement, Record, Status, read_record
 from pagesweep.errors import PagesweepError
 from pagesweep.tables.rows import Caveat, Fact, RelationRow, Result, TrialRow, Value, WaitRow
+
+# The path of each record, and its cell's columns as the study now spells them: a setting that was
+# fixed when a trial ran may since have become an axis. The finished trials' records come first,
+# and then the other attempts of baselines in whose sittings rivals were measured.
+Records = Mapping[Path, Mapping[str, str]]
 
 _STATUSES = get_args(Status)
 # These differ between the variants of one build; `builds.csv` has them.
 _VARIANT_FACTS = ("sha256", "seconds")
 
 
-def gather(
-    paths: Iterable[Path],
-    cells: Mapping[Path, dict[str, str]],
-    baseline: Mapping[str, str] | None = None,
-) -> Evidence:
-    evidence, partners = Evidence(), Partners(baseline or StudyContext("").baseline)
+def gather(records: Records, baseline: Mapping[str, str]) -> Evidence:
+    evidence = Evidence()
     shared: dict[Any, Any] = {}
-    for path in dict.fromkeys(paths):
+    rounds: dict[tuple[CellColumns, int], list[TrialRow]] = {}
+    for path, columns in records.items():
         record = read_record(path)
-        with _whole(path):
-            stored = record["cell"]
-            record["cell"] = cells.get(path, stored)
-            _add_details(evidence, _add(evidence, path, record, shared), record)
-            partners.note(path, record, stored)
-    _refuse_twins(evidence.trials)
-    for path, record in partners.extra():
-        evidence.extra.add(path)
-        _add(evidence, path, record, shared)
-    _mark_moves(evidence)
+        try:
+            trial = _trial(path, CellColumns.of(columns), record)
+            earlier = rounds.setdefault((trial.cell, trial.round), [])
+            if not earlier:
+                _add_details(evidence, trial, record)
+            elif trial.cell != baseline_of(trial.cell, baseline):
+                raise _twins(earlier[0], trial)
+            if all(trial.block != other.block for other in earlier):
+                _add(evidence, trial, record, shared)
+                earlier.append(trial)
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise DamagedRecord(path, error) from None
+    storages = ((setup.trial, setup.storage) for setup in evidence.setups if setup.storage)
+    evidence.set_apart("moved_to", moves(storages))
     evidence.setups.sort(key=lambda setup: (cell_key(setup.trial.cell), setup.trial.round))
     return evidence
 
 
-@contextmanager
-def _whole(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        problem = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-        raise DamagedRecord(
-            f"{path}: not a whole record ({problem}). Delete this one file and run the study "
-            "again: it is restored from its attempt, or else measured."
-        ) from None
-
-
-def _mark_moves(evidence: Evidence) -> None:
-    if moved := moves((setup.trial, setup.storage) for setup in evidence.setups if setup.storage):
-        evidence.values[:] = [v._replace(moved_to=moved.get(v.record, "")) for v in evidence.values]
-        evidence.trials[:] = [t._replace(moved_to=moved.get(t.record, "")) for t in evidence.trials]
-        trials = {trial.record: trial for trial in evidence.trials}
-        evidence.setups[:] = [replace(s, trial=trials[s.trial.record]) for s in evidence.setups]
-
-
-def _add(evidence: Evidence, path: Path, record: Record, shared: dict[Any, Any]) -> TrialRow:
-    cell = CellColumns(
-        *(sys.intern(record["cell"][c]) if c != "step" else "" for c in CellColumns._fields)
-    )
-    trial = TrialRow(
+def _trial(path: Path, cell: CellColumns, record: Record) -> TrialRow:
+    in_attempt = path.parent.as_posix().endswith(record["raw"])
+    return TrialRow(
         cell,
         int(record["round"]),
         record["host"]["name"],
@@ -83,9 +64,13 @@ def _add(evidence: Evidence, path: Path, record: Record, shared: dict[Any, Any])
         float(record["started"]),
         float(record["finished"]),
         str(path),
-        str(path.parent / record["raw"]) if record["raw"] else "",
-        record.get("sitting", ""),
+        str(path.parent if in_attempt else path.parent / record["raw"]),
+        record["sitting"],
     )
+
+
+def _add(evidence: Evidence, trial: TrialRow, record: Record, shared: dict[Any, Any]) -> None:
+    cell = trial.cell
     evidence.trials.append(trial)
     values = [_value(trial, measurement) for measurement in record["measurements"]]
     if len({(value.cell.step, value.metric) for value in values}) < len(values):
@@ -100,11 +85,10 @@ def _add(evidence: Evidence, path: Path, record: Record, shared: dict[Any, Any])
     if record["read_only"]:
         evidence.read_only.add(cell.workload)
         evidence.facts.add(Fact("workload", cell.workload, "read_only", "true"))
-    return trial
 
 
 def _add_details(evidence: Evidence, trial: TrialRow, record: Record) -> None:
-    """The tables that have one entry for a cell and round, and so none for an extra partner."""
+    """The tables that have one entry for a cell and round, however often a baseline sat."""
     cell = trial.cell
     for query in record["queries"]:
         step = cell.at(query["step"])
@@ -113,16 +97,9 @@ def _add_details(evidence: Evidence, trial: TrialRow, record: Record) -> None:
         if query["digest"]:
             digest = sys.intern(query["digest"])
             evidence.results.append(Result(step, trial.round, digest, query["rows"]))
-    details = record.get("details", {})
-    evidence.waits.extend(
-        WaitRow(cell, trial.round, one["wait"], one["share"]) for one in details.get("waits", ())
-    )
-    evidence.relations.extend(
-        RelationRow(
-            cell, trial.round, p["relation"], p["part"], p["bytes_before"], p["bytes_after"]
-        )
-        for p in details.get("relations", ())
-    )
+    details = record["details"]
+    evidence.waits.extend(WaitRow(cell, trial.round, **one) for one in details["waits"])
+    evidence.relations.extend(RelationRow(cell, trial.round, **one) for one in details["relations"])
 
 
 def _value(trial: TrialRow, measurement: Measurement) -> Value:
@@ -166,28 +143,21 @@ def _setup(trial: TrialRow, record: Record, shared: dict[Any, Any]) -> Setup:
 
 
 def _facts(cell: CellColumns, record: Record) -> Iterator[Fact]:
-    topics: list[tuple[str, str, dict[str, Any]]] = [
-        ("host", record["host"]["name"], {k: v for k, v in record["host"].items() if k != "name"}),
-        (
-            "build",
-            cell.build,
-            {k: v for k, v in record["build"].items() if k not in _VARIANT_FACTS},
-        ),
+    host: dict[str, Any] = {**record["host"], **record["tuning"]}
+    build = {name: value for name, value in record["build"].items() if name not in _VARIANT_FACTS}
+    build["layouts"] = "shuffled" if record["layout"] else "fixed"
+    workload = {"kind": record["kind"], **record["parameters"], "method": record["method"]}
+    workload |= {f"{side}_cpus": cpus for side, cpus in record["cpus"].items()}
+    workload |= {f"{WRITES}{one['step']}": True for one in record["queries"] if one["writes"]}
+    if record["alternate"]:
+        workload["alternate"] = True
+    topics: list[tuple[str, str, Mapping[str, Any]]] = [
+        ("host", host.pop("name"), host),
+        ("build", cell.build, build),
         ("storage", cell.storage, record["storage"]),
         ("storage_settings", cell.storage, record["storage_settings"]),
-        ("workload", cell.workload, {"kind": record["kind"], **record["parameters"]}),
-        ("host", record["host"]["name"], record.get("tuning", {})),
-        ("workload", cell.workload, {f"{k}_cpus": v for k, v in record.get("cpus", {}).items()}),
-        (
-            "workload",
-            cell.workload,
-            {f"{WRITES}{one['step']}": True for one in record["queries"] if one.get("writes")},
-        ),
+        ("workload", cell.workload, workload),
     ]
-    if "method" in record:
-        layouts = "shuffled" if record.get("layout") else "fixed"
-        topics.append(("workload", cell.workload, {"method": record["method"]}))
-        topics.append(("build", cell.build, {"layouts": layouts}))
     for topic, subject, facts in topics:
         for name, value in facts.items():
             if text := _text(value):
@@ -206,13 +176,9 @@ def _text(value: Any) -> str:
     return "" if value is None else json.dumps(value)
 
 
-def _refuse_twins(trials: list[TrialRow]) -> None:
-    seen: dict[tuple[CellColumns, int, str], TrialRow] = {}
-    for trial in trials:
-        first = seen.setdefault((trial.cell, trial.round, trial.host), trial)
-        if first is not trial:
-            raise PagesweepError(
-                f"{first.record} and {trial.record} are both round {trial.round} of "
-                f"{trial.cell.workload}, {variant_name(trial.cell)}. They cannot be pooled: "
-                "leave one out."
-            )
+def _twins(first: TrialRow, second: TrialRow) -> PagesweepError:
+    return PagesweepError(
+        f"{first.record} and {second.record} are both round {first.round} of "
+        f"{first.cell.workload}, {words.variant(first.cell, words.VARIANT)}. They cannot be "
+        "pooled: leave one out."
+    )

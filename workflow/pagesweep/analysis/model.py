@@ -1,9 +1,8 @@
 """What the tables are made from, whether it came from records, a CSV file or an import."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.steps import sum_of
@@ -39,7 +38,7 @@ class Setup:
     pgbench: str  # the binary's hash; empty if it drove nothing
     settings: dict[str, str]
     asked: frozenset[str]  # names of the settings that the study or the storage asks for
-    storage: dict[str, str] = field(default_factory=dict)
+    storage: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,19 @@ class Evidence:
     read_only: set[str] = field(default_factory=set)  # workloads whose transactions write nothing
     waits: list[WaitRow] = field(default_factory=list)
     relations: list[RelationRow] = field(default_factory=list)
-    extra: set[Path] = field(default_factory=set)  # partners that are no trial's record
+
+    def set_apart(self, column: str, labels: Mapping[TrialRow, str]) -> None:
+        """Give these trials and their values another `sitting` or `moved_to`, and so a block."""
+        changes = {(trial.cell, trial.block): {column: text} for trial, text in labels.items()}
+
+        def labelled(row: Any) -> Any:
+            change = changes.get((row.cell.at(""), row.block))
+            return row._replace(**change) if change else row
+
+        if changes:
+            self.values[:] = map(labelled, self.values)
+            self.trials[:] = map(labelled, self.trials)
+            self.setups[:] = [replace(one, trial=labelled(one.trial)) for one in self.setups]
 
     @property
     def writing(self) -> set[tuple[str, str]]:

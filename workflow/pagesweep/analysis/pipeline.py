@@ -1,7 +1,7 @@
 """From records, or from other people's data, to every file in `tables/`."""
 
 import gc
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 from pagesweep.analysis import control, fairness, hosts, plans, results, settings
 from pagesweep.analysis.contests import contests
-from pagesweep.analysis.gather import gather
+from pagesweep.analysis.gather import Records, gather
+from pagesweep.analysis.late import late_trials
 from pagesweep.analysis.model import Evidence
 from pagesweep.analysis.series import arrange
 from pagesweep.analysis.stopping import scorecard
@@ -36,23 +37,15 @@ def _collector_paused() -> Iterator[None]:
 
 
 @_collector_paused()
-def write_tables(
-    context: StudyContext,
-    records: Iterable[Path],
-    tables: Path,
-    cells: Mapping[Path, dict[str, str]] | None = None,
-) -> None:
-    """Write every table, and `study.json`, from however many records there are.
-
-    `cells` gives records their columns in the study as it now stands: a setting that was fixed
-    when a trial ran may since have become an axis.
-    """
-    evidence = gather(records, cells or {}, context.baseline)
+def write_tables(context: StudyContext, records: Records, tables: Path) -> None:
+    """Write every table, and `study.json`, from however many records there are."""
+    evidence = gather(records, context.baseline)
     evidence.values.extend(sums(evidence.values))
     write_evidence(context, evidence, tables)
 
 
 def write_evidence(context: StudyContext, evidence: Evidence, tables: Path) -> None:
+    evidence.set_apart("sitting", late_trials(evidence.trials, context.baseline))
     values = _in_order(evidence.values)
     seen_plans = _in_order(evidence.plans)
     seen_results = _in_order(evidence.results)

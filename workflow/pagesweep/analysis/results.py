@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from pagesweep.analysis.model import about_rounds
+from pagesweep.axes import words
 from pagesweep.core.context import StudyContext
-from pagesweep.core.grids import baseline_of, grouped, variant_name
+from pagesweep.core.grids import baseline_of, grouped
 from pagesweep.tables.files import read_rows
 from pagesweep.tables.rows import Caveat, Result, TrialRow
 
@@ -51,7 +52,7 @@ def _disputes(
 
 def _named(rows: list[Result]) -> str:
     names = []
-    for name, trials in grouped(rows, lambda row: variant_name(row.cell)).items():
+    for name, trials in grouped(rows, lambda row: words.variant(row.cell, words.VARIANT)).items():
         rounds = sorted({trial.round for trial in trials})
         names.append(f"{name} (round{'s' * (len(rounds) > 1)} {', '.join(map(str, rounds))})")
     rest = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""

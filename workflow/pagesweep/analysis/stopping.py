@@ -4,12 +4,10 @@ The looks are replayed from the first round, each with only what was known then.
 is measured later can undo a decision, and an interrupted study decides as any other would.
 """
 
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 from pagesweep.analysis.contests import Contest, contests
-from pagesweep.analysis.gather import gather
+from pagesweep.analysis.gather import Records, gather
 from pagesweep.analysis.looks import Looks
 from pagesweep.analysis.scorecard import DECIDED, score, score_cell, share_of_alpha
 from pagesweep.analysis.series import GridSeries, arrange
@@ -35,24 +33,24 @@ class Scorecard:
     looks: dict[CellColumns, Looks]  # by baseline; empty with a fixed number of rounds
 
 
-def standings(
-    context: StudyContext, records: Iterable[Path] | Mapping[Path, dict[str, str]]
-) -> dict[CellColumns, Standing]:
-    """Of every planned cell. A mapping gives records their cell columns, as in `write_tables`."""
-    cells = records if isinstance(records, Mapping) else {}
-    evidence = gather(records, cells, context.baseline)
+def standings(context: StudyContext, records: Records) -> dict[CellColumns, Standing]:
+    """Of every planned cell.
+
+    Unlike the tables, this leaves late trials paired, as they were when their study ran.
+    Otherwise a study that was finished would be open again.
+    """
+    evidence = gather(records, context.baseline)
     wanted = {name: {metric for _, metric in main} for name, main in context.main.items() if main}
     values = [v for v in evidence.values if v.metric in wanted.get(v.cell.workload, (v.metric,))]
     grids = arrange(values + sums(values), context.baseline, context)
     found = contests(context, grids, evidence.trials)
     card = scorecard(context, found)
     rows = grouped(card.rows, lambda row: row.cell.at(""))
-    finished = {(t.cell, t.round) for t in evidence.trials if Path(t.record) not in evidence.extra}
     result = {}
     for contest in found:
         stops = card.looks[contest.baseline].stops if card.looks else {}
         for cell, numbers in contest.rounds.items():
-            done = sum((cell, number) in finished for number in numbers)
+            done = len(numbers)
             judged = contest.rivals if cell == contest.baseline else [cell]
             needs = [row.rounds_needed for one in judged for row in rows.get(one, ())]
             more = max(filter(None, [*needs, max(0, FIRST_ROUNDS - done)]), default=None)

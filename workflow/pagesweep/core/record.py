@@ -12,12 +12,12 @@ A record's `raw` folder, relative to the record's own folder, holds the raw outp
 Each is there only if the workload made it.
 """
 
-import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, NotRequired, TypedDict, cast
 
 from pagesweep.errors import PagesweepError
-from pagesweep.files import short_hash
+from pagesweep.files import read_json, short_hash
 
 FORMAT = 1
 
@@ -54,7 +54,7 @@ class QueryResult(TypedDict):
     digest: str  # of the result in a normal form; empty if no run finished
     rows: int | None
     runs: list[float]  # seconds
-    writes: NotRequired[bool]  # the statement changes the database
+    writes: bool  # the statement changes the database
 
 
 class Notice(TypedDict):
@@ -97,7 +97,7 @@ class RelationPart(TypedDict):
     bytes_after: int
 
 
-class Details(TypedDict, total=False):
+class Details(TypedDict):
     """What explains a result, and is no single number."""
 
     waits: list[Wait]
@@ -124,14 +124,14 @@ class Record(TypedDict):
     asked_settings: dict[str, str]  # all that the study asks for, and scaled page costs
     settings: dict[str, str]  # all in force but paths; sizes in bytes
     regime: Regime
-    method: NotRequired[int]  # 1 if absent
-    tuning: NotRequired[dict[str, str]]  # of the host: its governor, SMT, swap and so on
-    stolen_share: NotRequired[float]  # of the CPU time, by the hypervisor
-    cpus: NotRequired[dict[str, str]]  # of `server` and `client`, if they were pinned
-    layout: NotRequired[str]  # the seed by which the server was linked, if it was shuffled
-    sitting: NotRequired[str]  # the same for all that took turns with it
-    partner: NotRequired[str]  # the record of that sitting's baseline, from this record's folder
-    details: NotRequired[Details]
+    method: int
+    tuning: dict[str, str]  # of the host: its governor, SMT, swap and so on
+    stolen_share: float | None  # of the CPU time, by the hypervisor
+    cpus: dict[str, str]  # of `server` and `client`; empty unless they were pinned
+    layout: str  # the seed by which the server was linked; empty unless it was shuffled
+    sitting: str  # the same for all its members; empty if only the round says what belongs together
+    alternate: bool  # the members took turns, rather than run one after another
+    details: Details
     measurements: list[Measurement]  # in an unsupported record, the main ones with that status
     queries: list[QueryResult]
     warnings: list[Notice]
@@ -141,22 +141,65 @@ class Record(TypedDict):
 class DamagedRecord(PagesweepError):
     """The file is cut off or is no record."""
 
+    def __init__(self, path: Path, cause: Exception) -> None:
+        problem = f"it lacks {cause}" if isinstance(cause, KeyError) else cause
+        super().__init__(
+            f"{path}: not a whole record ({problem}). Run the study again: it is restored from its "
+            "attempt, or else measured."
+        )
 
-def checksum_of(record: Record) -> str:
-    return short_hash({key: value for key, value in record.items() if key != "checksum"}, 64)
+
+def checksum_of(stored: Mapping[str, Any]) -> str:
+    return short_hash({key: value for key, value in stored.items() if key != "checksum"}, 64)
 
 
-def read_record(path: Path) -> Record:
+def read_stored(path: Path) -> Any:
+    """A record as it was written, which is what its checksum is of."""
     try:
-        record = json.loads(path.read_bytes())
-        version = int(record["format"])
+        stored = read_json(path)
+        version = int(stored["format"])
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise DamagedRecord(
-            f"{path}: not a whole record ({error}). Run the study again: "
-            "it is restored from its attempt, or else measured."
-        ) from None
+        raise DamagedRecord(path, error) from None
     if version > FORMAT:
         raise PagesweepError(
             f"{path}: written by a newer pagesweep (format {version}). Upgrade pagesweep."
         )
+    return stored
+
+
+def read_record(path: Path) -> Record:
+    """A record of any release, with every field of today's."""
+    stored = read_stored(path)
+    try:
+        return _upgraded(stored)
+    except (KeyError, TypeError) as error:
+        raise DamagedRecord(path, error) from None
+
+
+def _upgraded(stored: dict[str, Any]) -> Record:
+    absent = {"method": 1, "tuning": {}, "stolen_share": None, "cpus": {}, "layout": ""}
+    record = {**absent, "sitting": "", **stored}
+    # Up to method 2, only trials that took turns had a sitting, and a rival named its baseline.
+    record.setdefault("alternate", bool(record["sitting"]) and record["method"] <= 2)
+    record.pop("partner", None)
+    record["details"] = {"waits": [], "relations": [], **stored.get("details", {})}
+    record["queries"] = [{"writes": False, **query} for query in stored.get("queries", ())]
+    if record["method"] == 1 and (bias := _bias_of_method_1(stored)):
+        record["warnings"] = [*stored["warnings"], {"code": "method_1", "message": bias}]
     return cast(Record, record)
+
+
+def _bias_of_method_1(stored: dict[str, Any]) -> str:
+    if stored.get("status") != "ok":
+        return ""
+    if stored["kind"] == "tpch":
+        return (
+            "Method 1 let checkpoints and autovacuum fall inside the load's steps, at other points "
+            "for each page size. The load's times and WAL include them."
+        )
+    if any(one["metric"] == "tps" for one in stored["measurements"]):
+        return (
+            "Method 1 timed a fresh cluster, which is biased against small pages: each page's "
+            "first read misses, its first update finds no room, and WAL files are still being made."
+        )
+    return ""

@@ -64,7 +64,8 @@ _CODES = {
     "unpaired_sitting": _Code("some rounds lacked the baseline", _NONE, source="tables"),
     "unpaired_storage": _Code("the storage changed within a round", _RUN, source="tables"),
     "unsupported": _Code("some cells cannot run this workload", _NONE),
-    "late": _Code("it was measured long before or after its baseline", _SPEED, source="baseline"),
+    "late": _Code("some rounds ran at another time than the baseline", _SPEED, source="tables"),
+    "method_1": _Code("method 1 timed clusters before their steady state", _RUN, "writing"),
     "other_compiler": _Code(
         "it was built with another compiler than its baseline", _TIMES, source="baseline"
     ),

@@ -45,7 +45,7 @@ def tables(plan: Plan, folder: Path, holes: Mapping[str, str] | None = None) -> 
         context = replace(context, origin="preview")
     elif not holes and (missing := _missing(layout)):
         raise PagesweepError(f"{layout.record(missing[0].key)} is not sound. Run the study again.")
-    write_tables(context, records, folder / "tables", records)
+    write_tables(context, records, folder / "tables")
 
 
 def _missing(layout: Layout) -> list[Trial]:

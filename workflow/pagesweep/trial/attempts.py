@@ -25,7 +25,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pagesweep.cache import walk
-from pagesweep.core.record import DamagedRecord, Record, checksum_of, read_record
+from pagesweep.core.record import DamagedRecord, Record, checksum_of, read_stored
 from pagesweep.files import file_sha256, sync_folder, write_atomically, write_json
 
 _RECORD, _CHECKSUM, _TIMED = "record.json", "record.sha256", "timed.json"
@@ -78,7 +78,7 @@ def _trust(path: Path, content: bytes | None, raw: str, note: str) -> int:
     if content is not None and hashlib.sha256(content).hexdigest() == note:
         return 2
     with contextlib.suppress(DamagedRecord, KeyError):
-        if (record := read_record(path))["raw"] == raw:
+        if (record := read_stored(path))["raw"] == raw:
             if "checksum" in record:
                 return 2 * (record["checksum"] == checksum_of(record))
             return int(len(note) != 64)
@@ -150,7 +150,7 @@ def salvage(record: Path) -> None:
     """Finish the attempts that were broken off after `set_aside`. The trial must not be running."""
     for path in sorted(_folder(record).glob(f"failed-*/{_TIMED}")):
         with contextlib.suppress(DamagedRecord):
-            finish(record, path.parent, read_record(path))
+            finish(record, path.parent, read_stored(path))
 
 
 def explain_failure(raw: Path, cause: str) -> None:

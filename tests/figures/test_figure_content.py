@@ -9,14 +9,13 @@ import pytest
 from explained import add_details
 from pagesweep.importers.external import analyze_csv, import_folder
 from pagesweep.report.figures import colours
-from pagesweep.report.figures.kinds.bars import Bars
-from pagesweep.report.figures.kinds.series import trace_of
-from pagesweep.report.figures.lines import Pen
+from pagesweep.report.figures.kinds.series import tracks_of
+from pagesweep.report.figures.page import Pen
 from pagesweep.report.figures.tiles import BLANK
 from pagesweep.report.figures.write import plan_figures
 from pagesweep.report.series import read_seconds
 from pagesweep.tables.files import read_table
-from synthetic import ALL_DATA, ALL_WAL, COPY, INSERT, OLAP, RO, RW, make_study
+from synthetic import ALL_DATA, ALL_WAL, INSERT, OLAP, RO, RW, make_study
 
 REFERENCE = Path(__file__).resolve().parents[3] / "shared" / "reference" / "pg-block-bench"
 QUERIES = replace(OLAP, queries=("q01", "q02", "q03", "q04", "q05", "q06"))
@@ -24,7 +23,15 @@ EXACT = {"noise": 0, "drift": 0}
 
 
 def charts_of(folder, **options):
-    return plan_figures(make_study(folder, **{"workloads": [RW], **options}).folder)
+    return plan_figures(make_study(folder, **{"workloads": [RW], "raw": False, **options}).folder)
+
+
+@pytest.fixture(scope="module")
+def exact(tmp_path_factory):
+    """The charts of a study without noise, for the tests that only read them."""
+    warnings = [({"workload": "rw", "data_block_kb": 4}, "no_checkpoint", "None ran.")]
+    options = {"warnings": warnings, "notes": ["Only a trial."], "raw": True, **EXACT}
+    return charts_of(tmp_path_factory.mktemp("exact"), workloads=[RO, RW, QUERIES], **options)
 
 
 def tile(heat_map, column, row):
@@ -52,10 +59,9 @@ def test_a_heat_map_has_data_blocks_across_and_wal_blocks_upward(tmp_path):
     assert tile(amounts, 8, 8).baseline
 
 
-def test_blue_is_better_whichever_way_the_metric_is_good(tmp_path):
-    charts = charts_of(tmp_path)
+def test_blue_is_better_whichever_way_the_metric_is_good(exact):
     for name in ("rw-tps", "rw-wal_bytes_per_tx"):
-        ratios = charts[name].body.maps[0][1]
+        ratios = exact[name].body.maps[0][1]
         assert is_blue(tile(ratios, 4, 8).fill)
         assert is_orange(tile(ratios, 32, 8).fill)
     assert float(tile(ratios, 4, 8).text.rstrip("%")) < 100
@@ -114,12 +120,11 @@ def test_a_baseline_that_times_out_bounds_the_others_from_above(tmp_path):
     assert (tile(ratios, 8, 8).text, tile(ratios, 4, 8).text) == ("timeout", "≤ 3.2%")
 
 
-def test_plans_stand_beside_times_and_the_overview_ranks_by_time_lost(tmp_path):
-    charts = charts_of(tmp_path, workloads=[QUERIES], **EXACT)
-    plans = charts["olap-q01-seconds"].body.maps[0][2]
+def test_plans_stand_beside_times_and_the_overview_ranks_by_time_lost(exact):
+    plans = exact["olap-q01-seconds"].body.maps[0][2]
     assert [one.text for one in plans.tiles[0]] == ["1", "1", "2"]
-    assert tile(charts["olap-q06-seconds"].body.maps[0][2], 8, 4).text == "1, 2"
-    overview = charts["olap-overview-w8"].body.maps[0][0]
+    assert tile(exact["olap-q06-seconds"].body.maps[0][2], 8, 4).text == "1, 2"
+    overview = exact["olap-overview-w8"].body.maps[0][0]
     assert overview.rows == ("Q1", "Q5", "* Q6", "Q3", "Q2", "Q4")
     assert [(one.text, one.detail) for one in overview.tiles[0][1:]] == [
         ("2.15 s", ""),
@@ -127,20 +132,19 @@ def test_plans_stand_beside_times_and_the_overview_ranks_by_time_lost(tmp_path):
     ]
 
 
-def test_only_tpch_figures_say_that_they_are_derived_from_it(tmp_path):
-    charts = charts_of(tmp_path, workloads=[RW, QUERIES, COPY]).values()
-    derived = {(c.workload, "derived from TPC-H" in c.subtitle) for c in charts}
-    assert derived == {("olap", True), ("rw", False), ("bulk", False)}
+def test_only_tpch_figures_say_that_they_are_derived_from_it(exact):
+    derived = {(c.workload, "derived from TPC-H" in c.subtitle) for c in exact.values()}
+    assert derived == {("olap", True), ("rw", False), ("ro", False)}
 
 
-def test_a_read_only_workload_gets_no_figure_of_the_wal_it_does_not_write(tmp_path):
-    charts = charts_of(tmp_path, workloads=[RO])
-    assert list(charts) == ["ro-tps", "ro-cache_hit_ratio", "ro-latency", "ro-series"]
+def test_a_read_only_workload_gets_no_figure_of_the_wal_it_does_not_write(exact):
+    names = [name for name, chart in exact.items() if chart.workload == "ro"]
+    assert names == ["ro-tps", "ro-cache_hit_ratio", "ro-latency", "ro-series"]
 
 
 def test_settings_stay_side_by_side_when_a_figure_must_be_split(tmp_path):
     axes = {"wal_segment_mb": [1, 16, 512], "settings": ["fpw=on", "fpw=off"]}
-    charts = charts_of(tmp_path, axes=axes, rounds=2, raw=False)
+    charts = charts_of(tmp_path, axes=axes, rounds=2)
     parts = [charts[f"rw-tps-seg{size}"].body.maps[0] for size in (1, 16, 512)]
     assert {tuple(one.condition for one in part) for part in parts} == {("fpw=off", "fpw=on")}
     assert len({one.legend for part in parts for one in part}) == 1
@@ -155,14 +159,14 @@ def test_only_the_baselines_build_holds_a_baseline_cell(tmp_path):
 
 
 def test_one_value_on_an_axis_gives_bars_with_the_tables_intervals(tmp_path):
-    body = charts_of(tmp_path, wal=(8,))["rw-tps"].body
-    assert isinstance(body, Bars)
-    assert [row.label for row in body.rows] == ["4 kB data", "8 kB data (baseline)", "32 kB data"]
+    [panel] = charts_of(tmp_path, wal=(8,))["rw-tps"].body.panels
+    assert [row.label for row in panel.rows] == ["4 kB data", "8 kB data (baseline)", "32 kB data"]
     summary = read_table(tmp_path / "tables", "summary")
     row = summary.query("metric == 'tps' and data_block_kb == '4'").iloc[0]
-    bar = body.rows[0].content
-    assert (bar.amount.value, bar.amount.low, bar.amount.high) == (*row[["mean", "min", "max"]],)
-    assert (bar.ratio.low, bar.ratio.high) == (row["ratio_low"], row["ratio_high"])
+    amount, ratio = panel.rows[0].entries
+    assert amount.bars[0].length == row["mean"]
+    assert amount.marks[0].span == (*row[["mean", "min", "max"]],)
+    assert ratio.marks[0].span == (*row[["ratio", "ratio_low", "ratio_high"]],)
 
 
 def test_file_systems_are_averaged_only_where_all_have_the_cell(tmp_path):
@@ -191,19 +195,21 @@ def test_a_line_against_clients_has_a_gap_where_a_cell_is_missing(tmp_path):
     missing = [{"clients": 8, "wal_block_kb": 4}]
     charts = charts_of(tmp_path, workloads=[INSERT], data=(8,), missing=missing, **EXACT)
     body = charts["commits-tps-by-clients"].body
-    small, stock = body.panels[0].lines
-    assert body.clients == (1, 8, 64)
-    assert [e.value for e in stock.amounts] == pytest.approx([900 * n**0.8 for n in (1, 8, 64)])
-    assert small.amounts[1] is None
-    assert small.ratios[2].value == pytest.approx(2**0.04)
+    [(amounts, ratios)] = [strip.plots for strip in body.strips]
+    small, stock = amounts.lines
+    assert stock.xs == (1, 8, 64)
+    assert stock.ys == pytest.approx([900 * n**0.8 for n in (1, 8, 64)])
+    assert small.ys[1] is None
+    assert ratios.lines[0].ys[2] == pytest.approx(2**0.04)
 
 
 def test_a_full_grid_is_spread_so_that_no_panel_has_too_many_lines(tmp_path):
     workload = replace(INSERT, axes={"clients": [1, 8]})
-    charts = charts_of(tmp_path, workloads=[workload], data=ALL_DATA, wal=ALL_WAL, rounds=1)
-    assert [len(p.lines) for p in charts["commits-tps-by-clients"].body.panels] == [6] * 7
-    assert len(charts["commits-series-c1-w8"].body.traces) == 6
-    assert len(charts["commits-series-c1-d8"].body.traces) == 7
+    grid = {"data": ALL_DATA, "wal": ALL_WAL}
+    charts = charts_of(tmp_path, workloads=[workload], rounds=1, raw=True, **grid)
+    assert [len(strip.key) for strip in charts["commits-tps-by-clients"].body.strips] == [6] * 7
+    assert len(charts["commits-series-c1-w8"].body.strips[0].key) == 6
+    assert len(charts["commits-series-c1-d8"].body.strips[0].key) == 7
 
 
 def test_a_layer_without_a_counter_is_not_shown_as_zero(tmp_path):
@@ -213,39 +219,41 @@ def test_a_layer_without_a_counter_is_not_shown_as_zero(tmp_path):
                 value |= {"value": None, "status": "unavailable"}
 
     charts = charts_of(tmp_path, edit=lose_device, **EXACT)
-    body = charts["rw-layers"].body
-    shown = dict(zip((name for name, _ in body.layers), body.rows[0].content, strict=True))
+    [panel] = charts["rw-layers"].body.panels
+    shown = dict(zip((one.heading for one in panel.columns), panel.rows[0].entries, strict=True))
     assert shown["WAL generated"].text == "710 B"
     assert shown["written to the device"].text == "unavailable"
+    assert shown["written to the device"].bars == ()
     assert "rw-device_write_bytes_per_tx" not in charts
 
 
 def test_waits_are_means_of_the_rounds_and_add_up(tmp_path):
-    body = charts_of(tmp_path, wal=(8,), edit=add_details, raw=False)["rw-waits"].body
-    names = [name for name, _ in body.parts]
+    body = charts_of(tmp_path, wal=(8,), edit=add_details)["rw-waits"].body
+    names = [pen.label for pen in body.key]
+    shares = [[bar.length for bar in row.entries[0].bars] for row in body.panels[0].rows]
     assert names == ["CPU", "IO:DataFileRead", "IO:WalSync", "LWLock:WALWrite", "other waits"]
-    assert [sum(row.content) for row in body.rows] == pytest.approx([1, 1, 1])
-    assert [row.content[1] for row in body.rows] == pytest.approx(
-        [0.06 * d**0.6 for d in (4, 8, 32)]
-    )
-    assert body.rows[0].content[-1] == pytest.approx(0.009 / 3)  # it was seen in one round of three
+    assert [sum(own) for own in shares] == pytest.approx([1, 1, 1])
+    assert [own[1] for own in shares] == pytest.approx([0.06 * d**0.6 for d in (4, 8, 32)])
+    assert shares[0][-1] == pytest.approx(0.009 / 3)  # it was seen in one round of three
 
 
 def test_under_a_fixed_rate_the_size_is_drawn(tmp_path):
     paced = replace(INSERT, axes={"clients": [1], "options": ["rate=200"]})
-    assert "commits-database_bytes" in charts_of(tmp_path, workloads=[paced], wal=(8,), raw=False)
+    assert "commits-database_bytes" in charts_of(tmp_path, workloads=[paced], wal=(8,))
 
 
-def test_latency_shows_each_percentile(tmp_path):
-    body = charts_of(tmp_path, **EXACT)["rw-latency"].body
-    [baseline] = [row.content for row in body.rows if row.baseline]
-    assert body.names == ("p50", "p95", "p99", "max")
-    assert [latency.text for latency in baseline] == ["1.32", "2.64", "4.54", "36.7"]
+def test_latency_shows_each_percentile(exact):
+    body = exact["rw-latency"].body
+    [(plot, *numbers)] = [row.entries for row in body.panels[0].rows if row.baseline]
+    assert [pen.label for pen in body.key] == ["p50", "p95", "p99", "max"]
+    assert [number.text for number in numbers] == ["1.32", "2.64", "4.54", "36.7"]
+    assert [f"{mark.span.value:.3g}" for mark in plot.marks] == [n.text for n in numbers]
 
 
 def test_a_series_marks_warm_up_and_checkpoints_and_needs_its_raw_output(tmp_path):
-    body = charts_of(tmp_path)["rw-series"].body
-    assert (body.start, body.end, body.traces[0].checkpoints) == (-5, 30, (0.5, 15.5))
+    body = charts_of(tmp_path, wal=(8,), rounds=1, raw=True)["rw-series"].body
+    assert (body.across.low, body.across.high, body.across.band) == (-5, 30, (-5, 0))
+    assert body.strips[0].plots[0].lines[0].xs == (0.5, 15.5)
     shutil.rmtree(tmp_path / "trials")
     assert "rw-series" not in plan_figures(tmp_path)
 
@@ -253,18 +261,23 @@ def test_a_series_marks_warm_up_and_checkpoints_and_needs_its_raw_output(tmp_pat
 def test_long_series_are_averaged_without_turning_gaps_into_zeros(tmp_path):
     path = tmp_path / "series.csv"
     path.write_text("second,tps,latency_ms\n-1,7,\n0,30,1\n1,10,5\n4,8,x\n5")
-    trace = trace_of(Pen("", "", ""), read_seconds(path), step=2)
-    assert trace.seconds == (-1, 1, 3, 5)
-    assert trace.tracks[0] == (7, 20, None, 8)
-    assert trace.tracks[1] == (None, 2, None, None)
+    tracks = tracks_of(Pen("", ""), read_seconds(path), step=2)
+    assert tracks["tps"].xs == (-1, 1, 3, 5)
+    assert tracks["tps"].ys == (7, 20, None, 8)
+    assert tracks["latency_ms"].ys == (None, 2, None, None)
 
 
-def test_a_figure_carries_the_caveats_that_touch_its_cells(tmp_path):
-    warnings = [({"workload": "rw", "data_block_kb": 4}, "no_checkpoint", "None ran.")]
-    charts = charts_of(tmp_path, workloads=[RO, RW], warnings=warnings, notes=["Only a trial."])
-    assert "Only a trial." in charts["ro-tps"].notes
-    assert "no checkpoint" in charts["rw-tps"].notes
-    assert "no checkpoint" not in charts["ro-tps"].notes
+def test_a_figure_carries_the_caveats_that_touch_its_cells(exact):
+    assert "Only a trial." in exact["ro-tps"].notes
+    assert "no checkpoint" in exact["rw-tps"].notes
+    assert "no checkpoint" not in exact["ro-tps"].notes
+
+
+def test_an_axis_that_the_figures_do_not_know_gets_its_panels(tmp_path):
+    options = {"axes": {"options": ["colour=red", "colour=tan"]}, "wal": (8,), "rounds": 1}
+    charts = charts_of(tmp_path, raw=True, **options)
+    assert [panel.title for panel in charts["rw-tps"].body.panels] == ["colour=red", "colour=tan"]
+    assert {"rw-series-colour-red", "rw-series-colour-tan"} <= set(charts)
 
 
 def test_a_foreign_metric_is_drawn_without_a_direction(tmp_path):
@@ -306,6 +319,6 @@ def test_a_cross_against_clients_is_its_row_and_its_column(tmp_path):
         if 8 not in (d, w)
     ]
     grid = {"data": ALL_DATA, "wal": ALL_WAL, "missing": off_cross, "cells": []}
-    charts = charts_of(tmp_path, workloads=[INSERT], rounds=1, raw=False, **grid)
-    panels = charts["commits-tps-by-clients"].body.panels
-    assert {p.title: len(p.lines) for p in panels} == {"8 kB WAL blocks": 6, "8 kB data blocks": 7}
+    charts = charts_of(tmp_path, workloads=[INSERT], rounds=1, **grid)
+    strips = charts["commits-tps-by-clients"].body.strips
+    assert {s.title: len(s.key) for s in strips} == {"8 kB WAL blocks": 6, "8 kB data blocks": 7}

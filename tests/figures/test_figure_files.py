@@ -48,7 +48,10 @@ def drawn(original, tmp_path):
 
 def test_every_figure_is_a_png_and_an_svg_and_is_in_the_index(drawn):
     paths = write_figures(drawn)
-    assert [p.name for p in paths] == ["other-tps.png", "other-tps.svg", "ro-tps.png", "ro-tps.svg"]
+    names = [
+        f"{name}.{end}" for name in ("scorecard", "other-tps", "ro-tps") for end in ("png", "svg")
+    ]
+    assert [path.name for path in paths] == [*names, "index.md"]
     assert paths[0].read_bytes().startswith(b"\x89PNG")
     entry = json.loads((drawn / "figures" / "index.json").read_text())[1]
     assert "means of 3 rounds" in entry.pop("caption")
@@ -56,7 +59,7 @@ def test_every_figure_is_a_png_and_an_svg_and_is_in_the_index(drawn):
 
 
 def test_the_short_index_leads_with_the_scorecard_and_goes_with_the_figures(drawn):
-    paths = write_figures(drawn, scorecard=True)
+    paths = write_figures(drawn)
     assert [paths[0].name, paths[-1].name] == ["scorecard.png", "index.md"]
     linked = re.findall(r"^\d\. .*\((.*)\)$", paths[-1].read_text(), re.M)
     assert linked[0] == "scorecard.png"
@@ -98,7 +101,9 @@ def test_our_old_figures_go_and_the_users_files_stay(drawn):
     small_study(drawn, workloads=[RO])
     write_figures(drawn)
     left = {path.name for path in (drawn / "figures").glob("[!.]*")}
-    assert left == {"index.json", "mine.png", "ro-tps.png", "ro-tps.svg"}
+    assert left == {"index.json", "index.md", "mine.png"} | {
+        f"{name}.{end}" for name in ("ro-tps", "scorecard") for end in ("png", "svg")
+    }
 
 
 @pytest.mark.parametrize("ledger", ['{"../precious": ""}', "{cut o", "[1]"])
@@ -126,13 +131,14 @@ def test_several_processes_draw_the_same_files_as_one(original, tmp_path, monkey
 
 
 def test_a_study_without_results_has_an_empty_index(tmp_path):
-    assert write_figures(make_study(tmp_path, missing=[{}]).folder) == []
+    write_figures(make_study(tmp_path, workloads=[RO], missing=[{}]).folder)
+    assert not list(tmp_path.glob("figures/ro*"))
     assert json.loads((tmp_path / "figures" / "index.json").read_text()) == []
 
 
 def test_awkward_names_stay_text(tmp_path):
     name = "=<script>$x^$ \"a\" 'b' ../\\frac \x07表"
-    png, svg = write_figures(small_study(tmp_path, workloads=[replace(RO, name=name)]))
+    *_, png, svg, _ = write_figures(small_study(tmp_path, workloads=[replace(RO, name=name)]))
     assert png == tmp_path / "figures" / "script-x-a-b-frac-tps.png"
     texts = [element.text for element in ElementTree.parse(svg).findall(".//{*}text")]
     assert f"{name.replace(chr(7), ' ')}: throughput" in texts

@@ -59,9 +59,7 @@ CASES = {
 
 def text_boxes(figure):
     renderer = FigureCanvasAgg(figure).get_renderer()
-    texts = [artist for artist in figure.artists if isinstance(artist, Text)]
-    for axes in figure.axes:
-        texts += axes.get_xticklabels() + axes.get_yticklabels() if axes.axison else []
+    texts = figure.findobj(Text)
     return [(text.get_text(), text.get_window_extent(renderer).padded(-1)) for text in texts]
 
 

@@ -9,6 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from pagesweep.report.deciding.answer import decide
+from pagesweep.report.deciding.comparison import compare
+from pagesweep.report.figures.comparison import comparison_chart
 from pagesweep.report.figures.index import worth_posting
 from pagesweep.report.figures.lettering import Lettering
 from pagesweep.report.figures.render import plain_style
@@ -89,3 +91,18 @@ def test_stamped_text_lies_where_matplotlib_would_draw_it(align):
         return rows.min(), rows.max(), columns.min(), columns.max()
 
     assert extent(Lettering) == pytest.approx(extent(Text), abs=2)
+
+
+def test_a_comparison_draws_better_to_the_right_for_each_study(tmp_path):
+    for name, effect in (("a", 1), ("b", -1)):
+        options = {"data": (4, 8), "wal": (8,), "raw": False, "noise": 0.002, "effect": effect}
+        make_study(tmp_path / name, workloads=[RW, QUERIES], **options)
+    chart = comparison_chart(compare("c", {name: Results(tmp_path / name) for name in "ab"}))
+    sides = set()
+    for panel in chart.body.panels:
+        assert [row.label[-1] for row in panel.rows] == ["A", "B"]
+        for [entry] in (row.entries for row in panel.rows):
+            if (verdict := entry.text.split()[-1]) in ("better", "worse"):
+                sides.add(("lower" in panel.title, verdict, entry.marks[0].span.value > 0.5))
+    assert {lower for lower, _, _ in sides} == {True, False}
+    assert {(verdict, right) for _, verdict, right in sides} == {("better", True), ("worse", False)}

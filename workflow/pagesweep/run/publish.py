@@ -81,7 +81,7 @@ def check_results(folder: Path) -> None:
 def figures(folder: Path) -> list[Path]:
     from pagesweep.report.figures import write_figures
 
-    return write_figures(folder, scorecard=True)
+    return write_figures(folder)
 
 
 def report(folder: Path) -> None:

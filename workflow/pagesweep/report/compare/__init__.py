@@ -9,8 +9,8 @@ import jinja2
 from pagesweep.core.columns import CELL
 from pagesweep.errors import PagesweepError
 from pagesweep.files import RESOURCES, write_atomically, write_json
-from pagesweep.report.compare.figure import draw
 from pagesweep.report.deciding.comparison import SideBySide, compare
+from pagesweep.report.figures.comparison import draw
 from pagesweep.report.results import Results
 from pagesweep.report.text.comparison import mail_text
 from pagesweep.report.wording import comparison as words

@@ -5,13 +5,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Protocol
 
+from pagesweep.axes import words
 from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
-from pagesweep.core.metrics import describe
-from pagesweep.core.steps import step_label
 from pagesweep.report.deciding.doubts import Doubts
 from pagesweep.report.figures import facets
 from pagesweep.report.figures.page import Page
-from pagesweep.report.readings import Measure
 from pagesweep.report.results import Results
 from pagesweep.report.wording import labels, phrases
 
@@ -48,22 +46,22 @@ def chart_of(
     metrics: Sequence[str],
 ) -> Chart:
     """A chart of these cells, named and headed by the conditions that they share."""
-    first, workload = cells[0], cells[0].workload
-    differing = labels.differing(cells)
+    first, workload, baseline = cells[0], cells[0].workload, results.context.baseline
+    differing = words.differing(cells)
     shared = [c for c in facets.CONDITIONS if c not in (*differing, "workload", "step")]
     named = [c for c in shared if c in ALWAYS_NAMED or c in results.varying_anywhere]
     blocks = [column for column in BLOCK_COLUMNS if column not in differing]
     subtitle = [
-        labels.in_words(first, [*named, *blocks]),
+        words.in_words(first, [*named, *blocks]),
         labels.TPCH if workload in results.tpch else "",
-        f"baseline: {labels.baseline(results.context.baseline)}",
+        f"baseline: {words.variant(CellColumns.of(baseline), baseline)}",
     ]
     distinctive = [column for column in [*shared, *blocks] if column in results.varying[workload]]
     return Chart(
         name=(
             workload,
             *topic,
-            *dict.fromkeys(_name_part(c, getattr(first, c)) for c in distinctive),
+            *dict.fromkeys(words.tag(c, getattr(first, c)) for c in distinctive),
         ),
         workload=workload,
         title=f"{workload}: {title}",
@@ -73,28 +71,6 @@ def chart_of(
         body=body,
         cells=frozenset(cell.at("") for cell in cells),
     )
-
-
-def measure_title(measure: Measure) -> str:
-    label = describe(measure.metric, measure.step).label
-    return f"{step_label(measure.step)}, {label}" if measure.step else label
-
-
-def direction(measure: Measure) -> str:
-    return labels.direction(describe(measure.metric, measure.step).good)
-
-
-def _name_part(column: str, value: str) -> str:
-    patterns = {
-        "scale": "s{}",
-        "clients": "c{}",
-        "fs_block_kb": "fs{}",
-        "recordsize": "rec{}",
-        "wal_segment_mb": "seg{}",
-        "data_block_kb": "d{}",
-        "wal_block_kb": "w{}",
-    }
-    return patterns.get(column, "{}").format(value) if value else ""
 
 
 _doubts = lru_cache(maxsize=1)(Doubts)
@@ -115,4 +91,4 @@ def caveats(results: Results, shown: Sequence[tuple[CellColumns, str]]) -> str:
         for cell, metric in compared
         for doubt in _doubts(results).on(cell.at(""), cell.step, metric)
     }
-    return " ".join(notes + [phrases.caution(sorted(codes))] * bool(codes))
+    return " ".join([*notes, phrases.caution(sorted(codes))] if codes else notes)

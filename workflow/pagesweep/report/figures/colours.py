@@ -8,18 +8,20 @@ from matplotlib import colormaps
 from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
 
 from pagesweep.core.metrics import Direction
-from pagesweep.report.figures.page import INK
 from pagesweep.report.wording.labels import widest_factor
 
+INK = "#1a1a1a"
+MUTED = "#555555"
+FAINT = "#d0d0d0"
+BAND = "#e2e2e2"
+AMOUNT = "#b0acd4"
 BETTER = "#2166ac"
 WORSE = "#c85a00"
 NEUTRAL = "#f2f2f2"
-GREY = "#8c8c8c"
 
 # Okabe and Ito's palette, with a brown for their yellow, which is too faint as a line.
 LINES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a5c00")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
-GLYPHS = "●■▲◆▼✚✖"  # the characters that look like them
 # Paul Tol's light palette, without the blue and orange that mean better and worse.
 _PLANS = ("#eedd88", "#44bb99", "#ffaabb", "#99ddff", "#aaaa00", "#bb99dd", "#bbcc33")
 WAITS = ("#44bb99", "#eedd88", "#bb99dd", "#99ddff", "#ffaabb", "#aaaa00", "#c8c8c8")
@@ -70,10 +72,6 @@ class AmountScale:
 
 def plan_colour(plan_id: int) -> str:
     return NEUTRAL if plan_id == 1 else _PLANS[(plan_id - 2) % len(_PLANS)]
-
-
-def verdict_colour(verdict: str) -> str:
-    return {"better": BETTER, "worse": WORSE, "baseline": INK}.get(verdict, GREY)
 
 
 def ink_on(fill: str) -> str:

@@ -2,43 +2,42 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from pagesweep.axes import words
 from pagesweep.core import columns
 from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.grids import grouped, natural_key, ordered
 from pagesweep.core.metrics import describe
 from pagesweep.report.readings import Measure, Reading
 from pagesweep.report.results import Results
-from pagesweep.report.wording import labels
 
 DATA, WAL = BLOCK_COLUMNS
 CONDITIONS = tuple(columns.CONDITIONS)
 
-Key = tuple[str, ...]
-
+MOST_PANELS = 4
 _MOST_ROWS = 64
 _ALWAYS_DRAWN = 24  # bytes: one WAL record header. Scripts ask for such figures by their paths.
 
 
-def key(cell: CellColumns, columns: Iterable[str]) -> Key:
+def key(cell: CellColumns, columns: Iterable[str]) -> tuple[str, ...]:
     return tuple(getattr(cell, column) for column in columns)
 
 
 def group(points: Iterable[Reading], columns: Sequence[str]) -> list[list[Reading]]:
     """The points that agree in these columns, with the groups in their natural order."""
     groups = grouped(points, lambda point: key(point.cell, columns))
-    return [groups[values] for values in sorted(groups, key=order)]
+    return [groups[values] for values in sorted(groups, key=lambda v: [*map(natural_key, v)])]
 
 
-def order(values: Key) -> tuple[object, ...]:
-    return tuple(map(natural_key, values))
+def by_cell(
+    results: Results, workload: str, step: str, metrics: Iterable[str]
+) -> dict[CellColumns, list[Reading]]:
+    """Each cell's points in those of the metrics that the workload has."""
+    each = (results.points.get(Measure(workload, step, metric), []) for metric in metrics)
+    return grouped((point for points in each for point in points), lambda point: point.cell)
 
 
 def axis(points: Iterable[Reading], column: str) -> list[str]:
     return ordered((getattr(point.cell, column) for point in points), column)
-
-
-def by_variant(points: Iterable[Reading]) -> list[Reading]:
-    return sorted(points, key=lambda point: order(key(point.cell, (DATA, WAL))))
 
 
 def cells(points: Iterable[Reading]) -> list[CellColumns]:
@@ -47,10 +46,12 @@ def cells(points: Iterable[Reading]) -> list[CellColumns]:
 
 def differing(points: Iterable[Reading]) -> list[str]:
     """The conditions that tell these points' panels apart."""
-    return [column for column in labels.differing(cells(points)) if column in CONDITIONS]
+    return [column for column in words.differing(cells(points)) if column in CONDITIONS]
 
 
-def split(results: Results, points: list[Reading], panels: int) -> Iterator[list[Reading]]:
+def split(
+    results: Results, points: list[Reading], panels: int = MOST_PANELS
+) -> Iterator[list[Reading]]:
     """Divide points into figures of at most so many panels, along whole conditions if possible.
 
     Panels that share a baseline are the last to be parted.

@@ -1,62 +1,99 @@
-"""What tells variants apart in figures that draw each as a line."""
+"""Figures that draw each variant as a line."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from pagesweep.axes import AXES, words
 from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.report.figures import colours, wording
 from pagesweep.report.figures.facets import key
-from pagesweep.report.figures.page import INK, Page, shorten, text_width
+from pagesweep.report.figures.page import Box, Page, Pen, shorten
+from pagesweep.report.figures.scales import Scale
 from pagesweep.report.results import Results
-from pagesweep.report.wording import labels
 
 MOST_LINES = len(colours.LINES)
-_STORAGE = ("storage", "filesystem", "fs_block_kb", "recordsize")
+_INDENT, _WIDTH = 0.75, 9.2
+
+
+class Line(NamedTuple):
+    pen: Pen
+    xs: tuple[float, ...]
+    ys: tuple[float | None, ...]
+    whiskers: tuple[tuple[float, float, float], ...] = ()  # x, low and high
+    joined: bool = True
+
+
+class Plot(NamedTuple):
+    heading: str
+    scale: Scale
+    lines: tuple[Line, ...]
+
+
+class Strip(NamedTuple):
+    """Plots side by side."""
+
+    plots: tuple[Plot, ...]
+    height: float
+    key: tuple[Pen, ...] = ()
+    title: str = ""
 
 
 @dataclass(frozen=True)
-class Pen:
-    label: str
-    colour: str
-    marker: str
+class Lines:
+    across: Scale
+    label: str  # of that scale
+    strips: tuple[Strip, ...]
+
+    def draw(self, page: Page) -> None:
+        top = 0.0
+        for strip in self.strips:
+            top = page.paragraph(_INDENT, top, filter(None, [strip.title]), size=9.5, bold=True)
+            top = page.key(_INDENT, top, strip.key, _WIDTH - _INDENT)
+            width = _WIDTH / len(strip.plots) - _INDENT
+            for index, plot in enumerate(strip.plots):
+                left = _INDENT + index * (width + _INDENT)
+                page.text(left, top + 0.1, plot.heading)
+                self._draw_plot(page, plot, (left, top + 0.25, width, strip.height))
+                if strip is self.strips[-1]:
+                    under = top + strip.height + 0.55
+                    page.text(left + width / 2, under, self.label, size=8.5, align="center")
+            top = page.bottom + 0.05
+
+    def _draw_plot(self, page: Page, plot: Plot, box: Box) -> None:
+        left, top, width, height = box
+
+        def x(value: float) -> float:
+            return left + width * self.across.place(value)
+
+        def y(value: float | None) -> float:
+            return math.nan if value is None else top + height * (1 - plot.scale.place(value))
+
+        page.boxes([(box, "none")], colours.FAINT)
+        self.across.draw(page, box)
+        plot.scale.draw(page, box, upward=True)
+        for pen, xs, ys, whiskers, joined in plot.lines:
+            style = {"markevery": 1 + len(xs) // 40} if joined else {"ls": "none"}
+            page.line([*map(x, xs)], [*map(y, ys)], pen.colour, marker=pen.marker, ms=3.5, **style)
+            for at, low, high in whiskers:
+                page.line([x(at)] * 2, [y(low), y(high)], pen.colour)
 
 
 def line_keys(results: Results, cells: Sequence[CellColumns]) -> tuple[str, ...]:
     """What makes a line: the block sizes, and build and storage too if the lines stay few."""
-    wanted = ["build", *(_STORAGE if "storage" in results.context.baseline else ())]
-    columns = (*wanted, *BLOCK_COLUMNS)
+    sections = ("postgres", "storage") if "storage" in results.context.baseline else ("postgres",)
+    columns = (*(axis.column for axis in AXES.values() if axis.section in sections), *BLOCK_COLUMNS)
     few = len({key(cell, columns) for cell in cells}) <= MOST_LINES
     return columns if few else BLOCK_COLUMNS
 
 
-def _label(cell: CellColumns, differing: Sequence[str]) -> str:
-    others = labels.in_words(cell, [c for c in differing if c in ("build", *_STORAGE)])
-    return ", ".join(filter(None, [shorten(others, 4.0), wording.variant_label(cell, differing)]))
-
-
-def pens_for(cells: Sequence[CellColumns], baselines: Sequence[bool]) -> list[Pen]:
+def pens_for(results: Results, cells: Sequence[CellColumns]) -> list[Pen]:
     """A pen for each cell. The baseline's is black."""
-    differing = labels.differing(cells)
-    return [
-        Pen(
-            _label(cell, differing) + (" (baseline)" if baseline else ""),
-            INK if baseline else colours.LINES[index % MOST_LINES],
-            colours.MARKERS[index % MOST_LINES],
-        )
-        for index, (cell, baseline) in enumerate(zip(cells, baselines, strict=True))
-    ]
-
-
-def draw_key(page: Page, pens: Sequence[Pen], left: float, top: float, width: float) -> float:
-    """The pens' labels in as many lines as they need. Returns where they end."""
-    x, y = left, top + 0.1
-    for pen in pens:
-        needed = 0.38 + text_width(pen.label)
-        if x > left and x + needed > left + width:
-            x, y = left, y + 0.2
-        page.boxes([((x, y - 0.005, 0.3, 0.02), pen.colour)])
-        glyph = colours.GLYPHS[colours.MARKERS.index(pen.marker)]
-        page.text(x + 0.15, y, glyph, align="center", colour=pen.colour)
-        page.text(x + 0.38, y, pen.label)
-        x += needed + 0.25
-    return y + 0.15
+    differing, pens = words.differing(cells), []
+    for index, cell in enumerate(cells):
+        baseline = results.baseline_of(cell) == cell
+        label = shorten(wording.variant_label(cell, differing, baseline), 6)
+        colour = colours.INK if baseline else colours.LINES[index % MOST_LINES]
+        pens.append(Pen(label, colour, colours.MARKERS[index % MOST_LINES]))
+    return pens

@@ -8,8 +8,7 @@ from pagesweep.core.columns import CELL_COLUMNS
 from pagesweep.core.grids import ordered
 from pagesweep.errors import PagesweepError
 from pagesweep.report.figures import facets
-from pagesweep.report.figures.kinds.bars import bar_chart
-from pagesweep.report.figures.kinds.heat_maps import heat_map_chart
+from pagesweep.report.figures.kinds.grids import grid_chart
 from pagesweep.report.figures.render import compose, plain_style
 from pagesweep.report.readings import Grid, Measure
 from pagesweep.report.results import Results
@@ -41,9 +40,8 @@ def grid_figure(
     measure, cells = Measure(workload, grid.step, grid.metric), results.members[grid.baseline]
     points = [point for point in results.points[measure] if point.cell.at("") in cells]
     with plain_style():
-        if facets.has_two_axes(points):
-            return compose(heat_map_chart(results, measure, points, points))
-        return compose(bar_chart(results, measure, points))
+        family = points if facets.has_two_axes(points) else None
+        return compose(grid_chart(results, measure, points, family))
 
 
 def _value(grid: Grid, name: str) -> str:

@@ -4,23 +4,36 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import matplotlib.style
 from matplotlib.figure import Figure
 
 from pagesweep.report.figures.chart import Chart
-from pagesweep.report.figures.page import MUTED, STYLE, Page, line_height, wrap
+from pagesweep.report.figures.colours import MUTED
+from pagesweep.report.figures.page import Page, line_height, wrap
 
 FORMATS = ("png", "svg")
-DPI = 110
+_DPI = 110
 _NARROWEST = 6.5
 _WIDEST_TEXT = 11.0
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # a name may hold dollar signs
+    "text.hinting": "no_hinting",  # so that text is as wide as `text_width` says
+    "lines.linewidth": 1.2,
+    "lines.markersize": 5,
+    "lines.solid_capstyle": "butt",  # a whisker ends where its interval does
+    "patch.linewidth": 0.6,
+    "hatch.linewidth": 0.6,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "pagesweep",  # the same chart gives the same bytes
+}
 
 
 @contextmanager
 def plain_style() -> Iterator[None]:
     """Our style, whatever the user's matplotlibrc says."""
-    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         # The SVG keeps such a name as text, and the PNG shows a box for the character.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
@@ -46,6 +59,6 @@ def render(chart: Chart) -> dict[str, bytes]:
     png, svg = io.BytesIO(), io.BytesIO()
     with plain_style():
         figure = compose(chart)
-        figure.savefig(png, format="png", dpi=DPI, pil_kwargs={"compress_level": 3})
+        figure.savefig(png, format="png", dpi=_DPI, pil_kwargs={"compress_level": 3})
         figure.savefig(svg, format="svg", metadata={"Date": None})
     return {"png": png.getvalue(), "svg": svg.getvalue()}

@@ -2,24 +2,13 @@
 
 from dataclasses import dataclass
 
-from pagesweep.report.figures.colours import ink_on
-from pagesweep.report.figures.page import (
-    FAINT,
-    INK,
-    MUTED,
-    Box,
-    Page,
-    line_height,
-    shorten,
-    text_width,
-    wrap,
-)
+from pagesweep.report.figures.colours import FAINT, INK, MUTED, ink_on
+from pagesweep.report.figures.page import Box, Page, line_height, shorten, text_width, wrap
 
 BLANK = "#ffffff"
 _HEIGHT = 0.46
 _BAND = 0.07
 _GAP = 0.3
-_LONGEST_LABEL = 2.2
 
 
 @dataclass(frozen=True)
@@ -77,12 +66,9 @@ class HeatMaps:
             top = page.bottom + 0.2
 
 
-def _row_labels(heat_map: HeatMap) -> list[str]:
-    return [shorten(label, _LONGEST_LABEL) for label in heat_map.rows]
-
-
 def _indent(heat_map: HeatMap) -> float:
-    return max(map(text_width, _row_labels(heat_map))) + (0.32 if heat_map.upward else 0.08)
+    widest = max(text_width(shorten(label)) for label in heat_map.rows)
+    return widest + (0.32 if heat_map.upward else 0.08)
 
 
 def _width(heat_map: HeatMap) -> float:
@@ -123,7 +109,7 @@ def _draw_map(page: Page, heat_map: HeatMap, left: float, top: float, width: flo
             for across, tile in enumerate(row)
         ],
     )
-    for down, label in enumerate(_row_labels(heat_map)):
+    for down, label in enumerate(map(shorten, heat_map.rows)):
         page.text(left - 0.07, top + (down + 0.5) * _HEIGHT, label, align="right")
     for across, label in enumerate(heat_map.columns):
         page.text(left + (across + 0.5) * each, bottom + 0.12, label, align="center")
@@ -142,7 +128,7 @@ def _draw_tiles(page: Page, placed: list[tuple[Tile, Box]]) -> None:
     page.boxes(
         ((x, y + h - _BAND, w, _BAND), tile.band) for tile, (x, y, w, h) in inner if tile.band
     )
-    page.boxes(((box, "none") for tile, box in inner if tile.baseline), edge=INK, line=2)
+    page.boxes(((box, "none") for tile, box in inner if tile.baseline), edge=INK, lw=2)
     for tile, (x, y, width, height) in placed:
         colour = MUTED if tile.fill == BLANK else ink_on(tile.fill)
         centre = x + width / 2

@@ -6,21 +6,15 @@ from dataclasses import dataclass
 from pagesweep.core.main_results import QUERIES
 from pagesweep.core.metrics import describe
 from pagesweep.report.figures import colours, wording
-from pagesweep.report.figures.chart import Body, Chart, chart_of, direction, measure_title
 from pagesweep.report.figures.facets import DATA, key
 from pagesweep.report.figures.tiles import HeatMap, Legend, Tile
 from pagesweep.report.readings import Measure, Reading
 from pagesweep.report.results import NOT_MEASURED, Results
-from pagesweep.report.wording import labels
 
 DATA_AXIS = "data block (kB)"
 FILLED = (
     "Only cells judged better or worse are filled; the others show their colour as a strip, and "
     "are hatched if not known."
-)
-PLANS = (
-    "Plans are numbered within each grid, and 1 is its baseline's usual plan. A cell with several "
-    "numbers changed plan between rounds."
 )
 _SHADES = [step / 20 for step in range(21)]
 
@@ -79,7 +73,7 @@ def amounts(points: Sequence[Reading], measure: Measure) -> View:
     low = wording.amount(scale.low, measure.metric) if scale.low else "0"
     legend = Legend(shades, (low, "", wording.amount(scale.high, measure.metric)))
     measured = any(point.value for point in points)
-    return View(amount_title(measure), tile, legend if measured else None)
+    return View(wording.amount_title(measure), tile, legend if measured else None)
 
 
 def ratios(points: Sequence[Reading], measure: Measure) -> View:
@@ -133,10 +127,6 @@ def has_plans(results: Results, points: Sequence[Reading], measure: Measure) -> 
     return measure.metric == QUERIES.metric and any(p.cell in results.plans for p in points)
 
 
-def panel_title(panel: Sequence[Reading], differing: Sequence[str]) -> str:
-    return labels.in_words(panel[0].cell, differing) or ("default" if differing else "")
-
-
 def _shown_ratio(point: Reading) -> float | None:
     return point.bound or (None if point.timeouts else point.ratio)
 
@@ -146,30 +136,3 @@ def _hole(point: Reading, detail: str = "") -> Tile:
     if point.status == NOT_MEASURED:
         return Tile("not", "measured")
     return Tile(point.status, detail, baseline=point.is_baseline)
-
-
-def amount_title(measure: Measure) -> str:
-    return f"{wording.amount_heading(measure.metric)} ({direction(measure)})"
-
-
-def grid_chart(
-    results: Results, measure: Measure, points: list[Reading], body: Body, *how_to_read: str
-) -> Chart:
-    """The words around a grid, whether it is drawn as bars or as heat maps."""
-    with_plans = has_plans(results, points, measure)
-    return chart_of(
-        results,
-        [point.cell for point in points],
-        metrics=[measure.metric],
-        topic=(measure.step, measure.metric),
-        title=measure_title(measure) + (" and plan" if with_plans else ""),
-        caption=(
-            wording.explain_mean(points),
-            wording.explain_ratio(points, results.context),
-            *how_to_read,
-            PLANS if with_plans else "",
-            wording.explain_early(points, results),
-            describe(measure.metric).note,
-        ),
-        body=body,
-    )

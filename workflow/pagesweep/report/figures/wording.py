@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from pagesweep.core.columns import CellColumns
+from pagesweep.axes import words
+from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.core.metrics import describe
+from pagesweep.core.steps import step_label
 from pagesweep.core.units import show_number
-from pagesweep.report.figures.facets import DATA, WAL
-from pagesweep.report.readings import Reading
+from pagesweep.report.readings import Measure, Reading
 from pagesweep.report.results import LEFT_OUT, NO_RESULT, NOT_MEASURED, Results
 from pagesweep.report.wording import labels
 
@@ -31,9 +32,24 @@ def amount(value: float, metric: str) -> str:
     return labels.quantity(value, metric)
 
 
-def amount_heading(metric: str) -> str:
-    unit = describe(metric).unit
-    return f"Mean, {unit}" if describe(metric).is_rate else "Mean"
+def unit(measure: Measure) -> str:
+    """The one that the ticks of its axis carry."""
+    metric = describe(measure.metric)
+    return "share" if metric.is_share else "" if metric.is_rate else metric.unit
+
+
+def measure_title(measure: Measure) -> str:
+    label = describe(measure.metric, measure.step).label
+    return f"{step_label(measure.step)}, {label}" if measure.step else label
+
+
+def amount_title(measure: Measure) -> str:
+    metric = describe(measure.metric, measure.step)
+    return f"Mean{f', {metric.unit}' if metric.is_rate else ''} ({labels.direction(metric.good)})"
+
+
+def panel_title(panel: Sequence[Reading], differing: Sequence[str]) -> str:
+    return words.in_words(panel[0].cell, differing) or ("default" if differing else "")
 
 
 def ratio(point: Reading) -> str:
@@ -72,13 +88,9 @@ def remark(point: Reading, usual: int) -> str:
     return labels.count(point.n, "round") if point.value is not None and point.n != usual else ""
 
 
-def variant_label(cell: CellColumns, differing: Sequence[str]) -> str:
-    """A variant by the block sizes that set it apart from its neighbours."""
-    if DATA in differing and WAL not in differing:
-        return f"{cell.data_block_kb} kB data"
-    if WAL in differing and DATA not in differing:
-        return f"{cell.wal_block_kb} kB WAL"
-    return labels.variant(cell.data_block_kb, cell.wal_block_kb)
+def variant_label(cell: CellColumns, differing: Sequence[str], baseline: bool) -> str:
+    """A variant by what sets it apart from its neighbours."""
+    return words.variant(cell, differing or BLOCK_COLUMNS) + (" (baseline)" if baseline else "")
 
 
 def explain_mean(points: Sequence[Reading]) -> str:
@@ -89,9 +101,14 @@ def explain_mean(points: Sequence[Reading]) -> str:
     return f"Values are means of {rounds} rounds{'' if even else ' (not in every cell)'}."
 
 
+def explain_whisker(points: Sequence[Reading]) -> str:
+    several = usual_rounds(points) > 1
+    return "The whisker on a mean spans its lowest and highest round." if several else ""
+
+
 def explain_early(points: Sequence[Reading], results: Results) -> str:
     early = results.context.sequential and any(results.stopped_early(point) for point in points)
-    return "Cells with fewer rounds settled early; such a ratio leans away from 1." * early
+    return "Cells with fewer rounds settled early; such a ratio leans away from 1." if early else ""
 
 
 def explain_ratio(points: Sequence[Reading], context: StudyContext) -> str:

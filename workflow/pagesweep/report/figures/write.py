@@ -33,20 +33,14 @@ def plan_figures(folder: Path) -> dict[str, Chart]:
 
 
 def _plan(results: Results, *first: Chart | None) -> dict[str, Chart]:
-    charts = sorted((c for kind in KINDS for c in kind(results)), key=lambda c: c.workload)
+    charts = sorted((c for kind in KINDS for c in kind.charts(results)), key=lambda c: c.workload)
     charts = [*filter(None, first), *charts]
     return dict(zip(file_names([chart.name for chart in charts]), charts, strict=True))
 
 
-def write_figures(folder: Path, *, scorecard: bool = False) -> list[Path]:
-    """Draw what has changed, remove what no longer belongs, and return all the files.
-
-    With `scorecard`, also the figure of the whole study, and `index.md`.
-    """
+def write_figures(folder: Path) -> list[Path]:
+    """Draw what has changed, remove what no longer belongs, and return all the files."""
     results, figures = Results(folder), folder / "figures"
-    if not scorecard:
-        (figures / _INDEX).unlink(missing_ok=True)
-        return _update(figures, _plan(results))
     answer = decide(results)
     charts = _plan(results, scorecard_chart(results, answer))
     files = _update(figures, charts)

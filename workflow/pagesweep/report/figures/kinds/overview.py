@@ -11,14 +11,12 @@ from pagesweep.report.deciding.queries import Query, find_queries, rank, reverse
 from pagesweep.report.figures import facets, views, wording
 from pagesweep.report.figures.chart import Chart, chart_of
 from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL, key
-from pagesweep.report.figures.tiles import HeatMap, HeatMaps, Tile
+from pagesweep.report.figures.tiles import HeatMaps, Tile
 from pagesweep.report.readings import Measure, Reading
 from pagesweep.report.results import Results
 from pagesweep.report.wording import labels
 
 _PANEL = tuple(column for column in CONDITIONS if column != "step")
-_MOST_PANELS = 4
-_MOST_TOLD = 3
 _UNSTABLE = (
     "*\N{NBSP}This query's plan also differs between rounds or WAL block sizes, which points at "
     "ANALYZE's sampling."
@@ -39,7 +37,7 @@ def charts(results: Results) -> Iterator[Chart]:
             continue
         for family in facets.group(row, ("scale", "clients")):
             one_query = facets.group(family, ["step"])[0]
-            for part in facets.split(results, one_query, _MOST_PANELS):
+            for part in facets.split(results, one_query):
                 panels = {key(point.cell, _PANEL) for point in part}
                 shown = [point for point in family if key(point.cell, _PANEL) in panels]
                 yield _chart(results, Measure(workload, *QUERIES), shown, ranked)
@@ -49,7 +47,7 @@ def _reversed(results: Results, queries: list[Query]) -> str:
     by_step = {query.grid.step: query for query in queries if query.reversal}
     return " ".join(
         f"The plan decides {step_label(step)}: {reversed_by_plan(results, query)}."
-        for step, query in list(by_step.items())[:_MOST_TOLD]
+        for step, query in by_step.items()
     )
 
 
@@ -78,22 +76,11 @@ def _chart(results: Results, measure: Measure, points: list[Reading], ranked: li
     def label(point: Reading) -> str:
         return ("* " if unstable(point) else "") + step_label(point.cell.step)
 
-    maps = []
+    view, maps = views.View("Time, % of baseline (lower is better)", tile, ratios.legend), []
     for panel in facets.group(points, _PANEL):
         rows = views.in_rows(panel, across, "step", steps[::-1])
-        maps.append(
-            HeatMap(
-                condition=views.panel_title(panel, differing),
-                heading="Time, % of baseline (lower is better)",
-                across=views.DATA_AXIS,
-                upward="",
-                columns=tuple(across),
-                rows=tuple(label(row[0]) for row in rows),
-                tiles=tuple(tuple(map(tile, row)) for row in rows),
-                legend=ratios.legend,
-                tall=True,
-            )
-        )
+        heat_map = view.heat_map(rows, "step", "", wording.panel_title(panel, differing))
+        maps.append(replace(heat_map, rows=tuple(label(row[0]) for row in rows), tall=True))
     return chart_of(
         results,
         facets.cells(points),

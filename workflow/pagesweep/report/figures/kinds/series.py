@@ -2,105 +2,26 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from matplotlib.axes import Axes
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import cell_key, grouped
 from pagesweep.core.main_results import TPS
-from pagesweep.report.figures import ticks
+from pagesweep.report.figures import scales
 from pagesweep.report.figures.chart import Chart, chart_of
 from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL, key
-from pagesweep.report.figures.lines import MOST_LINES, Pen, draw_key, line_keys, pens_for
-from pagesweep.report.figures.page import MUTED, Page
+from pagesweep.report.figures.lines import MOST_LINES, Line, Lines, Plot, Strip, line_keys, pens_for
+from pagesweep.report.figures.page import Pen
 from pagesweep.report.results import Results
 from pagesweep.report.series import TRACKS, means_over, read_seconds
 from pagesweep.report.wording import labels
 from pagesweep.tables.rows import TrialRow
 
 _MOST_POINTS = 400
-_MOST_CHECKPOINT_LINES = 8  # of one trial; more would hide the data
-_LEFT, _WIDTH, _HEIGHT = 0.75, 8.5, 0.85
-
-
-@dataclass(frozen=True)
-class Trace:
-    pen: Pen
-    seconds: tuple[float, ...]
-    tracks: tuple[tuple[float | None, ...], ...]  # in the order of `TRACKS`
-    checkpoints: tuple[float, ...]
-
-
-@dataclass(frozen=True)
-class Timeline:
-    start: float
-    end: float
-    traces: tuple[Trace, ...]
-
-    def draw(self, page: Page) -> None:
-        top = draw_key(page, [trace.pen for trace in self.traces], _LEFT, 0, _WIDTH)
-        if self.start < 0:
-            zero = _LEFT + _WIDTH * -self.start / (self.end - self.start)
-            page.text(zero - 0.05, top + 0.08, "warm-up", size=8, align="right", colour=MUTED)
-            page.text(zero + 0.05, top + 0.08, "timed window", size=8, colour=MUTED)
-            top += 0.15
-        top = self._draw_checkpoints(page, top)
-        axes = None
-        for index, (heading, unit, reach) in enumerate(TRACKS.values()):
-            known = [v for trace in self.traces for v in trace.tracks[index] if v is not None]
-            if not known:
-                continue
-            axes = self._axes(page, top, _HEIGHT, heading)
-            marks = ticks.from_zero(max(reach, *known), unit, 3)
-            ticks.apply(axes.yaxis, marks)
-            axes.set_ylim(0, 1.03 * marks[-1][0])
-            axes.grid(axis="y")
-            for trace in self.traces:
-                values = [math.nan if value is None else value for value in trace.tracks[index]]
-                pen, every = trace.pen, 1 + len(values) // 40
-                axes.plot(
-                    trace.seconds,
-                    values,
-                    f"-{pen.marker}",
-                    c=pen.colour,
-                    lw=1,
-                    ms=3,
-                    markevery=every,
-                )
-                if 0 < len(trace.checkpoints) <= _MOST_CHECKPOINT_LINES:
-                    axes.vlines(trace.checkpoints, 0, marks[-1][0], pen.colour, ":", lw=0.7)
-            top += _HEIGHT + 0.32
-        if axes:
-            ticks.apply(axes.xaxis, ticks.between(self.start, self.end))
-            axes.set_xlim(self.start, self.end)
-            label = "seconds since the start of the timed window"
-            page.text(_LEFT + _WIDTH / 2, top + 0.28, label, size=8.5, align="center")
-
-    def _axes(self, page: Page, top: float, height: float, heading: str) -> Axes:
-        page.text(_LEFT, top + 0.1, heading)
-        axes = page.axes((_LEFT, top + 0.22, _WIDTH, height))
-        axes.set_xticks([])
-        axes.set_xlim(self.start, self.end)
-        if self.start < 0:
-            axes.axvspan(self.start, 0, color="#ededed", linewidth=0, zorder=0)
-        return axes
-
-    def _draw_checkpoints(self, page: Page, top: float) -> float:
-        if not any(trace.checkpoints for trace in self.traces):
-            page.text(_LEFT, top + 0.1, "No checkpoint was seen to start")
-            return top + 0.25
-        height = 0.1 * len(self.traces) + 0.05
-        axes = self._axes(page, top, height, "Checkpoint starts")
-        axes.set_yticks([])
-        axes.set_ylim(len(self.traces) - 0.25, -0.75)
-        for lane, trace in enumerate(self.traces):
-            lanes, pen = [lane] * len(trace.checkpoints), trace.pen
-            axes.plot(trace.checkpoints, lanes, pen.marker, color=pen.colour, ms=4.5, clip_on=False)
-        return top + height + 0.32
 
 
 def charts(results: Results) -> Iterator[Chart]:
@@ -132,38 +53,47 @@ def _parts(results: Results, trials: list[TrialRow]) -> list[list[TrialRow]]:
     return parts
 
 
-def trace_of(pen: Pen, series: pd.DataFrame, step: int) -> Trace:
+def tracks_of(pen: Pen, series: pd.DataFrame, step: int) -> dict[str, Line]:
+    """A line for each of `TRACKS`, with gaps where seconds are missing."""
     means = means_over(series, step)
     means = means.reindex(range(means.index[0], means.index[-1] + 1))
-    return Trace(
-        pen=pen,
-        seconds=tuple((index + 0.5) * step for index in means.index.tolist()),
-        tracks=tuple(
-            tuple(None if math.isnan(v) else v for v in means[c].tolist()) for c in TRACKS
-        ),
-        checkpoints=tuple((series["second"][series["checkpoint"] > 0] + 0.5).tolist()),
-    )
+    seconds = tuple((index + 0.5) * step for index in means.index.tolist())
+    return {
+        name: Line(pen, seconds, tuple(None if math.isnan(v) else v for v in means[name].tolist()))
+        for name in TRACKS
+    }
 
 
-def _chart(results: Results, runs: list[tuple[TrialRow, pd.DataFrame]]) -> Chart:
-    cells = [trial.cell for trial, _ in runs]
-    times = [second for _, series in runs for second in series["second"].tolist()]
-    step = math.ceil((max(times) + 1 - min(times)) / _MOST_POINTS)
-    rounds = sorted({trial.round for trial, _ in runs})
-    pens = pens_for(cells, [results.baseline_of(cell) == cell for cell in cells])
-    traces = tuple(
-        trace_of(
-            replace(pen, label=f"{pen.label}, round {trial.round}") if rounds[1:] else pen,
-            seconds,
-            step,
-        )
-        for pen, (trial, seconds) in zip(pens, runs, strict=True)
-    )
-    absent = [
-        heading
-        for index, (heading, _, _) in enumerate(TRACKS.values())
-        if all(value is None for trace in traces for value in trace.tracks[index])
+def _checkpoints(runs: list[tuple[Pen, pd.DataFrame]]) -> Strip:
+    lanes = []
+    for lane, (pen, series) in enumerate(runs):
+        starts = tuple((series["second"][series["checkpoint"] > 0] + 0.5).tolist())
+        lanes += [Line(pen, starts, (-lane,) * len(starts), joined=False)] if starts else []
+    heading = "Checkpoint starts" if lanes else "No checkpoint was seen to start"
+    plot = Plot(heading, scales.Scale(-len(runs), 1), tuple(lanes))
+    return Strip((plot,), 0.1 * (len(runs) + 1), key=tuple(pen for pen, _ in runs))
+
+
+def _chart(results: Results, trials: list[tuple[TrialRow, pd.DataFrame]]) -> Chart:
+    cells, rounds = [trial.cell for trial, _ in trials], {trial.round for trial, _ in trials}
+    runs = [
+        (pen._replace(label=f"{pen.label}, round {trial.round}") if len(rounds) > 1 else pen, own)
+        for pen, (trial, own) in zip(pens_for(results, cells), trials, strict=True)
     ]
+    seconds = [second for _, own in runs for second in own["second"].tolist()]
+    first, last = min(seconds), max(seconds)
+    step = math.ceil((last + 1 - first) / _MOST_POINTS)
+    tracks = [tracks_of(pen, own, step) for pen, own in runs]
+    strips, absent = [_checkpoints(runs)], []
+    for name, (heading, unit, reach) in TRACKS.items():
+        lines = tuple(own[name] for own in tracks)
+        if known := [value for line in lines for value in line.ys if value is not None]:
+            scale = scales.from_zero(0, max(reach, *known), unit)
+            strips.append(Strip((Plot(heading, scale, lines),), 0.85))
+        else:
+            absent.append(heading)
+    across = scales.between(first // step * step, (last // step + 1) * step)
+    across = replace(across, band=(across.low, 0)) if first < 0 else across
     return chart_of(
         results,
         cells,
@@ -171,11 +101,11 @@ def _chart(results: Results, runs: list[tuple[TrialRow, pd.DataFrame]]) -> Chart
         metrics=[TPS.metric],
         title="over time",
         caption=(
-            f"One trial of each variant{'' if rounds[1:] else f', from round {rounds[0]}'}:",
+            f"One trial of each variant{'' if len(rounds) > 1 else f', from round {min(rounds)}'}:",
             "it shows how a run went, not whether variants differ.",
             f"Each point is the mean of {labels.count(step, 'second')}." if step > 1 else "",
-            "The warm-up is shaded." if min(times) < 0 else "",
+            "The warm-up is shaded." if first < 0 else "",
             f"Not measured: {'; '.join(absent)}." if absent else "",
         ),
-        body=Timeline(min(times) // step * step, (max(times) // step + 1) * step, traces),
+        body=Lines(across, "seconds since the start of the timed window", tuple(strips)),
     )

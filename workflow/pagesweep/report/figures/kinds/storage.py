@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean, geometric_mean
 
+from pagesweep.axes import words
 from pagesweep.core.metrics import describe
 from pagesweep.core.steps import SUM_STEPS
 from pagesweep.report.figures import facets, views, wording
-from pagesweep.report.figures.chart import Chart, chart_of, measure_title
+from pagesweep.report.figures.chart import Chart, chart_of
 from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL
 from pagesweep.report.figures.tiles import HeatMaps
 from pagesweep.report.readings import Measure, Reading
 from pagesweep.report.results import Results
-from pagesweep.report.wording import labels
 
 # For each axis: its label, its words in a title, and its part of a file name.
 _AXES = {
@@ -21,7 +21,6 @@ _AXES = {
 }
 _STORAGE = ("storage", "filesystem")
 _NOT_ON_ALL = "not on all"
-_MOST_ACROSS = 4
 
 
 def charts(results: Results) -> Iterator[Chart]:
@@ -59,11 +58,11 @@ def over_storages(points: Sequence[Reading]) -> Reading:
 
 
 def _chart(results: Results, measure: Measure, points: list[Reading], column: str) -> Chart:
-    axis_label, words, name = _AXES[column]
+    axis_label, said, name = _AXES[column]
     across, upward = facets.axis(points, DATA), facets.axis(points, column)
     grids, varied = {}, []
     for panel in facets.group(points, _STORAGE):
-        title = labels.in_words(panel[0].cell, _STORAGE)
+        title = words.in_words(panel[0].cell, _STORAGE)
         grids[title] = views.in_rows(panel, across, column, upward)
         # A storage with one size says nothing on this axis, and would empty the other rows.
         varied += [title] if len(facets.axis(panel, column)) > 1 else []
@@ -85,14 +84,14 @@ def _chart(results: Results, measure: Measure, points: list[Reading], column: st
     )
     if averaged:
         maps = (maps[0], (*maps[1][:-1], replace(maps[1][-1], heading="% of baseline")))
-    if not 1 < len(grids) <= _MOST_ACROSS:
+    if not 1 < len(grids) <= facets.MOST_PANELS:
         maps = tuple(zip(*maps, strict=True))
     return chart_of(
         results,
         facets.cells(points),
         metrics=[measure.metric],
         topic=(measure.step, measure.metric, "by", name),
-        title=f"{measure_title(measure)}, data block against {words}",
+        title=f"{wording.measure_title(measure)}, data block against {said}",
         caption=(
             wording.explain_mean(points),
             ""

@@ -75,10 +75,14 @@ def test_noise_is_marked_and_not_coloured(tmp_path):
     assert [one.hatched for one in others] == [one.text[-1] == "?" for one in others]
 
 
-def test_a_tiny_difference_does_not_get_the_full_colour():
-    scale = colours.RatioScale.fit([0.99, 1.01], "higher")
-    assert (scale.reach, scale.colour(1.0), scale.colour(1.25)) == (1.25, "#f2f2f2", colours.BETTER)
-    assert colours.AmountScale.fit([990, 1000]).low == 0
+def test_a_tiny_difference_does_not_get_the_full_colour(tmp_path):
+    [(amounts, ratios)] = charts_of(tmp_path, effect=0.05, **EXACT)["rw-tps"].body.maps
+    assert amounts.legend.labels[0] == "0"
+    assert ratios.legend.labels == ("≤80% (worse)", "100%", "≥125% (better)")
+    assert ratios.legend.colours[::10] == (colours.WORSE, colours.NEUTRAL, colours.BETTER)
+    assert {one.band or one.fill for one in tiles(ratios)}.isdisjoint(
+        {colours.WORSE, colours.BETTER}
+    )
 
 
 def test_each_kind_of_hole_is_named_and_has_no_colour(tmp_path):

@@ -77,6 +77,13 @@ def split_rows(results: Results, points: list[Reading]) -> Iterator[list[Reading
     return split(results, points, max(1, _MOST_ROWS // (tallest + 1)))
 
 
+def usual(results: Results, cells: Iterable[CellColumns], column: str) -> str:
+    """The baseline's value in this column, or the least if no cell has that."""
+    values = ordered((getattr(cell, column) for cell in cells), column)
+    wanted = results.context.baseline.get(column, "")
+    return wanted if wanted in values else values[0]
+
+
 def has_two_axes(points: Sequence[Reading]) -> bool:
     return len(axis(points, DATA)) > 1 and len(axis(points, WAL)) > 1
 

@@ -7,15 +7,19 @@ from pagesweep.core.main_results import QUERIES
 from pagesweep.core.metrics import describe
 from pagesweep.report.figures import colours, wording
 from pagesweep.report.figures.facets import DATA, key
+from pagesweep.report.figures.scales import Scale
 from pagesweep.report.figures.tiles import HeatMap, Legend, Tile
 from pagesweep.report.readings import Measure, Reading
 from pagesweep.report.results import NOT_MEASURED, Results
+from pagesweep.report.wording.labels import widest_factor
 
 DATA_AXIS = "data block (kB)"
 FILLED = (
     "Only cells judged better or worse are filled; the others show their colour as a strip, and "
     "are hatched if not known."
 )
+# Full colour needs at least the first of these, so that a difference of 2% stays pale.
+_REACHES = (1.25, 1.5, 2.0, 4.0)
 _SHADES = [step / 20 for step in range(21)]
 
 
@@ -47,19 +51,16 @@ def in_rows(
     there = {key(point.cell, (DATA, column)): point for point in points}
 
     def at(data: str, value: str) -> Reading:
-        if (data, value) in there:
-            return there[data, value]
-        return Reading(
-            points[0].cell._replace(**{DATA: data, column: value}),
-            points[0].metric,
-            status=NOT_MEASURED,
-        )
+        cell = points[0].cell._replace(**{DATA: data, column: value})
+        return there.get((data, value)) or Reading(cell, points[0].metric, status=NOT_MEASURED)
 
     return [[at(data, value) for data in across] for value in reversed(upward)]
 
 
 def amounts(points: Sequence[Reading], measure: Measure) -> View:
-    scale = colours.AmountScale.fit(point.value for point in points)
+    # From zero, so that values that are nearly equal look nearly equal.
+    values = [0.0, *(point.value for point in points if point.value)]
+    scale = Scale(min(values), max(values)) if values[1:] else Scale()
     usual = wording.usual_rounds(points)
 
     def tile(point: Reading) -> Tile:
@@ -67,22 +68,23 @@ def amounts(points: Sequence[Reading], measure: Measure) -> View:
         if point.value is None:
             return _hole(point, remark)
         text = wording.amount(point.value, measure.metric)
-        return Tile(text, remark, scale.colour(point.value), baseline=point.is_baseline)
+        fill = colours.amount_colour(scale.place(point.value))
+        return Tile(text, remark, fill, baseline=point.is_baseline)
 
-    shades = tuple(scale.colour(scale.low + s * (scale.high - scale.low)) for s in _SHADES)
-    low = wording.amount(scale.low, measure.metric) if scale.low else "0"
-    legend = Legend(shades, (low, "", wording.amount(scale.high, measure.metric)))
-    measured = any(point.value for point in points)
-    return View(wording.amount_title(measure), tile, legend if measured else None)
+    low, high = (wording.amount(v, measure.metric) if v else "0" for v in (scale.low, scale.high))
+    legend = Legend(tuple(map(colours.amount_colour, _SHADES)), (low, "", high))
+    return View(wording.amount_title(measure), tile, legend if values[1:] else None)
 
 
 def ratios(points: Sequence[Reading], measure: Measure) -> View:
     good = describe(measure.metric, measure.step).good
     # A timeout's bound says more about the time limit than the cell, and would pale all the rest.
-    scale = colours.RatioScale.fit((point.ratio for point in points), good)
+    widest = widest_factor(point.ratio for point in points)
+    reach = next((reach for reach in _REACHES if reach >= widest), _REACHES[-1])
+    scale = Scale(1 / reach, reach, log=True)
 
     def tile(point: Reading) -> Tile:
-        text, ratio = wording.ratio(point), _shown_ratio(point)
+        text, ratio = wording.ratio(point), point.bound or (None if point.timeouts else point.ratio)
         if ratio is None:
             return (
                 Tile(text, baseline=point.is_baseline) if point.value is not None else _hole(point)
@@ -90,10 +92,11 @@ def ratios(points: Sequence[Reading], measure: Measure) -> View:
         if point.is_baseline:
             return Tile("100%", "baseline", colours.NEUTRAL, baseline=True)
         detail = "timeout" if point.timeouts else wording.interval(point)
+        colour = colours.ratio_colour(scale.place(ratio), good)
         if point.verdict in ("better", "worse"):
-            return Tile(text, detail, scale.colour(ratio))
+            return Tile(text, detail, colour)
         unknown = point.verdict == "inconclusive"
-        return Tile(text, detail, colours.NEUTRAL, band=scale.colour(ratio), hatched=unknown)
+        return Tile(text, detail, colours.NEUTRAL, band=colour, hatched=unknown)
 
     below, above = {
         "higher": (" (worse)", " (better)"),
@@ -101,8 +104,8 @@ def ratios(points: Sequence[Reading], measure: Measure) -> View:
         None: ("", ""),
     }[good]
     legend = Legend(
-        tuple(scale.colour(scale.reach ** (2 * shade - 1)) for shade in _SHADES),
-        (f"≤{100 / scale.reach:.0f}%{below}", "100%", f"≥{100 * scale.reach:.0f}%{above}"),
+        tuple(colours.ratio_colour(shade, good) for shade in _SHADES),
+        (f"≤{100 / reach:.0f}%{below}", "100%", f"≥{100 * reach:.0f}%{above}"),
     )
     with_intervals = any(map(wording.interval, points))
     return View(f"% of baseline{', 95% interval' if with_intervals else ''}", tile, legend)
@@ -125,10 +128,6 @@ def plan_numbers(ids: Sequence[int]) -> str:
 
 def has_plans(results: Results, points: Sequence[Reading], measure: Measure) -> bool:
     return measure.metric == QUERIES.metric and any(p.cell in results.plans for p in points)
-
-
-def _shown_ratio(point: Reading) -> float | None:
-    return point.bound or (None if point.timeouts else point.ratio)
 
 
 def _hole(point: Reading, detail: str = "") -> Tile:

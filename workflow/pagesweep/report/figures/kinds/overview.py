@@ -30,9 +30,8 @@ def charts(results: Results) -> Iterator[Chart]:
             queries[measure.workload] += points
     ranked = sorted(find_queries(results), key=rank)
     for workload, points in queries.items():
-        sizes = facets.axis(points, WAL)
-        usual = results.context.baseline.get(WAL)
-        row = [p for p in points if p.cell.wal_block_kb == (usual if usual in sizes else sizes[0])]
+        size = facets.usual(results, facets.cells(points), WAL)
+        row = [point for point in points if point.cell.wal_block_kb == size]
         if len(facets.axis(row, DATA)) < 2 or len(facets.axis(row, "step")) < 2:
             continue
         for family in facets.group(row, ("scale", "clients")):

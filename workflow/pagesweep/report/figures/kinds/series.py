@@ -13,7 +13,7 @@ from pagesweep.core.grids import cell_key, grouped
 from pagesweep.core.main_results import TPS
 from pagesweep.report.figures import scales
 from pagesweep.report.figures.chart import Chart, chart_of
-from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL, key
+from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL, key, usual
 from pagesweep.report.figures.lines import MOST_LINES, Line, Lines, Plot, Strip, line_keys, pens_for
 from pagesweep.report.figures.page import Pen
 from pagesweep.report.results import Results
@@ -34,23 +34,19 @@ def charts(results: Results) -> Iterator[Chart]:
         columns = line_keys(results, cells)
         held = [column for column in CONDITIONS if column not in columns]
         for figure in grouped(cells, partial(key, columns=held)).values():
-            for part in _parts(results, [firsts[cell] for cell in figure]):
-                read = ((trial, read_seconds(Path(trial.raw) / "series.csv")) for trial in part)
+            for part in _parts(results, figure):
+                trials = (firsts[cell] for cell in part)
+                read = ((trial, read_seconds(Path(trial.raw) / "series.csv")) for trial in trials)
                 if runs := [(trial, series) for trial, series in read if len(series)]:
                     yield _chart(results, runs)
 
 
-def _parts(results: Results, trials: list[TrialRow]) -> list[list[TrialRow]]:
+def _parts(results: Results, cells: list[CellColumns]) -> list[list[CellColumns]]:
     """All variants if one can follow so many lines, else the baseline's row and its column."""
-    if len(trials) <= MOST_LINES:
-        return [trials]
-    parts = []
-    for column in (WAL, DATA):
-        sizes = [getattr(trial.cell, column) for trial in trials]
-        usual = results.context.baseline.get(column)
-        size = usual if usual in sizes else sizes[0]
-        parts.append([trial for trial in trials if getattr(trial.cell, column) == size])
-    return parts
+    if len(cells) <= MOST_LINES:
+        return [cells]
+    sizes = {column: usual(results, cells, column) for column in (WAL, DATA)}
+    return [[cell for cell in cells if getattr(cell, c) == size] for c, size in sizes.items()]
 
 
 def tracks_of(pen: Pen, series: pd.DataFrame, step: int) -> dict[str, Line]:

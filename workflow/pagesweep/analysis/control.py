@@ -1,13 +1,13 @@
 """The WAL axis as a control. Reading writes no WAL, so an effect there is an error of method."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from pagesweep.analysis.intervals import Noise, paired_ratio
+from pagesweep.analysis.model import Evidence
 from pagesweep.analysis.series import GridSeries
 from pagesweep.core.columns import CellColumns
-from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import grouped
 from pagesweep.core.metrics import describe
 from pagesweep.core.steps import times_queries
@@ -26,16 +26,12 @@ class _Test(NamedTuple):
     metric: str
 
 
-def wal_control(
-    grids: list[GridSeries],
-    read_only: set[str],
-    context: StudyContext,
-    writing: Collection[tuple[str, str]] = (),
-) -> Iterator[Caveat]:
+def wal_control(grids: list[GridSeries], evidence: Evidence, margin: float) -> Iterator[Caveat]:
+    writing = evidence.writing
     reading = [
         grid
         for grid in grids
-        if _only_reads(grid, read_only)
+        if _only_reads(grid, evidence.read_only)
         and (grid.baseline.workload, grid.baseline.step) not in writing
     ]
     for family in grouped(reading, lambda grid: grid.is_headline).values():
@@ -44,7 +40,7 @@ def wal_control(
             found = paired_ratio(test.pairs, test.noise, _ALPHA / len(tests))
             if found.ratio is None or found.low is None or found.high is None:
                 continue
-            if found.low > 1 + context.margin or found.high < 1 - context.margin:
+            if found.low > 1 + margin or found.high < 1 - margin:
                 label = describe(test.metric).label
                 what = f"The {label} of {test.cell.step}" if test.cell.step else label.capitalize()
                 yield Caveat(

@@ -1,6 +1,6 @@
 """Ratios with intervals that hold for a whole grid at once. docs/method.md gives the reasons.
 
-A *block* is one round on one host, or one sitting. Within it, drift and the machine cancel out.
+A *block* is one sitting, or else a round on one host. In it, drift and the machine cancel out.
 """
 
 import math

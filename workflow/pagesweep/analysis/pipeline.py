@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pagesweep.analysis import control, fairness, hosts, plans, results, settings
 from pagesweep.analysis.contests import contests
@@ -19,9 +19,7 @@ from pagesweep.analysis.sums import sums
 from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import cell_key, grouped
 from pagesweep.errors import PagesweepError
-from pagesweep.tables.files import write_rows
-
-Row = TypeVar("Row", bound=tuple[Any, ...])
+from pagesweep.tables.files import Row, write_rows
 
 
 @contextmanager
@@ -49,7 +47,7 @@ def write_evidence(context: StudyContext, evidence: Evidence, tables: Path) -> N
     values = _in_order(evidence.values)
     seen_plans = _in_order(evidence.plans)
     seen_results = _in_order(evidence.results)
-    grids = arrange(values, context.baseline, context)
+    grids = arrange(values, context)
     card = scorecard(context, contests(context, grids, evidence.trials))
     looked_at = [(grid, card.looks.get(grid.baseline.at(""))) for grid in grids]
     by_host, disagreements = hosts.compare_hosts(grids, context.margin)
@@ -59,7 +57,7 @@ def write_evidence(context: StudyContext, evidence: Evidence, tables: Path) -> N
         *fairness.provenance(evidence.setups, context.baseline),
         *fairness.partial_timeouts(grids),
         *settings.differences(evidence.setups, context),
-        *control.wal_control(grids, evidence.read_only, context, evidence.writing),
+        *control.wal_control(grids, evidence, context.margin),
         *results.differences(seen_results, context.baseline),
         *disagreements,
     ]

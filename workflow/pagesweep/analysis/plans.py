@@ -3,10 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import combinations
+from operator import attrgetter
 
 from pagesweep.analysis.model import SeenPlan
+from pagesweep.core.columns import CONDITIONS
 from pagesweep.core.grids import baseline_of, grouped
 from pagesweep.tables.rows import PlanChange, PlanRow
+
+_conditions = attrgetter(*CONDITIONS)
 
 
 def numbered(plans: list[SeenPlan], baseline: Mapping[str, str]) -> Iterator[PlanRow]:
@@ -23,8 +27,7 @@ def numbered(plans: list[SeenPlan], baseline: Mapping[str, str]) -> Iterator[Pla
 
 
 def changes(plans: list[SeenPlan]) -> Iterator[PlanChange]:
-    # The block sizes are the last two cell columns.
-    for conditions, rows in grouped(plans, lambda plan: plan.cell[:-2]).items():
+    for conditions, rows in grouped(plans, lambda plan: _conditions(plan.cell)).items():
         by_size = [
             {row.plan_hash for row in size}
             for size in grouped(rows, lambda plan: plan.cell.data_block_kb).values()

@@ -1,6 +1,6 @@
 """Measurements arranged for comparing: by grid and metric, then by cell, then by block."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -67,20 +67,18 @@ class GridSeries:
 _STATUS_ORDER = ("ok", "timeout", "unsupported", "aborted", "unavailable")
 
 
-def arrange(
-    values: Iterable[Value], baseline: Mapping[str, str], context: StudyContext | None = None
-) -> list[GridSeries]:
+def arrange(values: Iterable[Value], context: StudyContext) -> list[GridSeries]:
     by_cell = grouped(values, lambda value: value.cell)
     grids: dict[tuple[CellColumns, str], dict[CellColumns, Series]] = {}
     for cell in sorted(by_cell, key=cell_key):
-        base = baseline_of(cell, baseline)
+        base = baseline_of(cell, context.baseline)
         for metric, rows in grouped(by_cell[cell], lambda value: value.metric).items():
             grids.setdefault((base, metric), {})[cell] = _series(rows)
     main = {
         (whole.at(step), metric)
         for whole, keys in grouped(grids, lambda key: key[0].at("")).items()
         for step, metric in main_results(
-            context or StudyContext(""), whole, [StepMetric(cell.step, m) for cell, m in keys]
+            context, whole, [StepMetric(cell.step, m) for cell, m in keys]
         )
     }
     return [GridSeries(*key, cells, key in main) for key, cells in grids.items()]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain, repeat
 
 from pagesweep.analysis.model import Setup
-from pagesweep.core.columns import CellColumns
+from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import baseline_of, grouped
 from pagesweep.tables.rows import Caveat
@@ -45,7 +45,7 @@ def differences(setups: list[Setup], context: StudyContext) -> Iterator[Caveat]:
         if other_version and sibling != cell and sibling in by_cell:
             base, other_version = sibling, False
         if unasked := _unasked(rounds, by_cell[base]):
-            resized = base[-2:] != cell[-2:]
+            resized = any(base.value(one) != cell.value(one) for one in BLOCK_COLUMNS)
             yield _caveat(cell, unasked, other_version, resized and not context.pin_settings)
 
 
@@ -54,10 +54,10 @@ def _by_cell(setups: list[Setup]) -> dict[CellColumns, list[Setup]]:
 
 
 def _unasked(rounds: list[Setup], base_rounds: list[Setup]) -> dict[str, tuple[str, str]]:
-    partners = {setup.trial.round: setup for setup in base_rounds}
+    paired = {setup.trial.block: setup for setup in base_rounds}
     found: dict[str, tuple[str, str]] = {}
     for setup in rounds:
-        other = partners.get(setup.trial.round, base_rounds[0])
+        other = paired.get(setup.trial.block, base_rounds[0])
         asked = setup.asked | other.asked
         found |= {n: v for n, v in _changes(setup, other).items() if n.lower() not in asked}
     return found

@@ -42,7 +42,7 @@ def standings(context: StudyContext, records: Records) -> dict[CellColumns, Stan
     evidence = gather(records, context.baseline)
     wanted = {name: {metric for _, metric in main} for name, main in context.main.items() if main}
     values = [v for v in evidence.values if v.metric in wanted.get(v.cell.workload, (v.metric,))]
-    grids = arrange(values + sums(values), context.baseline, context)
+    grids = arrange(values + sums(values), context)
     found = contests(context, grids, evidence.trials)
     card = scorecard(context, found)
     rows = grouped(card.rows, lambda row: row.cell.at(""))

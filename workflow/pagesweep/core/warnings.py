@@ -29,7 +29,7 @@ class _Code:
     spoils_sum: bool = False  # the sum that its step adds to compares different work
 
 
-_CODES = {
+CODES = {
     "no_checkpoint": _Code("the runs spanned no checkpoint", _SPEED | _WRITES, "transactions"),
     "drift": _Code("throughput was still drifting", _RUN, "transactions"),
     "stolen_cpu": _Code("the hypervisor took CPU time away", _TIMES),
@@ -95,30 +95,33 @@ _CODES = {
     "not_interleaved": _Code("the runs were not interleaved", _RUN),
 }
 
-CLAUSES = {code: entry.clause for code, entry in _CODES.items()}
+
+def _known(code: str) -> _Code:
+    """A code from a newer pagesweep undermines everything."""
+    return CODES.get(code) or _Code(f"there was a warning ({code})", _ALL)
 
 
 def clause(code: str) -> str:
-    return CLAUSES.get(code, f"there was a warning ({code})")
+    return _known(code).clause
 
 
 def source(code: str) -> str:
-    return _CODES[code].source if code in _CODES else "trial"
+    return _known(code).source
 
 
 def concerns(code: str, warned_step: str, step: str) -> bool:
     """Whether a warning on one step, or with none on the whole trial, is about this step."""
-    spoils_sum = code in _CODES and _CODES[code].spoils_sum
-    return warned_step in ("", step) or (spoils_sum and bool(step) and step == sum_of(warned_step))
+    in_sum = bool(step) and step == sum_of(warned_step)
+    return warned_step in ("", step) or (in_sum and _known(code).spoils_sum)
 
 
 def undermines(code: str, metric: str, step: str | None = None) -> bool:
     """Whether a finding on this metric (of this step, if given) has to mention the warning.
 
     A warning on the cell or on its baseline counts. A row of `warnings.csv` that has a step is
-    about that step alone. A code from a newer pagesweep undermines everything.
+    about that step alone.
     """
-    entry = _CODES.get(code, _Code("", _ALL))
+    entry = _known(code)
     if describe(metric).family not in entry.families:
         return False
     if step is None:

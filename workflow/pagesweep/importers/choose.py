@@ -56,7 +56,7 @@ def at_equal_rates(context: StudyContext, values: list[Value]) -> dict[str, list
     Throughput stays among them, since a variant may have fallen short of the rate.
     """
     found = {}
-    grids = arrange(values, context.baseline, context)
+    grids = arrange(values, context)
     for workload, own in grouped(grids, lambda grid: grid.baseline.workload).items():
         have = grouped(own, lambda grid: StepMetric(grid.baseline.step, grid.metric))
         latency = [result for result in LATENCIES if result in have][:1]

@@ -141,7 +141,7 @@ class Results:
             # Without a fixed rate for an axis, only the workload's facts tell what is main.
             paced = {name: each for name, each in main.items() if self.fact(name, "rate")}
             context = replace(self.context, main=paced | self.context.main)
-            grids = arrange(self.read(Value), context.baseline, context)
+            grids = arrange(self.read(Value), context)
             rows = scorecard(context, contests(context, grids, self.read(TrialRow))).rows
         return [
             row._replace(ratio_high=None) if row.ratio_high == math.inf else row for row in rows

@@ -3,6 +3,7 @@
 In a data frame, cell columns and all other text are strings, and "does not apply" is "".
 """
 
+import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
@@ -19,7 +20,9 @@ from pagesweep.tables.rows import COLUMNS, TABLES, WIDE
 Row = TypeVar("Row", bound=tuple[Any, ...])
 
 # What a spreadsheet would take for a formula, also behind quotes that guard one already.
-_FORMULA = r"'*(?:[=+@\t\r]|-(?![\d.]+$))"
+_FORMULA = r"'*(?:[=+@\t\r\n]|-(?![\d.]+$))"
+# A study that was finished before there were such tables has no rows of them.
+_ADDED = ("waits", "relations")
 
 
 def unguarded(text: str) -> str:
@@ -28,18 +31,22 @@ def unguarded(text: str) -> str:
 
 
 @lru_cache(maxsize=2**16)
-def _text_field(text: str | tuple[str, ...]) -> str:
-    if isinstance(text, tuple):
-        return ",".join(map(_text_field, text))
-    if re.match(_FORMULA, text):
-        text = f"'{text}"
-    return '"' + text.replace('"', '""') + '"' if re.search(r'[",\r\n]', text) else text
+def _guarded(texts: str | tuple[str, ...]) -> list[str]:
+    if isinstance(texts, tuple):
+        return [field for text in texts for field in _guarded(text)]
+    # Python 3.11's `csv` leaves a bare carriage return unquoted, where it would end the row.
+    text = re.sub(r"\r(?!\n)", "\n", texts)
+    return [f"'{text}" if re.match(_FORMULA, text) else text]
 
 
-def _field(value: Any) -> str:
-    if isinstance(value, (str, tuple)):
-        return _text_field(value)
-    return "" if value is None or value != value else f"{value:.15g}"
+def _fields(row: Sequence[Any]) -> list[str]:
+    fields = []
+    for value in row:
+        if isinstance(value, (str, tuple)):
+            fields += _guarded(value)
+        else:
+            fields.append("" if value is None or value != value else f"{value:.15g}")
+    return fields
 
 
 def write_rows(
@@ -52,8 +59,9 @@ def write_rows(
     """
     with atomic_file(tables / f"{name}.csv") as file:
         text = io.TextIOWrapper(file, encoding="utf-8", errors="backslashreplace", newline="")
-        text.write(",".join(columns or COLUMNS[name]) + "\n")
-        text.writelines(",".join(map(_field, row)) + "\n" for row in rows)
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(columns or COLUMNS[name])
+        writer.writerows(map(_fields, rows))
         text.detach()
 
 
@@ -68,8 +76,14 @@ def _numeric(name: str) -> dict[str, type]:
 
 
 def read_table(tables: Path, name: str) -> pd.DataFrame:
-    frame = pd.read_csv(tables / f"{name}.csv", dtype=str, keep_default_na=False)
-    numeric = _numeric(name if name in TABLES else "summary")
+    """With all of today's columns. One that an earlier release did not write is empty."""
+    path = tables / f"{name}.csv"
+    if name in _ADDED and not path.exists():
+        frame = pd.DataFrame(columns=COLUMNS[name], dtype=str)
+    else:
+        frame = pd.read_csv(path, dtype=str, keep_default_na=False)
+    frame = frame.assign(**{new: "" for new in TABLES[name]._field_defaults if new not in frame})
+    numeric = _numeric(name)
     for column in frame.columns:
         if column in numeric:
             frame[column] = pd.to_numeric(frame[column].replace("", None)).astype(float)
@@ -83,7 +97,7 @@ def name_of(row: type) -> str:
 
 
 def read_rows(tables: Path, row: type[Row]) -> list[Row]:
-    """The rows of the table of this type. A column that the file lacks has its default."""
+    """The rows of the table of this type."""
     name = name_of(row)
     kind, frame, numeric = TABLES[name], read_table(tables, name), _numeric(name)
 
@@ -91,8 +105,6 @@ def read_rows(tables: Path, row: type[Row]) -> list[Row]:
         if field in WIDE:
             make = tuple if field == "conditions" else lru_cache(None)(CellColumns._make)
             return map(make, zip(*(frame[column].tolist() for column in WIDE[field]), strict=True))
-        if field not in frame:
-            return [kind._field_defaults[field]] * len(frame)
         if number := numeric.get(field):
             blank = kind._field_defaults.get(field)
             return [number(value) if value == value else blank for value in frame[field].tolist()]

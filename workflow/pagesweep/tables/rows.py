@@ -8,14 +8,8 @@ from typing import Any, NamedTuple
 
 from pagesweep.core.columns import CELL, CONDITIONS, CellColumns
 
-# Round and host, then any sitting and any move of the storage. Only what shares one is paired.
-Block = tuple[int, str] | tuple[int, str, str, str]
-
-
-def _block(row: "Value | TrialRow") -> Block:
-    if row.sitting or row.moved_to:
-        return row.round, row.host, row.sitting, row.moved_to
-    return row.round, row.host
+# Round, host, sitting and any move of the storage. Only what shares one is paired.
+Block = tuple[int, str, str, str]
 
 
 class Value(NamedTuple):
@@ -27,12 +21,12 @@ class Value(NamedTuple):
     status: str = "ok"
     record: str = ""
     at_least: float | None = None  # of a time that ran into its limit
-    sitting: str = ""  # the same for all that took turns with it
+    sitting: str = ""  # empty if only the round says what belongs together
     moved_to: str = ""  # where it lay, if that is not where its storage usually was
 
     @property
     def block(self) -> Block:
-        return _block(self)
+        return self.round, self.host, self.sitting, self.moved_to
 
 
 class SummaryRow(NamedTuple):
@@ -122,7 +116,7 @@ class TrialRow(NamedTuple):
 
     @property
     def block(self) -> Block:
-        return _block(self)
+        return self.round, self.host, self.sitting, self.moved_to
 
 
 class WaitRow(NamedTuple):

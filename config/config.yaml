@@ -14,7 +14,6 @@ grid:
 baseline: {data_block: 8kB, wal_block: 8kB}
 margin: 2% # a difference inside this counts as equivalent
 
-method: 2 # start as a cluster in service
 cpus: auto # the server and pgbench each get CPUs of their own
 rounds: auto # a cell is measured until it is decided,
 max_rounds: 7 # or has had so many rounds

@@ -6,6 +6,7 @@ from pagesweep.bench.after import parse_redo
 from pagesweep.bench.relations import OTHER_RELATIONS, relation_parts
 from pagesweep.bench.waits import CPU, IDLE, shares, wait_notices
 from pagesweep.errors import PagesweepError
+from pagesweep.study.identity import of_workload
 from pagesweep.study.load import plan_of
 from pagesweep.workloads.insert import Insert
 from project import COMMITS, study
@@ -64,7 +65,7 @@ def test_a_replay_is_timed_without_start_up_and_checkpoint(verbose):
 
 def test_after_is_hashed_only_when_given_and_in_any_order():
     plain, one, other = (
-        Insert(**COMMITS, after=steps).identity()
+        of_workload(Insert(**COMMITS, after=steps))
         for steps in (None, ["vacuum", "recovery"], ["Recovery", "vacuum"])
     )
     assert one == other == plain | {"after": ["recovery", "vacuum"]}

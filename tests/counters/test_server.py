@@ -6,6 +6,7 @@ import pytest
 from pagesweep.bench.cpu_time import ROUNDING, ServerCpu, process_seconds
 from pagesweep.bench.relations import OTHER_INDEXES, read_sizes
 from pagesweep.postgres import statistics
+from pagesweep.study.identity import of_workload
 from pagesweep.workloads.pgbench import Pgbench
 from project import own_server, until
 
@@ -89,4 +90,4 @@ def test_the_recorded_statement_is_that_of_pgbench(server, script):
     shown = server.client("pgbench", f"--show-script={script}")
     workload = Pgbench(name="w", kind="pgbench", script=script)
     assert workload.parameters()["statement"].splitlines() == re.findall(r"(?m)^[A-Z].*", shown)
-    assert "statement" not in workload.identity()
+    assert "statement" not in of_workload(workload)

@@ -1,6 +1,7 @@
 """All that is known of one axis."""
 
-from collections.abc import Callable, Mapping
+import itertools
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -19,7 +20,8 @@ class Axis:
     section: Literal["grid", "workload", "kind", "storage", "postgres"]
     value: Any = str  # the type by which pydantic reads one value
     meaning: str = ""  # for the key reference
-    default: str | None = None  # as a study file spells it; without one, the axis does not apply
+    # As a study file spells it. A new axis has none, so that stored cells keep their columns.
+    default: str | None = None
     column: str = "options"  # which holds `key=value` for each axis without a column of its own
     spell: Callable[[Any], str] = _plainly  # a value, as the tables have it
     order: tuple[str, ...] = ()  # spelt values that come first; others go by their numbers
@@ -36,3 +38,8 @@ class Axis:
         if callable(self.words):
             return self.words(spelt)
         return self.words.format(spelt) if self.words else f"{self.key}={spelt}"
+
+
+def combinations(axes: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:
+    """Every choice of one value on each axis."""
+    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]

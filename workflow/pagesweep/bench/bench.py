@@ -42,6 +42,7 @@ class Bench:
     afterwards: list[Callable[[], None]] = field(default_factory=list)
     owed: list[str] = field(default_factory=list)  # the metrics that those will add
     reads: Reads = field(default_factory=Reads)
+    always_cold: bool = False  # the caches were emptied before every timed run
 
     @property
     def devices(self) -> tuple[str, ...]:

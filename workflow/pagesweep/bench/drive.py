@@ -21,10 +21,9 @@ class Load:
     arguments: list[str]  # the scripts and their variables
     clients: int
     threads: int | None
-    protocol: str = "prepared"
+    protocol: str
     rate: int | None = None
     logs_one_in: int = 1
-    connect_first: bool = False  # start the clock when all clients have connected
 
     @property
     def thread_count(self) -> int:
@@ -67,11 +66,10 @@ def drive(
 
     # The server's timer ends such a run; the limit only guards against a stuck checkpointer.
     seconds = None if isinstance(limit, str) else limit * (3 if timer else 1)
-    our_clock = seconds is not None and (load.connect_first or bench.turns.shared)
 
     def pace(pacer: Pacer) -> None:
         nonlocal connecting
-        if our_clock:
+        if seconds is not None:  # its clock starts when all clients have connected
             pacer.await_clients(load.clients)
         elif watch:
             began = time.monotonic()
@@ -81,7 +79,7 @@ def drive(
         if watch:
             watch.begin(pacer.pid)
             pacer.before_end = watch.stop
-        if not our_clock or seconds is None:
+        if seconds is None:
             pacer.run(tick)
         elif turn:
             pacer.take_turns(tick, seconds, turn, bench.turns.wait)
@@ -92,7 +90,7 @@ def drive(
 
     # Variants get the same keys in a round, but no run may replay those of an earlier one.
     seed = f"--random-seed={2 * bench.round + bool(warming) + (max(0, warming - 1) << 32)}"
-    length = limit if isinstance(limit, str) else f"--time={_NEVER if our_clock else seconds}"
+    length = limit if isinstance(limit, str) else f"--time={_NEVER}"
     arguments = [seed, length, *load.command()]
     transcript = bench.raw / "pgbench.txt"
     with watch.sampling() if watch else contextlib.nullcontext():

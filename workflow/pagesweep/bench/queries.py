@@ -44,7 +44,7 @@ class Procedure:
     timeout: int
     explain_analyze: bool
     may_write: bool
-    steady: bool = False
+    steady: bool
 
 
 def normal_rows(result: PGresult) -> Iterator[list[str | None]]:
@@ -100,6 +100,7 @@ def measure_queries(
                     raise explain_failure(error, *places[step]) from None
                 raise PagesweepError(f"Query {step} failed: {error}") from None
     bench.note_reads(difference(before, bench.counters()))
+    bench.always_cold = procedure.cache == "cold"
 
 
 def _warm(bench: Bench, procedure: Procedure) -> None:

@@ -49,18 +49,13 @@ def counted(
 def measure_timed(
     bench: Bench,
     load: Load,
-    *,
-    warmup_load: Load,
-    warmup: int,
+    warmup: Warmup,
     duration: int,
     cycles: Cycles | None,
-    before_window: Callable[[], None] = lambda: None,
-    steady: bool = False,
-    until_level: bool = False,
+    before_window: Callable[[], None],
 ) -> float:
-    """Returns the tps. `until_level` goes on warming up while the data still changes its state."""
-    wanted = Warmup(warmup_load, warmup, steady, until_level)
-    warm, turn = wanted.run(bench, duration, cycles, before_window)
+    """Returns the tps."""
+    warm, turn = warmup.run(bench, duration, cycles, before_window)
     watch = Watch(bench, load.clients)
     timed, used = counted(
         bench,

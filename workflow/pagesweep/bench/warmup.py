@@ -23,8 +23,8 @@ _MOST_SPELLS = 8  # each half as long as the warm-up that was asked for
 class Warmup:
     load: Load
     seconds: int
-    steady: bool = False
-    until_level: bool = False
+    steady: bool
+    until_level: bool  # go on while the data still changes its state
 
     def run(
         self, bench: Bench, duration: int, cycles: Cycles | None, before_window: Callable[[], None]

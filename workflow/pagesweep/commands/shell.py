@@ -22,7 +22,6 @@ from pagesweep.run.supervision import Failed, supervised
 from pagesweep.study.cells import Cell, Trial
 from pagesweep.study.plan import Plan
 from pagesweep.trial.member import Member
-from pagesweep.workloads.tpch import Tpch
 
 
 def chosen_cell(
@@ -68,8 +67,7 @@ def open_shell(
                 scratch_folder(home_parent()) as raw,
                 member.bench(raw, Turns(), Topology.read()) as bench,
             ):
-                if isinstance(cell.workload, Tpch):
-                    cell.workload.time_load(bench)
+                cell.workload.time_load(bench)
                 say(
                     f"{cell.workload.name} on {cell.variant}: postmaster {bench.cluster.pid}, log "
                     f"{bench.cluster.log}. This copy is removed when the command ends."

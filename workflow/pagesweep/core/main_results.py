@@ -1,12 +1,13 @@
 """What a workload is run for. The answer, the checks and the figures all weigh these results."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.core.metrics import COUNTERS, METRICS, PERCENTILES, TIMES, describe
+from pagesweep.core.steps import SUM_STEPS
 from pagesweep.errors import suggest
 
 
@@ -26,7 +27,7 @@ def of_transactions(*, paced: bool) -> StepMetric:
     return LATENCY if paced else TPS
 
 
-def named_results(word: str, usual: list[StepMetric], timed: list[str]) -> list[StepMetric]:
+def _named_results(word: str, usual: list[StepMetric], timed: Sequence[str]) -> list[StepMetric]:
     """What a word of `main` means for a workload with these usual results and timed steps."""
     own = [result.step for result in usual]
     steps = [step for step in dict.fromkeys([*own, *timed]) if step]
@@ -51,6 +52,23 @@ def named_results(word: str, usual: list[StepMetric], timed: list[str]) -> list[
             f"{word!r} is no result that it can be judged by. {suggest(metric, choices)}"
         )
     return found
+
+
+class Outcome(NamedTuple):
+    """What a kind of workload is run for."""
+
+    usual: list[StepMetric]
+    steps: Sequence[str] = ()  # its timed steps, if the usual results are their sums
+
+    def chosen(self, main: Sequence[str] | None) -> list[StepMetric]:
+        """Those that the key `main` names, or else the usual ones."""
+        named = (one for word in main or () for one in _named_results(word, *self))
+        return list(dict.fromkeys(named)) or self.usual
+
+    def recorded(self) -> list[StepMetric]:
+        """What a record must hold for the usual ones. An unsupported cell has these as such."""
+        direct = [result for result in self.usual if result.step not in SUM_STEPS]
+        return [*(StepMetric(step, "seconds") for step in self.steps), *direct]
 
 
 def main_results(

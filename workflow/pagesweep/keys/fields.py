@@ -4,7 +4,7 @@ import contextlib
 import glob
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
@@ -17,17 +17,22 @@ from pydantic import (
     Field,
     PlainSerializer,
     PlainValidator,
+    ValidationInfo,
     WithJsonSchema,
+    create_model,
     model_validator,
 )
 
 from pagesweep import cache
+from pagesweep.axes import AXES
+from pagesweep.axes.axis import Axis
 from pagesweep.axes.values import SCALAR
 from pagesweep.core import units
 from pagesweep.errors import PagesweepError, suggest
 from pagesweep.keys.document import Place
 
 T = TypeVar("T")
+S = TypeVar("S", bound="Section")
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
 
@@ -62,13 +67,15 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, data: Any) -> Any:
+    def _known_keys(cls, data: Any, info: ValidationInfo) -> Any:
+        """The context of the validation may hold defaults, by key, that replace the model's."""
         if not isinstance(data, dict):
             return data
         for key in data:
             if key not in cls.model_fields:
                 raise Problem((key,), f"unknown key. {cls._cure(key)}")
-        return {key: value for key, value in data.items() if value is not None}
+        defaults = {k: v for k, v in (info.context or {}).items() if k in cls.model_fields}
+        return defaults | {key: value for key, value in data.items() if value is not None}
 
     def inputs(self) -> list["Input"]:
         """Every file or folder that this section and those below it read."""
@@ -116,6 +123,25 @@ def _distinct(values: tuple[T, ...]) -> tuple[T, ...]:
 
 Many = Annotated[tuple[T, ...], BeforeValidator(listed)]
 Distinct = Annotated[tuple[T, ...], BeforeValidator(listed), AfterValidator(_distinct)]
+
+
+def axis_field(axis: Axis) -> Any:
+    return Field(axis.default and (axis.default,), description=f"Axis: {axis.meaning}")
+
+
+def with_axes(section: str) -> Callable[[type[S]], type[S]]:
+    """Gives a section a key for each of its axes. It declares only those that code reads."""
+
+    def extend(model: type[S]) -> type[S]:
+        listing: Any = Distinct
+        keys: dict[str, Any] = {
+            axis.key: (listing[axis.value] | None, axis_field(axis))
+            for axis in AXES.values()
+            if axis.section == section and axis.key not in model.model_fields
+        }
+        return create_model(model.__name__, __base__=model, __module__=model.__module__, **keys)
+
+    return extend
 
 
 def matching(pattern: str, form: str) -> AfterValidator:
@@ -186,6 +212,10 @@ class Input:
             if cache.content_sha256(Path(self.path)) == self.sha256:
                 return Path(self.path).absolute()
         raise PagesweepError(f"{self.path} has changed since this run began. Run the study again.")
+
+
+class Program(Input):
+    """An input that is run. It is never copied into the results."""
 
 
 AS_TIME = PlainSerializer(units.spell_time, when_used="json")

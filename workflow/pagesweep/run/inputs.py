@@ -3,7 +3,6 @@
 import os
 import shutil
 import textwrap
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,14 +12,12 @@ import yaml
 from pagesweep.cache import tree_files
 from pagesweep.core.units import MB, show_size
 from pagesweep.dumps.files import is_compressed, is_dump, opened
-from pagesweep.dumps.recipe import recipe_for
 from pagesweep.files import RESULTS, read_json, short_hash, write_atomically, write_json
 from pagesweep.keys.conf import SettingsFile
-from pagesweep.keys.fields import Input
+from pagesweep.keys.fields import Input, Program
 from pagesweep.progress import say
 from pagesweep.run.redaction import bare_settings, redacted
 from pagesweep.study.plan import Plan
-from pagesweep.workloads.sql import Sql
 
 LARGEST_COPY = 10 * MB  # results get attached to mails
 _LARGEST_SEARCHED = 2 * LARGEST_COPY  # once it is decompressed
@@ -53,11 +50,10 @@ def write_inputs(plan: Plan, folder: Path) -> list[Path]:
     """Fill `inputs/` in the study's folder, and return its files."""
     target, study = folder / "inputs", plan.study
     code = {one for section in study.postgres for one in section.inputs()}
-    programs = {getattr(workload, "dbgen", None) for workload in study.workloads}
     conf = study.settings_file
     whole = [one for one in study.inputs() if not (conf and one in conf.inputs())]
-    whole += [Input.read(str(path)) for path in _included(plan)]
-    enclosures = [_enclose(one, one in code, one in programs) for one in dict.fromkeys(whole)]
+    whole += [Input.read(str(path)) for path in plan.included]
+    enclosures = [_enclose(one, one in code) for one in dict.fromkeys(whole)]
     keys = _pointed(yaml.safe_load(plan.lock_yaml()), study, {e.given: e.place for e in enclosures})
     if conf:
         enclosures.append(_enclose_settings(conf))
@@ -81,13 +77,6 @@ def write_inputs(plan: Plan, folder: Path) -> list[Path]:
     return [target / place for place in (*files, Path(_LIST))]
 
 
-def _included(plan: Plan) -> Iterator[Path]:
-    """The scripts that setup scripts include. They are in no hash, but a repeat needs them."""
-    for workload in plan.study.workloads:
-        if isinstance(workload, Sql) and workload.setup:
-            yield from recipe_for(workload.setup, workload.database).included
-
-
 def _place(given: Input) -> Path:
     """As it lies below the working directory, since scripts name their files from there."""
     path = Path(os.path.relpath(given.path))
@@ -97,10 +86,11 @@ def _place(given: Input) -> Path:
     return Path("elsewhere", short_hash(str(path.parent), 6), path.name)
 
 
-def _enclose(given: Input, is_code: bool, is_program: bool) -> Enclosure:
+def _enclose(given: Input, is_code: bool) -> Enclosure:
     source, place = Path(given.path), _place(given)
     paths = tree_files(source) if source.is_dir() else [source]
     size = sum(path.stat().st_size for path in paths)
+    is_program = isinstance(given, Program)
     if is_program or size > LARGEST_COPY:
         why = "a program" if is_program else f"over {show_size(LARGEST_COPY)}"
         return Enclosure(given, place, size, {}, f"Not copied, since it is {why}.")

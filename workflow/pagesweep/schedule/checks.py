@@ -26,7 +26,6 @@ from pagesweep.study.cells import Cell
 from pagesweep.study.plan import Plan
 from pagesweep.trial.member import cache_problems, pinning
 from pagesweep.trial.sitting import footprint, seats
-from pagesweep.workloads.tpch_data import tpchgen
 
 _SPARE_DESCRIPTORS = 50
 _BYTES_PER_CLIENT = 2 * MB
@@ -127,8 +126,8 @@ def _tools(ahead: Forecast) -> Iterator[str]:
         if section.patches and not (shutil.which("patch") or shutil.which("git")):
             yield "postgres.patches: neither patch nor git is installed. Install one."
     for cell in ahead.shared_files:
-        if not getattr(cell.workload, "dbgen", None) and not tpchgen():
-            yield f"{cell.workload.name}: tpchgen-cli is missing. Install it, or set `dbgen`."
+        if lacking := cell.workload.estimate().lacking:
+            yield f"{cell.workload.name}: {lacking}"
 
 
 def _folders() -> Iterator[str]:

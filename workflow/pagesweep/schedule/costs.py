@@ -14,6 +14,7 @@ from pagesweep.core.units import GB, MB
 from pagesweep.files import short_hash
 from pagesweep.host.memory import available_memory
 from pagesweep.host.process import core_count
+from pagesweep.study import identity
 from pagesweep.study.cells import Cell, Source, Trial, Variant
 from pagesweep.study.plan import Plan
 from pagesweep.study.resolved import Resolutions
@@ -44,8 +45,10 @@ class Costs:
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self._held = held = Resolutions(plan.folder)
-        self._pins = {source.key: _pin(held, source.section) for source in plan.sources}
+        self._resolutions = Resolutions(plan.folder)
+        self._pins = {
+            source.key: _pin(self._resolutions, source.section) for source in plan.sources
+        }
 
     def trial(self, cell: Cell) -> float:
         """The seconds of one trial: its share of a sitting."""
@@ -105,7 +108,7 @@ class Costs:
 
     def _cached_data_blocks(self, source: Source) -> list[int]:
         """One for each cached variant of its server, which sources with other modules share."""
-        pinned = _pin(self._held, source.section.without_modules())
+        pinned = _pin(self._resolutions, source.section.without_modules())
         sizes = ((data, wal) for data in DATA_BLOCKS for wal in WAL_BLOCKS)
         return [d for d, wal in sizes if pinned and build_entry(pinned, d, wal).folder.exists()]
 
@@ -154,8 +157,8 @@ def _guess(plan: Plan, cell: Cell) -> float:
     if plan.study.datasets == "load":
         filling = _load(cell)
     filling += (cell.storage.image or 0) / _COPY_BYTES_PER_SECOND
-    filling += _TIMED_STEP_SECONDS * len(cell.workload.summed_steps())
-    if cell.workload.steady:
+    filling += _TIMED_STEP_SECONDS * len(cell.workload.outcome().steps)
+    if cell.workload.start == "steady":
         filling += _STEADYING_SECONDS
         filling += min(estimate.data_bytes, cell.buffer_bytes) / _WARM_BYTES_PER_SECOND
     held = sum(available_memory() - size for size in cell.workload.memory or ())
@@ -166,13 +169,13 @@ def _guess(plan: Plan, cell: Cell) -> float:
 
 def _kin(cell: Cell) -> str:
     """Cells with the same workload on the same storage take about equally long."""
-    return short_hash([cell.workload.identity(), cell.storage.name])
+    return short_hash([identity.of_workload(cell.workload), cell.storage.name])
 
 
-def _pin(held: Resolutions, section: Postgres) -> Pinned | None:
-    resolved = held.resolved(section) or (section.path and section.path.sha256)
+def _pin(resolutions: Resolutions, section: Postgres) -> Pinned | None:
+    resolved = resolutions.resolved(section) or (section.path and section.path.sha256)
     if not resolved and section.release:
         resolved = next(iter(cached_versions(section.release)), None)
-    extensions = tuple(filter(None, (_pin(held, one) for one in section.extension_sources)))
+    extensions = tuple(filter(None, (_pin(resolutions, one) for one in section.extension_sources)))
     whole = len(extensions) == len(section.extension_sources)
     return Pinned(section, resolved, extensions) if resolved and whole else None

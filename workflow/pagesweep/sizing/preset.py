@@ -46,7 +46,7 @@ def shrunk_preset(name: str, budget: int, room: Room) -> tuple[str, list[str]]:
     original = untyped_keys(text)
     keys = copy.deepcopy(original)
     keys |= {"study": unused_name(f"{name}-sized"), "rounds": "auto", "max_rounds": "2"}
-    keys |= {"budget": spell_budget(budget), "method": "2", "cpus": "auto"}
+    keys |= {"budget": spell_budget(budget), "cpus": "auto"}
     cuts: list[Callable[[Keys], None]] = [partial(_to_machine, room), *_cuts()]
     for cut in cuts:
         cut(keys)

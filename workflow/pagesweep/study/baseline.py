@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from pagesweep.core import units
-from pagesweep.core.units import KB, MB
+from pagesweep.core.units import KB
 from pagesweep.keys.fields import Problem
-from pagesweep.study.cells import pairs, storage_columns
+from pagesweep.study.cells import spelt, storage_columns
 from pagesweep.study.model import Study
 
 
@@ -24,20 +24,20 @@ def baseline_columns(study: Study) -> dict[str, str]:
     """Raises a Problem unless every cell has a baseline among the study's cells."""
     baseline = study.baseline
     data_block, wal_block = baseline_blocks(study)
-    columns = {"data_block_kb": str(data_block // KB), "wal_block_kb": str(wal_block // KB)}
+    values: dict[str, Any] = {"data_block_kb": data_block, "wal_block_kb": wal_block}
     if baseline.build:
-        columns["build"] = _among("build", baseline.build, [one.label for one in study.postgres])
+        values["build"] = _among("build", baseline.build, [one.label for one in study.postgres])
     if baseline.wal_segment:
         segment = _among("wal_segment", baseline.wal_segment, study.grid.wal_segment)
-        columns["wal_segment_mb"] = str(segment // MB)
+        values["wal_segment_mb"] = segment
     if baseline.settings:
         if baseline.settings.keys() != study.grid.settings.keys():
             names = ", ".join(study.grid.settings) or "none"
             raise Problem(("baseline", "settings"), f"must name those of grid.settings: {names}.")
         for name, value in baseline.settings.items():
             _among("settings", value, study.grid.settings[name])
-        columns["settings"] = pairs(baseline.settings)
-    return columns | _storage_columns(study)
+        values["settings"] = baseline.settings
+    return spelt(values) | _storage_columns(study)
 
 
 def _storage_columns(study: Study) -> dict[str, str]:

@@ -1,23 +1,22 @@
-"""Variants, cells and trials, and what identifies each.
-
-A cell's hash names its records. What goes into it must never change for an existing study, or
-every finished trial would be measured again: leave a new key out while it has its default.
-"""
+"""Variants, cells and trials, and the keys that name them."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from pagesweep.axes import AXES, words
 from pagesweep.core import units
-from pagesweep.core.units import KB, MB
+from pagesweep.core.columns import BLOCK_COLUMNS, CELL_COLUMNS, CellColumns
 from pagesweep.files import short_hash
 from pagesweep.postgres.settings import pinned, scaled_page_costs
 from pagesweep.storage.spec import StorageSpec
-from pagesweep.study.method import NamedCpus, method_mark
+from pagesweep.study import identity
+from pagesweep.study.cpus import NamedCpus
 from pagesweep.study.sections import Postgres
-from pagesweep.workloads.base import Workload
+from pagesweep.study.upgrade import Method
+from pagesweep.workloads.base import Workload, point_of
 
 # The settings that change what a load writes; a dataset is shared across all others.
 _LOAD_SETTINGS = (
@@ -27,18 +26,14 @@ _LOAD_SETTINGS = (
 )
 
 
-def pairs(values: Mapping[str, str]) -> str:
-    return ";".join(f"{name}={value}" for name, value in sorted(values.items()))
+def spelt(values: Mapping[str, Any]) -> dict[str, str]:
+    """The values of some axes, as the tables have them."""
+    return {name: "" if one is None else AXES[name].spell(one) for name, one in values.items()}
 
 
 def storage_columns(spec: StorageSpec) -> dict[str, str]:
-    size = spec.recordsize
-    return {
-        "storage": spec.name,
-        "filesystem": "zfs" if spec.zfs else spec.filesystem or "",
-        "fs_block_kb": str(spec.block // KB) if spec.block else "",
-        "recordsize": units.spell_size(size) if isinstance(size, int) else size or "",
-    }
+    names = {"storage": spec.name, "filesystem": "zfs" if spec.zfs else spec.filesystem}
+    return spelt(names | {"fs_block_kb": spec.block, "recordsize": spec.recordsize})
 
 
 @dataclass(frozen=True)
@@ -66,17 +61,21 @@ class Variant:
     data_block: int
     wal_block: int
 
+    @cached_property
+    def axes(self) -> dict[str, str]:
+        blocks = {"data_block_kb": self.data_block, "wal_block_kb": self.wal_block}
+        return spelt({"build": self.source.name} | blocks)
+
     @property
     def sizes(self) -> str:
-        return f"d{self.data_block // KB}-w{self.wal_block // KB}"
+        return "-".join(words.tag(name, self.axes[name]) for name in BLOCK_COLUMNS)
 
     @cached_property
     def key(self) -> str:
         return f"{self.source.key}-{self.sizes}"
 
     def __str__(self) -> str:
-        blocks = f"{self.data_block // KB} kB data, {self.wal_block // KB} kB WAL"
-        return f"{self.source.name} ({blocks})"
+        return words.variant(CellColumns.of(self.axes), words.VARIANT)
 
 
 @dataclass(frozen=True)
@@ -84,14 +83,17 @@ class Cell:
     variant: Variant
     workload: Workload  # with one value on each of its axes
     storage: StorageSpec
-    wal_segment: int
+    grid: dict[str, Any]  # by name, its value on each axis of the grid but the block sizes
     checksums: bool
     pin_settings: bool
     settings: dict[str, str]  # all that are asked for
     storage_settings: dict[str, str]
-    grid_settings: dict[str, str]
-    method: int = 1
-    cpus: str | NamedCpus | None = None
+    method: Method
+    cpus: str | NamedCpus | None  # None if nothing is pinned
+
+    @property
+    def wal_segment(self) -> int:
+        return int(self.grid["wal_segment_mb"])
 
     @property
     def shuffled(self) -> bool:
@@ -115,47 +117,46 @@ class Cell:
         return (pinned(settings, major) if self.pin_settings else {}) | settings
 
     @cached_property
+    def axes(self) -> dict[str, str]:
+        """By name, its value on every axis."""
+        own = spelt(point_of(self.workload) | self.grid)
+        return own | self.variant.axes | storage_columns(self.storage)
+
+    @cached_property
     def columns(self) -> dict[str, str]:
-        axes = {name: values[0] for name, values in self.workload.spelt_axes().items()}
-        return {
-            "workload": self.workload.name,
-            "scale": axes.pop("scale", ""),
-            "clients": axes.pop("clients", ""),
-            "options": pairs(axes),
-            "build": self.variant.source.name,
-            **storage_columns(self.storage),
-            "wal_segment_mb": str(self.wal_segment // MB),
-            "settings": pairs(self.grid_settings),
-            "data_block_kb": str(self.variant.data_block // KB),
-            "wal_block_kb": str(self.variant.wal_block // KB),
-        }
+        """The same as a table has it: every cell column but `step`."""
+        columns = CellColumns(self.workload.name).having(**self.axes)._asdict()
+        return {column: value for column, value in columns.items() if column != "step"}
 
     @cached_property
     def key(self) -> str:
-        """The folder of the cell's records, under `trials/`."""
-        storage = {k: v for k, v in asdict(self.storage).items() if v is not None}
+        """The folder of the cell's records, under `trials/`. See `identity` before you edit it."""
         measured = {
             "source": self.variant.source.identity,
             "data_block": self.variant.data_block,
             "wal_block": self.variant.wal_block,
             "wal_segment": self.wal_segment,
             "checksums": self.checksums,
-            "workload": self.workload.identity(),
-            "storage": storage,
+            "workload": identity.of_workload(self.workload),
+            "storage": identity.of_storage(self.storage),
             "settings": self.settings,
             "pin_settings": self.pin_settings,
         }
-        later = {
-            "method": self.method > 1 and self.method,
+        if_any = {
             "cpus": dict(self.cpus) if isinstance(self.cpus, NamedCpus) else self.cpus,
             "shuffled": self.shuffled,
+            "grid": {name: self.axes[name] for name in self.grid if name not in CELL_COLUMNS},
         }
-        measured |= {name: value for name, value in later.items() if value}
-        columns = self.columns
-        words = [self.variant.sizes]
-        words += [f"{name[0]}{columns[name]}" for name in ("scale", "clients") if columns[name]]
-        name = "-".join(words) + method_mark(self.method)
-        return f"{self.workload.name}/{name}-{short_hash(measured, 10)}"
+        measured |= {name: value for name, value in if_any.items() if value}
+        tags = [words.tag(name, self.columns[name]) for name in ("scale", "clients")]
+        name = "-".join(filter(None, [self.variant.sizes, *tags])) + self.method.mark
+        return f"{self.workload.name}/{name}-{short_hash(self.method.hashed(measured), 10)}"
+
+    @property
+    def text_rules(self) -> dict[str, str]:
+        """Its `locale` and `encoding`, unless they are C and UTF8."""
+        hashed = identity.of_workload(self.workload)
+        return {key: hashed[key] for key in ("locale", "encoding") if key in hashed}
 
     @property
     def load_settings(self) -> dict[str, str]:
@@ -164,7 +165,7 @@ class Cell:
     @property
     def loaded(self) -> list[Any]:
         """On one variant, cells for which this is equal start from the same bytes."""
-        data = self.workload.dataset() | self.workload.text_rules()
+        data = self.workload.dataset() | self.text_rules
         return [data, self.wal_segment, self.checksums, self.load_settings]
 
     @cached_property

@@ -12,9 +12,9 @@ from pagesweep.keys.document import Document, Place, read_document
 from pagesweep.keys.fields import Problem, Problems
 from pagesweep.study.model import Study
 from pagesweep.study.plan import Plan, make_plan
+from pagesweep.study.upgrade import Method
 from pagesweep.workloads import KINDS
 
-_MOST_SHOWN = 30
 _CURES = {
     "missing": "is missing. Add it.",
     "model_type": "must be keys and values, like {key: value}.",
@@ -64,8 +64,9 @@ def _untyped(document: Document, value: Any, place: Place) -> Any:
 
 
 def _plan(document: Document, data: Any) -> Plan:
+    method = Method.of(data)
     try:
-        return make_plan(Study.model_validate(data))
+        return make_plan(Study.model_validate(data, context=method.defaults), method)
     except ValidationError as error:
         found = (one for part in error.errors() for one in _explain(part))
         raise _together(document.error(_as_typed(data, at), why) for at, why in found) from None
@@ -79,9 +80,7 @@ def _each(error: BaseException, place: Place) -> list[tuple[Place, str]]:
 
 
 def _together(errors: Iterable[PagesweepError]) -> PagesweepError:
-    lines = list(dict.fromkeys(map(str, errors)))
-    more = [f"And {len(lines) - _MOST_SHOWN:,} more."] * (len(lines) > _MOST_SHOWN)
-    return PagesweepError("\n".join([*lines[:_MOST_SHOWN], *more]))
+    return PagesweepError("\n".join(dict.fromkeys(map(str, errors))))
 
 
 def _merged(data: Any, override: Any) -> Any:

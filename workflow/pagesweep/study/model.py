@@ -15,10 +15,11 @@ from pagesweep.keys.conf import SettingsPath
 from pagesweep.keys.document import Place
 from pagesweep.keys.fields import Duration, Many, Name, Problem, Section, raise_all, spelt
 from pagesweep.keys.settings import Settings
-from pagesweep.study.method import NEWEST_METHOD, CpusKey
+from pagesweep.study.cpus import CpusKey
 from pagesweep.study.sections import Baseline, GridAxes, Postgres, Storage
+from pagesweep.study.upgrade import NEWEST_METHOD
 from pagesweep.workloads import AnyWorkload
-from pagesweep.workloads.base import LocaleName
+from pagesweep.workloads.base import LocaleName, axes_of
 
 MAX_TRIALS = 200_000
 MAX_ROUNDS = 10
@@ -66,10 +67,13 @@ class Study(Section):
         "copy", description="`copy` a cached cluster, or `load` one in each trial to save disk."
     )
     method: Annotated[int, Field(ge=1, le=NEWEST_METHOD)] | None = Field(
-        None, description="2 starts in the steady state. Default: as the finished trials, else 2."
+        None,
+        description=f"`{NEWEST_METHOD}` measures anew what an older method has measured. "
+        "Default: that of the stored trials.",
     )
-    cpus: CpusKey | None = Field(
-        None, description="Pins server and pgbench apart: `auto`, or `{server: 2-15, client: 0-1}`."
+    cpus: CpusKey = Field(
+        "all",
+        description="`auto` pins server and pgbench apart, as does `{server: 2-15, client: 0-1}`.",
     )
     rounds: Rounds = Field(5, description="Trials of each cell; `auto` stops when it is decided.")
     max_rounds: Annotated[Count, Field(ge=2)] | None = Field(
@@ -163,11 +167,11 @@ class Study(Section):
         return math.prod(
             [
                 across * up if grid.design == "full" else across + up - 1,
-                len(grid.wal_segment),
+                *map(len, grid.others().values()),
                 *map(len, grid.settings.values()),
                 len(self.postgres),
                 sum(len(storage.points()) for storage in self.storage),
-                sum(math.prod(map(len, one.axes().values())) for one in self.workloads),
+                sum(math.prod(map(len, axes_of(one).values())) for one in self.workloads),
                 self.most_rounds,
             ]
         )

@@ -3,13 +3,14 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from pagesweep.axes import AXES
 from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.files import RESULTS, short_hash
@@ -17,13 +18,12 @@ from pagesweep.keys.fields import Problem
 from pagesweep.keys.settings import refused_because
 from pagesweep.study.baseline import baseline_blocks, baseline_columns
 from pagesweep.study.cells import Cell, Source, Trial, Variant
-from pagesweep.study.method import usual_method
 from pagesweep.study.model import Study
 from pagesweep.study.resolved import Resolutions, request
-from pagesweep.study.review import Survey
+from pagesweep.study.review import StudyReview
 from pagesweep.study.settings_file import for_workload
-from pagesweep.workloads.base import Workload
-from pagesweep.workloads.sql import Sql
+from pagesweep.study.upgrade import Method
+from pagesweep.workloads.base import point_of, points
 
 SHORT_SECONDS = 60
 DEMONSTRATION = (
@@ -39,10 +39,12 @@ class Plan:
     driver: Source  # its pgbench and psql serve every variant
     baseline: dict[str, str]
     cells: list[Cell]
-    left_out: list[tuple[Cell, str]] = field(default_factory=list)
-    set_aside: list[str] = field(default_factory=list)  # what of the input is not used, and why
-    unchecked: list[str] = field(default_factory=list)  # what only a server can tell
-    file_settings: dict[str, str] = field(default_factory=dict)  # those kept of `settings_file`
+    left_out: list[tuple[Cell, str]]
+    remarks: list[str]  # lines on what in the study file has no effect
+    set_aside: list[str]  # what of the input is not used, and why
+    unchecked: list[str]  # what only a server can tell
+    file_settings: dict[str, str]  # those kept of `settings_file`
+    included: list[Path]  # files that the inputs read, and that are in no hash
 
     @property
     def folder(self) -> Path:
@@ -58,7 +60,8 @@ class Plan:
 
     @property
     def method(self) -> int:
-        return self.cells[0].method
+        """Only NEWEST_METHOD can measure."""
+        return self.cells[0].method.number
 
     @cached_property
     def _by_columns(self) -> dict[CellColumns, Cell]:
@@ -122,7 +125,8 @@ class Plan:
 
     def context(self) -> StudyContext:
         study = self.study
-        short = any(cell.workload.seconds() < SHORT_SECONDS for cell in self.cells)
+        needs = (point.estimate() for one in study.workloads for point in points(one))
+        short = any((one.window or one.trial_seconds) < SHORT_SECONDS for one in needs)
         return StudyContext(
             name=study.study,
             baseline=self.baseline,
@@ -135,61 +139,51 @@ class Plan:
             notes=[*study.notes, *([DEMONSTRATION] if short and not study.published else [])],
             published=study.published,
             lock_yaml=self.lock_yaml(),
-            main={one.name: list(map(list, one.chosen_results())) for one in study.workloads},
+            main={
+                one.name: list(map(list, one.outcome().chosen(one.main))) for one in study.workloads
+            },
             sequential=study.rounds == "auto",
             budget=study.budget,
             set_aside=self.set_aside,
         )
 
 
-def make_plan(study: Study) -> Plan:
-    held, found = Resolutions(RESULTS / study.study), Survey.of(study)
-    study, sources = found.study, [held.source(section) for section in found.sections]
-    notes = found.set_aside, found.unchecked, found.file_settings
-    method = study.method or usual_method(held.folder)
+def make_plan(study: Study, method: Method) -> Plan:
+    resolutions, found = Resolutions(RESULTS / study.study), StudyReview.of(study, method)
+    study, sources = found.study, [resolutions.source(section) for section in found.sections]
     baseline = baseline_columns(study)
     # Patched against stock: with one variant and no other baseline, nothing else is compared.
     one_variant = len(study.grid.data_block) == len(study.grid.wal_block) == 1
-    if method > 1 and one_variant and sources[1:] and baseline.keys() == {*BLOCK_COLUMNS}:
+    only_blocks = baseline.keys() == {*BLOCK_COLUMNS}
+    if one_variant and only_blocks and sources[1:] and method.compares_builds:
         baseline["build"] = sources[0].name
-    plan = Plan(study, sources, held.driver(sources), baseline, [], [], *notes)
-    for cell in _cells(study, sources, method, plan.file_settings):
+    cells, left_out = [], []
+    for cell in _cells(study, sources, method, found.file_settings):
         variant = cell.variant
-        _check_settings(study, cell)
         if reason := refused_because(cell.settings, variant.data_block, variant.wal_block):
-            plan.left_out.append((cell, reason))
+            left_out.append((cell, reason))
         else:
-            plan.cells.append(cell)
-    if not plan.cells:
-        raise Problem(("grid",), f"no cell can run: {plan.left_out[0][1]}.")
-    found.refuse(plan.cells)
-    return plan
-
-
-def _check_settings(study: Study, cell: Cell) -> None:
-    workload = cell.workload
-    place = ("workloads", [one.name for one in study.workloads].index(workload.name))
-    for name, key in workload.owned_settings().items():
-        if name in cell.settings:
-            raise Problem((*place, key), f"decides {name}. Remove this key, or that setting.")
-    # Besides the clients, pagesweep has two sessions of its own.
-    if float(cell.settings.get("max_connections", "inf")) < workload.connections + 2:
-        cure = f"Remove that setting, or raise it to {workload.connections + 2}."
-        raise Problem((*place, "clients"), f"more than max_connections allows. {cure}")
-
-
-def _under(method: int, study: Study) -> Iterator[Workload]:
-    """The workloads, with `start` set under method 2 and only there."""
-    for index, workload in enumerate(study.workloads):
-        if method == 1 and workload.steady:
-            cure = "Set `method: 2`, which measures every trial anew, or remove this key."
-            raise Problem(("workloads", index, "start"), f"this study uses method 1. {cure}")
-        start = (workload.start or "steady") if method > 1 else None
-        yield workload.model_copy(update={"start": start})
+            cells.append(cell)
+    if not cells:
+        raise Problem(("grid",), f"no cell can run: {left_out[0][1]}.")
+    found.refuse(cells)
+    return Plan(
+        study=study,
+        sources=sources,
+        driver=resolutions.driver(sources),
+        baseline=baseline,
+        cells=cells,
+        left_out=left_out,
+        remarks=method.remarks(study.method),
+        set_aside=found.set_aside,
+        unchecked=found.unchecked,
+        file_settings=found.file_settings,
+        included=found.included,
+    )
 
 
 def _cells(
-    study: Study, sources: list[Source], method: int, from_file: dict[str, str]
+    study: Study, sources: list[Source], method: Method, from_file: dict[str, str]
 ) -> Iterator[Cell]:
     grid = study.grid
     base_data, base_wal = baseline_blocks(study)
@@ -198,25 +192,28 @@ def _cells(
         for source, data, wal in itertools.product(sources, grid.data_block, grid.wal_block)
         if grid.design == "full" or data == base_data or wal == base_wal
     ]
-    for workload, (storage, spec), segment, values, variant in itertools.product(
-        [point for one in _under(method, study) for point in one.points()],
+    for (index, workload), (storage, spec), point in itertools.product(
+        [(index, point) for index, one in enumerate(study.workloads) for point in points(one)],
         [(one, point) for one in study.storage for point in one.points()],
-        grid.wal_segment,
-        itertools.product(*grid.settings.values()),
-        variants,
+        grid.points(),
     ):
-        on_axes = dict(zip(grid.settings, values, strict=True))
-        asked = study.settings | workload.settings | storage.settings | on_axes
-        yield Cell(
-            variant=variant,
-            workload=workload.among(asked) if isinstance(workload, Sql) else workload,
-            storage=spec,
-            wal_segment=segment,
-            checksums=study.checksums,
-            pin_settings=study.pin_settings,
-            settings=for_workload(from_file, workload) | asked,
-            storage_settings=storage.settings,
-            grid_settings=on_axes,
-            method=method,
-            cpus=study.cpus,
-        )
+        asked = study.settings | workload.settings | storage.settings
+        for name, value in (point_of(workload) | point).items():
+            asked |= AXES[name].settings(value)
+        try:
+            settled = workload.under(asked)
+        except Problem as problem:
+            raise Problem(("workloads", index, *problem.place), str(problem)) from None
+        for variant in variants:
+            yield Cell(
+                variant=variant,
+                workload=settled,
+                storage=spec,
+                grid=point,
+                checksums=study.checksums,
+                pin_settings=study.pin_settings,
+                settings=for_workload(from_file, workload) | asked,
+                storage_settings=storage.settings,
+                method=method,
+                cpus=None if study.cpus == "all" else study.cpus,
+            )

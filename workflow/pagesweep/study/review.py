@@ -1,58 +1,57 @@
 """All that can be learnt of a study's inputs without a server: needs, mistakes and omissions."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pagesweep.core.record import DamagedRecord, read_record
-from pagesweep.dumps.parts import CONTRIB, Part, parts_of_setting, parts_of_sql
-from pagesweep.dumps.recipe import Origin, Recipe, recipe_for
-from pagesweep.errors import PagesweepError, suggest
+from pagesweep.dumps.parts import CONTRIB, Part, parts_of_setting
 from pagesweep.files import RESULTS
 from pagesweep.keys.document import Place
 from pagesweep.keys.fields import Problem, raise_all
-from pagesweep.postgres.cluster import DATABASE
 from pagesweep.postgres.locales import Locale, installed
-from pagesweep.postgres.settings import PAGE_COSTS
 from pagesweep.study.cells import Cell
-from pagesweep.study.method import stored_records
 from pagesweep.study.model import Study
 from pagesweep.study.sections import Postgres
 from pagesweep.study.settings_file import for_workload, keep_settings
-from pagesweep.workloads.base import Workload
-from pagesweep.workloads.sql import Sql
+from pagesweep.study.upgrade import Method, stored_records
+from pagesweep.workloads.base import Workload, points
+from pagesweep.workloads.review import Review
 
 _INSTALL_LOCALE = "Install it (locale-gen, or your distribution's language pack)"
 
 
 @dataclass
-class Survey:
+class StudyReview:
     study: Study  # with each workload's locale, encoding and database filled in
+    method: Method
     sections: list[Postgres] = field(default_factory=list)  # that also build what is needed
     file_settings: dict[str, str] = field(default_factory=dict)
     set_aside: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
+    included: list[Path] = field(default_factory=list)
     _parts: list[tuple[Place, Part]] = field(default_factory=list)
     _problems: list[Problem] = field(default_factory=list)
 
     @classmethod
-    def of(cls, study: Study) -> "Survey":
-        survey = cls(study)
-        survey._read_settings()
-        workloads = tuple(survey._workload(n, one) for n, one in enumerate(study.workloads))
-        survey.study = study.model_copy(update={"workloads": workloads})
-        survey.sections = [survey._section(n, one) for n, one in enumerate(study.postgres)]
-        for notes in (survey.set_aside, survey.unchecked):
+    def of(cls, study: Study, method: Method) -> "StudyReview":
+        review = cls(study, method)
+        review._read_settings()
+        workloads = tuple(review._workload(n, one) for n, one in enumerate(study.workloads))
+        review.study = study.model_copy(update={"workloads": workloads})
+        review.sections = [review._section(n, one) for n, one in enumerate(study.postgres)]
+        for notes in (review.set_aside, review.unchecked):
             notes[:] = dict.fromkeys(notes)
-        return survey
+        return review
 
     def refuse(self, cells: Sequence[Cell]) -> None:
         """Raise every problem, but for those of what has been measured: that must still open."""
         if not self._problems:
             return
-        measured = {c.workload.name for c in cells if any(stored_records(self._trials / c.key))}
+        trials = RESULTS / self.study.study / "trials"
+        measured = {c.workload.name for c in cells if any(stored_records(trials / c.key))}
         fatal = []
         for problem in self._problems:
             place = problem.place
@@ -68,10 +67,6 @@ class Survey:
             else:
                 self.set_aside.append(f"Not refused, since trials have finished with it: {problem}")
         raise_all(fatal)
-
-    @property
-    def _trials(self) -> Path:
-        return RESULTS / self.study.study / "trials"
 
     def _problem(self, place: Place, message: str) -> None:
         self._problems.append(Problem(place, message))
@@ -101,16 +96,35 @@ class Survey:
         place = ("workloads", index)
         given = (*place, "locale") if workload.locale else ("locale",) if self.study.locale else ()
         workload = workload.model_copy(update={"locale": workload.locale or self.study.locale})
-        if isinstance(workload, Sql):
-            try:
-                workload = self._own_sql(place, workload)
-            except PagesweepError as error:
-                raise_all([*self._problems, Problem((*place, "setup"), str(error))])
+        workload = self._by_its_kind(place, workload)
         self._check_locale(given or (*place, "setup"), Locale.read(workload.locale or "C"))
-        for point in workload.points() if self.file_settings else ():
+        for point in points(workload) if self.file_settings else ():
             if decided := self.file_settings.keys() - for_workload(self.file_settings, point):
                 names = ", ".join(sorted(decided))
                 self.set_aside.append(f"{workload.name} decides {names}, and not settings_file.")
+        return workload
+
+    def _by_its_kind(self, place: Place, workload: Workload) -> Workload:
+        study = self.study
+        found = Review(
+            majors=[source.major for source in study.postgres if source.major],
+            settings_anywhere={name for _, name, _ in study.all_settings()},
+            settings_everywhere={*study.settings, *study.grid.settings},
+            measured=lambda: self._measured,
+        )
+        unreadable = []
+        try:
+            workload = workload.reviewed(found)
+        except Problem as problem:
+            unreadable.append(problem)
+        for one in (*found.problems, *unreadable):
+            self._problem((*place, *one.place), str(one))
+        if unreadable:
+            raise_all(self._problems)
+        self._parts += [((*place, *below), part) for below, part in found.parts]
+        self.set_aside += found.set_aside
+        self.unchecked += found.unchecked
+        self.included += found.included
         return workload
 
     def _check_locale(self, place: Place, locale: Locale) -> None:
@@ -123,86 +137,10 @@ class Survey:
         if locale.provider == "builtin" and any((s.major or 17) < 17 for s in self.study.postgres):
             self._problem(place, f"{locale} takes PostgreSQL 17. Use that, or another `locale`.")
 
-    def _own_sql(self, place: Place, sql: Sql) -> Sql:
-        self._problems += [Problem((*place, *one.place), str(one)) for one in sql.mistakes()]
-        if not sql.database and (database := self._database(place, sql)):
-            sql = self._unless_measured(sql, "database", database, None)
-        recipe = recipe_for(sql.setup, sql.database)
-        filled = [name for name, origin in recipe.origins.items() if origin.filled]
-        if sql.database and filled and sql.database not in recipe.origins:
-            message = f"the setup puts nothing into {sql.database}. {suggest(sql.database, filled)}"
-            self._problem((*place, "database"), message)
-        if origin := recipe.origins.get(sql.database or DATABASE):
-            sql = self._text_rules(sql, origin)
-        self._note_recipe(place, sql, recipe)
-        for file, text in sql.texts():
-            self._parts += [(place, part) for part in parts_of_sql(text, file, certain=False)]
-        self.unchecked.append(f"Whether the SQL of {sql.name} runs. A run tries that first.")
-        named = {name for _, name, _ in self.study.all_settings()} & recipe.own_settings
-        everywhere = self.study.settings | self.study.grid.settings | sql.settings
-        kept = sorted(recipe.own_settings & PAGE_COSTS.keys() - everywhere.keys())
-        if kept and "scaled" in (sql.page_costs or ()):
-            cure = "Give its value in `settings` too, which is then scaled."
-            self._problem((*place, "page_costs"), f"the database sets {kept[0]} itself. {cure}")
-        if named and sql.database:
-            names = ", ".join(sorted(named))
-            self.set_aside.append(f"{sql.name}: the study sets {names}, and not its database.")
-            return sql.overriding(named)
-        return sql
-
-    def _database(self, place: Place, sql: Sql) -> str | None:
-        """The one that the setup fills, unless that is `postgres`."""
-        recipe = recipe_for(sql.setup, None)
-        filled = [name for name, origin in recipe.origins.items() if origin.filled]
-        if len(filled) > 1 and (DATABASE not in filled or recipe.origins[DATABASE].dumped):
-            cure = f"Name the one to measure, like `database: {filled[-1]}`."
-            self._problem((*place, "setup"), f"fills the databases {', '.join(filled)}. {cure}")
-            return None
-        found = DATABASE if DATABASE in filled else filled[0] if filled else recipe.last
-        return recipe.named if found in (DATABASE, "template1") else found
-
-    def _text_rules(self, sql: Sql, origin: Origin) -> Sql:
-        if not sql.locale and origin.locale and origin.locale != Locale():
-            sql = self._unless_measured(sql, "locale", str(origin.locale), "C")
-        elif not sql.locale and origin.dumped and not origin.locale:
-            self.set_aside.append(
-                f"{origin.file} tells neither its locale nor its settings, so text is sorted and "
-                "indexed under C. Set `locale`, or dump with --create."
-            )
-        if not sql.encoding and origin.encoding != "UTF8" and "UTF-8" not in (sql.locale or ""):
-            sql = self._unless_measured(sql, "encoding", origin.encoding, "UTF8")
-        return sql
-
-    def _unless_measured(self, sql: Sql, key: str, found: str, usual: str | None) -> Sql:
-        """A key as the setup calls for it, unless trials have run on that setup without it."""
-        setup = [one.sha256 for one in sql.setup]
-        if any(
-            (one.get("name"), one.get("setup"), one.get(key, usual)) == (sql.name, setup, usual)
-            for one in self._measured
-        ):
-            self.set_aside.append(
-                f"{sql.name} stays with the {key} {usual or DATABASE}, as in its finished trials. "
-                f"Its setup has {found}: `{key}: {found}` measures all anew with that."
-            )
-            return sql.model_copy(update={key: usual})
-        return sql.model_copy(update={key: found})
-
     @functools.cached_property
     def _measured(self) -> list[dict[str, Any]]:
         """The parameters of each cell that has a finished trial."""
-        return list(_parameters(self._trials))
-
-    def _note_recipe(self, place: Place, sql: Sql, recipe: Recipe) -> None:
-        self.set_aside += recipe.set_aside
-        self.unchecked += recipe.unchecked
-        self._parts += [((*place, "setup"), part) for part in recipe.parts]
-        known = [Path(one.path).resolve() for one in sql.inputs()]
-        for path in recipe.included:
-            if not any(path.resolve().is_relative_to(one) for one in known):
-                self.unchecked.append(f"Edits to {path}, which a script reads. List it in `data`.")
-        for source in self.study.postgres:
-            if source.major and (message := recipe.newer_than(source.major)):
-                self._problem((*place, "setup"), message)
+        return list(_parameters(self.method.precedents(RESULTS / self.study.study)))
 
     def _section(self, index: int, section: Postgres) -> Postgres:
         contrib, libraries = set[str](), set[str]()
@@ -225,8 +163,8 @@ class Survey:
             return section
 
 
-def _parameters(trials: Path) -> Iterator[dict[str, Any]]:
-    for cell in trials.glob("*/*"):
+def _parameters(cells: Iterable[Path]) -> Iterator[dict[str, Any]]:
+    for cell in cells:
         for path in stored_records(cell):
             try:
                 yield read_record(path)["parameters"]
@@ -237,13 +175,13 @@ def _parameters(trials: Path) -> Iterator[dict[str, Any]]:
 
 def _opaque(section: Postgres) -> bool:
     """Whether it has an extension whose name shows only once that is fetched."""
-    return any(not one.path or Path(one.path.path).is_file() for one in section.extensions or ())
+    return any(not one.path or Path(one.path.path).is_file() for one in section.extensions)
 
 
 def _has(section: Postgres, module: str) -> bool:
     if module in CONTRIB or module in section.contrib:
         return True
-    for one in section.extensions or ():
+    for one in section.extensions:
         folder = Path(one.path.path if one.path else one.git or "")
         named = module.removeprefix("pg_") in folder.name  # vector in pgvector.git
         if named or (one.path and any(folder.glob(f"{module}.control*"))):

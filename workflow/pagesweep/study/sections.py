@@ -5,12 +5,22 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainSerializer, PrivateAttr, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
-from pagesweep.axes.defined.grid import DataBlock, WalBlock, WalSegment
-from pagesweep.axes.values import AS_SIZE, SCALAR, one_of, size_among, size_from
-from pagesweep.core import units
-from pagesweep.core.units import KB, MB
+from pagesweep.axes import AXES
+from pagesweep.axes.axis import combinations
+from pagesweep.axes.defined.grid import (
+    DATA_BLOCK,
+    SETTINGS,
+    WAL_BLOCK,
+    WAL_SEGMENT,
+    DataBlock,
+    WalBlock,
+    WalSegment,
+)
+from pagesweep.axes.defined.storage import FS_BLOCK, RECORDSIZE, FsBlock, Recordsize
+from pagesweep.axes.values import AS_SIZE, SCALAR, one_of, size_from
+from pagesweep.core.units import MB
 from pagesweep.keys.fields import (
     Distinct,
     InputPath,
@@ -19,8 +29,9 @@ from pagesweep.keys.fields import (
     PathText,
     Problem,
     Section,
+    axis_field,
     matching,
-    spelt,
+    with_axes,
 )
 from pagesweep.keys.settings import SettingAxes, Settings, Value
 from pagesweep.storage.spec import StorageSpec
@@ -100,14 +111,14 @@ class Postgres(Section):
     )
     cflags: Flags = Field("-O2", description="Compiler flags.")
     contrib: Many[Name] = Field((), description="Modules of `contrib/` to install as well.")
-    extensions: Many[Extension] | None = Field(
-        None, description="PGXS extensions to build for each variant: `path`, or `git` with `ref`."
+    extensions: Many[Extension] = Field(
+        (), description="PGXS extensions to build for each variant: `path`, or `git` with `ref`."
     )
     toolchain: Annotated[Literal["auto", "conda", "system"], one_of("auto", "conda", "system")] = (
         Field("auto", description="`auto` is `conda` if conda, mamba or micromamba is there.")
     )
-    layouts: Annotated[Literal["fixed", "shuffled"], one_of("fixed", "shuffled")] | None = Field(
-        None, description="`shuffled` links each round's server in another order. Default: `fixed`."
+    layouts: Annotated[Literal["fixed", "shuffled"], one_of("fixed", "shuffled")] = Field(
+        "fixed", description="`shuffled` links each round's server in another order."
     )
     reuse_objects: bool = Field(True, description="`false` compiles every variant from clean.")
     # What the study's inputs call for. It is no key, so that it is in no trial's hash.
@@ -154,7 +165,7 @@ class Postgres(Section):
     def without_modules(self) -> Self:
         """The server into which `contrib` and `extensions` are installed."""
         whole = self.with_needs(libraries=self.needed_libraries)
-        return whole.model_copy(update={"contrib": (), "extensions": None})
+        return whole.model_copy(update={"contrib": (), "extensions": ()})
 
     @property
     def needed_libraries(self) -> frozenset[str]:
@@ -174,7 +185,7 @@ class Postgres(Section):
         name = f"{self.label} extension"
         return tuple(
             Postgres.model_construct(name=name, path=one.path, git=one.git, ref=one.ref)
-            for one in self.extensions or ()
+            for one in self.extensions
         )
 
     @property
@@ -190,24 +201,30 @@ class Postgres(Section):
         return self.name or ("local" if self.path else "git" if self.git else f"pg{self.major}")
 
 
+@with_axes("grid")
 class GridAxes(Section):
-    data_block: Distinct[DataBlock] = Field(spelt(("8kB",)), description="Axis: 1kB to 32kB.")
-    wal_block: Distinct[WalBlock] = Field(spelt(("8kB",)), description="Axis: 1kB to 64kB.")
-    wal_segment: Distinct[WalSegment] = Field(spelt(("16MB",)), description="Axis: 1MB to 1GB.")
+    data_block: Distinct[DataBlock] = axis_field(DATA_BLOCK)
+    wal_block: Distinct[WalBlock] = axis_field(WAL_BLOCK)
+    wal_segment: Distinct[WalSegment] = axis_field(WAL_SEGMENT)
     settings: SettingAxes = Field({}, description="Axes: a list of values for each setting.")
     design: Annotated[Literal["full", "cross"], one_of("full", "cross")] = Field(
         "full", description="`cross` measures only the baseline's row and column."
     )
 
+    def others(self) -> dict[str, tuple[Any, ...]]:
+        """By name, the values of its axes but for the block sizes and the settings."""
+        return {
+            name: values
+            for name, axis in AXES.items()
+            if axis.section == "grid" and axis not in (DATA_BLOCK, WAL_BLOCK, SETTINGS)
+            if (values := getattr(self, axis.key))
+        }
 
-_read_recordsize = size_among(512 << n for n in range(16))
-Recordsize = Annotated[
-    int | Literal["match"],
-    BeforeValidator(lambda v: "match" if str(v).lower() == "match" else _read_recordsize(v)),
-    PlainSerializer(lambda v: v if v == "match" else units.spell_size(v), when_used="json"),
-    SCALAR,
-]
-FsBlock = Annotated[int, BeforeValidator(size_among(KB << n for n in range(7))), AS_SIZE, SCALAR]
+    def points(self) -> list[dict[str, Any]]:
+        """Each combination of those and of the settings."""
+        return combinations(self.others() | {SETTINGS.name: combinations(self.settings)})
+
+
 Line = Annotated[str, matching(r"[^\x00-\x1f]*", "one line")]
 Properties = dict[Annotated[str, matching(r"[a-z][\w:.-]*", "a ZFS property's name")], Value]
 FILESYSTEMS = ("ext4", "xfs", "btrfs", "nilfs2", "zfs")
@@ -220,7 +237,7 @@ class Storage(Section):
     filesystem: Annotated[str, one_of(*FILESYSTEMS)] | None = Field(
         None, description="Made afresh for each trial: ext4, xfs, btrfs, nilfs2 or zfs."
     )
-    block: Distinct[FsBlock] | None = Field(None, description="Axis: the file system's block size.")
+    block: Distinct[FsBlock] | None = axis_field(FS_BLOCK)
     mkfs_options: Annotated[tuple[Line, ...], BeforeValidator(_words)] = Field(
         (), description="Further arguments for mkfs."
     )
@@ -232,9 +249,7 @@ class Storage(Section):
     zfs: Annotated[str, matching(r"[A-Za-z][\w.:/ -]*", "a name like tank/bench")] | None = Field(
         None, description="The ZFS dataset under which each trial makes its own."
     )
-    recordsize: Distinct[Recordsize] | None = Field(
-        None, description="Axis: ZFS record sizes, or `match` for the data block size."
-    )
+    recordsize: Distinct[Recordsize] | None = axis_field(RECORDSIZE)
     properties: Properties = Field({}, description="Other ZFS properties.")
     wal_properties: Properties | None = Field(
         None, description="Gives the WAL a dataset of its own, with these properties."
@@ -289,7 +304,7 @@ class Baseline(Section):
     wal_block: WalBlock | None = Field(None, description="Default: the one nearest to 8kB.")
     build: Name | None = Field(
         None,
-        description="Compare every build with this one. For one variant under method 2: the first.",
+        description="Compare every build with this one. For one variant: the first.",
     )
     storage: Name | None = Field(None, description="Compare every storage with this one.")
     block: FsBlock | None = Field(None, description="Compare with this file system block size.")

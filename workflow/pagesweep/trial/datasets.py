@@ -55,7 +55,7 @@ def ensure_programs(plan: Plan, cell: Cell) -> Programs:
 
 
 def initialise(cluster: Cluster, cell: Cell, major: int) -> None:
-    cluster.initialise(major, cell.wal_segment, cell.checksums, **cell.workload.text_rules())
+    cluster.initialise(major, cell.wal_segment, cell.checksums, **cell.text_rules)
 
 
 def loading_settings(cell: Cell) -> dict[str, str]:

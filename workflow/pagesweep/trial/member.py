@@ -26,7 +26,7 @@ from pagesweep.postgres.cluster import cluster_of
 from pagesweep.postgres.statistics import number
 from pagesweep.storage import arc
 from pagesweep.study.cells import Cell, Trial
-from pagesweep.study.method import cpu_sets
+from pagesweep.study.cpus import cpu_sets
 from pagesweep.study.plan import Plan
 from pagesweep.trial import attempts
 from pagesweep.trial.datasets import Programs, ensure_dataset, ensure_programs, load
@@ -129,6 +129,7 @@ class Member:
             )
             with cluster.connect() as connection:
                 record["settings"] = in_force = server_settings.in_force(connection)
+            workload.time_load(bench)
             workload.measure(bench)
             turns.meet()  # removing a cluster keeps the device busy
             with cluster.connect() as connection:
@@ -152,8 +153,7 @@ class Member:
             bench.warn({"code": "fsync_off", "message": message})
         read = bench.device_read_bytes
         record["regime"] = regime(size, int(in_force["shared_buffers"]), self._room, read)
-        cold = getattr(workload, "cache", "") == "cold" and bool(bench.queries)
-        uncached = cold or "data" in in_force.get("debug_io_direct", "")
+        uncached = bench.always_cold or "data" in in_force.get("debug_io_direct", "")
         bench.warn(*bench.reads.notices(limited=bool(workload.memory), uncached=uncached))
         record["measurements"], record["queries"] = bench.measurements, bench.queries
         record["warnings"], record["stolen_share"] = bench.warnings, bench.stolen_share
@@ -196,7 +196,7 @@ def _mark_unsupported(record: Record, cell: Cell, reason: str) -> None:
     record["status"], record["message"] = "unsupported", reason
     record["measurements"] = [
         {"step": step, "metric": metric, "value": None, "status": "unsupported"}
-        for step, metric in cell.workload.headlines()
+        for step, metric in cell.workload.outcome().recorded()
     ]
     record["warnings"] = [{"code": "unsupported", "message": f"This cell cannot run: {reason}"}]
 
@@ -216,7 +216,7 @@ def _blank_record(plan: Plan, trial: Trial, programs: Programs, cores: int) -> R
         "started": time.time(),
         "finished": 0,
         "raw": "",
-        "method": cell.method,
+        "method": cell.method.number,
         "host": host_facts() | {"cores": cores},
         "tuning": tuning(),
         "build": _build_facts(programs),

@@ -1,32 +1,25 @@
 """Trying a workload briefly, so that what only a server can find fails in the first minutes."""
 
-import contextlib
 from pathlib import Path
 from typing import Any
 
 from pagesweep import cache
-from pagesweep.core.units import MB
 from pagesweep.errors import Unsupported
 from pagesweep.files import short_hash
 from pagesweep.host.scratch import scratch_folder
 from pagesweep.keys.settings import catalogue
 from pagesweep.postgres.cluster import Cluster, cluster_of
-from pagesweep.postgres.mistakes import only_mistakes
-from pagesweep.postgres.watchdog import Overdue
-from pagesweep.progress import say, working
+from pagesweep.progress import working
 from pagesweep.study.cells import Cell
 from pagesweep.study.plan import Plan
 from pagesweep.trial.datasets import ensure_programs, initialise, loading_settings
-
-_SMALL_BYTES = 100 * MB  # a dataset that is tried with its rows
-_ROWS_SECONDS, _SCHEMA_SECONDS = 20, 120
 
 
 def _is_risky(cell: Cell) -> bool:
     """Numbers and switches are checked with the study file."""
     types = {known.type if (known := catalogue().get(name)) else "" for name in cell.settings}
     unchecked = types - {"integer", "real", "bool"}
-    return bool(unchecked or cell.workload.kind == "sql" or cell.workload.text_rules())
+    return bool(unchecked or cell.workload.USERS_SQL or cell.text_rules)
 
 
 def rehearsal_cells(plan: Plan) -> list[Cell]:
@@ -62,33 +55,19 @@ def rehearse(plan: Plan, cell: Cell, scratch: Path) -> str | None:
 
 
 def _try(cluster: Cluster, cell: Cell, major: int) -> None:
-    workload = cell.workload
     settings = cell.server_settings(major)
 
-    def start_empty() -> None:
+    def empty() -> None:
         cluster.abandon()
         initialise(cluster, cell, major)
-        cluster.start(settings)
+        cluster.start(settings)  # only a server can check some of them
         cluster.stop()
         cluster.start(loading_settings(cell))
 
-    loaded, rows = False, workload.estimate().dataset_bytes < _SMALL_BYTES
-    if rows:
-        start_empty()
-        with contextlib.suppress(Overdue), cluster.time_limit(_ROWS_SECONDS):
-            workload.rehearse_load(cluster, rows=True)
-            loaded = True
-    if not loaded:
-        rows = False
-        start_empty()
-        with only_mistakes(cluster, rows=False, seconds=_SCHEMA_SECONDS):
-            workload.rehearse_load(cluster, rows=False)
-            loaded = True
-    if not loaded:
-        return say(
-            f"The setup of {workload.name} needs its rows, so its statements were not tried."
-        )
-    cluster.stop()
-    cluster.start(settings | {"fsync": "off"})
-    workload.after_start(cluster)
-    return workload.rehearse(cluster, rows=rows)
+    def loaded() -> None:
+        cluster.stop()
+        cluster.start(settings | {"fsync": "off"})
+        cell.workload.after_start(cluster)
+
+    empty()
+    cell.workload.rehearse(cluster, empty, loaded)

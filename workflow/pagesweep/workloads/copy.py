@@ -13,7 +13,7 @@ from pagesweep.bench.series import write_series
 from pagesweep.bench.steady import add_spare_segments
 from pagesweep.bench.transactions import add_counters, counted
 from pagesweep.bench.watch import Watch
-from pagesweep.core.main_results import COPY, StepMetric
+from pagesweep.core.main_results import COPY, Outcome
 from pagesweep.errors import PagesweepError
 from pagesweep.postgres.statistics import number
 from pagesweep.workloads.base import Needs, server_file
@@ -45,7 +45,7 @@ class Copy(Driven):
         cluster.execute(
             "CREATE TABLE bulk (id integer, payload text) WITH (autovacuum_enabled = off)"
         )
-        if self.steady:
+        if self.start == "steady":
             add_spare_segments(cluster, self.files * self.rows * _ROW_BYTES)
         bench.checkpoint()
         variables = {"turn": 0, "clients": clients, "files": self.files}
@@ -65,8 +65,8 @@ class Copy(Driven):
         add_counters(bench, used, "copy")
         bench.add_sizes()
 
-    def main_results(self) -> list[StepMetric]:
-        return [COPY]
+    def outcome(self) -> Outcome:
+        return Outcome([COPY])
 
     def estimate(self) -> Needs:
         rows = self.files * self.rows

@@ -30,4 +30,5 @@ class Insert(Timed):
             bench.add_sizes()
 
     def estimate(self) -> Needs:
-        return Needs(self.run_seconds(), self.run_seconds() * _BYTES_PER_SECOND)
+        seconds = self.run_seconds()
+        return Needs(seconds, seconds * _BYTES_PER_SECOND, window=self.duration)

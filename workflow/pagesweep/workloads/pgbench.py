@@ -4,11 +4,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from pagesweep.axes.values import SCALAR, one_of, size_from
+from pagesweep.axes.defined.workload import ROW_WIDTH, RowWidth
+from pagesweep.axes.values import one_of
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.steady import age_table
 from pagesweep.files import RESOURCES
-from pagesweep.keys.fields import Distinct, Problem
+from pagesweep.keys.fields import Distinct, Problem, axis_field
 from pagesweep.postgres.cluster import Cluster
 from pagesweep.workloads.base import Needs
 from pagesweep.workloads.timed import Timed
@@ -17,7 +18,6 @@ Script = Annotated[
     Literal["select-only", "simple-update", "tpcb-like"],
     one_of("select-only", "simple-update", "tpcb-like"),
 ]
-RowWidth = Annotated[int, Field(le=2**20), size_from(17), SCALAR]
 
 _ROWS_PER_SCALE = 100_000
 _BESIDE_FILLER = 16  # of pgbench's own 100 bytes, 84 are filler
@@ -47,9 +47,7 @@ class Pgbench(Timed):
     scale: Distinct[Annotated[int, Field(ge=1, le=10**6)]] = Field(
         (10,), description="Axis: 100,000 accounts, or about 15 MB, each."
     )
-    row_width: Distinct[RowWidth] | None = Field(
-        None, description="Axis: bytes of an account, with filler that does not compress."
-    )
+    row_width: Distinct[RowWidth] | None = axis_field(ROW_WIDTH)
     fillfactor: Annotated[int, Field(ge=10, le=100)] = Field(100, description="Of the tables.")
 
     @model_validator(mode="after")
@@ -66,7 +64,7 @@ class Pgbench(Timed):
         return "\n".join(_STATEMENTS[self.script])
 
     def dataset(self) -> dict[str, Any]:
-        aged = {"aged": True} if self.steady else {}
+        aged = {"aged": True} if self.start == "steady" else {}
         return self.model_dump(include={"kind", "scale", "row_width", "fillfactor"}) | aged
 
     def load(self, cluster: Cluster) -> None:
@@ -79,7 +77,7 @@ class Pgbench(Timed):
             cluster.client("pgbench", *initialise, "--init-steps=p")
         else:
             cluster.client("pgbench", *initialise, "--quiet", "--init-steps=dtgp")
-        if self.steady:
+        if self.start == "steady":
             with cluster.connect() as connection:
                 age_table(connection, "pgbench_accounts", "abalance")
         cluster.execute("VACUUM (FREEZE, ANALYZE)")
@@ -91,4 +89,6 @@ class Pgbench(Timed):
     def estimate(self) -> Needs:
         row = (self.row_width[0] if self.row_width else 100) + 35
         size = self.scale[0] * _ROWS_PER_SCALE * (row * 100 / self.fillfactor + 23)
-        return Needs(self.run_seconds(), size * 1.1, size, load_seconds=size / 100e6)
+        return Needs(
+            self.run_seconds(), size * 1.1, size, load_seconds=size / 100e6, window=self.duration
+        )

@@ -27,8 +27,9 @@ class Queried(Workload):
     )
 
     def procedure(self, *, may_write: bool) -> Procedure:
+        steady = self.start == "steady"
         return Procedure(
-            self.runs, self.cache, self.timeout, self.explain_analyze, may_write, self.steady
+            self.runs, self.cache, self.timeout, self.explain_analyze, may_write, steady
         )
 
     @property

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -13,25 +13,35 @@ from pagesweep.axes.values import Count
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.queries import explain_failure, has_plan, measure_queries
 from pagesweep.cache import walk
-from pagesweep.core.main_results import QUERIES, StepMetric
+from pagesweep.core.main_results import QUERIES, Outcome
 from pagesweep.core.steps import LOAD_STEPS, SUM_STEPS
+from pagesweep.core.units import MB
 from pagesweep.dumps.files import expansion
+from pagesweep.dumps.parts import parts_of_sql
 from pagesweep.dumps.recipe import recipe_for
 from pagesweep.dumps.restore import restore
 from pagesweep.errors import PagesweepError
+from pagesweep.files import read_text
+from pagesweep.keys.document import Place
 from pagesweep.keys.fields import NAME, Globbed, Input, InputPath, Problem, Section, matching
 from pagesweep.keys.settings import Value
 from pagesweep.postgres.cluster import DATABASE, SUPERUSER, Cluster
 from pagesweep.postgres.fetch import fetch
 from pagesweep.postgres.mistakes import STATEMENT_MS, only_mistakes
+from pagesweep.postgres.patience import Overdue
 from pagesweep.postgres.sqltext import SqlStatement, quoted, split_text, statements, with_values
+from pagesweep.progress import say
 from pagesweep.workloads import scripts
-from pagesweep.workloads.base import Needs, server_file
+from pagesweep.workloads.base import Needs, Restart, server_file
 from pagesweep.workloads.queried import Queried
+from pagesweep.workloads.review import Review
+from pagesweep.workloads.sql_setup import SetupReview
 from pagesweep.workloads.timed import Timed
 
 _GUESSED_QUERY_SECONDS = 1
 _BYTES_PER_SCALE = 16e6
+_SMALL_BYTES = 100 * MB  # a dataset that is rehearsed with its rows
+_ROWS_SECONDS, _SCHEMA_SECONDS = 20, 120
 _WRITES = re.compile(r"(insert|update|delete|merge|truncate|create|drop|alter)\b", re.IGNORECASE)
 
 Line = Annotated[Value, matching(r"[^\x00-\x1f]*", "one line")]
@@ -57,7 +67,7 @@ def _weighted(given: Any) -> Any:
 
 
 class Sql(Timed, Queried):
-    OWN_DATA: ClassVar = True
+    USERS_SQL: ClassVar = True
 
     kind: Literal["sql"]
     setup: Globbed[InputPath] = Field(
@@ -73,8 +83,8 @@ class Sql(Timed, Queried):
     pgbench_scale: Annotated[int, Field(ge=1, le=10**6)] | None = Field(
         None, description="Makes pgbench's own tables before the setup, and sets `:scale`."
     )
-    variables: Variables | None = Field(
-        None, description="Values for `:name` in the setup, the transactions and the queries."
+    variables: Variables = Field(
+        {}, description="Values for `:name` in the setup, the transactions and the queries."
     )
     transactions: Globbed[Annotated[Transaction, BeforeValidator(_weighted)]] = Field(
         (), description="pgbench scripts, each `file`, `file@weight` or `{file:, weight:}`."
@@ -93,7 +103,7 @@ class Sql(Timed, Queried):
             raise ValueError("measures nothing. Add `transactions` or `queries`.")
         self._shown = scripts.shortened(
             {
-                Path(one.file.path).name: _text(Path(one.file.path), ("transactions", index))
+                Path(one.file.path).name: _text(one.file, ("transactions", index))
                 for index, one in enumerate(self.transactions)
             }
         )
@@ -104,7 +114,7 @@ class Sql(Timed, Queried):
                 cure = "Rename the file, with letters, digits and . _ -."
                 raise Problem(place, f"{path.stem!r} is taken or cannot name a step. {cure}")
             taken.add(path.stem)
-            found = split_text(_text(path, place))
+            found = split_text(_text(query, place))
             for command in (one for one in found if one.is_command):
                 where = f"{path}, line {command.line}"
                 raise Problem(place, f"{where}: a query takes no backslash command. Remove it.")
@@ -119,24 +129,22 @@ class Sql(Timed, Queried):
     @property
     def read_only(self) -> bool:
         """Taking turns, its sessions are held to that."""
-        return bool(self.alternate)
+        return self.alternate
 
     def cannot_alternate(self) -> str | None:
-        for given in (*self.queries, *(one.file for one in self.transactions)):
-            found = statements(Path(given.path).read_text(encoding="utf-8-sig", errors="replace"))
-            utility = given in self.queries and not all(map(has_plan, found))
+        for key, given in (
+            *(("queries", one) for one in self.queries),
+            *(("transactions", one.file) for one in self.transactions),
+        ):
+            found = statements(_text(given, (key,)))
+            utility = key == "queries" and not all(map(has_plan, found))
             if utility or any(map(_WRITES.match, found)):
                 return f"{given.path} writes, and its writes would land in the others' turns"
         return super().cannot_alternate()
 
-    def axes(self) -> dict[str, tuple[Any, ...]]:
-        unused = () if self.transactions else ("clients", "rate")
-        return {name: values for name, values in super().axes().items() if name not in unused}
-
     def parameters(self) -> dict[str, Any]:
         queries = {Path(query.path).stem: query.sha256 for query in self.queries}
-        given = {k: v for k, v in super().parameters().items() if (k, v) != ("variables", {})}
-        return given | {"queries": queries}
+        return super().parameters() | {"queries": queries}
 
     def texts(self) -> list[tuple[str, str]]:
         """Its transaction scripts and then its queries, each with its file."""
@@ -148,18 +156,27 @@ class Sql(Timed, Queried):
 
     def values(self) -> dict[str, str]:
         scale = {"scale": str(self.pgbench_scale)} if self.pgbench_scale else {}
-        return scale | (self.variables or {})
+        return scale | self.variables
 
-    def among(self, asked: Collection[str]) -> Self:
-        """For one cell: its database keeps the settings that only other cells replace."""
-        return self.overriding(set(self._overridden) & {*asked}) if self._overridden else self
+    def reviewed(self, review: Review) -> Self:
+        try:
+            review.problems += self._mistakes()
+            for file, text in self.texts():
+                review.parts += [((), part) for part in parts_of_sql(text, file, certain=False)]
+            sql = self.model_copy(update=SetupReview(self, review).keys_called_for())
+            sql._overridden = SetupReview(sql, review).overridden_settings()
+        except PagesweepError as error:
+            raise Problem(("setup",), str(error)) from None
+        review.unchecked.append(f"Whether the SQL of {self.name} runs. A run tries that first.")
+        return sql
 
-    def overriding(self, settings: set[str]) -> Self:
-        copy = self.model_copy()
-        copy._overridden = frozenset(settings)
-        return copy
+    def under(self, settings: Mapping[str, str]) -> Self:
+        """Its database keeps the settings that only other cells replace."""
+        sql = super().under(settings).model_copy()
+        sql._overridden = self._overridden.intersection(settings)
+        return sql
 
-    def mistakes(self) -> Iterator[Problem]:
+    def _mistakes(self) -> Iterator[Problem]:
         """In its transactions and queries."""
         texts = [_read(one.file) for one in self.transactions]
         for index, (one, text) in enumerate(zip(self.transactions, texts, strict=True)):
@@ -181,13 +198,6 @@ class Sql(Timed, Queried):
 
     def load(self, cluster: Cluster) -> None:
         self._fill(cluster, rows=True)
-
-    def rehearse_load(self, cluster: Cluster, *, rows: bool) -> None:
-        with cluster.connect() as connection:
-            major = connection.info.server_version // 10000
-        if message := recipe_for(self.setup, self.database).newer_than(major):
-            raise PagesweepError(message)
-        self._fill(cluster, rows=rows)
 
     def _fill(self, cluster: Cluster, *, rows: bool) -> None:
         for given in (*self.setup, *self.data):
@@ -212,7 +222,29 @@ class Sql(Timed, Queried):
         if self.queries:
             cluster.execute("ANALYZE")
 
-    def rehearse(self, cluster: Cluster, *, rows: bool) -> None:
+    def rehearse(self, cluster: Cluster, empty: Restart, loaded: Restart) -> None:
+        with cluster.connect() as connection:
+            major = connection.info.server_version // 10000
+        if message := recipe_for(self.setup, self.database).newer_than(major):
+            raise PagesweepError(message)
+        rows = schema = False
+        if self.estimate().dataset_bytes < _SMALL_BYTES:
+            with contextlib.suppress(Overdue), cluster.time_limit(_ROWS_SECONDS):
+                self._fill(cluster, rows=True)
+                rows = True
+            if not rows:
+                empty()
+        if not rows:
+            with only_mistakes(cluster, rows=False, seconds=_SCHEMA_SECONDS):
+                self._fill(cluster, rows=False)
+                schema = True
+        if rows or schema:
+            loaded()
+            self._try_statements(cluster, rows=rows)
+        else:
+            say(f"The setup of {self.name} needs its rows, so its statements were not tried.")
+
+    def _try_statements(self, cluster: Cluster, *, rows: bool) -> None:
         for query in self.queries:
             found = _statement(query)
             with only_mistakes(cluster, rows=rows), cluster.connect() as connection:
@@ -277,11 +309,10 @@ class Sql(Timed, Queried):
             error.args = (scripts.in_users_terms(said, self.texts()),)
             raise
 
-    def main_results(self) -> list[StepMetric]:
-        return super().main_results() * bool(self.transactions) + [QUERIES] * bool(self.queries)
-
-    def summed_steps(self) -> list[str]:
-        return [Path(query.path).stem for query in self.queries]
+    def outcome(self) -> Outcome:
+        usual = super().outcome().usual if self.transactions else []
+        steps = [Path(query.path).stem for query in self.queries]
+        return Outcome([*usual, QUERIES] if steps else usual, steps)
 
     def estimate(self) -> Needs:
         size = _BYTES_PER_SCALE * (self.pgbench_scale or 0)
@@ -289,18 +320,20 @@ class Sql(Timed, Queried):
             size += 3 * expansion(path) * sum(file.stat().st_size for file in (path, *walk(path)))
         seconds: float = len(self.queries) * self.executions * _GUESSED_QUERY_SECONDS
         seconds += self.run_seconds() if self.transactions else 0
-        return Needs(seconds, size, size, load_seconds=size / 30e6)
+        return Needs(seconds, size, size, load_seconds=size / 30e6, window=self.duration)
 
 
-def _text(path: Path, place: tuple[str, int]) -> str:
+def _text(given: Input, place: Place) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except (UnicodeDecodeError, IsADirectoryError):
-        raise Problem(place, f"{path} is not UTF-8 text. Save it so.") from None
+        return _read(given)
+    except IsADirectoryError:
+        raise Problem(place, f"{given.path} is a folder. Name its files, like *.sql.") from None
+    except PagesweepError as error:
+        raise Problem(place, str(error)) from None
 
 
 def _read(given: Input) -> str:
-    return given.unchanged().read_text(encoding="utf-8-sig")
+    return read_text(given.unchanged(), most_mb=100).replace("\r\n", "\n")
 
 
 def _statement(query: Input) -> SqlStatement:

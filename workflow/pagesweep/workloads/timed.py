@@ -1,22 +1,23 @@
 """The keys of workloads that pgbench drives for a set time."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from pagesweep.axes.defined.workload import Clients
+from pagesweep.axes.defined.workload import CLIENTS, RATE, Clients
 from pagesweep.axes.values import Count, one_of
 from pagesweep.bench.after import measure_after, metrics_after
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.checkpoints import SHORTEST_TIMEOUT, Cycles
 from pagesweep.bench.drive import Load
 from pagesweep.bench.transactions import measure_timed
-from pagesweep.core.main_results import StepMetric, of_transactions
-from pagesweep.keys.fields import Distinct, Duration, Problem, Seconds, spelt
+from pagesweep.bench.warmup import Warmup
+from pagesweep.core.main_results import Outcome, of_transactions
+from pagesweep.keys.fields import Distinct, Duration, Problem, Seconds, axis_field, spelt
 from pagesweep.workloads.base import Workload
 
 Protocol = Annotated[
@@ -31,9 +32,7 @@ _AFTER_TPS = 1000  # for the default number of transactions
 
 
 class Driven(Workload):
-    _NOT_HASHED: ClassVar = (*Workload._NOT_HASHED, "statement")
-
-    clients: Distinct[Clients] = Field((4,), description="Axis: concurrent sessions.")
+    clients: Distinct[Clients] = axis_field(CLIENTS)
     threads: Clients | None = Field(
         None, description="pgbench's threads; never more than clients. Default: one a core."
     )
@@ -51,17 +50,14 @@ class Driven(Workload):
 
 
 class Timed(Driven):
-    # The user's rows are never rewritten, so only a warm-up can bring them to a steady state.
-    OWN_DATA: ClassVar = False
-
     protocol: Protocol = Field("prepared", description="`simple`, `extended` or `prepared`.")
     warmup: Seconds = Field(spelt("30s"), description="Untimed load before the timed window.")
     warmup_clients: Clients | None = Field(None, description="Default: as `clients`.")
     duration: Duration = Field(spelt("60s"), description="The timed window.")
-    checkpoints: Count | None = Field(
-        None, description="Makes the window this many whole checkpoint cycles."
+    checkpoints: Annotated[int, Field(ge=0, le=10**9)] = Field(
+        0, description="Makes the window this many whole checkpoint cycles."
     )
-    rate: Distinct[Count] | None = Field(None, description="Axis: transactions a second to aim at.")
+    rate: Distinct[Count] | None = axis_field(RATE)
     latency_sample: Annotated[Count, Field(le=1000)] | None = Field(
         None, description="Log one transaction in this many, for very fast runs. Default: all."
     )
@@ -106,9 +102,9 @@ class Timed(Driven):
     def connections(self) -> int:
         return max(self.clients[0], self.warmup_clients or 0)
 
-    def identity(self) -> dict[str, Any]:
+    def parameters(self) -> dict[str, Any]:
         threads = {"threads": min(self.threads, self.connections)} if self.threads else {}
-        return super().identity() | threads
+        return super().parameters() | threads
 
     def default_settings(self) -> dict[str, str]:
         if not (cycles := self.cycles):
@@ -117,41 +113,32 @@ class Timed(Driven):
         timeout = f"{cycles.seconds}s" if cycles.timed else "1d"
         return super().default_settings() | {"checkpoint_timeout": timeout, "max_wal_size": "1TB"}
 
-    def owned_settings(self) -> dict[str, str]:
-        return {"checkpoint_timeout": "checkpoints"} if self.checkpoints else {}
+    def under(self, settings: Mapping[str, str]) -> Self:
+        if self.checkpoints and "checkpoint_timeout" in settings:
+            message = "decides checkpoint_timeout. Remove this key, or that setting."
+            raise Problem(("checkpoints",), message)
+        return super().under(settings)
 
-    def main_results(self) -> list[StepMetric]:
-        return [of_transactions(paced=bool(self.rate))]
-
-    def seconds(self) -> float:
-        return self.duration
+    def outcome(self) -> Outcome:
+        return Outcome([of_transactions(paced=bool(self.rate))])
 
     def run_seconds(self) -> float:
         cycles, runs = self.cycles, self.duration * (1 + len(self.after or ()))
         if not cycles:
             return runs + self.warmup
-        least = 2 * cycles.seconds * (self.steady and cycles.timed)
+        least = 2 * cycles.seconds * (self.start == "steady" and cycles.timed)
         return runs + cycles.covering(max(self.warmup, least)).duration
 
     def drive(
         self, bench: Bench, arguments: list[str], before_window: Callable[[], None] = lambda: None
     ) -> None:
         rate = self.rate[0] if self.rate else None
-        one_in = self.latency_sample or 1
-        load = Load(
-            arguments, self.clients[0], self.threads, self.protocol, rate, one_in, bool(self.start)
-        )
-        tps = measure_timed(
-            bench,
-            load,
-            warmup_load=replace(load, clients=self.warmup_clients or load.clients),
-            warmup=self.warmup,
-            duration=self.duration,
-            cycles=self.cycles,
-            before_window=before_window,
-            steady=self.steady,
-            until_level=self.steady and self.OWN_DATA,
-        )
+        one_in, steady = self.latency_sample or 1, self.start == "steady"
+        load = Load(arguments, self.clients[0], self.threads, self.protocol, rate, one_in)
+        early = replace(load, clients=self.warmup_clients or load.clients)
+        # Only a warm-up can bring the user's rows to a steady state.
+        warmup = Warmup(early, self.warmup, steady, until_level=steady and self.USERS_SQL)
+        tps = measure_timed(bench, load, warmup, self.duration, self.cycles, before_window)
         if self.after:
             work = self.after_transactions or (rate or _AFTER_TPS) * self.duration
             # A number that the user chose may take its time.

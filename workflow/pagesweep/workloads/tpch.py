@@ -14,11 +14,11 @@ from pagesweep.bench.bench import Bench
 from pagesweep.bench.queries import measure_queries
 from pagesweep.bench.steady import add_spare_segments
 from pagesweep.cache import Entry
-from pagesweep.core.main_results import LOAD, QUERIES, StepMetric
+from pagesweep.core.main_results import LOAD, QUERIES, Outcome
 from pagesweep.core.steps import LOAD_STEPS
 from pagesweep.files import RESOURCES
 from pagesweep.host.memory import available_memory
-from pagesweep.keys.fields import Distinct, Input, InputPath
+from pagesweep.keys.fields import Distinct, Input, InputPath, Program
 from pagesweep.postgres.cluster import Connection
 from pagesweep.postgres.sqltext import statements
 from pagesweep.postgres.statistics import WAL_POSITION, number
@@ -31,10 +31,10 @@ _CHUNK = 1 << 20
 _COPY_WAL_BYTES = 1.2e9  # at scale 1; no later step writes more
 
 
-def _executable(given: Input) -> Input:
+def _executable(given: Input) -> Program:
     if not os.access(given.path, os.X_OK) or Path(given.path).is_dir():
         raise ValueError(f"{given.path} is not a program. Name the dbgen binary itself.")
-    return given
+    return Program(given.path, given.sha256)
 
 
 Scale = Annotated[float, Field(le=100_000), AfterValidator(tpch_data.usable_scale)]
@@ -58,9 +58,9 @@ class Tpch(Queried):
         return True
 
     def default_settings(self) -> dict[str, str]:
-        """Under method 2, checkpoints come between the load's steps, and none by chance in one."""
+        """Checkpoints come between the load's steps, and none by chance in one."""
         held_off = {"checkpoint_timeout": "1d", "max_wal_size": "1TB", "autovacuum": "off"}
-        return super().default_settings() | (held_off if self.start else {})
+        return super().default_settings() | held_off
 
     def shared_entry(self) -> Entry:
         return tpch_data.entry(self.scale[0], self.dbgen)
@@ -69,7 +69,6 @@ class Tpch(Queried):
         tpch_data.ensure(self.scale[0], self.dbgen)
 
     def measure(self, bench: Bench) -> None:
-        self.time_load(bench)
         queries = {f"q{n:02}": query_text(n, self.scale[0]) for n in self.queries}
         measure_queries(bench, queries, self.procedure(may_write=False))
 
@@ -78,7 +77,7 @@ class Tpch(Queried):
         bench.turns.meet()
         _equalise_cache(files)
         bench.cluster.execute((SQL / "tables.sql").read_text())
-        if self.steady:
+        if self.start == "steady":
             add_spare_segments(bench.cluster, self.scale[0] * _COPY_WAL_BYTES)
         bench.checkpoint()
         with bench.watched(), bench.cluster.connect() as connection:
@@ -87,23 +86,26 @@ class Tpch(Queried):
                 load_step(connection, step, files)
                 bench.add("seconds", time.perf_counter() - began, step)
                 bench.add("wal_bytes", number(connection, WAL_POSITION) - wal, step)
-                if self.start:
-                    bench.checkpoint()
+                bench.checkpoint()
         bench.add_sizes()
         bench.checkpoint()
         bench.settle()
 
-    def main_results(self) -> list[StepMetric]:
-        return [QUERIES, LOAD]
-
-    def summed_steps(self) -> list[str]:
-        return [*LOAD_STEPS, *(f"q{n:02}" for n in self.queries)]
+    def outcome(self) -> Outcome:
+        return Outcome([QUERIES, LOAD], [*LOAD_STEPS, *(f"q{n:02}" for n in self.queries)])
 
     def estimate(self) -> Needs:
         scale, runs = self.scale[0], len(self.queries) * self.executions
         restarts = {"warm": 0, "cold": self.runs, "cold-first": 1}[self.cache] * len(self.queries)
         seconds = scale * (40 + runs) + 0.3 * restarts + 0.05 * len(self.queries)
-        return Needs(seconds, scale * 2.2e9, shared_bytes=scale * 1.1e9, shared_seconds=8 * scale)
+        can_generate = self.dbgen or tpch_data.tpchgen()
+        return Needs(
+            seconds,
+            scale * 2.2e9,
+            shared_bytes=scale * 1.1e9,
+            shared_seconds=8 * scale,
+            lacking="" if can_generate else "tpchgen-cli is missing. Install it, or set `dbgen`.",
+        )
 
 
 def query_text(query: int, scale: float) -> str:

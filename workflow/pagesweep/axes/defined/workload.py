@@ -10,6 +10,8 @@ from pagesweep.core.units import MB, spell_size
 
 Clients = Annotated[int, Field(ge=1, le=10_000)]
 RowWidth = Annotated[int, Field(le=2**20), size_from(17), SCALAR]
+Memory = Annotated[int, size_from(256 * MB), AS_SIZE, SCALAR]
+PageCosts = Annotated[Literal["stock", "scaled"], one_of("stock", "scaled")]
 
 # Each kind has its own unit of scale, and so its own reader.
 SCALE = Axis("scale", "kind", column="scale", words="scale {}", tag="s{}")
@@ -30,13 +32,13 @@ ROW_WIDTH = Axis(
 MEMORY = Axis(
     "memory",
     "workload",
-    Annotated[int, size_from(256 * MB), AS_SIZE, SCALAR],
+    Memory,
     "the memory left to the server and its page cache.",
     spell=spell_size,
 )
 PAGE_COSTS = Axis(
     "page_costs",
     "workload",
-    Annotated[Literal["stock", "scaled"], one_of("stock", "scaled")],
+    PageCosts,
     "`scaled` multiplies both page costs by the page size over 8 kB.",
 )

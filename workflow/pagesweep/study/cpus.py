@@ -1,7 +1,5 @@
-"""The keys that say how every trial is measured: its method and its CPUs."""
+"""The key `cpus`: where the server and its clients run."""
 
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -13,25 +11,6 @@ from pydantic import (
 
 from pagesweep.host.cpus import CpuSets, Topology, parse_cpus, spell_cpus
 from pagesweep.keys.fields import Problem, Section, listed
-
-NEWEST_METHOD = 2
-
-
-def method_mark(method: int) -> str:
-    """In the name of a cell's folder, so that a study's method shows without reading a record."""
-    return f"-m{method}" if method > 1 else ""
-
-
-def stored_records(cell: Path) -> Iterator[Path]:
-    """The records in a cell's folder and in its attempts, sound or not."""
-    for pattern in ("round-*.json", "*.attempts/[0-9]*/record.json"):
-        yield from cell.glob(pattern)
-
-
-def usual_method(folder: Path) -> int:
-    """That of the study's finished trials, so that an upgrade measures none of them again."""
-    older = (cell for cell in folder.glob("trials/*/*") if f"{method_mark(2)}-" not in cell.name)
-    return 1 if any(any(stored_records(cell)) for cell in older) else NEWEST_METHOD
 
 
 def _cpu_list(value: Any) -> str:
@@ -55,14 +34,14 @@ class NamedCpus(Section):
 def _read_cpus(value: Any) -> Any:
     if isinstance(value, dict):
         return NamedCpus.model_validate(value)
-    if str(value).lower() != "auto":
+    if str(value).lower() not in ("auto", "all"):
         raise ValueError(
-            f"{value!r} is not possible here. Use auto, or {{server: 2-7, client: 0-1}}."
+            f"{value!r} is not possible here. Use auto, all, or {{server: 2-7, client: 0-1}}."
         )
-    return "auto"
+    return str(value).lower()
 
 
-CpusKey = Annotated[Literal["auto"] | NamedCpus, BeforeValidator(_read_cpus)]
+CpusKey = Annotated[Literal["auto", "all"] | NamedCpus, BeforeValidator(_read_cpus)]
 
 
 def cpu_sets(

@@ -1,0 +1,108 @@
+"""What the setup of a `sql` workload tells of its database, and how that fits the study."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pagesweep.dumps.recipe import Origin, Recipe, recipe_for
+from pagesweep.errors import suggest
+from pagesweep.postgres.cluster import DATABASE
+from pagesweep.postgres.locales import Locale
+from pagesweep.postgres.settings import PAGE_COSTS
+from pagesweep.workloads.review import Review
+
+if TYPE_CHECKING:
+    from pagesweep.workloads.sql import Sql
+
+
+@dataclass(frozen=True)
+class SetupReview:
+    sql: "Sql"
+    review: Review
+
+    def keys_called_for(self) -> dict[str, str | None]:
+        """`database`, `locale` and `encoding`, as far as the study leaves them to the setup."""
+        database = self.sql.database
+        if not database and (found := self._database()):
+            database = self._unless_measured("database", found, None)
+        recipe = recipe_for(self.sql.setup, database)
+        filled = _filled(recipe)
+        if database and filled and database not in recipe.origins:
+            message = f"the setup puts nothing into {database}. {suggest(database, filled)}"
+            self.review.problem("database", message)
+        origin = recipe.origins.get(database or DATABASE)
+        keys = {"database": database} | (self._text_rules(origin) if origin else {})
+        self._note(recipe)
+        return keys
+
+    def overridden_settings(self) -> frozenset[str]:
+        """Those that its database sets, and for which the study's own values are to hold."""
+        sql, review = self.sql, self.review
+        own = recipe_for(sql.setup, sql.database).own_settings
+        kept = sorted(own & PAGE_COSTS.keys() - {*review.settings_everywhere, *sql.settings})
+        if kept and "scaled" in (sql.page_costs or ()):
+            cure = "Give its value in `settings` too, which is then scaled."
+            review.problem("page_costs", f"the database sets {kept[0]} itself. {cure}")
+        named = review.settings_anywhere & own if sql.database else set()
+        if named:
+            names = ", ".join(sorted(named))
+            review.set_aside.append(f"{sql.name}: the study sets {names}, and not its database.")
+        return frozenset(named)
+
+    def _database(self) -> str | None:
+        """The one that the setup fills, unless that is `postgres`."""
+        recipe = recipe_for(self.sql.setup, None)
+        filled = _filled(recipe)
+        if len(filled) > 1 and (DATABASE not in filled or recipe.origins[DATABASE].dumped):
+            cure = f"Name the one to measure, like `database: {filled[-1]}`."
+            self.review.problem("setup", f"fills the databases {', '.join(filled)}. {cure}")
+            return None
+        found = DATABASE if DATABASE in filled else filled[0] if filled else recipe.last
+        return recipe.named if found in (DATABASE, "template1") else found
+
+    def _text_rules(self, origin: Origin) -> dict[str, str | None]:
+        locale, encoding = self.sql.locale, self.sql.encoding
+        if not locale and origin.locale and origin.locale != Locale():
+            locale = self._unless_measured("locale", str(origin.locale), "C")
+        elif not locale and origin.dumped and not origin.locale:
+            self.review.set_aside.append(
+                f"{origin.file} tells neither its locale nor its settings, so text is sorted and "
+                "indexed under C. Set `locale`, or dump with --create."
+            )
+        if not encoding and origin.encoding != "UTF8" and "UTF-8" not in (locale or ""):
+            encoding = self._unless_measured("encoding", origin.encoding, "UTF8")
+        return {"locale": locale, "encoding": encoding}
+
+    def _unless_measured(self, key: str, found: str, usual: str | None) -> str | None:
+        """A key as the setup calls for it, unless trials have run on that setup without it."""
+        name, setup = self.sql.name, [one.sha256 for one in self.sql.setup]
+        if not any(
+            (one.get("name"), one.get("setup"), one.get(key, usual)) == (name, setup, usual)
+            for one in self.review.measured()
+        ):
+            return found
+        self.review.set_aside.append(
+            f"{name} stays with the {key} {usual or DATABASE}, as in its finished trials. "
+            f"Its setup has {found}: `{key}: {found}` measures all anew with that."
+        )
+        return usual
+
+    def _note(self, recipe: Recipe) -> None:
+        review = self.review
+        review.set_aside += recipe.set_aside
+        review.unchecked += recipe.unchecked
+        review.parts += [(("setup",), part) for part in recipe.parts]
+        review.included += recipe.included
+        known = [Path(one.path).resolve() for one in self.sql.inputs()]
+        for path in recipe.included:
+            if not any(path.resolve().is_relative_to(one) for one in known):
+                review.unchecked.append(
+                    f"Edits to {path}, which a script reads. List it in `data`."
+                )
+        for major in review.majors:
+            if message := recipe.newer_than(major):
+                review.problem("setup", message)
+
+
+def _filled(recipe: Recipe) -> list[str]:
+    return [name for name, origin in recipe.origins.items() if origin.filled]

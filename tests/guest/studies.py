@@ -7,8 +7,9 @@ from pathlib import Path
 
 from pagesweep.build.toolchain import uses_conda
 from pagesweep.host.account import home_parent
+from pagesweep.sizing.studies import quick_study
 from pagesweep.study.load import plan_of
-from pagesweep.study.presets import preset_text, untyped_keys
+from pagesweep.study.presets import untyped_keys
 from pagesweep.trial.datasets import ensure_dataset, ensure_programs
 from project import COMMITS, POSTGRES, study
 
@@ -20,7 +21,7 @@ READS |= {"warmup": 0, "duration": 3}
 
 def small(preset):
     """A preset's quick form, with one round of its first workload on the least data."""
-    keys = untyped_keys(preset_text(preset, quick=True, obstacle=lambda _: None)[0])
+    keys = untyped_keys(quick_study(preset, obstacle=lambda _: None)[0])
     return keys | OURS | {"workloads": [keys["workloads"][0] | {"scale": 1}]}
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from pagesweep.errors import PagesweepError
-from pagesweep.study.load import load_plan, plan_of
+from pagesweep.study.load import plan_of
 
 READS = {"name": "r", "kind": "pgbench", "script": "select-only"}
 OLAP = {"name": "h", "kind": "tpch"}
@@ -25,7 +25,6 @@ def key(*workload, **keys):
 def test_each_way_of_measuring_has_records_of_its_own():
     keys = [
         key(),
-        key(method=1),
         key(cpus="auto"),
         key(cpus={"server": 1, "client": 0}),
         key(postgres={"layouts": "shuffled"}),
@@ -36,19 +35,15 @@ def test_each_way_of_measuring_has_records_of_its_own():
 
 
 def test_a_spelt_default_and_the_keys_of_the_analysis_change_no_hash():
-    spelt = READS | {"alternate": False, "start": "steady", "main": ["latency_p99_ms"]}
+    spelt = READS | {
+        "alternate": False,
+        "checkpoints": 0,
+        "start": "steady",
+        "main": ["latency_p99_ms"],
+    }
     analysis = {"rounds": "auto", "max_rounds": 4, "budget": "1h"}
-    assert key(spelt, method=2, postgres={"layouts": "fixed"}, **analysis) == key()
+    assert key(spelt, method=3, cpus="all", postgres={"layouts": "fixed"}, **analysis) == key()
     assert key(cpus={"server": [3, 2], "client": "0"}) == key(cpus={"server": "2-3", "client": 0})
-
-
-def test_a_study_with_finished_method_1_trials_stays_on_it(released_study):
-    stored = load_plan(Path("study.yaml"))
-    assert stored.method == 1 and "method: 1" in stored.lock_yaml()
-    assert all(trial.record(stored.folder).exists() for trial in stored.trials())
-    anew = load_plan(Path("study.yaml"), {"method": 2})
-    assert not anew.by_key.keys() & stored.by_key.keys()
-    assert load_plan(Path("study.yaml"), {"study": "new"}).method == 2
 
 
 @pytest.mark.parametrize(
@@ -63,9 +58,8 @@ def test_a_study_with_finished_method_1_trials_stays_on_it(released_study):
             {"storage": {"filesystem": "xfs", "image": "1GB"}},
             "one server at a time",
         ),
-        (READS | {"start": "steady"}, {"method": 1}, "start: this study uses method 1"),
-        (READS, {"method": 3}, "method: must be less than or equal to 2"),
-        (READS, {"cpus": "all"}, "cpus: 'all' is not possible here. Use auto"),
+        (READS, {"method": 4}, "method: must be less than or equal to 3"),
+        (READS, {"cpus": "some"}, "cpus: 'some' is not possible here. Use auto"),
         (READS, {"cpus": {"server": "0-3", "client": 3}}, "client: the server has 3 too"),
         (READS, {"cpus": {"server": "x", "client": 3}}, "cpus.server: 'x' is not a list"),
         (READS, {"budget": "8h"}, "budget: needs `rounds: auto`"),

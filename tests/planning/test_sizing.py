@@ -1,4 +1,4 @@
-"""`init --budget`, on machines of several sizes and from an empty cache."""
+"""`init --quick` and `--budget`, on machines of several sizes and from an empty cache."""
 
 import re
 
@@ -6,15 +6,16 @@ import pytest
 
 from pagesweep.core.units import GB
 from pagesweep.errors import PagesweepError
-from pagesweep.sizing.capacity import FEWEST_ROUNDS, Price, Room
-from pagesweep.sizing.own import sized_study
-from pagesweep.sizing.preset import shrunk_preset
-from pagesweep.study.load import load_plan
+from pagesweep.sizing.capacity import FEWEST_ROUNDS, TRIAL_SIZES, Price, Room
+from pagesweep.sizing.smaller import Limits, smaller
+from pagesweep.sizing.studies import quick_study, sized_study
+from pagesweep.study.load import load_plan, plan_of
 from pagesweep.study.presets import preset_names, preset_text, untyped_keys
 
 HOUR = 3600
 SMALL, LAPTOP = Room(1, GB, 8 * GB), Room(8, 16 * GB, 200 * GB)
 SERVER = Room(64, 256 * GB, 30_000 * GB)
+SWAPPING = Room(4, 8 * GB, 500 * GB, swap=True)
 
 
 @pytest.fixture(autouse=True)
@@ -33,13 +34,14 @@ def fitting_plan(text, budget, room, tmp_path):
     return plan
 
 
-@pytest.mark.parametrize("room", [SMALL, LAPTOP, SERVER], ids=str)
+@pytest.mark.parametrize("room", [SMALL, LAPTOP, SWAPPING, SERVER], ids=str)
 @pytest.mark.parametrize("budget", [HOUR // 2, 8 * HOUR, 2000 * HOUR])
 def test_a_sized_study_fits_its_time_memory_and_disk(room, budget, tmp_path):
-    plan = fitting_plan(sized_study(budget, room)[0], budget, room, tmp_path)
+    plan = fitting_plan(sized_study(None, budget, room)[0], budget, room, tmp_path)
     assert plan.study.most_rounds >= 12
     for workload in plan.study.workloads:
         data = workload.estimate().data_bytes
+        assert not (workload.memory and room.swap)
         assert not workload.alternate or 4 * data < room.memory
         if workload.name.startswith("large"):
             assert data > 1.8 * (workload.memory or [room.memory])[0]
@@ -50,32 +52,32 @@ def test_a_sized_study_fits_its_time_memory_and_disk(room, budget, tmp_path):
 
 def test_more_time_buys_a_database_beyond_memory_and_then_the_full_grid():
     short, night, weeks = (
-        untyped_keys(sized_study(hours * HOUR, SERVER)[0]) for hours in (1, 8, 2000)
+        untyped_keys(sized_study(None, hours * HOUR, SERVER)[0]) for hours in (1, 8, 2000)
     )
     assert [len(one["workloads"]) for one in (short, night, weeks)] == [3, 5, 5]
     assert [one["grid"]["design"] for one in (short, night, weeks)] == ["cross", "cross", "full"]
 
 
-@pytest.mark.parametrize("write", [sized_study, lambda *how: shrunk_preset("ssd-writes", *how)])
-def test_too_small_a_budget_is_refused_with_one_that_fits(write):
+@pytest.mark.parametrize("preset", [None, "ssd-writes"])
+def test_too_small_a_budget_is_refused_with_one_that_fits(preset):
     with pytest.raises(PagesweepError, match="too short") as refusal:
-        write(60, LAPTOP)
+        sized_study(preset, 60, LAPTOP)
     minutes = int(re.search(r"--budget (\d+)m", str(refusal.value))[1])
-    assert "variants to build" in " ".join(write(60 * minutes, LAPTOP)[1])
+    assert "variants to build" in " ".join(sized_study(preset, 60 * minutes, LAPTOP)[1])
     with pytest.raises(PagesweepError, match="too short"):
-        write(60 * (minutes - 1), LAPTOP)
+        sized_study(preset, 60 * (minutes - 1), LAPTOP)
 
 
 def test_a_full_disk_is_refused():
     with pytest.raises(PagesweepError, match="of disk"):
-        sized_study(HOUR, Room(2, 8 * GB, GB))
+        sized_study(None, HOUR, Room(2, 8 * GB, GB))
 
 
 @pytest.mark.parametrize("name", preset_names())
 def test_a_shrunk_preset_fits_keeps_its_comments_and_says_what_it_gave_up(name, tmp_path):
-    text, said = shrunk_preset(name, HOUR // 2, LAPTOP)
+    text, said = sized_study(name, HOUR // 2, LAPTOP)
     plan = fitting_plan(text, HOUR // 2, LAPTOP, tmp_path)
-    comments = [line for line in preset_text(name, quick=False)[0].splitlines() if line[:1] == "#"]
+    comments = [line for line in preset_text(name).splitlines() if line[:1] == "#"]
     assert set(comments) <= set(text.splitlines())
     shrunk = [sentence for sentence in said if "That gives up" in sentence]
     assert shrunk
@@ -84,12 +86,40 @@ def test_a_shrunk_preset_fits_keeps_its_comments_and_says_what_it_gave_up(name, 
 
 
 def test_a_preset_that_fits_is_not_shrunk():
-    text, said = shrunk_preset("wal-writes", 8 * HOUR, LAPTOP)
-    original = untyped_keys(preset_text("wal-writes", quick=False)[0])
+    text, said = sized_study("wal-writes", 8 * HOUR, LAPTOP)
+    original = untyped_keys(preset_text("wal-writes"))
     assert untyped_keys(text)["workloads"] == original["workloads"]
     assert not any("Shrunk" in sentence for sentence in said)
 
 
 def test_a_new_study_does_not_take_over_the_time_that_an_earlier_one_spent(tmp_path):
     (tmp_path / "results/sweep").mkdir(parents=True)
-    assert untyped_keys(sized_study(HOUR, LAPTOP)[0])["study"] == "sweep-2"
+    assert untyped_keys(sized_study(None, HOUR, LAPTOP)[0])["study"] == "sweep-2"
+
+
+@pytest.mark.parametrize("obstacle", [None, "needs root"])
+@pytest.mark.parametrize("name", preset_names())
+def test_a_quick_preset_keeps_the_shape_and_says_what_it_left_out(name, obstacle):
+    full = plan_of(untyped_keys(preset_text(name))).study
+    text, said = quick_study(name, obstacle=lambda _: obstacle)
+    quick = plan_of(untyped_keys(text))
+    assert [w.kind for w in quick.study.workloads] == [w.kind for w in full.workloads]
+    assert quick.study.published == full.published != ""
+    assert quick.study.postgres[0].release == "18"
+    assert len(quick.variants) > 1
+    assert not any(one.device or one.zfs or one.path for one in quick.study.storage)
+    assert sum(trial.cell.workload.estimate().trial_seconds for trial in quick.trials()) < 300
+    assert {*said, *full.notes} <= set(quick.context().notes)
+    assert ("Left out: needs root" in said) == bool(obstacle and full.storage[1:])
+
+
+def test_a_smaller_study_keeps_its_memory_in_proportion_and_leaves_the_original_alone():
+    full = untyped_keys(preset_text("filesystems"))
+    (workload,) = smaller(full, Limits(LAPTOP, TRIAL_SIZES[3]))["workloads"]
+    assert (workload["scale"], workload["memory"], workload["duration"]) == ("300", "1GB", "30s")
+    assert full == untyped_keys(preset_text("filesystems"))
+
+
+def test_a_quick_preset_loses_only_the_storage_that_cannot_be_made():
+    text, _ = quick_study("filesystems", lambda one: "no" if one["name"] == "nilfs2" else None)
+    assert [one.name for one in plan_of(untyped_keys(text)).study.storage] == ["ext4", "xfs"]

@@ -138,22 +138,7 @@ def test_the_schema_and_the_key_reference_have_not_drifted():
 @pytest.mark.parametrize("name", [None, *preset_names()])
 def test_the_schema_takes_every_preset_and_no_misspelt_key(name):
     schema = json.loads((ROOT / "config/study.schema.json").read_text())
-    content = yaml.safe_load(preset_text(name, quick=False)[0])
+    content = yaml.safe_load(preset_text(name))
     jsonschema.validate(content, schema)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(content | {"round": 1}, schema)
-
-
-@pytest.mark.parametrize("obstacle", [None, "needs root"])
-@pytest.mark.parametrize("name", preset_names())
-def test_a_quick_preset_keeps_the_shape_and_says_what_it_left_out(name, obstacle):
-    full = plan(preset_text(name, quick=False)[0])
-    text, left_out = preset_text(name, quick=True, obstacle=lambda _: obstacle)
-    quick = plan(text)
-    assert [w.kind for w in quick.study.workloads] == [w.kind for w in full.study.workloads]
-    assert quick.study.published == full.study.published != ""
-    assert quick.study.postgres[0].release == "18"
-    assert sum(trial.cell.workload.estimate().trial_seconds for trial in quick.trials()) < 300
-    assert {*left_out, *full.study.notes} <= set(quick.context().notes)
-    has_storage = len(full.study.storage) > 1
-    assert ("Left out: needs root" in left_out) == bool(obstacle and has_storage)

@@ -105,11 +105,15 @@ def init(
     ] = None,
 ) -> None:
     """Write a commented study.yaml."""
+    from pagesweep.sizing.studies import quick_study
     from pagesweep.study.presets import preset_text
 
     if quick and budget is not None:
         raise PagesweepError("--quick and --budget each choose the size. Keep one of the two.")
-    text, said = preset_text(preset, quick=quick) if budget is None else _sized(preset, budget)
+    if budget is not None:
+        text, said = _sized(preset, budget)
+    else:
+        text, said = quick_study(preset) if preset and quick else (preset_text(preset), [])
     try:
         with OWN_STUDY.open("x", encoding="utf-8") as file:
             file.write(text)
@@ -123,8 +127,7 @@ def init(
 def _sized(preset: str | None, budget: str) -> tuple[str, list[str]]:
     from pagesweep.core.units import parse_time
     from pagesweep.sizing.capacity import Room
-    from pagesweep.sizing.own import sized_study
-    from pagesweep.sizing.preset import shrunk_preset
+    from pagesweep.sizing.studies import sized_study
 
     try:
         seconds = int(parse_time(budget))
@@ -132,8 +135,7 @@ def _sized(preset: str | None, budget: str) -> tuple[str, list[str]]:
         raise PagesweepError(f"--budget: {error}") from None
     if not 0 < seconds <= 100 * 86400:
         raise PagesweepError(f"--budget: {budget} is out of range. Use minutes, up to 100 days.")
-    room = Room.here()
-    return shrunk_preset(preset, seconds, room) if preset else sized_study(seconds, room)
+    return sized_study(preset, seconds, Room.here())
 
 
 @app.command()

@@ -1,1 +1,1 @@
-"""`pagesweep init --budget`: a study that fits a machine and a time."""
+"""`pagesweep init --quick` and `--budget`: a study that fits a machine and a time."""

@@ -3,7 +3,6 @@
 import math
 import shutil
 from dataclasses import dataclass
-from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -134,9 +133,3 @@ class Price:
             f"Rounds: about {rounds} of {show_time(self.round_seconds)} each fit. "
             "Settled cells stop sooner.",
         ]
-
-
-def unused_name(wanted: str) -> str:
-    """Under the name of an earlier study, the time that that one spent would count."""
-    names = chain([wanted], (f"{wanted}-{number}" for number in count(2)))
-    return next(name for name in names if not (RESULTS / name).exists())

@@ -1,0 +1,169 @@
+"""The study files that `pagesweep init` sizes. Each is a full study, made `smaller`."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import chain, count
+from typing import Any
+
+import jinja2
+
+from pagesweep import storage
+from pagesweep.core.units import GB, MB, show_time, spell_size, spell_time
+from pagesweep.files import RESOURCES, RESULTS
+from pagesweep.host.account import home_parent
+from pagesweep.keys.fields import listed
+from pagesweep.sizing.capacity import PGBENCH_BYTES, TRIAL_SIZES, Price, Room
+from pagesweep.sizing.editing import edited
+from pagesweep.sizing.smaller import Keys, Limits, given_up, memory_remark, smaller
+from pagesweep.study.load import plan_of
+from pagesweep.study.plan import DEMONSTRATION
+from pagesweep.study.presets import preset_text, untyped_keys
+from pagesweep.study.sections import Storage
+
+# Noise falls with the root of the measuring time however that is cut, but each look at a
+# verdict needs a round, and few rounds pay for a noise that they cannot estimate.
+_WANTED_ROUNDS = 12
+_MARKED = "# Its own comments follow; changes are marked.\n"
+_QUICK = Limits(
+    Room(cpus=2, memory=GB, disk=8 * GB),
+    TRIAL_SIZES[0],
+    data_block=("4kB", "8kB", "32kB"),
+    wal_block=("4kB", "8kB"),
+    wal_segment=("16MB",),
+    cross=True,
+    values=2,
+    image="640MB",
+)
+
+
+def _ladder(room: Room) -> Iterator[Limits]:
+    """Ever narrower. What mattered least in the published results goes first."""
+    runs = {size.seconds: {"size": size} for size in TRIAL_SIZES}
+    cuts: list[dict[str, Any]] = [
+        {"wal_segment": ("16MB",)},
+        {"cross": True},
+        runs[900],
+        runs[300],
+        {"wal_block": ("4kB", "8kB")},
+        runs[60],
+        {"values": 1},
+        {"data_block": ("4kB", "8kB", "32kB")},
+        *(runs[seconds] for seconds in (30, 10, 5, 2)),
+        {"wal_block": ("8kB",)},
+        {"data_block": ("4kB", "8kB")},
+    ]
+    yield (limits := Limits(room))
+    for cut in cuts:
+        yield (limits := replace(limits, **cut))
+
+
+def sized_study(preset: str | None, budget: int, room: Room) -> tuple[str, list[str]]:
+    """The richest study whose rounds fit, and sentences on what it measures and what that takes."""
+    text = preset_text(preset) if preset else _full_study(room, budget)
+    full = untyped_keys(text) | {
+        "study": _unused_name(f"{preset}-sized" if preset else "sweep"),
+        "rounds": "auto",
+        "max_rounds": "2",
+        "budget": spell_time(budget) if budget % 3600 else f"{budget // 3600}h",
+        "cpus": "auto",
+    }
+    for limits in _ladder(room):
+        keys, price = _priced(smaller(full, limits), room)
+        if price.has_disk(room) and price.rounds(budget) >= _WANTED_ROUNDS:
+            break
+    price.require(budget, room)
+    keys["max_rounds"] = str(price.max_rounds(budget))
+    if not preset:
+        text, said = edited(text, keys, marked=False), _outline(keys) + memory_remark(keys, room)
+    else:
+        said = given_up(full, keys)
+        if memory_remark(keys, room) != memory_remark(full, room):
+            said += memory_remark(keys, room)
+        text = f"# A preset, sized for {room}.\n{_MARKED}{_noting(text, keys, said)}"
+    return text, [f"Sized for {room}.", *said, *price.sentences(budget)]
+
+
+def _obstacle(entry: Keys) -> str | None:
+    specs = Storage.model_validate(entry).points()
+    return next((found for spec in specs for found in storage.problems(spec, home_parent())), None)
+
+
+def quick_study(
+    preset: str, obstacle: Callable[[Keys], str | None] = _obstacle
+) -> tuple[str, list[str]]:
+    """The preset in minutes, on the usual release, and sentences on what it leaves out."""
+    full = untyped_keys(text := preset_text(preset))
+    keys = smaller(full, _QUICK) | {"study": f"{preset}-quick", "cpus": "auto"}
+    keys["rounds"] = str(min(3, int(full["rounds"])))
+    for key in ("postgres", "datasets"):
+        keys.pop(key, None)
+    said = [*given_up(full, keys), *memory_remark(keys, _QUICK.room)]
+    said += _drop_storages(keys, obstacle)
+    head = f"# The quick form of a preset. `pagesweep init {preset}` writes the full one.\n"
+    return head + _MARKED + _noting(text, keys, [DEMONSTRATION, *said]), said
+
+
+def _noting(text: str, keys: Keys, notes: list[str]) -> str:
+    noted = {"notes": [*listed(keys.get("notes", [])), *notes]} if notes else {}
+    return edited(text, keys | noted, marked=True)
+
+
+def _drop_storages(keys: Keys, obstacle: Callable[[Keys], str | None]) -> list[str]:
+    """Keep the storages that this machine can make; failing all, the default folder."""
+    found = [(entry, obstacle(entry)) for entry in keys.pop("storage", [])]
+    if kept := [entry for entry, reason in found if not reason]:
+        keys["storage"] = kept
+    if all(entry["name"] != keys["baseline"].get("storage") for entry in kept):
+        for key in ("storage", "block", "recordsize"):
+            keys["baseline"].pop(key, None)
+    return [f"Left out: {reason}" for _, reason in found if reason]
+
+
+def _priced(keys: Keys, room: Room) -> tuple[Keys, Price]:
+    """Copying datasets is quicker than loading them, if the copies have room."""
+    copying = {key: value for key, value in keys.items() if key != "datasets"}
+    if (price := Price.of(plan_of(copying))).has_disk(room):
+        return copying, price
+    loading = keys | {"datasets": "load"}
+    return loading, Price.of(plan_of(loading))
+
+
+def _full_study(room: Room, budget: int) -> str:
+    """All that is worth measuring on this machine, if time were no limit."""
+    # A 12th of the memory lets three servers take turns.
+    scale = _rounded(min(room.memory / 12, room.disk / 25) / PGBENCH_BYTES)
+    # A limit lets the large databases shrink. With swap, what it holds back would be swapped out.
+    limit = 0 if room.swap else int(0.8 * room.memory) // GB * GB
+    memory, unit = limit or room.memory, 128 * MB
+    text = (RESOURCES / "sized-study.yaml.j2").read_text(encoding="utf-8")
+    template = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True).from_string(text)
+    return template.render(
+        room=room,
+        time=show_time(budget),
+        scale=scale,
+        buffers=spell_size((int(1.2 * scale * PGBENCH_BYTES) // unit + 1) * unit),
+        large_scale=_rounded(2.3 * memory / PGBENCH_BYTES),
+        large_buffers=spell_size(max(1, memory // 4 // unit) * unit),
+        limit=limit and spell_size(limit),
+    )
+
+
+def _outline(keys: Keys) -> list[str]:
+    grid, workloads = keys["grid"], keys["workloads"]
+    data, wal = (", ".join(grid[key]) for key in ("data_block", "wal_block"))
+    pairs = "in every pair" if grid["design"] == "full" else "one size at a time"
+    names = ", ".join(workload["name"] for workload in workloads)
+    return [
+        f"Variants: data blocks of {data} and WAL blocks of {wal}, {pairs}.",
+        f"Workloads: {names}. pgbench's runs last {workloads[0]['duration']}.",
+    ]
+
+
+def _rounded(scale: float) -> int:
+    return max(1, int(float(f"{scale:.2g}")))
+
+
+def _unused_name(wanted: str) -> str:
+    """Under the name of an earlier study, the time that that one spent would count."""
+    names = chain([wanted], (f"{wanted}-{number}" for number in count(2)))
+    return next(name for name in names if not (RESULTS / name).exists())

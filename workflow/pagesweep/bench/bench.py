@@ -37,7 +37,7 @@ class Bench:
     device_read_bytes: float | None = 0  # over the timed runs, to tell where the data came from
     turns: Turns = field(default_factory=Turns)
     cpus: CpuSets | None = None
-    details: Details = field(default_factory=Details)
+    details: Details = field(default_factory=lambda: Details(waits=[], relations=[]))
     stolen_share: float = 0  # the most of any watched part
     afterwards: list[Callable[[], None]] = field(default_factory=list)
     owed: list[str] = field(default_factory=list)  # the metrics that those will add
@@ -132,7 +132,7 @@ class Bench:
         with self.cluster.connect() as connection:
             for metric, size in statistics.sizes(connection).items():
                 self.add(metric, size)
-            if "relations" not in self.details:
+            if not self.details["relations"]:
                 sizes = read_sizes(connection)
                 self.details["relations"] = relation_parts(sizes, sizes)
 

@@ -118,6 +118,7 @@ class _Runner:
             "digest": "",
             "rows": None,
             "runs": [],
+            "writes": False,
         }
         self._planned = has_plan(text)
         self._wrote = False

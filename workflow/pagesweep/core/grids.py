@@ -86,8 +86,3 @@ def ordered(values: Iterable[str], column: str = "") -> list[str]:
 
 def cell_key(cell: CellColumns) -> tuple[SortKey, ...]:
     return tuple(map(value_key, CELL_COLUMNS, cell))
-
-
-def variant_name(cell: CellColumns) -> str:
-    build = f"{cell.build} " if cell.build else ""
-    return f"{build}data {cell.data_block_kb} kB / WAL {cell.wal_block_kb} kB"

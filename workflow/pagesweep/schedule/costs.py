@@ -132,9 +132,10 @@ class Costs:
 
 
 def shares(records: list[Record]) -> list[float]:
-    """The machine time of each. Every member's record of a sitting spans all of it."""
+    """The machine time of each. Where they took turns, every record spans the whole sitting."""
     seconds: list[float] = []
-    for members in grouped(records, lambda record: record.get("sitting") or id(record)).values():
+    together = grouped(records, lambda one: one["sitting"] if one["alternate"] else id(one))
+    for members in together.values():
         span = max(one["finished"] for one in members) - min(one["started"] for one in members)
         seconds += [span / len(members)] * len(members)
     return seconds

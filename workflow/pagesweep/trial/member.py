@@ -60,7 +60,7 @@ class Member:
     def measure(self, turns: Turns, topology: Topology, sitting: str) -> None:
         cell = self.trial.cell
         self.record = _blank_record(self.plan, self.trial, self.programs, len(topology.cpus))
-        self.record["sitting"] = sitting
+        self.record["sitting"], self.record["alternate"] = sitting, turns.shared
         self._raw = attempts.begin(self.path)
         try:
             if self.dataset and self.dataset.unsupported:
@@ -219,12 +219,18 @@ def _blank_record(plan: Plan, trial: Trial, programs: Programs, cores: int) -> R
         "method": cell.method.number,
         "host": host_facts() | {"cores": cores},
         "tuning": tuning(),
+        "stolen_share": None,
+        "cpus": {},
+        "layout": "",
+        "sitting": "",
+        "alternate": False,
         "build": _build_facts(programs),
         "storage": {},
         "storage_settings": cell.storage_settings,
         "asked_settings": cell.asked_settings,
         "settings": {},
         "regime": "",
+        "details": {"waits": [], "relations": []},
         "measurements": [],
         "queries": [],
         "warnings": [],

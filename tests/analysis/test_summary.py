@@ -10,7 +10,7 @@ from pagesweep.analysis.intervals import pooled_noise
 from pagesweep.analysis.series import arrange
 from pagesweep.analysis.summary import describe_grid, summarise
 from pagesweep.core.columns import CellColumns
-from pagesweep.core.grids import grid_columns, ordered
+from pagesweep.core.grids import ordered
 from pagesweep.tables.rows import Value
 
 BASELINE = {"data_block_kb": "8", "wal_block_kb": "8"}
@@ -152,8 +152,3 @@ def test_cell_values_sort_as_people_expect():
     assert ordered(["match", "128K", "8K", "1M"]) == ["8K", "128K", "1M", "match"]
     steps = ["", "load", "copy", "analyze", "queries", "q2", "q10"]
     assert ordered(reversed(steps), "step") == steps
-
-
-def test_a_column_that_the_baseline_fixes_does_not_split_grids():
-    assert "build" in grid_columns(BASELINE)
-    assert "build" not in grid_columns({**BASELINE, "build": "master"})

@@ -34,7 +34,6 @@ class Bench:
     measurements: list[Measurement] = field(default_factory=list)
     queries: list[QueryResult] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
-    device_read_bytes: float | None = 0  # over the timed runs, to tell where the data came from
     turns: Turns = field(default_factory=Turns)
     cpus: CpuSets | None = None
     details: Details = field(default_factory=lambda: Details(waits=[], relations=[]))
@@ -160,10 +159,6 @@ class Bench:
     def relation_sizes(self) -> Sizes:
         with self.cluster.connect() as connection:
             return read_sizes(connection)
-
-    def note_reads(self, used: Counters) -> None:
-        self.reads.add(used)
-        self.device_read_bytes = self.reads.totals["device_read_bytes"]
 
     @contextlib.contextmanager
     def watched(self) -> Iterator[None]:

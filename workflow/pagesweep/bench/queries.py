@@ -99,7 +99,7 @@ def measure_queries(
                 if places:
                     raise explain_failure(error, *places[step]) from None
                 raise PagesweepError(f"Query {step} failed: {error}") from None
-    bench.note_reads(difference(before, bench.counters()))
+    bench.reads.add(difference(before, bench.counters()))
     bench.always_cold = procedure.cache == "cold"
 
 

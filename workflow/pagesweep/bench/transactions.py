@@ -41,7 +41,7 @@ def counted(
         used["autovacuums"] = finished + (tables_at_end["autovacuums_running"] or 0)
     used["growth_bytes"] = sum(grown.values()) - sum(sizes.values())
     bench.details["relations"] = relation_parts(sizes, grown)
-    bench.note_reads(used)
+    bench.reads.add(used)
     _check_client(bench, phase)
     return phase, used
 

@@ -31,15 +31,6 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
     return dict(groups)
 
 
-def grid_columns(baseline: Mapping[str, str]) -> list[str]:
-    """The cell columns that identify a grid; `step` is one of them."""
-    return [column for column in CELL_COLUMNS if column not in baseline]
-
-
-def is_baseline(cell: Mapping[str, str], baseline: Mapping[str, str]) -> bool:
-    return all(cell[column] == value for column, value in baseline.items())
-
-
 def baseline_of(cell: CellColumns, baseline: Mapping[str, str]) -> CellColumns:
     """The cell that this one is compared with, which also names its grid."""
     return cell._replace(**baseline)

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
 from pagesweep.axes.values import SCALAR, Count, one_of
 from pagesweep.core import units
+from pagesweep.files import RESULTS
 from pagesweep.keys import settings as known
 from pagesweep.keys.conf import SettingsPath
 from pagesweep.keys.document import Place
@@ -102,6 +103,10 @@ class Study(Section):
                 "shorten an axis or split the study."
             )
         return self
+
+    @property
+    def folder(self) -> Path:
+        return RESULTS / self.study
 
     @property
     def most_rounds(self) -> int:

@@ -13,14 +13,14 @@ import yaml
 from pagesweep.axes import AXES
 from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.context import StudyContext
-from pagesweep.files import RESULTS, short_hash
+from pagesweep.files import short_hash
 from pagesweep.keys.fields import Problem
 from pagesweep.keys.settings import refused_because
 from pagesweep.study.baseline import baseline_blocks, baseline_columns
 from pagesweep.study.cells import Cell, Source, Trial, Variant
 from pagesweep.study.model import Study
 from pagesweep.study.resolved import Resolutions, request
-from pagesweep.study.review import StudyReview
+from pagesweep.study.review import refuse_problems, review_study
 from pagesweep.study.settings_file import for_workload
 from pagesweep.study.upgrade import Method
 from pagesweep.workloads.base import point_of, points
@@ -48,7 +48,7 @@ class Plan:
 
     @property
     def folder(self) -> Path:
-        return RESULTS / self.study.study
+        return self.study.folder
 
     @cached_property
     def variants(self) -> dict[str, Variant]:
@@ -149,8 +149,9 @@ class Plan:
 
 
 def make_plan(study: Study, method: Method) -> Plan:
-    resolutions, found = Resolutions(RESULTS / study.study), StudyReview.of(study, method)
-    study, sources = found.study, [resolutions.source(section) for section in found.sections]
+    resolutions, reviewed = Resolutions(study.folder), review_study(study, method)
+    study, found = reviewed.study, reviewed.found
+    sources = [resolutions.source(section) for section in reviewed.sections]
     baseline = baseline_columns(study)
     # Patched against stock: with one variant and no other baseline, nothing else is compared.
     one_variant = len(study.grid.data_block) == len(study.grid.wal_block) == 1
@@ -158,7 +159,7 @@ def make_plan(study: Study, method: Method) -> Plan:
     if one_variant and only_blocks and sources[1:] and method.compares_builds:
         baseline["build"] = sources[0].name
     cells, left_out = [], []
-    for cell in _cells(study, sources, method, found.file_settings):
+    for cell in _cells(study, sources, method, reviewed.file_settings):
         variant = cell.variant
         if reason := refused_because(cell.settings, variant.data_block, variant.wal_block):
             left_out.append((cell, reason))
@@ -166,7 +167,7 @@ def make_plan(study: Study, method: Method) -> Plan:
             cells.append(cell)
     if not cells:
         raise Problem(("grid",), f"no cell can run: {left_out[0][1]}.")
-    found.refuse(cells)
+    refuse_problems(study, found, cells)
     return Plan(
         study=study,
         sources=sources,
@@ -175,9 +176,9 @@ def make_plan(study: Study, method: Method) -> Plan:
         cells=cells,
         left_out=left_out,
         remarks=method.remarks(study.method),
-        set_aside=found.set_aside,
-        unchecked=found.unchecked,
-        file_settings=found.file_settings,
+        set_aside=list(dict.fromkeys(found.set_aside)),
+        unchecked=list(dict.fromkeys(found.unchecked)),
+        file_settings=reviewed.file_settings,
         included=found.included,
     )
 

@@ -3,13 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
 from pagesweep.dumps.parts import preloaded
 from pagesweep.keys.conf import SettingsFile, foreign_because, in_bytes
 from pagesweep.keys.settings import catalogue, normal_value
 from pagesweep.study.model import Study
 from pagesweep.workloads.base import Workload
+from pagesweep.workloads.review import Review
 
 # Settings of releases before 15, which the catalogue does not list.
 _RETIRED = (
@@ -25,16 +25,14 @@ _DISTURBING = {
 _OLD_VALUES = {("wal_level", "archive"): "replica", ("wal_level", "hot_standby"): "replica"}
 
 
-@dataclass
-class Kept:
-    settings: dict[str, str] = field(default_factory=dict)
-    set_aside: list[str] = field(default_factory=list)
-    mistakes: list[str] = field(default_factory=list)
-
-
-def keep_settings(study: Study, file: SettingsFile, can_build: Callable[[str], bool]) -> Kept:
+def keep_settings(
+    study: Study, file: SettingsFile, found: Review, can_build: Callable[[str], bool]
+) -> dict[str, str]:
     """Only what all of the study's sources can take, so that they are compared on equal terms."""
-    kept = Kept(set_aside=list(file.absent), mistakes=list(file.mistakes))
+    found.set_aside += file.absent
+    for mistake in file.mistakes:
+        found.problem(mistake)
+    kept = {}
     aside: dict[str, list[str]] = defaultdict(list)
     absent = [
         module
@@ -44,7 +42,7 @@ def keep_settings(study: Study, file: SettingsFile, can_build: Callable[[str], b
     ]
     for module in absent:
         why = _DISTURBING.get(module, "it is neither in contrib nor under postgres.extensions")
-        kept.set_aside.append(f"{file.path}: set aside the library {module}, since {why}.")
+        found.set_aside.append(f"{file.path}: set aside the library {module}, since {why}.")
     for name, given in file.settings.items():
         value, unknown = given.value, study.unknown_because(name)
         if name.endswith("_preload_libraries"):
@@ -58,14 +56,14 @@ def keep_settings(study: Study, file: SettingsFile, can_build: Callable[[str], b
         elif unknown and (name in catalogue() or name in _RETIRED.split()):
             aside["what this version of PostgreSQL does not have"].append(name)
         elif unknown:
-            kept.mistakes.append(f"{given.where}: {name}: {unknown}")
+            found.problem(f"{given.where}: {name}: {unknown}")
         else:
             try:
                 value = _OLD_VALUES.get((name, value), in_bytes(name, value))
-                kept.settings[name] = normal_value(name, re.sub(r"^0x\w+$", _decimal, value))
+                kept[name] = normal_value(name, re.sub(r"^0x\w+$", _decimal, value))
             except ValueError as error:
-                kept.mistakes.append(f"{given.where}: {name}: {error}")
-    kept.set_aside += [
+                found.problem(f"{given.where}: {name}: {error}")
+    found.set_aside += [
         f"{file.path}: set aside {why} ({', '.join(v)})." for why, v in aside.items()
     ]
     return kept

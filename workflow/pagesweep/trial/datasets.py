@@ -2,7 +2,9 @@
 
 import os
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -80,21 +82,30 @@ def dataset_entry(pinned: Pinned, cell: Cell) -> cache.Entry:
     )
 
 
+def on_new_cluster(
+    programs: Programs, scratch: Path, folder: Path, work: Callable[[Cluster], None], *, keep: bool
+) -> dict[str, Any]:
+    """Fills a cache entry's folder with the log and, if it is to `keep` that, the data."""
+    with scratch_folder(scratch) as own:
+        (data := own / "data").mkdir()
+        where = programs.build.folder, programs.clients, data, None, folder / "server.log"
+        try:
+            with cluster_of(*where) as cluster:
+                work(cluster)
+        except Unsupported as reason:
+            return {"unsupported": str(reason)}
+        if keep:
+            shutil.move(data, folder / "data")
+            # Out of the reach of the server's account, which other programs may share.
+            os.chown(folder / "data", os.geteuid(), os.getegid())
+    return {}
+
+
 def ensure_dataset(programs: Programs, cell: Cell, scratch: Path) -> Dataset:
     def make(folder: Path) -> dict[str, Any]:
-        what = f"Loading the data of {cell.workload.name} for {cell.variant}"
-        with working(what), scratch_folder(scratch) as own:
-            (data := own / "data").mkdir()
-            where = programs.build.folder, programs.clients, data, None, folder / "server.log"
-            try:
-                with cluster_of(*where) as cluster:
-                    load(cluster, cell, programs.major)
-            except Unsupported as reason:
-                return {"unsupported": str(reason)}
-            shutil.move(data, folder / "data")
-        # Out of the reach of the server's account, which other programs may share.
-        os.chown(folder / "data", os.geteuid(), os.getegid())
-        return {}
+        with working(f"Loading the data of {cell.workload.name} for {cell.variant}"):
+            work = partial(load, cell=cell, major=programs.major)
+            return on_new_cluster(programs, scratch, folder, work, keep=True)
 
     entry = dataset_entry(programs.pinned, cell)
     return Dataset(entry.folder / "data", entry.ensure(make).get("unsupported"))

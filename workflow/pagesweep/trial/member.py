@@ -151,7 +151,7 @@ class Member:
         if in_force["fsync"] == "off":
             message = "fsync is off, so no commit waited for the device. Real servers do wait."
             bench.warn({"code": "fsync_off", "message": message})
-        read = bench.device_read_bytes
+        read = bench.reads.totals.get("device_read_bytes", 0)
         record["regime"] = regime(size, int(in_force["shared_buffers"]), self._room, read)
         uncached = bench.always_cold or "data" in in_force.get("debug_io_direct", "")
         bench.warn(*bench.reads.notices(limited=bool(workload.memory), uncached=uncached))

@@ -1,18 +1,17 @@
 """Trying a workload briefly, so that what only a server can find fails in the first minutes."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pagesweep import cache
-from pagesweep.errors import Unsupported
 from pagesweep.files import short_hash
-from pagesweep.host.scratch import scratch_folder
 from pagesweep.keys.settings import catalogue
-from pagesweep.postgres.cluster import Cluster, cluster_of
+from pagesweep.postgres.cluster import Cluster
 from pagesweep.progress import working
 from pagesweep.study.cells import Cell
 from pagesweep.study.plan import Plan
-from pagesweep.trial.datasets import ensure_programs, initialise, loading_settings
+from pagesweep.trial.datasets import ensure_programs, initialise, loading_settings, on_new_cluster
 
 
 def _is_risky(cell: Cell) -> bool:
@@ -39,16 +38,9 @@ def rehearse(plan: Plan, cell: Cell, scratch: Path) -> str | None:
     programs = ensure_programs(plan, cell)
 
     def make(folder: Path) -> dict[str, Any]:
-        what = f"Trying {cell.workload.name} on {cell.variant}"
-        with working(what), scratch_folder(scratch) as own:
-            (data := own / "data").mkdir()
-            where = programs.build.folder, programs.clients, data, None, folder / "server.log"
-            try:
-                with cluster_of(*where) as cluster:
-                    _try(cluster, cell, programs.major)
-            except Unsupported as reason:
-                return {"unsupported": str(reason)}
-        return {}
+        with working(f"Trying {cell.workload.name} on {cell.variant}"):
+            work = partial(_try, cell=cell, major=programs.major)
+            return on_new_cluster(programs, scratch, folder, work, keep=False)
 
     name = f"rehearsal-{short_hash([programs.build.folder.name, cell.key, cell.loaded])}"
     return cache.entry("datasets", name).ensure(make).get("unsupported")

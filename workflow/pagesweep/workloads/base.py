@@ -117,7 +117,7 @@ class Workload(Section):
     # Planning.
 
     def reviewed(self, review: Review) -> Self:
-        """With the keys that its inputs call for. Raises a Problem if those cannot be read."""
+        """With the keys that its inputs call for. Raises all problems if those cannot be read."""
         return self
 
     def under(self, settings: Mapping[str, str]) -> Self:

@@ -1,7 +1,7 @@
 """What a kind of workload can learn of its inputs without a server."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +12,13 @@ from pagesweep.keys.fields import Problem
 
 @dataclass
 class Review:
-    """What it is told of the study, and then what it finds. Places start at the workload."""
+    """What is known of a study, and then what is found in it."""
 
     majors: list[int]  # of the sources that are releases
     settings_anywhere: set[str]
     settings_everywhere: set[str]
     measured: Callable[[], list[dict[str, Any]]]  # the parameters of each cell that has a trial
+    place: Place = ()  # of what is being reviewed
 
     problems: list[Problem] = field(default_factory=list)
     parts: list[tuple[Place, Part]] = field(default_factory=list)  # that the build must have
@@ -25,5 +26,12 @@ class Review:
     unchecked: list[str] = field(default_factory=list)
     included: list[Path] = field(default_factory=list)  # files that its inputs read
 
-    def problem(self, key: str, message: str) -> None:
-        self.problems.append(Problem((key,), message))
+    def at(self, *place: str | int) -> "Review":
+        """For a part of the study. What it finds goes into the same lists."""
+        return replace(self, place=(*self.place, *place))
+
+    def problem(self, message: str) -> None:
+        self.problems.append(Problem(self.place, message))
+
+    def needs(self, parts: Iterable[Part]) -> None:
+        self.parts += [(self.place, part) for part in parts]

@@ -23,7 +23,16 @@ from pagesweep.dumps.restore import restore
 from pagesweep.errors import PagesweepError
 from pagesweep.files import read_text
 from pagesweep.keys.document import Place
-from pagesweep.keys.fields import NAME, Globbed, Input, InputPath, Problem, Section, matching
+from pagesweep.keys.fields import (
+    NAME,
+    Globbed,
+    Input,
+    InputPath,
+    Problem,
+    Problems,
+    Section,
+    matching,
+)
 from pagesweep.keys.settings import Value
 from pagesweep.postgres.cluster import DATABASE, SUPERUSER, Cluster
 from pagesweep.postgres.fetch import fetch
@@ -159,14 +168,15 @@ class Sql(Timed, Queried):
         return scale | self.variables
 
     def reviewed(self, review: Review) -> Self:
+        self._review_scripts(review)
         try:
-            review.problems += self._mistakes()
-            for file, text in self.texts():
-                review.parts += [((), part) for part in parts_of_sql(text, file, certain=False)]
             sql = self.model_copy(update=SetupReview(self, review).keys_called_for())
-            sql._overridden = SetupReview(sql, review).overridden_settings()
         except PagesweepError as error:
-            raise Problem(("setup",), str(error)) from None
+            review.at("setup").problem(str(error))
+            raise Problems(review.problems) from None
+        sql._overridden = SetupReview(sql, review).overridden_settings()
+        for file, text in self.texts():
+            review.needs(parts_of_sql(text, file, certain=False))
         review.unchecked.append(f"Whether the SQL of {self.name} runs. A run tries that first.")
         return sql
 
@@ -176,16 +186,15 @@ class Sql(Timed, Queried):
         sql._overridden = self._overridden.intersection(settings)
         return sql
 
-    def _mistakes(self) -> Iterator[Problem]:
-        """In its transactions and queries."""
+    def _review_scripts(self, review: Review) -> None:
         texts = [_read(one.file) for one in self.transactions]
         for index, (one, text) in enumerate(zip(self.transactions, texts, strict=True)):
             others = texts[:index] + texts[index + 1 :]
             for mistake in scripts.script_mistakes(text, others, self.values(), self.protocol):
-                yield Problem(("transactions",), f"{one.file.path}, {mistake}")
+                review.at("transactions").problem(f"{one.file.path}, {mistake}")
         for query in self.queries:
             for mistake in scripts.query_mistakes(_statement(query), self.values()):
-                yield Problem(("queries",), f"{query.path}, {mistake}")
+                review.at("queries").problem(f"{query.path}, {mistake}")
 
     def dataset(self) -> dict[str, Any]:
         later = {

@@ -29,7 +29,7 @@ class SetupReview:
         filled = _filled(recipe)
         if database and filled and database not in recipe.origins:
             message = f"the setup puts nothing into {database}. {suggest(database, filled)}"
-            self.review.problem("database", message)
+            self.review.at("database").problem(message)
         origin = recipe.origins.get(database or DATABASE)
         keys = {"database": database} | (self._text_rules(origin) if origin else {})
         self._note(recipe)
@@ -42,7 +42,7 @@ class SetupReview:
         kept = sorted(own & PAGE_COSTS.keys() - {*review.settings_everywhere, *sql.settings})
         if kept and "scaled" in (sql.page_costs or ()):
             cure = "Give its value in `settings` too, which is then scaled."
-            review.problem("page_costs", f"the database sets {kept[0]} itself. {cure}")
+            review.at("page_costs").problem(f"the database sets {kept[0]} itself. {cure}")
         named = review.settings_anywhere & own if sql.database else set()
         if named:
             names = ", ".join(sorted(named))
@@ -55,7 +55,7 @@ class SetupReview:
         filled = _filled(recipe)
         if len(filled) > 1 and (DATABASE not in filled or recipe.origins[DATABASE].dumped):
             cure = f"Name the one to measure, like `database: {filled[-1]}`."
-            self.review.problem("setup", f"fills the databases {', '.join(filled)}. {cure}")
+            self.review.at("setup").problem(f"fills the databases {', '.join(filled)}. {cure}")
             return None
         found = DATABASE if DATABASE in filled else filled[0] if filled else recipe.last
         return recipe.named if found in (DATABASE, "template1") else found
@@ -91,7 +91,7 @@ class SetupReview:
         review = self.review
         review.set_aside += recipe.set_aside
         review.unchecked += recipe.unchecked
-        review.parts += [(("setup",), part) for part in recipe.parts]
+        review.at("setup").needs(recipe.parts)
         review.included += recipe.included
         known = [Path(one.path).resolve() for one in self.sql.inputs()]
         for path in recipe.included:
@@ -101,7 +101,7 @@ class SetupReview:
                 )
         for major in review.majors:
             if message := recipe.newer_than(major):
-                review.problem("setup", message)
+                review.at("setup").problem(message)
 
 
 def _filled(recipe: Recipe) -> list[str]:

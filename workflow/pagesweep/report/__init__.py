@@ -1,1 +1,1 @@
-"""Tables to figures, the HTML report and the text summary."""
+"""From tables to what people read: `deciding`, then `wording`, then `text`, `page` or `figures`."""

@@ -71,6 +71,14 @@ class Grid:
     precision: GridRow
 
     @property
+    def measure(self) -> Measure:
+        return Measure(self.baseline.workload, self.step, self.metric)
+
+    @property
+    def base(self) -> Reading | None:
+        return self.outcomes.get(self.baseline)
+
+    @property
     def rivals(self) -> list[Reading]:
         return [outcome for cell, outcome in self.outcomes.items() if cell != self.baseline]
 

@@ -12,12 +12,13 @@ from statistics import fmean
 from pagesweep.analysis.intervals import ALPHA, critical, variance
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.metrics import describe
-from pagesweep.core.steps import SUM_STEPS, is_query, step_label, sum_of
+from pagesweep.core.steps import SUM_STEPS, is_query, sum_of
 from pagesweep.report.deciding import effects, relations
+from pagesweep.report.deciding.links import Link
+from pagesweep.report.deciding.plans import other_plan
 from pagesweep.report.readings import Grid, Reading, distance, firmness
-from pagesweep.report.results import Results
-from pagesweep.report.wording import labels
-from pagesweep.report.wording.phrases import listed
+from pagesweep.report.results import Results, once
+from pagesweep.tables.rows import WaitRow
 
 MOST_LINKS = 4
 LEAST_SHIFT = 0.05  # of the active backends' time
@@ -38,26 +39,6 @@ _CPU = "server_cpu_us_per_tx"
 _OF_A_STEP = (("device_read_bytes",), ("wal_bytes",), ("device_write_bytes",))
 # Under one event in a hundred transactions explains nothing, whatever its ratio.
 _RARE = 0.01
-_SHORT = {
-    "hot_update_ratio": "HOT updates",
-    "failed_ratio": "failed transactions",
-    "buffer_misses": "buffer misses",
-    "device_read_bytes": "device reading",
-    "wal_bytes": "WAL generated",
-    "pg_wal_write_bytes": "WAL written",
-    "pg_data_write_bytes": "data written",
-    "device_write_bytes": "device writing",
-    "wal_syncs": "WAL syncs",
-    "wal_writes": "WAL write calls",
-    "server_cpu_us": "server CPU",
-}
-
-
-@dataclass(frozen=True)
-class Link:
-    text: str
-    weight: float  # how much of the story it is; the lightest is dropped first
-    grid: Grid | None = None  # where its numbers are
 
 
 @dataclass(frozen=True)
@@ -69,26 +50,14 @@ class Explanation:
     measured: bool  # whether there was anything to look at
     of_writes: bool = False  # bytes written follow from a block size without any link between
 
-    def is_worth_telling(self, *, main: bool) -> bool:
-        """That nothing explains it is news only of a main result."""
-        return self.measured and (main or bool(self.moved) or self.of_writes)
 
-    def tell(self, most: int = MOST_LINKS, *, steady: bool = True, what: str = "it") -> str:
-        if not self.measured:
-            return f"Nothing was recorded that could explain {what}."
-        rest = f" No change in {listed(self.steady)}." if steady and self.steady else ""
-        if not self.moved:
-            return rest.strip() if self.of_writes else f"Nothing measured explains {what}.{rest}"
-        kept = sorted(self.moved, key=lambda link: -link.weight)[:most]
-        texts = [link.text for link in self.moved if link in kept]
-        return f"{what.capitalize()} goes with {listed(texts)}.{rest}"
-
-    @property
-    def text(self) -> str:
-        return self.tell()
-
-    def __str__(self) -> str:
-        return self.text
+@once
+def waits_by_cell(results: Results) -> dict[CellColumns, dict[int, dict[str, float]]]:
+    """Cell, round and wait lead to a share of the active backends' time."""
+    waits: dict[CellColumns, dict[int, dict[str, float]]] = {}
+    for row in results.read(WaitRow):
+        waits.setdefault(row.cell, {}).setdefault(row.round, {})[row.wait] = row.share
+    return waits
 
 
 def explain(results: Results, grid: Grid, cell: CellColumns) -> Explanation:
@@ -98,9 +67,8 @@ def explain(results: Results, grid: Grid, cell: CellColumns) -> Explanation:
     if outcome is None or outcome.ratio is None or cell == grid.baseline:
         return Explanation((), (), measured=False)
     if metric.family == "size":
-        parts = relations.account_in(results, grid, cell)
-        found = tuple(Link(text, -rank) for rank, text in enumerate(parts))
-        return Explanation(found, (), measured=bool(found) or cell in results.relations)
+        parts = tuple(relations.account_in(results, grid, cell))
+        return Explanation(parts, (), measured=bool(parts) or cell in relations.sizes(results))
     gain = (outcome.ratio > 1) == (metric.good == "higher")
     chain = _OF_A_STEP if grid.step else _CHAIN
     counters = {
@@ -116,23 +84,19 @@ def explain(results: Results, grid: Grid, cell: CellColumns) -> Explanation:
         links = (_counter(results, counters[n], cell, gain) for n in place if n in counters)
         return [link for link in links if link][:1]
 
-    moved = [Link(text, math.inf) for text in relations.toasted(results, cell)[:1]]
-    steps = list(_steps(results, grid, cell))
-    moved += steps
+    moved = [*relations.toasted(results, cell), *_steps(results, grid, cell)]
     moved += [link for place in chain for link in first_moved(place)]
     if metric.family == "speed" and not grid.step:
         moved += [*_waits(results, cell, gain), *first_moved((_CPU,))]
     steady = tuple(
-        _short(name)
+        name
         for name in ("wal_bytes_per_tx", "wal_syncs_per_tx", _CPU)
         if name in counters and _steady(results, counters[name], cell)
     )
-    measured = bool(counters or moved or cell in results.waits or grid.step in SUM_STEPS)
-    return Explanation(tuple(moved), steady, measured, metric.family in effects.WRITES)
-
-
-def _short(name: str) -> str:
-    return _SHORT[name.removesuffix("_per_tx")]
+    measured = bool(counters or moved or cell in waits_by_cell(results) or grid.step in SUM_STEPS)
+    kept = sorted(moved, key=lambda link: -link.weight)[:MOST_LINKS]
+    links = tuple(link for link in moved if link in kept)
+    return Explanation(links, steady, measured, metric.family in effects.WRITES)
 
 
 def _matters(grid: Grid, outcome: Reading) -> bool:
@@ -157,16 +121,13 @@ def _counter(results: Results, grid: Grid, cell: CellColumns, gain: bool) -> Lin
     metric, rose = describe(grid.metric), (outcome.mean or 0) > (base.mean or 0)
     if (rose == (metric.good == "higher")) != gain:
         return None
-    name = _short(grid.metric)
-    change = labels.from_to(base.mean, outcome.mean, grid.metric).replace(" bytes", " B")
-    change += "/tx" * grid.metric.endswith("_per_tx")
-    text = f"{'more' if rose else 'fewer' if name.endswith('s') else 'less'} {name} ({change})"
-    return Link(text, 1.0 if appeared else min(distance(outcome), 3.0), grid)
+    weight = 1.0 if appeared else min(distance(outcome), 3.0)
+    return Link("counter", grid.metric, base.mean or 0, outcome.mean or 0, weight, grid)
 
 
 def _waits(results: Results, cell: CellColumns, gain: bool) -> list[Link]:
     """The wait whose share firmly fell most with a gain, or grew most with a loss."""
-    own, base = (results.waits.get(c, {}) for c in (cell, results.baseline_of(cell)))
+    own, base = (waits_by_cell(results).get(c, {}) for c in (cell, results.baseline_of(cell)))
     rounds = sorted(own.keys() & base.keys())
     if len(rounds) < 2:
         return []
@@ -180,9 +141,7 @@ def _waits(results: Results, cell: CellColumns, gain: bool) -> list[Link]:
         shifts = [(b - a if gain else a - b) for b, a in zip(before, after, strict=True)]
         error = math.sqrt(variance(shifts) / len(shifts))
         if fmean(shifts) >= max(LEAST_SHIFT, critical(len(shifts) - 1, ALPHA / len(large)) * error):
-            change = f"{fmean(before):.0%} to {fmean(after):.0%}"
-            text = f"{'less' if gain else 'more'} time in {name} ({change})"
-            found.append(Link(text, 1 + fmean(shifts)))
+            found.append(Link("wait", name, fmean(before), fmean(after), 1 + fmean(shifts)))
     return sorted(found, key=lambda link: -link.weight)[:1]
 
 
@@ -193,8 +152,8 @@ def _steps(results: Results, grid: Grid, cell: CellColumns) -> Iterator[Link]:
         own, base = (of.outcomes[c].mean if c in of.outcomes else 0 for c in (cell, of.baseline))
         return (own or 0) - (base or 0)
 
-    if is_query(grid.step) and results.other_plan(cell.at(grid.step)):
-        yield Link("another plan", math.inf, grid)
+    if is_query(grid.step) and other_plan(results, cell.at(grid.step)):
+        yield Link("plan")
     if grid.step not in SUM_STEPS or not (whole := difference(grid)):
         return
     parts = [
@@ -207,8 +166,6 @@ def _steps(results: Results, grid: Grid, cell: CellColumns) -> Iterator[Link]:
         and difference(part) / whole >= 0.2
     ]
     for part in sorted(parts, key=lambda part: -difference(part) / whole)[:2]:
-        before, after = (part.outcomes[c].mean for c in (grid.baseline, cell))
-        plan = ", on another plan" * results.other_plan(cell.at(part.step))
-        name = step_label(part.step).removeprefix("load: ")
-        text = f"{name} ({labels.from_to(before, after, grid.metric)}{plan})"
-        yield Link(text, 1 + difference(part) / whole, part)
+        before, after = (part.outcomes[c].mean or 0 for c in (grid.baseline, cell))
+        weight, replanned = 1 + difference(part) / whole, other_plan(results, cell.at(part.step))
+        yield Link("step", part.step, before, after, weight, part, replanned)

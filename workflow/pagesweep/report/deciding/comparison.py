@@ -9,14 +9,14 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from pagesweep.analysis.scorecard import DECIDED
-from pagesweep.core.columns import BLOCK_COLUMNS, CELL_COLUMNS, CellColumns
+from pagesweep.axes import words
+from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.grids import cell_key, grouped, ordered
-from pagesweep.core.metrics import describe
-from pagesweep.core.steps import step_label
 from pagesweep.errors import PagesweepError
-from pagesweep.report.readings import Grid, Measure, Reading
+from pagesweep.report.deciding.findings import Effect, find
+from pagesweep.report.deciding.measures import shown_measures
+from pagesweep.report.readings import Grid, Reading, firmness
 from pagesweep.report.results import Results
-from pagesweep.report.wording import labels
 
 OPPOSITE, DIFFERENT, UNEQUAL = "opposite", "different", "same direction"
 AGREED, OPEN, ALONE = "agree", "open", "one study"
@@ -37,12 +37,6 @@ class Heading(NamedTuple):
     step: str
     metric: str
 
-    @property
-    def title(self) -> str:
-        own = [c for c in CELL_COLUMNS if c not in ("workload", *BLOCK_COLUMNS)]
-        parts = self.baseline.workload, step_label(self.step), labels.in_words(self.baseline, own)
-        return f"{', '.join(filter(None, parts))}: {describe(self.metric, self.step).label}"
-
 
 @dataclass(frozen=True, eq=False)
 class Match:
@@ -51,12 +45,8 @@ class Match:
     heading: Heading
     cell: CellColumns
     main: bool  # in any of them
+    notable: bool  # any of them has it among its findings
     found: dict[Side, tuple[Grid, Reading]]
-
-    @property
-    def variant(self) -> str:
-        others = labels.differing([self.cell, self.heading.baseline])
-        return labels.baseline({c: getattr(self.cell, c) for c in (*BLOCK_COLUMNS, *others)})
 
     @cached_property
     def agreement(self) -> str:
@@ -98,14 +88,21 @@ class SideBySide:
     def counts(self) -> Counter[str]:
         return Counter(match.agreement for match in self.shared)
 
-    @property
-    def baseline(self) -> str:
-        return labels.variant(*_blocks(self.sides[0].results))
-
     def largest(self, most: int) -> list[Match]:
         """Of the shared ones, those with the largest effects, in their own order."""
         kept = set(sorted(self.shared, key=lambda match: -match.effect)[:most])
         return [match for match in self.shared if match in kept]
+
+    @property
+    def findings(self) -> list[Match]:
+        """The main results, and what any study's own report tells of; the firmest first."""
+        told = (m for m in self.matches if (m.main or m.notable) and m.agreement != ALONE)
+        return sorted(told, key=lambda m: -max(firmness(one) for _, one in m.found.values()))
+
+    @property
+    def beside(self) -> list[Match]:
+        """The results that are not main ones, and that two studies or more have."""
+        return [match for match in self.matches if not match.main and match.agreement != ALONE]
 
     def by_heading(self, matches: Sequence[Match]) -> dict[Heading, list[Match]]:
         return grouped(matches, lambda match: match.heading)
@@ -131,18 +128,16 @@ def compare(name: str, studies: dict[str, Results]) -> SideBySide:
     return comparison
 
 
-def _blocks(results: Results) -> tuple[str, ...]:
-    return tuple(results.context.baseline.get(column, "") for column in BLOCK_COLUMNS)
-
-
 def _check_baselines(studies: dict[str, Results]) -> None:
-    (first, wanted), *others = ((folder, _blocks(one)) for folder, one in studies.items())
+    (first, wanted), *others = (
+        (folder, CellColumns.of(one.context.baseline)) for folder, one in studies.items()
+    )
     for folder, own in others:
-        if own != wanted:
-            flags = (f"--baseline {c}={kb}" for c, kb in zip(BLOCK_COLUMNS, wanted, strict=True))
+        if any(own.value(column) != wanted.value(column) for column in BLOCK_COLUMNS):
+            flags = (f"--baseline {column}={wanted.value(column)}" for column in BLOCK_COLUMNS)
             raise PagesweepError(
-                f"The ratios of {first} are to {labels.variant(*wanted)}, and those of {folder} "
-                f"to {labels.variant(*own)}. Compare with the result of `pagesweep analyze "
+                f"The ratios of {first} are to {words.variant(wanted)}, and those of {folder} "
+                f"to {words.variant(own)}. Compare with the result of `pagesweep analyze "
                 f"{folder}/tables/measurements.csv --study NAME {' '.join(flags)}`."
             )
 
@@ -202,21 +197,29 @@ def _matches(sides: list[Side]) -> list[Match]:
         return CellColumns.of({c: getattr(cell, c) for c in ("workload", *telling[name])})
 
     found: dict[tuple[Heading, CellColumns], dict[Side, tuple[Grid, Reading]]] = {}
-    main, shown = set(), set()
+    main, shown, notable = set(), set(), set()
     for side in sides:
-        own_main, own_shown = set(side.results.main), set(side.results.shown)
+        own_main, own_shown = set(side.results.main), set(shown_measures(side.results))
+        effects = (one for one in find(side.results) if isinstance(one, Effect))
+        notable |= {(common(side, r.cell), r.cell.step, r.metric) for e in effects for r in e.rows}
         for grid in side.results.grids:
             heading = Heading(common(side, grid.baseline), grid.step, grid.metric)
             if grid in own_main:
                 main.add(heading)
-            if Measure(grid.baseline.workload, grid.step, grid.metric) in own_shown:
+            if grid.measure in own_shown:
                 shown.add(heading)
             grid = side.results.scored.get(grid, grid)  # as in the study's own answer
             for reading in grid.rivals:
                 found.setdefault((heading, common(side, reading.cell)), {})[side] = grid, reading
     order = {heading: n for n, heading in enumerate(dict.fromkeys(h for h, _ in found))}
     return [
-        Match(heading, cell, heading in main, found[heading, cell])
+        Match(
+            heading,
+            cell,
+            heading in main,
+            (cell, heading.step, heading.metric) in notable,
+            found[heading, cell],
+        )
         for heading, cell in sorted(found, key=lambda key: (order[key[0]], cell_key(key[1])))
         if heading in main or heading in shown
     ]

@@ -1,216 +1,234 @@
-"""The findings in sentences, for the page and the text alike. Each rests on verdicts alone."""
+"""What is worth telling of a study, and in which order. Each finding rests on verdicts alone.
 
-from collections import Counter
+This is the only place that chooses: mail, details, page and comparison take its list as it is.
+"""
+
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Literal
 
+from pagesweep.analysis.intervals import ALPHA
 from pagesweep.core.columns import CellColumns
-from pagesweep.core.grids import grouped
-from pagesweep.core.main_results import LOAD, QUERIES
-from pagesweep.core.metrics import COUNTERS, describe
-from pagesweep.core.warnings import clause
+from pagesweep.core.grids import cell_key, grouped
+from pagesweep.core.metrics import describe
 from pagesweep.report.deciding.answer import decide
-from pagesweep.report.deciding.causes import explain
-from pagesweep.report.deciding.doubts import Doubts, WarningGroup
-from pagesweep.report.deciding.queries import Query, find_queries
+from pagesweep.report.deciding.causes import Explanation, explain
+from pagesweep.report.deciding.effects import WRITES, firm_effects
+from pagesweep.report.deciding.page_costs import Twins, find_twins
+from pagesweep.report.deciding.queries import Query, find_queries, rank
 from pagesweep.report.deciding.rule import variant_columns
-from pagesweep.report.headlines import headlines
-from pagesweep.report.query_findings import (
-    hindrances,
-    plan_changes,
-    query_grids,
-    scaled_costs,
-    single_queries,
-)
-from pagesweep.report.readings import Grid, overlap
-from pagesweep.report.results import Results
-from pagesweep.report.wording import labels, phrases
-from pagesweep.report.wording.phrases import Finding as Finding
-from pagesweep.report.wording.phrases import Hit, Speaker, Tone, hits_in, listed
-from pagesweep.report.wording.phrases import Statement as Statement
+from pagesweep.report.readings import Grid, Reading, firmness, overlap
+from pagesweep.report.results import Results, once
+from pagesweep.tables.rows import ScoreRow
 
-FIRST_FINDINGS = 7
-FIRST_WORKLOADS = 4
+FIRST_FINDINGS = 7  # in the mail, and unfolded on the page
+MOST_PANELS, MOST_VARIANTS = 12, 8  # of the scorecard as a picture
 
-# What an OLTP and an OLAP cell must share to stand for one installation.
-_INSTALLATION = (
-    *("build", "storage", "filesystem", "fs_block_kb", "recordsize"),
-    *("wal_segment_mb", "settings", "data_block_kb", "wal_block_kb"),
-)
+Hit = tuple[Grid, Reading]
 
 
 @dataclass(frozen=True)
-class Findings:
-    speaker: Speaker
-    main: list[Grid]
-    queries: list[Query]
-    answer: str
-    first: list[Finding]
-    more: list[Finding]
-    warnings: list[WarningGroup]
+class Effect:
+    """One metric's firmest gain and firmest loss."""
+
+    rows: list[ScoreRow]  # the firmer first
+    is_main: bool
+    why: Explanation | None  # of the firmer
 
 
-def find(results: Results, *, cautious: bool = True) -> Findings:
-    speaker = Speaker(results, Doubts(results), cautious)
-    main, queries = results.main, find_queries(results)
-    topics = list(grouped(results.scored.values(), _topic).values())
-    runs = [_overall(speaker, grids) for grids in topics if grids[0].step != LOAD.step]
-    ranked = [
-        *runs[:FIRST_WORKLOADS],
-        *hindrances(speaker),
-        *_trade_offs(speaker, topics),
-        *single_queries(speaker, queries),
-        *runs[FIRST_WORKLOADS:],
-        *(_overall(speaker, grids) for grids in topics if grids[0].step == LOAD.step),
-        *scaled_costs(speaker, queries),
-        *plan_changes(queries),
-        *_beside(speaker),
-    ]
-    # A claim quotes the scorecard, and points at the grid that the page shows.
-    shown: dict[Grid | None, Grid] = {scored: grid for grid, scored in results.scored.items()}
-    ranked = [
-        replace(one, claims=tuple(replace(c, grid=shown.get(c.grid, c.grid)) for c in one.claims))
-        for one in ranked
-    ]
-    first, more = ranked[:FIRST_FINDINGS], ranked[FIRST_FINDINGS:]
-    warnings = speaker.doubts.groups()
-    return Findings(speaker, main, queries, cautioned(speaker), first, more, warnings)
+@dataclass(frozen=True)
+class Hindrance:
+    """The cells of one workload that cannot hold its schema, or did not get through a trial."""
+
+    kind: Literal["unsupported", "failed"]
+    cells: list[CellColumns]
+    message: str
 
 
-def cautioned(speaker: Speaker) -> str:
-    """The answer's sentence, with the warnings that bear on the results that it rests on."""
-    answer, results = decide(speaker.results), speaker.results
-    compared = [(s.grid, s.cell) for s in (*answer.gains, *answer.losses) if s.grid and s.cell]
-    if not answer.variant:
-        compared = [(grid, o.cell) for grid in results.main for o in grid.rivals if o.verdict]
-    codes = speaker.doubts.codes(compared) if speaker.cautious else []
-    doubts = f"; caution: {listed(list(map(clause, codes)))}" if codes else ""
-    return f"{answer.sentence.removesuffix('.')}{doubts}."
+@dataclass(frozen=True)
+class Timeouts:
+    by_query: list[list[Hit]]  # the worst first, of queries and of cells
 
 
-def device_grids(results: Results) -> list[Grid]:
-    """Device bytes a transaction, where there are more than the background alone would cause."""
+@dataclass(frozen=True)
+class Shift:
+    """The queries of a workload that are slower, or faster, with the most time first."""
+
+    hits: list[Hit]  # each query once, but none that the plan decides
+    queries: int  # with those
+    may_be_chance: bool
+
+
+@dataclass(frozen=True)
+class SingleQueries:
+    queries: list[Query]  # under every condition
+    by_plan: list[Query]
+    slower: Shift | None
+    faster: Shift | None
+    # Where none is slower at the baseline's WAL block size, those that are at another.
+    slower_elsewhere: Shift | None
+
+
+@dataclass(frozen=True)
+class PlanChanges:
+    example: Query
+    queries: int
+    changed: list[str]  # two data block sizes share no plan
+    flipped: list[str]  # plans vary only as they do within one size
+
+
+@dataclass(frozen=True)
+class ScaledCosts:
+    twins: list[Twins]
+
+
+Finding = Effect | Hindrance | Timeouts | SingleQueries | PlanChanges | ScaledCosts
+
+
+@once
+def find(results: Results) -> list[Finding]:
+    """The weightiest first."""
+    effects, queries = _effects(results), find_queries(results)
+    main = [one for one in effects[1:] if one.is_main]
+    beside = [one for one in effects[1:] if not one.is_main]
+    # The largest effect outside the main results must not be crowded out by those.
+    early = 1 if effects and effects[0].is_main else 0
+    workloads = grouped(queries, lambda query: query.conditions.workload).values()
+    twins = grouped(find_twins(queries), lambda pair: pair.stock.conditions).values()
     return [
-        grid
-        for grid in results.grids
-        if grid.metric not in COUNTERS
-        and (metric := describe(grid.metric)).shown
-        and metric.family.startswith("device")
-        and (base := grid.outcomes.get(grid.baseline))
-        and (base.mean or 0) >= (metric.negligible or 0)
+        *effects[:1],
+        *_hindrances(results),
+        *beside[:early],
+        *main,
+        *filter(None, map(_single_queries, workloads)),
+        *beside[early:],
+        *map(ScaledCosts, twins),
+        *filter(None, map(_plan_changes, workloads)),
     ]
 
 
-def _topic(grid: Grid) -> tuple[str, str, str]:
-    return grid.baseline.workload, grid.step, grid.metric
+def _effects(results: Results) -> list[Effect]:
+    """One for each thing that a reader would tell apart, the firmest first."""
+    main = {(row.cell, row.metric) for row in results.scorecard}
 
+    def topic(row: ScoreRow) -> tuple[str, ...]:
+        cell, family = row.cell, describe(row.metric).family
+        if (cell, row.metric) in main:
+            return cell.workload, cell.step, row.metric
+        if family not in WRITES:
+            return cell.workload, family
+        # Bytes written are one story at every layer, but the WAL block size has its own.
+        base = results.baseline_of(cell)
+        return cell.workload, "wal" if cell.data_block_kb == base.data_block_kb else "data"
 
-def _overall(speaker: Speaker, grids: list[Grid]) -> Finding:
-    """One metric of one workload, over all its conditions."""
-    gains, losses = hits_in(grids, "better"), hits_in(grids, "worse")
-    claims = [_extreme(speaker, "gain", gains, grids) if gains else _no_gain(speaker, grids)]
-    if losses:
-        claims.append(_extreme(speaker, "loss", losses, grids))
-    verdicts = {outcome.verdict for grid in grids for outcome in grid.rivals} - {""}
-    settled: Tone = "same" if verdicts == {"equivalent"} else "open"
-    tone: Tone = "gain" if gains else "loss" if losses else settled
-    metric = describe(grids[0].metric, grids[0].step).label
-    return Finding(tone, f"{speaker.subject(grids[0])}, {metric}", tuple(claims))
-
-
-def _extreme(speaker: Speaker, kind: str, hits: list[Hit], grids: list[Grid]) -> Statement:
-    grid, outcome = hits[0]
-    text = f"{speaker.variant(outcome.cell)}, {phrases.effect(grid, outcome)}"
-    text = f"{'Largest ' + kind if len(hits) > 1 else kind.capitalize()}: {text}"
-    peers = sum(other is grid and overlap(outcome, peer) for other, peer in hits[1:])
-    if peers and kind == "gain":
-        text += f", not told apart from {labels.count(peers, 'other variant')}"
-    with_hits = len({other for other, _ in hits})
-    chance = phrases.by_chance(outcome, with_hits, len(grids))
-    text = speaker.sentence(text, [(grid, outcome.cell)], chance)
-    if len(grids) > 1:
-        text += f" {with_hits:,} of {len(grids):,} grids show{'s' * (with_hits == 1)} a {kind}."
-    why = explain(speaker.results, grid, outcome.cell)
-    telling = why.is_worth_telling(main=grid in speaker.results.scored.values())
-    return Statement(text, grid, outcome.cell, why=why.text if telling else "")
-
-
-def _no_gain(speaker: Speaker, grids: list[Grid]) -> Statement:
-    judged = [(grid, outcome) for grid in grids for outcome in grid.rivals if outcome.verdict]
-    if not judged:
-        return Statement(f"No verdict, as {_why_unjudged(grids)}.", grids[0])
-    counts = Counter(outcome.verdict for _, outcome in judged)
-    margin = phrases.margin(speaker.results)
-    if counts["equivalent"] == len(judged):
-        text = f"Every variant measured is equivalent to the baseline, within {margin}"
-    else:
-        words = {"worse": "worse", "equivalent": f"within {margin}", "inconclusive": "inconclusive"}
-        tally = ", ".join(f"{counts[v]:,} {word}" for v, word in words.items() if counts[v])
-        text = f"No variant is shown to be better ({tally})"
-    text = speaker.sentence(text, ((grid, outcome.cell) for grid, outcome in judged))
-    undecided = [grid for grid in grids if grid.judged("inconclusive")]
-    shown = max(undecided, key=lambda grid: grid.precision.detectable or 0, default=grids[0])
-    if undecided and shown.precision.noise:
-        precision = phrases.precision(shown, speaker.results)
-        text += f" In the noisiest grid, n{precision[1:]}" if grids[1:] else f" {precision}"
-    elif undecided and all(outcome.pairs == 1 for _, outcome in judged):
-        text += " A single round gives no interval."
-    return Statement(text, shown)
-
-
-def _why_unjudged(grids: list[Grid]) -> str:
-    if not describe(grids[0].metric, grids[0].step).good:
-        return "it is not known which way this metric is good"
-    bases = (grid.outcomes.get(grid.baseline) for grid in grids)
-    if not any(base and (base.n or base.timeouts) for base in bases):
-        return "the baseline has no value"
-    return "no other variant has a value"
-
-
-def _trade_offs(speaker: Speaker, topics: list[list[Grid]]) -> Iterator[Finding]:
-    """What each variant that wins a transactional workload does to the queries."""
-    results = speaker.results
-    winners = [hits[0][1].cell for g in topics if not g[0].step and (hits := hits_in(g, "better"))]
-    sums = [grid for grids in topics for grid in grids if grid.step == QUERIES.step]
-    for cells in grouped(winners, lambda cell: variant_columns(cell, results.context)).values():
-        totals = [hit for hit in _same_installation(sums, cells[0]) if hit[1].verdict]
-        if not totals:
-            continue
-        order = ("worse", "inconclusive", "equivalent", "better")
-        grid, total = min(totals, key=lambda hit: (order.index(hit[1].verdict), -hit[1].effect))
-        names = listed(list(dict.fromkeys(cell.workload for cell in cells)))
-        text = (
-            f"For {results.variant_words(total.cell)}, which leads {names}, the time of "
-            f"{speaker.place(grid)} is {total.verdict}: {phrases.effect(grid, total)}"
-        )
-        claims = [Statement(speaker.sentence(text, [(grid, total.cell)]), grid, total.cell)]
-        singles = _same_installation(query_grids(results), cells[0])
-        if slower := [hit for hit in singles if hit[1].verdict == "worse"]:
-            grid, worst = max(slower, key=lambda hit: hit[1].effect)
-            text = f"Its worst query is in {speaker.place(grid)}: {phrases.effect(grid, worst)}"
-            chance = phrases.by_chance(worst, len(slower), len(singles))
-            text = speaker.sentence(text, [(grid, worst.cell)], chance)
-            claims.append(Statement(text, grid, worst.cell))
-        tone: Tone = "loss" if slower or total.verdict == "worse" else "fact"
-        yield Finding(tone, "OLTP against OLAP", tuple(claims))
-
-
-def _same_installation(grids: list[Grid], cell: CellColumns) -> list[Hit]:
+    found: dict[object, Effect] = {}
+    for rows in grouped(firm_effects(results), topic).values():
+        alike = (r for r in rows if (r.cell.step, r.metric) == (rows[0].cell.step, rows[0].metric))
+        told = [_plainest(results, each) for each in grouped(alike, lambda r: r.verdict).values()]
+        first = told[0]
+        is_main, grid = (first.cell, first.metric) in main, results.grid(first.cell, first.metric)
+        why = explain(results, grid, first.cell) if grid else None
+        # That nothing explains it is news only of a main result.
+        telling = why and why.measured and (is_main or why.moved or why.of_writes)
+        # Workloads on the same data have the same sizes.
+        same = (first.metric, first.ratio, is_main and first.cell)
+        found.setdefault(same, Effect(told, is_main, why if telling else None))
+    # CPU time is no news of its own where it has been given as a link of a main result.
+    links = (link for one in found.values() if one.is_main and one.why for link in one.why.moved)
+    linked = {link.grid for link in links if link.grid and describe(link.name).family == "cpu"}
     return [
-        (grid, outcome)
-        for grid in grids
-        for outcome in grid.rivals
-        if all(getattr(outcome.cell, name) == getattr(cell, name) for name in _INSTALLATION)
+        one
+        for one in found.values()
+        if one.is_main or results.grid(one.rows[0].cell, one.rows[0].metric) not in linked
     ]
 
 
-def _beside(speaker: Speaker) -> Iterator[Finding]:
-    """The firm effects that are no main results, and device traffic wherever it differs."""
-    results = speaker.results
-    rows = (one.row for one in headlines(results) if not one.is_main)
-    wanted = [(row.cell.workload, row.cell.step, row.metric) for row in rows]
-    wanted += map(_topic, device_grids(results))
-    topics = grouped((grid for grid in results.grids if grid not in results.scored), _topic)
-    for grids in filter(None, map(topics.get, dict.fromkeys(wanted))):
-        if hits_in(grids, "better") or hits_in(grids, "worse"):
-            yield _overall(speaker, grids)
+def _plainest(results: Results, rows: list[ScoreRow]) -> ScoreRow:
+    """The first, or its twin at the baseline's WAL block size if the two cannot be told apart."""
+    first, margin = rows[0], results.context.margin
+    twin = first.cell._replace(wal_block_kb=results.baseline_of(first.cell).wal_block_kb)
+    return next((row for row in rows if row.cell == twin and overlap(row, first, margin)), first)
+
+
+def _hindrances(results: Results) -> Iterator[Hindrance | Timeouts]:
+    for cells in grouped(results.unsupported, lambda cell: cell.workload).values():
+        yield Hindrance("unsupported", cells, results.unsupported[cells[0]])
+    for cells in grouped(results.failed, lambda cell: cell.workload).values():
+        yield Hindrance("failed", cells, results.failed[cells[0]])
+    grids = (grid for grid in results.grids if grid.times_a_query)
+    stopped = ((grid, one) for grid in grids for one in grid.outcomes.values() if one.timeouts)
+    for hits in grouped(stopped, lambda hit: hit[0].baseline.workload).values():
+        hits.sort(key=lambda hit: (hit[1].verdict != "worse", -hit[1].effect))
+        yield Timeouts(list(grouped(hits, lambda hit: hit[0].step).values()))
+
+
+def _single_queries(queries: list[Query]) -> SingleQueries | None:
+    """Timeouts have a finding of their own."""
+    ranked = sorted(queries, key=rank)
+    by_plan = grouped((query for query in ranked if query.reversal), lambda q: q.grid.step)
+    reversed_ = {(query.grid, one) for query in ranked if query.reversal for one in query.outcomes}
+
+    def shift(found: list[Hit], among: int) -> Shift | None:
+        own = grouped((hit for hit in found if hit not in reversed_), lambda hit: hit[0].step)
+        if not (hits := [each[0] for each in own.values()]):
+            return None
+        steps = {grid.step for grid, _ in found}
+        return Shift(hits, len(steps), _may_be_chance(hits[0][1], len(found), among))
+
+    slower = [(q.grid, q.worst) for q in ranked if q.worst and not q.worst.timeouts]
+    faster = [(q.grid, q.best) for q in sorted(ranked, key=lambda q: -q.seconds_gained) if q.best]
+    grids = dict.fromkeys(query.grid for query in queries)
+    elsewhere = [
+        (grid, losses[0])
+        for grid in ([] if any(query.worst for query in queries) else grids)
+        if (losses := [one for one in grid.judged("worse") if not one.timeouts])
+    ]
+    elsewhere.sort(key=lambda hit: -hit[1].effect)
+    shifts = shift(slower, len(queries)), shift(faster, len(queries)), shift(elsewhere, len(grids))
+    if not by_plan and not any(shifts):
+        return None
+    return SingleQueries(ranked, [each[0] for each in by_plan.values()], *shifts)
+
+
+def _may_be_chance(outcome: Reading, hits: int, grids: int) -> bool:
+    """Intervals hold for one grid, so a lone narrow verdict among many grids may be luck."""
+    low, high = outcome.ratio_low, outcome.ratio_high
+    if not low or not high or grids * ALPHA < 0.5 or hits > math.ceil(grids * ALPHA):
+        return False
+    # An effect that would survive an interval twice as wide is no accident of looking often.
+    return outcome.effect <= math.log(high / low)
+
+
+def _plan_changes(queries: list[Query]) -> PlanChanges | None:
+    planned = [query for query in queries if query.cause]
+    by_size = [query for query in planned if query.cause in ("data_block", "both")]
+    changed = list(dict.fromkeys(query.grid.step for query in by_size))
+    flipped = {query.grid.step for query in planned if query.cause == "unstable"} - set(changed)
+    if len({cell.data_block_kb for query in planned for cell in query.row}) < 2 and not flipped:
+        return None
+    steps = {query.grid.step for query in planned}
+    return PlanChanges((by_size or planned)[0], len(steps), changed, sorted(flipped))
+
+
+def leading_scores(results: Results) -> list[list[ScoreRow]]:
+    """The scorecard by main result. Of a large one, the answer's variant and the firmest rest."""
+
+    def variant(row: ScoreRow) -> CellColumns:
+        return variant_columns(row.cell, results.context)
+
+    def result(row: ScoreRow) -> tuple[CellColumns, str]:
+        return results.baseline_of(row.cell), row.metric
+
+    named = CellColumns.of(decide(results).variant or {})
+    firmest = sorted(results.scorecard, key=lambda row: -firmness(row))
+    # A variant that gains is a candidate, and what a candidate loses is what must not be missed.
+    by_gain = sorted(firmest, key=lambda row: (variant(row) != named, row.verdict != "better"))
+    variants = list(dict.fromkeys(map(variant, by_gain)))
+    by_loss = sorted(firmest, key=lambda row: variant(row) != named or row.verdict != "worse")
+    topics = list(dict.fromkeys(map(result, [*by_gain[:1], *by_loss])))
+    kept = {*variants[:MOST_VARIANTS], *topics[:MOST_PANELS]}
+    rows = [row for row in results.scorecard if variant(row) in kept and result(row) in kept]
+    order = {(g.baseline.at(g.step), g.metric): place for place, g in enumerate(results.main)}
+    rows.sort(key=lambda row: (order.get(result(row), len(order)), cell_key(row.cell)))
+    return list(grouped(rows, result).values())

@@ -1,97 +1,99 @@
-"""What is still open and why, what it would take to settle it, and what settled early."""
+"""Why a comparison is open, what it would take to decide it, and what settled early."""
 
 from collections.abc import Iterable
+from enum import Enum, auto
 from statistics import median
+from typing import NamedTuple
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
-from pagesweep.core.steps import step_label
-from pagesweep.core.units import show_time
-from pagesweep.report.results import LEFT_OUT, Results
-from pagesweep.report.wording import labels
-from pagesweep.report.wording.phrases import listed
+from pagesweep.report.results import Results
 from pagesweep.tables.rows import ScoreRow
 
-WIDE = "the interval is too wide"
-TOO_FEW = "an interval takes two rounds of a cell and its baseline"
+
+class Open(Enum):
+    """More rounds cure only the first two."""
+
+    WIDE = auto()
+    TOO_FEW = auto()
+    BASELINE_FAILED = auto()
+    BASELINE_ABORTED = auto()
+    BASELINE_UNSUPPORTED = auto()
+    NO_BASELINE = auto()
+    FAILED = auto()
+    LEFT_OUT = auto()
+    ABORTED = auto()
+    NOT_MEASURED = auto()
+    TIMEOUT = auto()
+    UNPAIRED = auto()
+    NO_DIRECTION = auto()
+    MAY_BE_ZERO = auto()
 
 
-def why_open(results: Results, row: ScoreRow) -> str:
-    """A clause. More rounds cure only WIDE and TOO_FEW."""
+class Cost(NamedTuple):
+    """Of deciding some comparisons, if their ratios and noise stay as they are."""
+
+    comparisons: int
+    rounds: int
+    seconds: float | None
+
+
+def why_open(results: Results, row: ScoreRow) -> Open:
     cell, grid = row.cell.at(""), results.grid(row.cell, row.metric)
-    own, base = results.reading(row), grid.outcomes.get(grid.baseline) if grid else None
+    own, base = results.reading(row), grid.base if grid else None
     if base is None or not (base.n or base.timeouts):
-        status = base.status if base else ""
-        reasons = {"aborted": "every run of the baseline aborted"}
-        reasons["unsupported"] = "the baseline cannot run it"
         if results.baseline_of(cell) in results.failed:
-            return "the baseline's trials failed"
-        return reasons.get(status, "the baseline has no value")
+            return Open.BASELINE_FAILED
+        by_status = {"aborted": Open.BASELINE_ABORTED, "unsupported": Open.BASELINE_UNSUPPORTED}
+        return by_status.get(base.status if base else "", Open.NO_BASELINE)
     if not (own.n or own.timeouts):
         if cell in results.failed:
-            return "the variant's trials failed"
+            return Open.FAILED
         if cell in results.left_out:
-            return f"the variant was {LEFT_OUT}"
-        aborted = own.status == "aborted"
-        return "every run of the variant aborted" if aborted else "the variant was not measured"
+            return Open.LEFT_OUT
+        return Open.ABORTED if own.status == "aborted" else Open.NOT_MEASURED
     if own.timeouts or base.timeouts:
-        return _timeouts(results, cell, both=bool(own.timeouts and base.timeouts))
+        return Open.TIMEOUT
     if row.status == "unpaired":
-        return "no round has both the variant and its baseline"
+        return Open.UNPAIRED
     if not row.verdict:
-        return "it is not known which way this metric is good"
+        return Open.NO_DIRECTION
     if row.ratio_low is not None:
-        return WIDE
-    return TOO_FEW if own.pairs < 2 and base.max else "the baseline's value may be zero"
+        return Open.WIDE
+    return Open.TOO_FEW if own.pairs < 2 and base.max else Open.MAY_BE_ZERO
 
 
-def _timeouts(results: Results, cell: CellColumns, *, both: bool) -> str:
-    sides = (cell, results.baseline_of(cell))
-    stopped = [
-        (grid.step, side)
+def timed_out(results: Results, cell: CellColumns) -> list[str]:
+    """The queries that did, with this cell or its baseline."""
+    base = results.baseline_of(cell)
+    return [
+        grid.step
         for grid in results.grids
-        if grid.times_a_query and grid.baseline == sides[1]
-        for side in sides
-        if side in grid.outcomes and grid.outcomes[side].timeouts
+        if grid.baseline == base and grid.times_a_query
+        if any(side in grid.outcomes and grid.outcomes[side].timeouts for side in (cell, base))
     ]
-    names = listed([step_label(step) for step in dict(stopped)], 3) or "a query"
-    one = "the variant" if any(side == cell for _, side in stopped) else "the baseline"
-    return f"{names} timed out with {'both variant and baseline' if both else one}"
 
 
-def cost(results: Results, rows: Iterable[ScoreRow]) -> str:
-    """What it would take to settle these, in a sentence. Empty if more rounds would not."""
+def costs(results: Results, rows: Iterable[ScoreRow]) -> list[Cost]:
+    """Of all that more rounds would decide; before that, if they are many, of the nearest half.
+
+    One ratio close to the margin can take a hundred times as long as the rest.
+    """
     seconds = {name: _trial_seconds(results, name) for name in results.workloads}
-    wide = [row for row in rows if row.rounds_needed and why_open(results, row) == WIDE]
+    wide = [row for row in rows if row.rounds_needed and why_open(results, row) is Open.WIDE]
     wide.sort(key=lambda row: (row.rounds_needed or 0) * (seconds[row.cell.workload] or 1))
 
-    def price(some: list[ScoreRow]) -> str:
+    def cost(some: list[ScoreRow]) -> Cost:
         needs: dict[CellColumns, int] = {}
         for row in some:
             # The baseline runs as long as any of its rivals does.
             for cell in (row.cell.at(""), results.baseline_of(row.cell.at(""))):
                 needs[cell] = max(needs.get(cell, 0), row.rounds_needed or 0)
-        rounds = labels.count(int(_rounded(max(needs.values()))), "more round")
-        if not all(seconds[cell.workload] for cell in needs):
-            return rounds
-        total = sum(seconds[cell.workload] * more for cell, more in needs.items())
-        return f"{show_time(_rounded(total))} ({rounds})"
+        each = [seconds[cell.workload] * more for cell, more in needs.items()]
+        return Cost(len(some), max(needs.values()), sum(each) if all(each) else None)
 
-    if not wide:
-        return ""
-    nearest = wide[: len(wide) // 2]
-    if len(wide) < 4 or price(nearest) == price(wide):
-        return f"At this ratio and noise, a decision would take about {price(wide)}."
-    # One ratio close to the margin can take a hundred times as long as the rest.
-    return (
-        f"At these ratios and noise, deciding the nearest {len(nearest):,} would take "
-        f"about {price(nearest)}, and all "
-        f"{len(wide):,} about {price(wide)}."
-    )
-
-
-def _rounded(seconds: float) -> float:
-    return float(f"{seconds:.2g}")
+    nearest = wide[: len(wide) // 2] if len(wide) >= 4 else []
+    return [cost(some) for some in (nearest, wide) if some]
 
 
 def _trial_seconds(results: Results, workload: str) -> float:
@@ -107,20 +109,10 @@ def _trial_seconds(results: Results, workload: str) -> float:
     return median(spans) if spans else 0.0
 
 
-def settled_early(results: Results) -> str:
-    """Under `rounds: auto`, a sentence on the cells that stopped before the last round."""
-    context = results.context
-    by_cell = grouped(results.scorecard, lambda row: row.cell.at(""))
-    early = [
+def settled_early(results: Results) -> list[int]:
+    """Under `rounds: auto`, the rounds of each cell that stopped before the last."""
+    return [
         max(row.pairs for row in rows)
-        for rows in by_cell.values()
-        if all(results.stopped_early(row) for row in rows)
+        for rows in grouped(results.scorecard, lambda row: row.cell.at("")).values()
+        if results.context.sequential and all(map(results.stopped_early, rows))
     ]
-    if not context.sequential or not early:
-        return ""
-    rounds = " to ".join(map(str, sorted({min(early), max(early)})))
-    return (
-        f"{len(early):,} of {labels.count(len(by_cell), 'compared cell')} settled early, after "
-        f"{rounds} rounds. Their intervals allow for that, but such a ratio leans away from 1, and "
-        "is to the baseline of those rounds only."
-    )

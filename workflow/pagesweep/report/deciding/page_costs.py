@@ -4,20 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from pagesweep.core.columns import CellColumns
-from pagesweep.core.steps import step_label
 from pagesweep.report.deciding.queries import Query
-from pagesweep.report.wording.phrases import listed
 
-# In the order in which they are told.
-FATES = {
-    "plan removed": "removes the plan change of",
-    "plan kept": "leaves a plan change in",
-    "plan added": "brings a new plan change in",
-    "regression removed": "removes the regression of",
-    "regression open": "leaves it inconclusive whether the regression remains in",
-    "regression kept": "leaves a regression in",
-    "regression added": "shows a regression, where stock costs showed none, in",
-}
 _REGRESSIONS = {
     "worse": "regression kept",
     "better": "regression removed",
@@ -62,9 +50,7 @@ class Twins:
 
 
 def _scaled(cell: CellColumns) -> CellColumns:
-    options = cell.options.split(";")
-    swapped = ("page_costs=scaled" if each == "page_costs=stock" else each for each in options)
-    return cell._replace(options=";".join(swapped))
+    return cell.having(page_costs="scaled") if cell.value("page_costs") == "stock" else cell
 
 
 def find_twins(queries: list[Query]) -> list[Twins]:
@@ -73,31 +59,4 @@ def find_twins(queries: list[Query]) -> list[Twins]:
         Twins(query, twin)
         for query in queries
         if (twin := by_key.get((_scaled(query.conditions), query.grid.step), query)) is not query
-    ]
-
-
-def tell(twins: list[Twins], most: int = 0) -> str:
-    """A sentence without its full stop."""
-    parts = []
-    for fate, verb in FATES.items():
-        hits = [
-            f"{step_label(pair.stock.grid.step)} ({', '.join(sizes)} kB)"
-            for pair in twins
-            if (sizes := pair.fates.get(fate))
-        ]
-        if hits:
-            parts.append(f"{verb} {listed(hits, most)}")
-    if not parts:
-        return "Where both ran, neither stock nor scaled costs show a plan change or a loss"
-    return "Scaling the page costs " + "; ".join(parts)
-
-
-def compared(twins: list[Twins]) -> list[tuple[Query, CellColumns]]:
-    """The cells that `tell` rests on."""
-    return [
-        (arm, cell)
-        for pair in twins
-        for arm in (pair.stock, pair.scaled)
-        for cell in arm.row
-        if any(cell.data_block_kb in sizes for sizes in pair.fates.values())
     ]

@@ -8,26 +8,10 @@ from itertools import combinations
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
+from pagesweep.report.deciding.plans import plan_causes
 from pagesweep.report.readings import Grid, Reading
-from pagesweep.report.results import Results
-from pagesweep.report.wording.phrases import Speaker, effect
+from pagesweep.report.results import Results, once
 from pagesweep.tables.rows import PlanRow
-
-TRENDS = {
-    "improves": "It gets faster with larger data blocks.",
-    "worsens": "It gets slower with larger data blocks.",
-    "flaps": "Its time goes both up and down as the data blocks grow.",
-    "flat": "Its time is equivalent to the baseline's at every data block size.",
-    "plan": "The plan decides it, not the data block size.",
-    "unresolved": "The verdicts do not show how its time moves with the data block size.",
-}
-CAUSES = {
-    "none": "It ran one plan throughout.",
-    "data_block": "Its plan changes with the data block size, and is stable within each size.",
-    "unstable": "Its plan varies within one data block size, which points at ANALYZE's sampling.",
-    "both": "Some data block sizes share no plan, and its plan also varies within one size, which "
-    "points at ANALYZE's sampling.",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,14 +58,14 @@ class Query:
 
     @property
     def seconds_gained(self) -> float:
-        base = self.grid.outcomes.get(self.grid.baseline)
+        base = self.grid.base
         if not self.best or not base or base.mean is None:
             return 0.0
         return -base.mean * math.expm1(-self.best.effect)
 
     @property
     def seconds_lost(self) -> float:
-        base = self.grid.outcomes.get(self.grid.baseline)
+        base = self.grid.base
         if not self.worst or not base or base.mean is None:
             return 0.0
         return base.mean * math.expm1(self.worst.effect)
@@ -134,6 +118,7 @@ def _conditions(cell: CellColumns) -> CellColumns:
     return cell._replace(data_block_kb="", wal_block_kb="")
 
 
+@once
 def find_queries(results: Results) -> list[Query]:
     """By conditions, and within them by the time lost and then by the time gained."""
     runs: dict[tuple[CellColumns, str], list[PlanRow]] = defaultdict(list)
@@ -151,7 +136,7 @@ def find_queries(results: Results) -> list[Query]:
                 base = runs[_conditions(grid.baseline), grid.step]
                 own = [*(run for run in base if run.cell == grid.baseline), *own]
             if row:
-                cause = results.causes.get(conditions.at(grid.step), "")
+                cause = plan_causes(results).get(conditions.at(grid.step), "")
                 queries.append(Query(grid, tuple(row), tuple(own), cause))
     alike = grouped(queries, lambda q: (q.row[0].workload, q.row[0].scale, q.grid.step))
     reversals = {query: _reversal(query, group) for group in alike.values() for query in group}
@@ -192,48 +177,3 @@ def _reversal(query: Query, group: list[Query]) -> tuple[tuple[Grid, Reading], .
 def rank(query: Query) -> tuple[float, float, bool]:
     """The order of queries in text, page and figures."""
     return -query.seconds_lost, -query.seconds_gained, query.cause in ("none", "")
-
-
-def describe(speaker: Speaker, query: Query) -> str:
-    """A query in a few sentences, for text, page and figures alike."""
-    grid = query.grid
-    if grid.baseline not in query.row:
-        parts = ["It is not classed, since its baseline differs in more than the block size."]
-    elif query.reversal:
-        parts = [f"{TRENDS['plan'].removesuffix('.')}: {reversed_by_plan(speaker.results, query)}."]
-    else:
-        parts = [TRENDS[query.trend]]
-    for kind, outcome in (("loss", query.worst), ("gain", query.best)):
-        if outcome and (grid, outcome) not in query.reversal:
-            parts.append(f"Its largest {kind} is {extreme(speaker.results, query, outcome)}.")
-    parts.append(CAUSES.get(query.cause, "No plan was recorded."))
-    if query.cause == "data_block" and len(query.runs) <= len(query.row):
-        parts[-1] = "Its plans differ, but one trial a size cannot rule out ANALYZE's sampling."
-    compared = [(grid, outcome.cell) for outcome in query.outcomes]
-    return speaker.sentence(" ".join(parts).removesuffix("."), compared)
-
-
-def extreme(results: Results, query: Query, outcome: Reading) -> str:
-    """`+62.0% (+40.1% to +87.3%) at 32 kB, on another plan`."""
-    text = f"{effect(query.grid, outcome)} at {outcome.cell.data_block_kb} kB"
-    own, base = (
-        results.plans.get(c.at(query.grid.step)) for c in (outcome.cell, query.grid.baseline)
-    )
-    if results.other_plan(outcome.cell.at(query.grid.step)):
-        return f"{text}, on another plan"
-    return f"{text}, on the same plan" if own and own == base and len(own) == 1 else text
-
-
-def reversed_by_plan(results: Results, query: Query) -> str:
-    """`at 32 kB its time is +62% on one plan (1 MB ...), and -28% on another (16 MB ...)`."""
-    sides = []
-    for verdict in ("worse", "better"):
-        outcomes = [outcome for _, outcome in query.reversal if outcome.verdict == verdict]
-        ratios = sorted(o.ratio for o in outcomes if o.ratio is not None)
-        changes = dict.fromkeys(f"{ratio - 1:+.0%}" for ratio in ratios[:1] + ratios[-1:])
-        cells = (outcome.cell for outcome in outcomes)
-        where = [results.condition_words(c) or results.panel_words(c) for c in cells]
-        sides.append((" to ".join(changes) or verdict, "; ".join(where[:3])))
-    (loss, slow), (gain, fast) = sides
-    size = query.reversal[0][1].cell.data_block_kb
-    return f"at {size} kB its time is {loss} on one plan ({slow}), and {gain} on another ({fast})"

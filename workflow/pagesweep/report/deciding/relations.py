@@ -4,9 +4,10 @@ from statistics import fmean
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
+from pagesweep.report.deciding.links import Link
 from pagesweep.report.readings import Grid
-from pagesweep.report.results import Results
-from pagesweep.report.wording import labels
+from pagesweep.report.results import Results, once
+from pagesweep.tables.rows import RelationRow
 
 MOST_PARTS = 3
 LEAST_PART = 0.1  # of the whole difference
@@ -15,54 +16,59 @@ TOAST_SHIFT = 0.25
 LEAST_TOAST = 256 * 1024
 
 _Part = tuple[str, str]
-_TABLE = {"heap": "heap", "toast": "TOAST"}
 
 
-def sizes(results: Results, cell: CellColumns) -> dict[_Part, float]:
+@once
+def sizes(results: Results) -> dict[CellColumns, dict[_Part, float]]:
     """Each relation's heap, TOAST and indexes, in bytes, before a run that may grow them.
 
     A faster variant adds more rows in the same time, which says nothing about its pages.
     """
-    by_part = grouped(results.relations.get(cell, []), lambda row: (row.relation, row.part))
-    return {part: fmean(row.bytes_before for row in rows) for part, rows in by_part.items()}
+    found: dict[CellColumns, dict[_Part, float]] = {}
+    by_part = grouped(results.read(RelationRow), lambda row: (row.cell, (row.relation, row.part)))
+    for (cell, part), rows in by_part.items():
+        found.setdefault(cell, {})[part] = fmean(row.bytes_before for row in rows)
+    return found
 
 
-def account(results: Results, cell: CellColumns, *, smaller: bool) -> list[str]:
-    """A clause for each part that makes up much of the difference in all tables and indexes."""
-    own, base = (sum(sizes(results, c).values()) for c in (cell, results.baseline_of(cell)))
-    return _parts(results, cell, abs(own - base) * (-1 if smaller else 1), "database_bytes")
+def beside_baseline(results: Results, cell: CellColumns) -> list[dict[_Part, float]]:
+    """The baseline's sizes, and the cell's."""
+    return [sizes(results).get(side, {}) for side in (results.baseline_of(cell), cell)]
 
 
-def account_in(results: Results, grid: Grid, cell: CellColumns) -> list[str]:
-    """A clause for each part that makes up much of a cell's difference in this grid's size."""
+def account_in(results: Results, grid: Grid, cell: CellColumns) -> list[Link]:
+    """The parts that make up much of a cell's difference in this grid's size."""
     if catalogs := mostly_catalogs(results, grid, cell):
-        return [f"the system catalogs ({labels.from_to(*catalogs, grid.metric)})"]
+        return [Link("catalogs", "", *catalogs)]
     whole = (grid.outcomes[cell].mean or 0) - (grid.outcomes[grid.baseline].mean or 0)
-    return [] if grid.metric.endswith("_per_tx") else _parts(results, cell, whole, grid.metric)
+    return [] if grid.metric.endswith("_per_tx") else account(results, cell, whole, grid.metric)
 
 
-def _parts(results: Results, cell: CellColumns, whole: float, metric: str) -> list[str]:
+def account(results: Results, cell: CellColumns, whole: float, metric: str) -> list[Link]:
+    """The parts that make up much of a difference of `whole` bytes."""
     if not whole:
         return []
-    own, base = sizes(results, cell), sizes(results, results.baseline_of(cell))
+    base, own = beside_baseline(results, cell)
     tables, indexes = (metric != other for other in ("index_bytes", "table_bytes"))
     # A part that one side does not list may be among the rest that a record sums up.
     shares = {
         part: (own[part] - base[part]) / whole
         for part in own.keys() & base.keys()
-        if (tables if part[1] in _TABLE else indexes)
+        if (tables if part[1] in ("heap", "toast") else indexes)
     }
-    clauses = toasted(results, cell)[:1] if tables else []
-    told = {(relation, "toast") for relation in _moved(own, base)[:1]}
+    links = toasted(results, cell) if tables else []
+    told = {(link.name, "toast") for link in links}
     named = [part for part in shares if shares[part] >= LEAST_PART and part not in told]
-    named = sorted(named, key=lambda part: (-shares[part], part))[: MOST_PARTS - len(clauses)]
-    if not clauses and sum(shares[part] for part in named) < 0.5:
+    named = sorted(named, key=lambda part: (-shares[part], part))[: MOST_PARTS - len(links)]
+    if not links and sum(shares[part] for part in named) < 0.5:
         return []
     for relation, part in named:
-        name = f"the {_TABLE[part]} of {relation}" if part in _TABLE else f"index {part}"
-        change = labels.from_to(base[relation, part], own[relation, part], metric)
-        clauses.append(f"{name} ({change})")
-    return clauses
+        change = base[relation, part], own[relation, part]
+        if part in ("heap", "toast"):
+            links.append(Link("heap" if part == "heap" else "toast", relation, *change))
+        else:
+            links.append(Link("index", part, *change))
+    return links
 
 
 def mostly_catalogs(results: Results, grid: Grid, cell: CellColumns) -> tuple[float, float] | None:
@@ -84,20 +90,10 @@ def mostly_catalogs(results: Results, grid: Grid, cell: CellColumns) -> tuple[fl
     return (before, after) if whole != base and (after - before) / (whole - base) > 0.5 else None
 
 
-def toasted(results: Results, cell: CellColumns) -> list[str]:
-    """A clause for each table whose rows this cell keeps in TOAST and its baseline not, or back."""
-    own, base = sizes(results, cell), sizes(results, results.baseline_of(cell))
-    clauses = []
-    for relation in _moved(own, base):
-        before, after = (side.get((relation, "toast"), 0) for side in (base, own))
-        clauses.append(
-            f"the rows of {relation} moving {'into' if after > before else 'out of'} TOAST "
-            f"({labels.from_to(before, after, 'table_bytes')})"
-        )
-    return clauses
+def toasted(results: Results, cell: CellColumns) -> list[Link]:
+    """If any, the table with the most bytes that only one side keeps in TOAST."""
+    base, own = beside_baseline(results, cell)
 
-
-def _moved(own: dict[_Part, float], base: dict[_Part, float]) -> list[str]:
     def toast(side: dict[_Part, float], relation: str) -> tuple[float, float]:
         size = side.get((relation, "toast"), 0)
         return size, size / ((size + side[relation, "heap"]) or 1)
@@ -106,5 +102,5 @@ def _moved(own: dict[_Part, float], base: dict[_Part, float]) -> list[str]:
     for relation in sorted(name for name, part in own.keys() & base.keys() if part == "heap"):
         (size, share), (base_size, base_share) = toast(own, relation), toast(base, relation)
         if abs(share - base_share) >= TOAST_SHIFT and abs(size - base_size) >= LEAST_TOAST:
-            found.append((-abs(size - base_size), relation))
-    return [relation for _, relation in sorted(found)]
+            found.append(Link("rows", relation, base_size, size))
+    return sorted(found, key=lambda link: -abs(link.after - link.before))[:1]

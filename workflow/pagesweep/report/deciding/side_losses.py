@@ -23,7 +23,7 @@ def side_losses(results: Results) -> list[ScoreRow]:
     found = [
         grid.score(outcome)._replace(verdict="worse")
         for grid in results.grids
-        if (base := grid.outcomes.get(grid.baseline)) and base.n and not base.timeouts
+        if (base := grid.base) and base.n and not base.timeouts
         for outcome in grid.rivals
         if _is_loss(grid, outcome, base, speed_is_main=grid.baseline in timed)
     ]

@@ -3,27 +3,24 @@
 import base64
 import hashlib
 import json
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-import jinja2
-
 from pagesweep.core.units import NO_VALUE, show_size
-from pagesweep.files import RESOURCES, write_atomically
-from pagesweep.report.deciding import gaps, limits
-from pagesweep.report.deciding.answer import decide
+from pagesweep.files import write_atomically
+from pagesweep.report.deciding import limits
 from pagesweep.report.deciding.causes import explain
-from pagesweep.report.deciding.findings import Findings, Statement, cautioned, find
+from pagesweep.report.deciding.doubts import doubts
+from pagesweep.report.deciding.findings import FIRST_FINDINGS
+from pagesweep.report.page.html import FOLDER, fill
 from pagesweep.report.page.payload import Payload, build_payload
 from pagesweep.report.readings import Grid, Reading
 from pagesweep.report.results import Results
-from pagesweep.report.wording import environment, method, phrases
+from pagesweep.report.wording import answer, cautions, environment, labels, method, names, phrases
+from pagesweep.report.wording.causes import goes_with
+from pagesweep.report.wording.findings import Claim, tell
 from pagesweep.report.wording.scoreboard import ScorePanel, scoreboard
-from pagesweep.version import __version__
 
-MOST_MAIN_ROWS = 500
-
-_FOLDER = RESOURCES / "report"
 _SCRIPTS = ("dom", "address", "grids", "cell", "charts", "plans", "export", "main")
 
 
@@ -35,52 +32,40 @@ def write_report(folder: Path) -> Path:
 
 
 def render(results: Results) -> str:
-    # The answer spells its cautions out. A finding is marked, and the warnings stand once.
-    findings = find(results, cautious=False)
-    payload = build_payload(findings)
-    answer = decide(results)
-    board = scoreboard(results, answer)
-    script = "\n".join((_FOLDER / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
-    found_gaps = gaps.find_gaps(results)
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_FOLDER),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters |= {
-        "size": show_size,
-        "link": lambda claim: _link(claim, payload),
-        "caution": lambda claim: _caution(findings, claim),
-    }
-    return templates.get_template("report.html.j2").render(
+    payload, board = build_payload(results), scoreboard(results)
+    script = "\n".join((FOLDER / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
+    return fill(
+        "report.html.j2",
         context=results.context,
-        version=__version__,
         outline=method.outline(results),
-        reading=method.reading(results),
-        notes=method.notes(results),
-        findings=findings,
-        answer=answer,
-        sentence=cautioned(replace(findings.speaker, cautious=True)),
+        # The answer spells its cautions out. A finding is marked, and the warnings stand once.
+        sentence=answer.cautioned(results),
+        caution=partial(_caution, results),
+        link=partial(_link, payload),
+        Claim=Claim,
         board=board,
         whys=[_whys(results, grid, panel) for grid, panel in board.panels],
-        Statement=Statement,
-        gaps=found_gaps,
-        gaps_note=gaps.gaps_note(found_gaps, results),
+        outlook=answer.outlook(results),
+        notes=cautions.notes(results),
+        coverage=cautions.coverage(results),
+        findings=tell(results)[:FIRST_FINDINGS],
+        further=tell(results)[FIRST_FINDINGS:],
+        warnings=cautions.warnings(results),
+        gaps=list(cautions.gaps(results)),
+        published=cautions.PUBLISHED,
+        reading=method.reading(results),
         margin=phrases.margin(results),
-        main_rows=[_main_row(findings, grid) for grid in findings.main[:MOST_MAIN_ROWS]],
+        main_rows=[_main_row(results, grid) for grid in results.main],
         grids_shown=len(payload.grid_ids),
         grids_total=len(results.grids),
         has_queries=bool(payload.query_ids),
         tpch=bool(results.tpch),
         cards=environment.cards(results),
-        hosts=environment.host_names(results),
+        unrecorded=environment.unrecorded(results),
         disagreements=environment.host_disagreements(results),
-        settings=environment.settings(results),
         method=method.method(results),
         limits={size: limits.limits(size) for size in limits.DATA_BLOCK_KB},
-        style=(_FOLDER / "report.css").read_text("utf-8"),
+        show_size=show_size,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         data=_embeddable(payload),
@@ -92,7 +77,7 @@ def _embeddable(payload: Payload) -> str:
     return json.dumps(payload.data, separators=(",", ":"), allow_nan=False).replace("<", r"\u003c")
 
 
-def _link(claim: Statement, payload: Payload) -> str:
+def _link(payload: Payload, claim: Claim) -> str:
     if claim.query in payload.query_ids:
         return f"#query={payload.query_ids[claim.query]}"
     if claim.grid not in payload.grid_ids:
@@ -101,11 +86,11 @@ def _link(claim: Statement, payload: Payload) -> str:
     return f"#grid={payload.grid_ids[claim.grid]}{cell}"
 
 
-def _caution(findings: Findings, claim: Statement) -> str:
+def _caution(results: Results, claim: Claim) -> str:
     if not (grid := claim.query.grid if claim.query else claim.grid):
         return ""
     cells = [claim.cell] if claim.cell else grid.outcomes
-    codes = findings.speaker.doubts.codes((grid, cell) for cell in cells)
+    codes = doubts(results).codes((grid, cell) for cell in cells)
     return phrases.caution(codes) if codes else ""
 
 
@@ -113,26 +98,22 @@ def _whys(results: Results, grid: Grid | None, panel: ScorePanel) -> list[tuple[
     """For each variant that differs, what was measured to go with that."""
     differing = [s for s in panel.scores if s.verdict in ("better", "worse")]
     found = [(s, explain(results, grid, s.cell)) for s in differing] if grid else []
-    return [(f"{s.label}, {s.change}", why.text) for s, why in found if why.measured]
+    return [(f"{s.label}, {s.change}", goes_with(why)) for s, why in found if why.measured]
 
 
-def _main_row(findings: Findings, grid: Grid) -> tuple[Statement, list[str]]:
-    speaker = findings.speaker
-    scored = speaker.results.scored[grid]
+def _main_row(results: Results, grid: Grid) -> tuple[Claim, list[str]]:
+    scored, precision = results.scored[grid], grid.precision
 
     def largest(outcomes: list[Reading]) -> str:
         if not outcomes:
             return "none shown"
-        cell = outcomes[0].cell
-        text = f"{speaker.results.variant_words(cell)}, {phrases.effect(grid, outcomes[0])}"
-        return speaker.sentence(text, [(grid, cell)]).removesuffix(".")
+        return f"{names.variant(results, outcomes[0].cell)}, {phrases.effect(grid, outcomes[0])}"
 
-    needed = grid.precision.rounds_needed
-    return Statement(speaker.title(grid), grid), [
+    return Claim(names.title(results, grid.baseline.at(grid.step), grid.metric), grid), [
         largest(scored.judged("better")),
         largest(scored.judged("worse")),
         f"{len(scored.judged('inconclusive'))} of {len(grid.rivals)}",
-        phrases.share(grid.precision.noise),
-        phrases.share(grid.precision.detectable),
-        NO_VALUE if needed is None else f"{needed:,.0f}",
+        labels.share(precision.noise),
+        labels.share(precision.detectable),
+        NO_VALUE if precision.rounds_needed is None else f"{precision.rounds_needed:,.0f}",
     ]

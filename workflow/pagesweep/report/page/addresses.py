@@ -6,10 +6,11 @@ A name holds no position, so a link outlives more rounds, more variants and more
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
+from pagesweep.core.columns import CellColumns
 from pagesweep.report.deciding.queries import Query
 from pagesweep.report.readings import Grid
 from pagesweep.report.results import Results
+from pagesweep.report.wording.names import condition_columns, panel_columns
 
 
 def of_grid(results: Results, grid: Grid) -> str:
@@ -27,13 +28,11 @@ def of_query(results: Results, query: Query) -> str:
 
 def _grid(results: Results, grid: Grid) -> list[str]:
     cell = grid.baseline
-    columns = [c for c in results.varying[cell.workload] if c not in results.context.baseline]
-    return [cell.workload, grid.step, grid.metric, *_named(cell, columns)]
+    return [cell.workload, grid.step, grid.metric, *_named(cell, condition_columns(results, cell))]
 
 
 def _panel(results: Results, cell: CellColumns) -> list[str]:
-    own = set(results.context.baseline) - set(BLOCK_COLUMNS)
-    return _named(cell, [column for column in results.varying[cell.workload] if column in own])
+    return _named(cell, panel_columns(results, cell))
 
 
 def _named(cell: CellColumns, columns: Iterable[str]) -> list[str]:

@@ -8,41 +8,40 @@ from pagesweep.core import metrics
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
 from pagesweep.core.metrics import describe
-from pagesweep.report.deciding import gaps, relations
+from pagesweep.report.deciding import gaps
 from pagesweep.report.deciding.causes import explain
 from pagesweep.report.page import addresses
+from pagesweep.report.page.series import collect_series
 from pagesweep.report.readings import Grid
 from pagesweep.report.results import FAILED, LEFT_OUT, Results
-from pagesweep.report.series import collect_series
-from pagesweep.report.wording import environment, labels, phrases
-from pagesweep.report.wording import scoreboard as score_view
-from pagesweep.report.wording import waits as wait_view
+from pagesweep.report.wording import causes, environment, names, phrases
+from pagesweep.report.wording.waits import NOTE, wait_shares
 from pagesweep.tables.rows import Block
 
-MOST_EXPLAINED = 2_000  # cells
+MOST_EXPLAINED = 2_000  # cells, which take about 0.5 MB of the page
 
 
 def layer_grids(grids: list[Grid], grid_ids: Mapping[Grid, int]) -> list[tuple[str, list[int]]]:
     """For each step with several layers of bytes, their grids: per transaction, if they can be."""
-    names = [name for name in metrics.LAYERS if describe(name).unit == "bytes"]
+    layers = [name for name in metrics.LAYERS if describe(name).unit == "bytes"]
     found = []
     for step, own in grouped(grids, lambda grid: grid.step).items():
         ids = {grid.metric: grid_ids[grid] for grid in own}
-        per_transaction = [ids[f"{name}_per_tx"] for name in names if f"{name}_per_tx" in ids]
-        found.append((step, per_transaction or [ids[name] for name in names if name in ids]))
-    return [(step, layers) for step, layers in found if len(layers) > 1]
+        per_transaction = [ids[f"{name}_per_tx"] for name in layers if f"{name}_per_tx" in ids]
+        found.append((step, per_transaction or [ids[name] for name in layers if name in ids]))
+    return [(step, ids) for step, ids in found if len(ids) > 1]
 
 
 def wait_data(
     results: Results, baseline: CellColumns, cell_ids: Mapping[CellColumns, int]
 ) -> dict[str, Any] | None:
-    if not (waits := wait_view.wait_shares(results, results.members[baseline])):
+    if not (waits := wait_shares(results, results.members[baseline])):
         return None
     return {
         "names": waits.names,
         "kinds": [f"wait-{place}" for place in waits.colours],
         "shares": {cell_ids[c]: [round(s, 4) for s in own] for c, own in waits.shares.items()},
-        "note": wait_view.NOTE,
+        "note": NOTE,
     }
 
 
@@ -59,31 +58,19 @@ def explanations(
     ]
     found: dict[Grid, dict[int, str]] = defaultdict(dict)
     for grid, outcome in sorted(differing, key=lambda pair: -pair[1].effect)[:MOST_EXPLAINED]:
-        found[grid][cell_ids[outcome.cell]] = explain(results, grid, outcome.cell).text
+        found[grid][cell_ids[outcome.cell]] = causes.goes_with(explain(results, grid, outcome.cell))
     return found
 
 
 def overruled(results: Results, grid: Grid, cell_ids: Mapping[CellColumns, int]) -> dict[int, str]:
     """The cells to which the scorecard, with its wider intervals, gives another verdict."""
-    words = score_view.verdict_words(results)
+    words = phrases.verdicts(results)
     return {
         cell_ids[scored.cell]: f"Judged with all main results at once, as the answer is, it is "
         f"{words[scored.verdict]}: {phrases.effect(grid, scored)}."
         for scored in results.scored.get(grid, grid).rivals
         if scored.verdict in words and scored.verdict != grid.outcomes[scored.cell].verdict
     }
-
-
-def _size(results: Results, cell: CellColumns) -> str:
-    """The relations that account for a difference in size beyond the margin."""
-    own, base = (
-        sum(relations.sizes(results, c).values()) for c in (cell, results.baseline_of(cell))
-    )
-    if not own or not base or abs(own / base - 1) <= results.context.margin:
-        return ""
-    parts = "; ".join(relations.account(results, cell, smaller=own < base))
-    whole = f"Tables and indexes go from {labels.from_to(base, own, 'table_bytes')}"
-    return f"{whole} ({labels.change(own / base)}){f': {parts}' if parts else ''}."
 
 
 def cell_data(
@@ -110,14 +97,14 @@ def cell_data(
             "columns": cell,
             "data": cell.data_block_kb,
             "wal": cell.wal_block_kb,
-            "panel": results.panel_words(cell),
-            "label": results.variant_words(cell),
+            "panel": names.panel(results, cell),
+            "label": names.variant(results, cell),
             "regime": environment.regime(results, cell),
             **dict(zip(("hole", "message"), absence(cell), strict=True)),
             "records": {
                 blocks[t.block]: t.record for t in results.trials.get(cell, []) if t.block in blocks
             },
-            "size": _size(results, cell),
+            "size": causes.size(results, cell),
             "series": series.get(cell, []),
         }
         for cell in cells

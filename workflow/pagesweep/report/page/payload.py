@@ -6,23 +6,24 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from pagesweep.axes import words
 from pagesweep.core.columns import CELL_COLUMNS, CellColumns
 from pagesweep.core.grids import grouped, step_key
 from pagesweep.core.main_results import LOAD
 from pagesweep.core.metrics import describe
 from pagesweep.core.steps import step_label
 from pagesweep.core.warnings import clause
-from pagesweep.report.deciding import page_costs
-from pagesweep.report.deciding.findings import Findings
-from pagesweep.report.deciding.queries import Query, rank
-from pagesweep.report.page import addresses
-from pagesweep.report.page import cells as cell_view
-from pagesweep.report.page import queries as plan_view
+from pagesweep.report.deciding.doubts import doubts
+from pagesweep.report.deciding.page_costs import find_twins
+from pagesweep.report.deciding.queries import Query, find_queries, rank
+from pagesweep.report.page import addresses, cells
+from pagesweep.report.page.queries import query_data
 from pagesweep.report.readings import Grid
 from pagesweep.report.results import Results
-from pagesweep.report.series import TRACKS
-from pagesweep.report.wording import labels, method, phrases
-from pagesweep.report.wording import scoreboard as score_view
+from pagesweep.report.wording import cautions, labels, names, phrases
+from pagesweep.report.wording.findings import tell
+from pagesweep.report.wording.queries import overview, story
+from pagesweep.report.wording.scoreboard import EARLY
 from pagesweep.tables.rows import Block, Value
 
 # In bytes of JSON. With the series, the page stays under 15 MB.
@@ -41,46 +42,45 @@ class Payload:
     query_ids: dict[Query, int]
 
 
-def build_payload(findings: Findings) -> Payload:
-    results = findings.speaker.results
-    grids = _grids_that_fit(findings)
+def build_payload(results: Results) -> Payload:
+    grids = _grids_that_fit(results)
     baselines = _numbered(grid.baseline for grid in grids)
     cell_ids = _numbered(cell for baseline in baselines for cell in results.members[baseline])
     grid_ids = _numbered(grids)
-    query_ids = _numbered(query for query in findings.queries if query.grid in grid_ids)
+    query_ids = _numbered(query for query in find_queries(results) if query.grid in grid_ids)
     messages: dict[tuple[str, str], int] = {}
     blocks: dict[Block, int] = {}
     values = _values(results, blocks)
-    explanations = cell_view.explanations(results, grids, cell_ids)
+    explanations = cells.explanations(results, grids, cell_ids)
     by_baseline = grouped(grids, lambda grid: grid.baseline)
-    overviews, queries = _queries(findings, list(query_ids), grid_ids, cell_ids)
+    overviews, queries = _queries(results, list(query_ids), grid_ids, cell_ids)
     data = {
         "columns": CELL_COLUMNS,
-        "verdicts": score_view.verdict_words(results),
-        "earlyText": score_view.EARLY,
-        "notes": [f"Study {results.context.name}.", *method.notes(results)],
-        "tracks": [[column, *track[:2]] for column, track in TRACKS.items()],
+        "verdicts": phrases.verdicts(results),
+        "earlyText": EARLY,
+        "notes": [f"Study {results.context.name}.", *cautions.notes(results)],
+        "tracks": [[column, *track[:2]] for column, track in labels.TRACKS.items()],
         "margin": results.context.margin,
         "marginText": phrases.margin(results),
-        "cells": cell_view.cell_data(results, list(cell_ids), blocks),
+        "cells": cells.cell_data(results, list(cell_ids), blocks),
         "blocks": [(*block, "")[:3] for block in blocks],
         "situations": [
             {
                 "workload": baseline.workload,
-                "label": results.condition_words(baseline),
+                "label": names.conditions(results, baseline),
                 "cells": [cell_ids[cell] for cell in results.members[baseline]],
-                "layers": cell_view.layer_grids(by_baseline[baseline], grid_ids),
-                "waits": cell_view.wait_data(results, baseline, cell_ids),
+                "layers": cells.layer_grids(by_baseline[baseline], grid_ids),
+                "waits": cells.wait_data(results, baseline, cell_ids),
             }
             for baseline in baselines
         ],
         "grids": [
-            _grid(findings, grid, cell_ids)
+            _grid(results, grid, cell_ids)
             | {
                 "situation": baselines[grid.baseline],
                 "explanations": explanations.get(grid, {}),
-                "overruled": cell_view.overruled(results, grid, cell_ids),
-                "outcomes": _outcomes(findings, grid, cell_ids, values, messages),
+                "overruled": cells.overruled(results, grid, cell_ids),
+                "outcomes": _outcomes(results, grid, cell_ids, values, messages),
             }
             for grid in grids
         ],
@@ -100,19 +100,18 @@ def _leading(grid: Grid) -> tuple[bool, bool, int]:
     return not metric.shown, not metric.good, metric.layer
 
 
-def _grids_that_fit(findings: Findings) -> list[Grid]:
+def _grids_that_fit(results: Results) -> list[Grid]:
     """Those that findings cite, then main results, then the other metrics by their use."""
-    results = findings.speaker.results
     cited = [
         grid
-        for finding in findings.first + findings.more
+        for finding in tell(results)
         for claim in finding.claims
         if (grid := claim.query.grid if claim.query else claim.grid)
     ]
     kept: set[Grid] = set()
     baselines: set[CellColumns] = set()
     spent = 0
-    for grid in dict.fromkeys([*cited, *findings.main, *sorted(results.grids, key=_leading)]):
+    for grid in dict.fromkeys([*cited, *results.main, *sorted(results.grids, key=_leading)]):
         spent += sum(115 + 16 * (o.n + o.timeouts) for o in grid.outcomes.values()) + 600
         if grid.baseline not in baselines:
             trials = (t for c in results.members[grid.baseline] for t in results.trials.get(c, []))
@@ -123,7 +122,7 @@ def _grids_that_fit(findings: Findings) -> list[Grid]:
         kept.add(grid)
         baselines.add(grid.baseline)
     # A workload opens on its main result: the transactions, else the sum of the queries.
-    opening = {grid for grid in findings.main if grid.step != LOAD.step}
+    opening = {grid for grid in results.main if grid.step != LOAD.step}
     return [
         grid
         for grids in grouped(results.grids, lambda grid: grid.baseline).values()
@@ -147,37 +146,34 @@ def _values(results: Results, blocks: dict[Block, int]) -> _Values:
     return values
 
 
-def _grid(findings: Findings, grid: Grid, cell_ids: Mapping[CellColumns, int]) -> dict[str, Any]:
-    speaker = findings.speaker
+def _grid(results: Results, grid: Grid, cell_ids: Mapping[CellColumns, int]) -> dict[str, Any]:
     metric = describe(grid.metric, grid.step)
     notable = [*grid.judged("better"), *grid.judged("worse"), *grid.rivals, *grid.outcomes.values()]
-    note = phrases.precision(grid, speaker.results)
-    if storages := speaker.storage_settings([(grid, cell) for cell in grid.outcomes]):
-        note += f" Here {storages}."
+    storages = phrases.storage_settings(results, [(grid, cell) for cell in grid.outcomes])
     base = grid.baseline
     conditions = (
-        labels.in_words(base, ("scale", "clients", "options", "settings")),
-        labels.TPCH if base.workload in speaker.results.tpch else "",
-        f"baseline {speaker.results.variant_words(base)}",
+        words.in_words(base, ("scale", "clients", "options", "settings")),
+        labels.TPCH if base.workload in results.tpch else "",
+        f"baseline {names.variant(results, base)}",
     )
     return {
-        "key": addresses.of_grid(speaker.results, grid),
+        "key": addresses.of_grid(results, grid),
         "conditions": f"Conditions: {'; '.join(filter(None, conditions))}.",
         "step": grid.step,
         "stepLabel": step_label(grid.step),
         "metric": grid.metric,
         "label": metric.label,
-        "title": speaker.title(grid),
+        "title": names.title(results, base.at(grid.step), grid.metric),
         "unit": "share" if metric.is_share else metric.unit,
         "good": metric.good,
-        "noise": note,
+        "noise": f"{phrases.precision(grid, results)} {storages}".strip(),
         "baseline": cell_ids.get(grid.baseline),
         "notable": cell_ids[notable[0].cell],
     }
 
 
 def _outcomes(
-    findings: Findings,
+    results: Results,
     grid: Grid,
     cell_ids: Mapping[CellColumns, int],
     values: _Values,
@@ -186,7 +182,7 @@ def _outcomes(
     """Rows in the order of OUTCOME_FIELDS in grids.js. `messages` gains their warnings."""
 
     def warnings(cell: CellColumns) -> dict[str, str]:
-        return {d.code: d.message for d in findings.speaker.doubts.about(grid, cell)}
+        return {d.code: d.message for d in doubts(results).on(cell, grid.step, grid.metric)}
 
     of_baseline = warnings(grid.baseline)
     rows = []
@@ -197,7 +193,7 @@ def _outcomes(
                 *(cell_ids[cell], o.verdict, o.status),
                 *map(_short, (o.ratio, o.ratio_low, o.ratio_high, o.mean, o.stdev)),
                 *(o.n, o.timeouts, o.pairs, o.settled),
-                findings.speaker.results.stopped_early(o),
+                results.stopped_early(o),
                 values[cell.at(grid.step), grid.metric],
                 [messages.setdefault((clause(c), t), len(messages)) for c, t in texts.items()],
             ]
@@ -206,32 +202,31 @@ def _outcomes(
 
 
 def _queries(
-    findings: Findings,
+    results: Results,
     queries: list[Query],
     grid_ids: Mapping[Grid, int],
     cell_ids: Mapping[CellColumns, int],
 ) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
-    results = findings.speaker.results
-    twins = {arm: t for t in page_costs.find_twins(findings.queries) for arm in (t.stock, t.scaled)}
+    twins = {arm: t for t in find_twins(find_queries(results)) for arm in (t.stock, t.scaled)}
     groups = list(grouped(queries, lambda query: query.conditions).values())
     overview_ids = {query: number for number, group in enumerate(groups) for query in group}
     data: dict[Query, dict[str, Any]] = {}
     spent = 0
     for query in sorted(queries, key=rank):
-        data[query] = plan_view.query_data(results, query, cell_ids, trees=spent < TREE_BUDGET) | {
+        data[query] = query_data(results, query, cell_ids, trees=spent < TREE_BUDGET) | {
             "key": addresses.of_query(results, query),
             "grid": grid_ids[query.grid],
             "overview": overview_ids[query],
-            "story": plan_view.story(findings.speaker, query, twins.get(query)),
+            "story": story(results, query, twins.get(query)),
         }
         spent += len(json.dumps(data[query]))
     query_ids = _numbered(queries)
     overviews = [
         {
-            "label": plan_view.overview_title(results, group[0]),
+            "label": names.row_of_queries(results, group[0].row[0]),
             "cells": [cell_ids[cell] for cell in group[0].row],
             "queries": [query_ids[query] for query in group],
-            "note": plan_view.overview_note(group),
+            "note": overview(group),
         }
         for group in groups
     ]

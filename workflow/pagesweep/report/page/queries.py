@@ -1,7 +1,6 @@
-"""The page's data on queries: the overviews, and each distinct plan beside the baseline's."""
+"""The page's data on queries: each distinct plan beside the baseline's."""
 
 import json
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,16 +11,14 @@ from pagesweep.core.grids import grouped
 from pagesweep.core.steps import step_label
 from pagesweep.core.units import show_size
 from pagesweep.postgres.plans import plan_hash
-from pagesweep.report.deciding import page_costs
-from pagesweep.report.deciding.queries import TRENDS, Query, describe
+from pagesweep.report.deciding.queries import Query
 from pagesweep.report.page.plan_diff import compare_plans
 from pagesweep.report.page.plan_tree import Node
 from pagesweep.report.results import Results
-from pagesweep.report.wording import labels
-from pagesweep.report.wording.phrases import Speaker, listed
+from pagesweep.report.wording import labels, names
+from pagesweep.report.wording.labels import listed
 from pagesweep.tables.rows import PlanRow
 
-MOST_SQL = 20_000
 USUAL = 1  # the number of the baseline's usual plan
 
 _SHORT_CAUSES = {"data_block": "data block", "unstable": "sampling", "both": "both"}
@@ -61,29 +58,6 @@ def explain(results: Results, step: str, runs: list[PlanRow]) -> Explained | Non
             except (ValueError, KeyError, TypeError):
                 continue
     return None
-
-
-def story(speaker: Speaker, query: Query, twins: page_costs.Twins | None) -> str:
-    parts = [describe(speaker, query)]
-    if twins and twins.fates:
-        arms = ((arm.grid, cell) for arm, cell in page_costs.compared([twins]))
-        parts.append(speaker.sentence(page_costs.tell([twins]), arms))
-    return " ".join(parts)
-
-
-def overview_title(results: Results, query: Query) -> str:
-    cell = query.row[0]
-    parts = (results.condition_words(cell), results.panel_words(cell))
-    return ", ".join(filter(None, (cell.workload, *parts)))
-
-
-def overview_note(group: list[Query]) -> str:
-    counts = Counter(query.trend for query in group)
-    tally = ", ".join(f"{trend} {counts[trend]}" for trend in TRENDS if counts[trend])
-    return (
-        f"Time by data block size, at {group[0].row[0].wal_block_kb} kB WAL blocks, ranked by the "
-        f"time shown to be lost, then gained. With larger blocks: {tally}."
-    )
 
 
 def time_lost(query: Query) -> str:
@@ -126,7 +100,7 @@ def query_data(
             for number, each in by_plan.items()
         ],
         "buffers": _buffers(results, query, runs) if trees else [],
-        "sql": sql if len(sql) <= MOST_SQL else sql[:MOST_SQL] + "\n-- cut short",
+        "sql": sql,
     }
 
 
@@ -153,7 +127,7 @@ def _plan(
         )
         return {"absent": f"Its hash is {run.plan_hash}; {why}."}
     data: dict[str, Any] = {
-        "source": f"{results.variant_words(plan.run.cell)}, round {plan.run.round}",
+        "source": f"{names.variant(results, plan.run.cell)}, round {plan.run.round}",
         "nodes": [
             [depth, node.label, _detail(node, plan.block_bytes)] for depth, node in plan.root.walk()
         ],

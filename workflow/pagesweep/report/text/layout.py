@@ -2,36 +2,43 @@
 
 import re
 import textwrap
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+
+from rich.cells import cell_len, set_cell_size
+
+from pagesweep.report.wording.labels import clean
 
 WIDTH = 72
-MOST_FIELD = 28
+WIDEST_FIELD = 28
 
 _GLUE = "\N{NO-BREAK SPACE}"
 _UNBROKEN = re.compile(r"\d kB data / \d+ kB WAL|\d kB (data|WAL)\b|\d ([kMGT]?B|s|ms|tps)\b")
 
 
-def clean(text: str) -> str:
-    """On one line, and without what a terminal would obey."""
-    return "".join(c if c.isprintable() else "?" for c in " ".join(text.split()))
-
-
-def width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+def document(lines: Iterable[str]) -> str:
+    return "\n".join(lines).strip("\n") + "\n"
 
 
 def wrap(text: str, first: str = "", rest: str | None = None) -> list[str]:
     """`first` leads the first line, and `rest` the others; by default they hang under it."""
     text = _UNBROKEN.sub(lambda found: found[0].replace(" ", _GLUE), clean(text))
+    # textwrap counts characters, and some take two columns.
+    columns = max(WIDTH // 2, WIDTH - sum(cell_len(c) > 1 for c in text))
     rest = " " * len(first) if rest is None else rest
-    for columns in range(WIDTH, WIDTH // 2 - 1, -1):
-        lines = textwrap.wrap(
-            text, columns, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
-        )
-        if all(width(line) <= WIDTH for line in lines):
-            break
+    lines = textwrap.wrap(
+        text, columns, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
+    )
     return [line.replace(_GLUE, " ") for line in lines]
+
+
+def each(texts: Iterable[str], first: str = "- ", rest: str | None = None) -> list[str]:
+    """Each text starts a line."""
+    return [line for text in texts for line in wrap(text, first, rest)]
+
+
+def apart(lines: Sequence[str]) -> list[str]:
+    """After a blank line, if there are any."""
+    return ["", *lines] if lines else []
 
 
 def verbatim(lines: Sequence[str], lead: str) -> list[str]:
@@ -46,13 +53,13 @@ def verbatim(lines: Sequence[str], lead: str) -> list[str]:
 
 def heading(text: str, rule: str = "-") -> list[str]:
     lines = wrap(text)
-    return ["", *lines, rule * max(map(width, lines), default=0)]
+    return ["", *lines, rule * max(map(cell_len, lines), default=0)]
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:
     """Right-aligned after the first column. One that is too wide continues underneath."""
     columns = [[_field(text) for text in column] for column in zip(*rows, strict=True)]
-    widths = [max(map(width, column)) for column in columns]
+    widths = [max(map(cell_len, column)) for column in columns]
     gap = 1 if sum(widths) + len(widths) - 1 <= WIDTH < sum(widths) + 2 * len(widths) - 2 else 2
     blocks: list[list[int]] = [[]]
     for index in range(1, len(columns)):
@@ -63,19 +70,14 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
     for block in blocks:
         lines.append("")
         for row, name in enumerate(columns[0]):
-            line = name + " " * (widths[0] - width(name))
+            line = set_cell_size(name, widths[0])
             for i in block:
-                line += " " * (gap + widths[i] - width(columns[i][row])) + columns[i][row]
+                line += " " * (gap + widths[i] - cell_len(columns[i][row])) + columns[i][row]
             lines.append(line.rstrip())
-    return lines
+    return lines[1:]
 
 
 def _field(text: str) -> str:
     # Trailing blanks keep the digits of a column in line.
     text = clean(text) + " " * (len(text) - len(text.rstrip(" ")))
-    if width(text) <= MOST_FIELD:
-        return text
-    text = text[:MOST_FIELD]
-    while width(text) > MOST_FIELD - 3:
-        text = text[:-1]
-    return f"{text}..."
+    return text if cell_len(text) <= WIDEST_FIELD else f"{set_cell_size(text, WIDEST_FIELD - 3)}..."

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping
 
+from pagesweep.axes import words
 from pagesweep.core.grids import grouped, ordered
 from pagesweep.report.results import Results
 from pagesweep.report.wording import environment, labels, method
 from pagesweep.report.wording.environment import fact_words
-from pagesweep.report.wording.phrases import assignments, listed
+from pagesweep.report.wording.labels import listed
+from pagesweep.report.wording.phrases import assignments
 
 _Facts = Mapping[str, list[str]]
 _KINDS = {"tpch": f"queries and load {labels.TPCH}", "insert": "single-row commits", "copy": "COPY"}
@@ -22,11 +24,17 @@ def _sentence(title: str, *parts: str) -> str:
     return f"{title}: {', '.join(filter(None, parts))}."
 
 
-def machines(results: Results) -> Iterator[str]:
+def setting(results: Results) -> list[str]:
+    """A paragraph for each machine, storage and build, and for the settings and the method."""
+    found = [environment.unrecorded(results), *_machines(results), *_builds(results)]
+    if shown := environment.posted_settings(results):
+        spelt = (f"{name}={value.replace(' ', '').replace('|', ' or ')}" for name, value in shown)
+        found.append(_sentence("Settings", *spelt))
+    return [*found, method.in_brief(results)]
+
+
+def _machines(results: Results) -> Iterator[str]:
     hosts = results.facts.get("host", {})
-    if not hosts and not results.facts.get("build"):
-        known = ", ".join(environment.host_names(results))
-        yield f"Hosts: {known}. " * bool(known) + "Machine, version and patches were not recorded."
     described = {
         name: (
             *(_say(facts, "cpu"), _say(facts, "cores", "{} CPUs"), _say(facts, "memory_bytes")),
@@ -50,7 +58,7 @@ def machines(results: Results) -> Iterator[str]:
         )
 
 
-def builds(results: Results) -> Iterator[str]:
+def _builds(results: Results) -> Iterator[str]:
     found = results.facts.get("build", {})
     for name, facts in found.items():
         version = _say(facts, "version")
@@ -67,12 +75,6 @@ def builds(results: Results) -> Iterator[str]:
         )
 
 
-def settings(results: Results) -> Iterator[str]:
-    if shown := environment.posted_settings(results):
-        spelt = (f"{name}={value.replace(' ', '').replace('|', ' or ')}" for name, value in shown)
-        yield _sentence("Settings", *spelt)
-
-
 def workload(results: Results, name: str) -> str:
     facts = results.facts.get("workload", {}).get(name, {})
     cells = [cell for cell in results.cells if cell.workload == name]
@@ -85,8 +87,8 @@ def workload(results: Results, name: str) -> str:
         _KINDS.get(kind)
         or _say(facts, "script", "pgbench {}")
         or ("own SQL" if kind == "sql" else kind),
-        f"scale {'/'.join(scales)}" if scales else "",
-        labels.condition("clients", "/".join(clients)),
+        words.condition("scale", "/".join(scales)),
+        words.condition("clients", "/".join(clients)),
         _say(facts, "rate", "paced at {} tps", unless="0"),
         _say(facts, "duration", "runs of {}"),
         _say(facts, "warmup", "warm-up {}", unless="0 s"),
@@ -95,7 +97,7 @@ def workload(results: Results, name: str) -> str:
         _say(facts, "memory", "memory held to {}"),
         " or ".join(regimes),
     )
-    return _sentence(name, *parts) if any(parts) else ""
+    return _sentence(f"Workload {name}", *parts) if any(parts) else ""
 
 
 def statement(results: Results, name: str) -> list[str]:
@@ -104,22 +106,3 @@ def statement(results: Results, name: str) -> list[str]:
         return []
     lines = "\n".join(results.fact(name, "statement")[:1]).splitlines()
     return [line for line in lines if line.strip()]
-
-
-def procedure(results: Results) -> str:
-    intervals = (
-        "Changes are geometric means of ratios paired by round. The 95% intervals of the main "
-        "results hold all at once, and any other for its grid."
-    )
-    official = f" What is {labels.TPCH} is not comparable with official results."
-    official *= bool(results.tpch)
-    if results.context.origin not in ("live", "preview"):
-        return f"pagesweep analysed these measurements but did not make them. {intervals}{official}"
-    pinned = "Block-counted settings were held equal in bytes; planner and vacuum costs were not."
-    if not results.context.pin_settings:
-        pinned = "Block-counted settings were left to move with the page size."
-    if "data_block_kb" not in results.varying_anywhere:
-        pinned = ""
-    return (
-        " ".join(filter(None, ("Method:", *method.conduct(results), pinned, intervals))) + official
-    )

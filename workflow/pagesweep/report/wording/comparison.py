@@ -2,8 +2,12 @@
 
 from collections.abc import Iterator
 
+from pagesweep.axes import words
+from pagesweep.core.columns import BLOCK_COLUMNS, CONDITIONS, CellColumns
+from pagesweep.core.grids import grouped
+from pagesweep.core.metrics import describe
+from pagesweep.core.steps import step_label
 from pagesweep.core.warnings import clause
-from pagesweep.report.deciding.answer import decide
 from pagesweep.report.deciding.comparison import (
     AGREED,
     ALONE,
@@ -11,13 +15,15 @@ from pagesweep.report.deciding.comparison import (
     OPEN,
     OPPOSITE,
     UNEQUAL,
+    Heading,
     Match,
     Side,
     SideBySide,
 )
-from pagesweep.report.deciding.doubts import Doubts
-from pagesweep.report.wording import environment, labels, method, phrases
-from pagesweep.report.wording.differences import undescribed
+from pagesweep.report.deciding.doubts import doubts
+from pagesweep.report.wording import environment, labels, phrases
+from pagesweep.report.wording.cautions import notes
+from pagesweep.report.wording.labels import joined, listed
 
 _GROUPS = {
     OPPOSITE: "They point in opposite directions",
@@ -32,13 +38,33 @@ READING = (
 )
 
 
+def baseline(comparison: SideBySide) -> str:
+    return words.variant(CellColumns.of(comparison.sides[0].results.context.baseline))
+
+
+def title(heading: Heading) -> str:
+    cell, step, metric = heading
+    conditions = words.in_words(cell._replace(workload=""), CONDITIONS)
+    return f"{joined(cell.workload, step_label(step), conditions)}: {describe(metric, step).label}"
+
+
+def directed_title(heading: Heading) -> str:
+    good = describe(heading.metric, heading.step).good
+    return title(heading) + (f" ({labels.direction(good)})" if good else "")
+
+
+def variant(match: Match) -> str:
+    others = words.differing([match.cell, match.heading.baseline])
+    return words.variant(match.cell, [*BLOCK_COLUMNS, *others])
+
+
 def headline(comparison: SideBySide) -> str:
     counts = comparison.counts
     agreed, against = counts[AGREED] + counts[UNEQUAL], counts[OPPOSITE] + counts[DIFFERENT]
     results = labels.count(len(comparison.shared), "main result")
     if not agreed + against:
         return f"The studies have {results} in common, and are too unsure to agree or disagree."
-    partly = f" ({counts[UNEQUAL]} of them in direction only)" * bool(counts[UNEQUAL])
+    partly = f" ({counts[UNEQUAL]} of them in direction only)" if counts[UNEQUAL] else ""
     text = (
         f"Of {results} in common, the studies agree on {agreed or 'none'}{partly} and disagree on "
         f"{against or 'none'}."
@@ -50,14 +76,10 @@ def headline(comparison: SideBySide) -> str:
 
 def introduction(side: Side) -> str:
     results = side.results
-    hosts = phrases.listed(environment.host_names(results), 3)
-    preview = ", a preview of an unfinished study" * (results.context.origin == "preview")
+    hosts = listed(environment.host_names(results), 3)
+    preview = ", a preview of an unfinished study" if results.context.origin == "preview" else ""
     where = f" on {hosts}" if hosts else ""
     return f"{results.context.name}{where}{preview} ({side.folder})"
-
-
-def own_answer(side: Side) -> str:
-    return decide(side.results).sentence
 
 
 def change(match: Match, side: Side) -> str:
@@ -69,14 +91,10 @@ def change(match: Match, side: Side) -> str:
     return phrases.effect(grid, reading)
 
 
-def findings(comparison: SideBySide, matches: list[Match]) -> dict[str, list[str]]:
-    """Under each kind of agreement its results, the largest effect first."""
-    ranked = sorted(matches, key=lambda match: -match.effect)
-    groups = {
-        title: [_sentence(match) for match in ranked if match.agreement == kind]
-        for kind, title in _GROUPS.items()
-    }
-    return {title: sentences for title, sentences in groups.items() if sentences}
+def findings(comparison: SideBySide) -> dict[str, list[str]]:
+    """By kind of agreement."""
+    found = grouped(comparison.findings, lambda match: match.agreement)
+    return {t: list(map(_sentence, found[kind])) for kind, t in _GROUPS.items() if kind in found}
 
 
 def _sentence(match: Match) -> str:
@@ -84,12 +102,7 @@ def _sentence(match: Match) -> str:
         f"{side.letter} {change(match, side)} {reading.verdict}".strip()
         for side, (_, reading) in match.found.items()
     )
-    return f"{match.heading.title}, at {match.variant}: {'; '.join(each)}."
-
-
-def beside(comparison: SideBySide) -> list[Match]:
-    """The results that are not main ones, and that two studies or more have."""
-    return [match for match in comparison.matches if not match.main and match.agreement != ALONE]
+    return f"{title(match.heading)}, at {variant(match)}: {'; '.join(each)}."
 
 
 def cautions(comparison: SideBySide) -> list[str]:
@@ -98,7 +111,7 @@ def cautions(comparison: SideBySide) -> list[str]:
     for side in comparison.sides:
         for text in _cautions(comparison, side):
             letters.setdefault(text, []).append(side.letter)
-    own = [f"{phrases.listed(who)}: {text}" for text, who in letters.items()]
+    own = [f"{listed(who)}: {text}" for text, who in letters.items()]
     return [*_other_work(comparison), *own]
 
 
@@ -112,13 +125,13 @@ def _other_work(comparison: SideBySide) -> Iterator[str]:
 
 
 def _cautions(comparison: SideBySide, side: Side) -> Iterator[str]:
-    yield from method.notes(side.results)
+    yield from notes(side.results)
     found = [match.found[side] for match in comparison.shared if side in match.found]
-    if codes := Doubts(side.results).codes([(grid, reading.cell) for grid, reading in found]):
-        yield f"In some of these results, {phrases.listed(list(map(clause, codes)))}."
-    if side in undescribed(comparison):
+    if codes := doubts(side.results).codes([(grid, reading.cell) for grid, reading in found]):
+        yield f"In some of these results, {listed(list(map(clause, codes)))}."
+    if "host" not in side.results.facts:
         yield "Machine, version and settings were not recorded, so they may differ too."
     own = [m for m in comparison.matches if m.main and m.agreement == ALONE and side in m.found]
     if own:
-        names = phrases.listed(list(dict.fromkeys(match.cell.workload for match in own)), 6)
+        names = listed(list(dict.fromkeys(match.cell.workload for match in own)), 6)
         yield f"No other study has {len(own):,} of its main results, in {names}."

@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pagesweep.core.columns import CELL_COLUMNS
 from pagesweep.core.grids import grouped
 from pagesweep.report.deciding.comparison import Side, SideBySide
-from pagesweep.report.wording import environment, phrases
+from pagesweep.report.wording import environment, labels, phrases
 from pagesweep.tables.rows import Setting
 
 NOT_SET, UNKNOWN = "not set", "not recorded"
@@ -40,11 +39,6 @@ def differences(comparison: SideBySide) -> list[Difference]:
     return list(_merged(found))
 
 
-def undescribed(comparison: SideBySide) -> list[Side]:
-    """Tables from elsewhere, which say nothing of machine, build and settings."""
-    return [side for side in comparison.sides if "host" not in side.results.facts]
-
-
 def _described(side: Side, shared: set[str]) -> Described:
     results, context = side.results, side.results.context
     facts: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
@@ -63,7 +57,7 @@ def _described(side: Side, shared: set[str]) -> Described:
         keys = results.facts.get("workload", {}).get(workload, {})
         facts[f"Workload {name}"] |= {key: keys[key] for key in keys if key not in _IMPLIED}
         cells = [cell for cell in results.cells if cell.workload == workload]
-        for column in (column for column in CELL_COLUMNS if column in _OWN_COLUMNS):
+        for column in _OWN_COLUMNS:
             facts[f"Conditions of {name}"][column] = [getattr(cell, column) for cell in cells]
             facts[f"Workload {name}"].pop(column, None)
         regimes = [environment.regime(results, cell) for cell in cells]
@@ -94,4 +88,4 @@ def _merged(found: list[Difference]) -> Iterator[Difference]:
 
     for first, *others in grouped(found, alike).values():
         more = [other.topic.split(" ", 2 if " of " in other.topic else 1)[-1] for other in others]
-        yield first._replace(topic=phrases.listed([first.topic, *more]))
+        yield first._replace(topic=labels.listed([first.topic, *more]))

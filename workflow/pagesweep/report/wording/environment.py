@@ -9,17 +9,17 @@ import yaml
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped, natural_key
 from pagesweep.core.metrics import describe
-from pagesweep.core.steps import step_label
 from pagesweep.core.units import show_size
-from pagesweep.report.results import Results
-from pagesweep.report.wording import labels
-from pagesweep.report.wording.phrases import assignments, listed
+from pagesweep.report.results import Results, once
+from pagesweep.report.wording import labels, names
+from pagesweep.report.wording.labels import listed
+from pagesweep.report.wording.phrases import assignments
+from pagesweep.tables.files import read_table
 from pagesweep.tables.rows import HostRow, Value
 
 MOST_VALUES = 7
-MOST_DISAGREEMENTS = 20
 
-PER_PAGE_SETTINGS = (
+_PER_PAGE_SETTINGS = (
     *("seq_page_cost", "random_page_cost", "bgwriter_lru_maxpages"),
     *("vacuum_cost_page_hit", "vacuum_cost_page_miss", "vacuum_cost_page_dirty"),
 )
@@ -50,21 +50,6 @@ class Card:
     facts: Facts
 
 
-@dataclass(frozen=True)
-class Settings:
-    main: Facts
-    differing: Facts
-    per_page: Facts
-
-    @property
-    def cards(self) -> list[Card]:
-        return [
-            Card("Main settings", self.main),
-            Card("Settings that count pages, not pinned", self.per_page),
-            Card("Other settings that differ between cells", self.differing),
-        ]
-
-
 def cards(results: Results) -> list[Card]:
     found = []
     for topic, title in _TITLES.items():
@@ -72,10 +57,26 @@ def cards(results: Results) -> list[Card]:
         described = {name: tuple(_facts(results, topic, name)) for name in subjects}
         # The nodes of a cluster are mostly alike.
         groups = grouped(described, described.__getitem__ if topic == "host" else str)
-        for names in groups.values():
-            heading = f"{title}{'s' * (len(names) > 1)} {', '.join(names)}".strip()
-            found.append(Card(heading, list(described[names[0]])))
-    return found
+        for alike in groups.values():
+            heading = f"{title}{'s' if alike[1:] else ''} {', '.join(alike)}".strip()
+            found.append(Card(heading, list(described[alike[0]])))
+    told = (*_MAIN_SETTINGS, *_PER_PAGE_SETTINGS, "block_size", "wal_block_size")
+    differing = (name for name, values in _in_force(results).items() if values[1:])
+    for title, settings in {
+        "Main settings": _MAIN_SETTINGS,
+        "Settings that count pages, not pinned": _PER_PAGE_SETTINGS,
+        "Other settings that differ between cells": sorted({*differing} - {*told}),
+    }.items():
+        found.append(Card(title, _settings(results, settings)))
+    return [card for card in found if card.facts]
+
+
+def unrecorded(results: Results) -> str:
+    """Of a table from elsewhere."""
+    if "host" in results.facts or "build" in results.facts:
+        return ""
+    hosts = ", ".join(host_names(results))
+    return f"{f'Hosts: {hosts}. ' if hosts else ''}Machine, version and patches were not recorded."
 
 
 def _facts(results: Results, topic: str, subject: str) -> Facts:
@@ -86,10 +87,9 @@ def _facts(results: Results, topic: str, subject: str) -> Facts:
         facts["own settings"] = [assignments(own)]
     if topic == "workload" and (regimes := _regimes(results, subject)):
         facts["regime"] = [regimes]
-    names = sorted(facts, key=lambda name: (*_FIRST, name).index(name))
     return [
         (name.removesuffix("_bytes").replace("_", " "), fact_words(name, facts[name]))
-        for name in names
+        for name in sorted(facts, key=lambda name: (*_FIRST, name).index(name))
     ]
 
 
@@ -104,7 +104,7 @@ def _value(name: str, value: str) -> str:
     if name == "queries" and value == _ALL_TPCH:
         return "Q1 to Q22"
     if not value.replace(".", "", 1).isdecimal():
-        return "derived from TPC-H" if (name, value) == ("kind", "tpch") else value
+        return labels.TPCH if (name, value) == ("kind", "tpch") else value
     if name in (*_SIZE_SETTINGS, "memory") or name.endswith("_bytes"):
         return show_size(float(value))
     return f"{value} s" if name in ("duration", "warmup", "timeout") else value
@@ -119,29 +119,28 @@ def _regimes(results: Results, workload: str) -> str:
     return "; ".join(f"{name} ({labels.count(n, 'cell')})" for name, n in counts.items() if name)
 
 
+@once
 def _in_force(results: Results) -> dict[str, list[str]]:
-    pairs = results.table("settings")[["name", "value"]].drop_duplicates().to_numpy().tolist()
+    pairs = (
+        read_table(results.tables, "settings")[["name", "value"]]
+        .drop_duplicates()
+        .to_numpy()
+        .tolist()
+    )
     return {name: [v for _, v in each] for name, each in grouped(pairs, lambda p: p[0]).items()}
 
 
 def posted_settings(results: Results) -> Facts:
     """Those that the list always asks for, and all that the study file sets."""
-    values, study = _in_force(results), yaml.safe_load(results.context.lock_yaml)
+    study = yaml.safe_load(results.context.lock_yaml)
     sections = [study, *study.get("workloads", [])] if isinstance(study, dict) else []
     asked = (name.lower() for section in sections for name in section.get("settings") or {})
-    names = dict.fromkeys((*_POSTED_SETTINGS, *asked))
-    return [(name, fact_words(name, values[name])) for name in names if name in values]
+    return _settings(results, dict.fromkeys((*_POSTED_SETTINGS, *asked)))
 
 
-def settings(results: Results) -> Settings:
+def _settings(results: Results, wanted: Iterable[str]) -> Facts:
     values = _in_force(results)
-
-    def shown(names: Iterable[str]) -> Facts:
-        return [(name, fact_words(name, values[name])) for name in names if name in values]
-
-    told = (*_MAIN_SETTINGS, *PER_PAGE_SETTINGS, "block_size", "wal_block_size")
-    differing = (name for name in sorted(values) if len(values[name]) > 1 and name not in told)
-    return Settings(shown(_MAIN_SETTINGS), shown(differing), shown(PER_PAGE_SETTINGS))
+    return [(name, fact_words(name, values[name])) for name in wanted if name in values]
 
 
 def host_names(results: Results) -> list[str]:
@@ -151,13 +150,9 @@ def host_names(results: Results) -> list[str]:
 def host_disagreements(results: Results) -> list[str]:
     """Each host's own ratio, for the results on which they disagree."""
     by_result = grouped(results.read(HostRow), lambda row: (row.cell, row.metric))
-    lines = [
-        f"{', '.join(filter(None, (results.cell_words(cell), step_label(cell.step))))}, "
-        f"{describe(metric, cell.step).label}: "
+    return [
+        f"{names.in_full(results, cell)}, {describe(metric, cell.step).label}: "
         + listed([f"{labels.change(row.ratio)} on {row.host}" for row in rows], 8)
         for (cell, metric), rows in by_result.items()
         if any(row.disagrees == 1 for row in rows)
     ]
-    if (rest := len(lines) - MOST_DISAGREEMENTS) > 0:
-        lines[MOST_DISAGREEMENTS:] = [f"{rest:,} more in tables/hosts.csv"]
-    return lines

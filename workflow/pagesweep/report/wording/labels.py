@@ -1,27 +1,24 @@
-"""Words for variants, conditions and ratios, the same in figures, page and text.
-
-All of it is plain text: escaping is the business of whoever shows it.
-"""
+"""Numbers, counts and lists in words."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 
-from pagesweep.core.columns import BLOCK_COLUMNS, CELL_COLUMNS, CellColumns
 from pagesweep.core.metrics import Direction, describe
-from pagesweep.core.steps import step_label
 from pagesweep.core.units import NO_VALUE, show_number, show_size
 
 TPCH = "derived from TPC-H"
 # Not letters, which would read as units after a number.
 MARKS = {"better": "*", "worse": "!", "equivalent": "=", "inconclusive": "?"}
-_CONDITIONS = {
-    "scale": "scale {}",
-    "build": "build {}",
-    "storage": "storage {}",
-    "fs_block_kb": "{} kB file system blocks",
-    "wal_segment_mb": "{} MB WAL segments",
-    "data_block_kb": "{} kB data blocks",
-    "wal_block_kb": "{} kB WAL blocks",
+# For each column of series.csv: heading, unit, and the least that its axis reaches, so that an
+# idle resource looks idle.
+TRACKS = {
+    "tps": ("Throughput, tps", "", 0),
+    "latency_ms": ("Mean latency", "ms", 0),
+    "cpu_percent": ("CPU", "%", 100),
+    "iowait_percent": ("iowait", "%", 10),
+    "disk_util_percent": ("Disk utilisation", "%", 100),
+    "device_read_bytes": ("Read from the device, a second", "bytes", 2**20),
+    "device_write_bytes": ("Written to the device, a second", "bytes", 2**20),
 }
 
 
@@ -85,52 +82,29 @@ def count(how_many: int, noun: str) -> str:
     return f"{how_many:,} {noun}{'' if how_many == 1 else 's'}"
 
 
-def variant(data_block_kb: str, wal_block_kb: str) -> str:
-    """`4 kB data / 8 kB WAL`."""
-    return f"{data_block_kb} kB data / {wal_block_kb} kB WAL"
+def share(fraction: float | None) -> str:
+    return NO_VALUE if fraction is None else f"{show_number(100 * fraction, 2)}%"
 
 
-def short_variant(data_block_kb: str, wal_block_kb: str) -> str:
-    """`4/8`: data block first, in kB."""
-    return f"{data_block_kb}/{wal_block_kb}"
+def joined(*parts: str, between: str = ", ") -> str:
+    """Those that are not empty."""
+    return between.join(filter(None, parts))
 
 
-def condition(column: str, value: str) -> str:
-    """One cell column's value in words: `scale 10`, `4 clients`. Empty if it does not apply."""
-    if not value:
-        return ""
-    if column == "clients":
-        return f"{value} client{'' if value == '1' else 's'}"
-    if column == "step":
-        return step_label(value)
-    if column in ("options", "settings"):
-        return value.replace(";", ", ")
-    if column == "recordsize":
-        return "recordsize = data block" if value == "match" else f"recordsize {value}"
-    return _CONDITIONS.get(column, "{}").format(value)
+def listed(items: Sequence[str], most: int = 0) -> str:
+    """`a, b and c`, or with a limit `a, b and 7 more`."""
+    if most and len(items) > most:
+        items = [*items[:most], f"{len(items) - most:,} more"]
+    return joined(", ".join(items[:-1]), *items[-1:], between=" and ")
 
 
-def in_words(cell: CellColumns, columns: Iterable[str]) -> str:
-    """Some columns of a cell in words, in the order given: `rw, scale 10, 4 clients`."""
-    columns = list(columns)
-    if {"storage", "filesystem"} <= {*columns} and cell.storage == cell.filesystem:
-        columns.remove("filesystem")  # not "storage xfs, xfs"
-    words = (condition(column, getattr(cell, column)) for column in columns)
-    return ", ".join(word for word in words if word)
+def first(items: list[str], most: int, elsewhere: str = "") -> list[str]:
+    """Of too many, the first; and then how many more there are, and where."""
+    if len(items) <= most + 1:
+        return items
+    return [*items[:most], joined(f"and {len(items) - most:,} more", elsewhere, between=" in ")]
 
 
-def differing(cells: Iterable[CellColumns]) -> list[str]:
-    """The cell columns in which these cells differ: what a label needs to tell them apart."""
-    cells = list(cells)
-    return [column for column in CELL_COLUMNS if len({getattr(cell, column) for cell in cells}) > 1]
-
-
-def baseline(values: Mapping[str, str]) -> str:
-    """A study's baseline: `8 kB data / 8 kB WAL, build stock`."""
-    if not all(values.get(column) for column in BLOCK_COLUMNS):
-        return in_words(CellColumns.of(values), CELL_COLUMNS)
-    rest = in_words(
-        CellColumns.of(values), [column for column in CELL_COLUMNS if column not in BLOCK_COLUMNS]
-    )
-    blocks = variant(values["data_block_kb"], values["wal_block_kb"])
-    return f"{blocks}, {rest}" if rest else blocks
+def clean(text: str) -> str:
+    """On one line, and without what a terminal would obey."""
+    return "".join(c if c.isprintable() else "?" for c in " ".join(text.split()))

@@ -1,60 +1,18 @@
 """The parts of sentences that state a result, with all that has to be said beside it."""
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Iterable, Mapping
 
-from pagesweep.analysis.intervals import ALPHA
 from pagesweep.core.columns import CellColumns
-from pagesweep.core.metrics import describe
-from pagesweep.core.steps import step_label
-from pagesweep.core.units import NO_VALUE, show_number
+from pagesweep.core.steps import is_query, step_label
 from pagesweep.core.warnings import clause
-from pagesweep.report.deciding.doubts import Doubts
+from pagesweep.report.deciding.side_losses import FAILURES
 from pagesweep.report.readings import Grid, Reading
-from pagesweep.report.results import Results
-from pagesweep.report.wording import labels
+from pagesweep.report.results import FAILED, Results
+from pagesweep.report.wording import labels, names
+from pagesweep.report.wording.labels import listed, share
+from pagesweep.tables.rows import ScoreRow
 
-if TYPE_CHECKING:
-    from pagesweep.report.deciding.queries import Query
-
-Tone = Literal["gain", "loss", "same", "open", "fact"]
-Hit = tuple[Grid, Reading]
-
-
-@dataclass(frozen=True)
-class Statement:
-    """A sentence or two, and where their evidence is."""
-
-    text: str
-    grid: Grid | None = None
-    cell: CellColumns | None = None
-    query: "Query | None" = None
-    why: str = ""  # what moved with it
-
-
-@dataclass(frozen=True)
-class Finding:
-    tone: Tone
-    subject: str
-    claims: tuple[Statement, ...]
-
-    def __str__(self) -> str:
-        texts = (text for claim in self.claims for text in (claim.text, claim.why))
-        return f"{self.subject}. {' '.join(filter(None, texts))}"
-
-
-def hits_in(grids: list[Grid], verdict: str) -> list[Hit]:
-    hits = ((grid, outcome) for grid in grids for outcome in grid.judged(verdict))
-    return sorted(hits, key=lambda hit: -hit[1].effect)
-
-
-def listed(items: Sequence[str], most: int = 0) -> str:
-    """`a, b and c`, or with a limit `a, b and 7 more`."""
-    if most and len(items) > most:
-        items = [*items[:most], f"{len(items) - most:,} more"]
-    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+_SAME_RATIO = 0.005
 
 
 def assignments(settings: Mapping[str, list[str]]) -> str:
@@ -65,26 +23,22 @@ def caution(codes: Iterable[str]) -> str:
     return f"Caution: {listed(list(map(clause, codes)))}."
 
 
-def share(fraction: float | None) -> str:
-    return NO_VALUE if fraction is None else f"{show_number(100 * fraction, 2)}%"
-
-
 def margin(results: Results) -> str:
     return labels.margin(results.context.margin)
 
 
-def interval(outcome: Reading) -> str:
-    if outcome.ratio_low is None or outcome.ratio_high is None:
-        return "no interval"
-    if is_very_wide(outcome):
-        return "very wide"
-    return f"{labels.change(outcome.ratio_low)} to {labels.change(outcome.ratio_high)}"
+def verdicts(results: Results) -> dict[str, str]:
+    unlike = {"equivalent": f"within {margin(results)}", "inconclusive": "not known"}
+    return {"better": "better", "worse": "worse", **unlike}
 
 
-def is_very_wide(outcome: Reading) -> bool:
-    """From under a tenth to over ten times: its ends would only look like information."""
+def interval(outcome: Reading | ScoreRow) -> str:
     low, high = outcome.ratio_low, outcome.ratio_high
-    return low is not None and high is not None and low < 0.1 and high > 10
+    if low is None or high is None:
+        return "no interval"
+    if low < 0.1 and high > 10:  # its ends would only look like information
+        return "very wide"
+    return f"{labels.change(low)} to {labels.change(high)}"
 
 
 def effect(grid: Grid, outcome: Reading) -> str:
@@ -95,11 +49,55 @@ def effect(grid: Grid, outcome: Reading) -> str:
         if outcome.ratio_low is None or outcome.ratio_low <= 1:
             return f"unknown ({rounds})"
         return f"at least {labels.change(outcome.ratio_low)} ({rounds})"
-    base = grid.outcomes.get(grid.baseline)
-    if base and base.timeouts:
+    if grid.base and grid.base.timeouts:
         bound = outcome.ratio_high
         return f"{f'{labels.change(bound)} or better' if bound else 'unknown'} (baseline timed out)"
     return f"{labels.change(outcome.ratio)} ({interval(outcome)})"
+
+
+def amount(results: Results, row: ScoreRow) -> str:
+    """The same, but with no interval for what is alike in every round, as a size is."""
+    grid = results.grid(row.cell, row.metric)
+    if row.ratio and len(set(map(labels.change, (row.ratio, row.ratio_low, row.ratio_high)))) == 1:
+        return labels.change(row.ratio)
+    return effect(grid, results.reading(row)) if grid else "unknown"
+
+
+def means(results: Results, row: ScoreRow) -> str:
+    """`8,294 to 4,198 bytes`: from the baseline's mean to the cell's.
+
+    Empty after a timeout, and where they are of different rounds and would not fit the ratio.
+    """
+    grid, own = results.grid(row.cell, row.metric), results.reading(row)
+    if not grid or not grid.base:
+        return ""
+    old, new = grid.base.value, own.value
+    unlike = old and new and own.ratio and abs(new / old - own.ratio) > _SAME_RATIO
+    return "" if unlike and grid.base.n != own.n else labels.from_to(old, new, row.metric)
+
+
+def told(results: Results, row: ScoreRow) -> str:
+    """A gain or a loss as a clause, with its numbers."""
+    reading, where = results.reading(row), names.place(results, row.cell)
+    what = f"{step_label(row.cell.step)} of {where}" if is_query(row.cell.step) else where
+    if row.status == "unsupported":
+        return f"it cannot run {where}"
+    if row.status == FAILED:
+        return f"every trial of {where} failed"
+    if row.status == "aborted":
+        return f"every run of {what} aborted"
+    if reading.timeouts and is_query(row.cell.step):
+        rounds = labels.count(reading.timeouts + reading.n, "round")
+        if reading.n:
+            return f"{what} timed out in {reading.timeouts} of {rounds}"
+        grid = results.grid(row.cell, row.metric)
+        base = grid.base.value if grid and grid.base else None
+        usual = f"; the baseline takes {labels.quantity(base, row.metric)}" if base else ""
+        return f"{what} never finished (it timed out in {rounds}{usual})"
+    if row.metric == FAILURES and row.ratio is None:
+        how_many = share(reading.mean) if reading.mean else "some"
+        return f"{how_many} of the transactions of {where} failed, and none of the baseline's"
+    return f"{names.result(results, row.cell, row.metric)} is {amount(results, row)}"
 
 
 def precision(grid: Grid, results: Results) -> str:
@@ -120,68 +118,20 @@ def precision(grid: Grid, results: Results) -> str:
     return text + "."
 
 
-def by_chance(outcome: Reading, hits: int, grids: int) -> str:
-    """Intervals hold for one grid, so a lone narrow verdict among many grids may be luck."""
-    low, high = outcome.ratio_low, outcome.ratio_high
-    if not low or not high or grids * ALPHA < 0.5 or hits > math.ceil(grids * ALPHA):
-        return ""
-    # An effect that would survive an interval twice as wide is no accident of looking often.
-    if outcome.effect > math.log(high / low):
-        return ""
-    return f"among {grids:,} grids chance alone can give such a verdict"
+def compared(results: Results, rows: Iterable[ScoreRow]) -> list[tuple[Grid, CellColumns]]:
+    return [(grid, row.cell.at("")) for row in rows if (grid := results.grid(row.cell, row.metric))]
 
 
-@dataclass(frozen=True)
-class Speaker:
-    """Words that depend on the study: names, and what qualifies a comparison."""
-
-    results: Results
-    doubts: Doubts
-    cautious: bool = True  # False for a text that gives each caution once, in a place of its own
-
-    def subject(self, grid: Grid) -> str:
-        """`olap, all queries`. A COPY workload has one step, which needs no name."""
-        kinds = self.results.fact(grid.baseline.workload, "kind")
-        step = "" if kinds == ["copy"] else step_label(grid.step)
-        return ", ".join(filter(None, (grid.baseline.workload, step)))
-
-    def place(self, grid: Grid) -> str:
-        """For use inside a sentence: `olap (all queries, scale 10)`."""
-        workload = grid.baseline.workload
-        step = self.subject(grid).removeprefix(workload).removeprefix(", ")
-        detail = ", ".join(filter(None, (step, self.results.condition_words(grid.baseline))))
-        return f"{workload} ({detail})" if detail else workload
-
-    def title(self, grid: Grid) -> str:
-        parts = (self.subject(grid), self.results.condition_words(grid.baseline))
-        return f"{', '.join(filter(None, parts))}: {describe(grid.metric, grid.step).label}"
-
-    def variant(self, cell: CellColumns) -> str:
-        """With its grid's conditions, where the workload has several."""
-        conditions = self.results.condition_words(cell)
-        return self.results.variant_words(cell) + (f" ({conditions})" if conditions else "")
-
-    def sentence(self, text: str, compared: Iterable[tuple[Grid, CellColumns]], *more: str) -> str:
-        """End a sentence with whatever limits the comparisons that it rests on."""
-        compared = list(compared)
-        if storages := self.storage_settings(compared):
-            text += f", where {storages}"
-        codes = self.doubts.codes(compared) if self.cautious else []
-        doubts = [*map(clause, codes), *filter(None, more)]
-        return f"{text}; caution: {listed(doubts)}." if doubts else f"{text}."
-
-    def storage_settings(self, compared: list[tuple[Grid, CellColumns]]) -> str:
-        return storage_settings(self.results, compared)
-
-
-def storage_settings(results: Results, compared: list[tuple[Grid, CellColumns]]) -> str:
-    names = dict.fromkeys(
+def storage_settings(results: Results, cells: Iterable[tuple[Grid, CellColumns]]) -> str:
+    """A sentence, where storages are compared: their own settings are part of any difference."""
+    storages = dict.fromkeys(
         name
-        for grid, cell in compared
+        for grid, cell in cells
         if cell.storage != grid.baseline.storage
         for name in (cell.storage, grid.baseline.storage)
     )
     own = results.facts.get("storage_settings", {})
-    if not any(name in own for name in names):
+    if not any(name in own for name in storages):
         return ""
-    return listed([f"storage {n} sets {assignments(own.get(n, {})) or 'nothing'}" for n in names])
+    each = [f"storage {n} sets {assignments(own.get(n, {})) or 'nothing'}" for n in storages]
+    return f"Here {listed(each)}."

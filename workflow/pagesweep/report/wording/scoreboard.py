@@ -4,19 +4,17 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pagesweep.axes import words
 from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
-from pagesweep.core.grids import cell_key, grouped
 from pagesweep.core.metrics import describe
-from pagesweep.core.steps import step_label
-from pagesweep.report.deciding.answer import Answer
+from pagesweep.report.deciding.answer import decide
+from pagesweep.report.deciding.findings import leading_scores
 from pagesweep.report.deciding.rule import variant_columns
-from pagesweep.report.readings import Grid, firmness
+from pagesweep.report.readings import Grid
 from pagesweep.report.results import Results
-from pagesweep.report.wording import labels, phrases
+from pagesweep.report.wording import labels, names, phrases
 from pagesweep.tables.rows import ScoreRow
 
-MOST_PANELS = 12
-MOST_VARIANTS = 8
 EARLY = "Settled early: its ratio rests on the rounds until then, and leans away from 1."
 
 # The factors at which an axis may have its outer ticks. It runs on a little beyond them.
@@ -66,40 +64,19 @@ class Scoreboard:
         return any(score.early for _, panel in self.panels for score in panel.scores)
 
 
-def verdict_words(results: Results) -> dict[str, str]:
-    words = {"equivalent": f"within {phrases.margin(results)}", "inconclusive": "not known"}
-    return {"better": "better", "worse": "worse", **words}
-
-
-def scoreboard(results: Results, answer: Answer) -> Scoreboard:
-    """Of a large study, the answer's variant and what it rests on, then the firmest effects."""
-
-    def variant(row: ScoreRow) -> CellColumns:
-        return variant_columns(row.cell, results.context)
-
-    def result(row: ScoreRow) -> tuple[CellColumns, str]:
-        return results.baseline_of(row.cell), row.metric
-
-    named = CellColumns.of(answer.variant or {})
-    every = results.scorecard
-    firmest = sorted(every, key=lambda row: -firmness(results.reading(row)))
-    # A variant that gains is a candidate, and what a candidate loses is what must not be missed.
-    by_gain = sorted(firmest, key=lambda row: (variant(row) != named, row.verdict != "better"))
-    variants = list(dict.fromkeys(map(variant, by_gain)))
-    by_loss = sorted(firmest, key=lambda row: variant(row) != named or row.verdict != "worse")
-    topics = list(dict.fromkeys(map(result, [*by_gain[:1], *by_loss])))
-    kept = {*variants[:MOST_VARIANTS], *topics[:MOST_PANELS]}
-    rows = [row for row in every if variant(row) in kept and result(row) in kept]
-    order = {(g.baseline.at(g.step), g.metric): place for place, g in enumerate(results.main)}
-    rows.sort(key=lambda row: (order.get(result(row), len(order)), cell_key(row.cell)))
-    factor = _factor(rows, results.context.margin)
-    panels = [
-        (results.grid(*topic), _panel(results, each, factor, [variant(r) == named for r in each]))
-        for topic, each in grouped(rows, result).items()
-    ]
+def scoreboard(results: Results) -> Scoreboard:
+    by_result, every = leading_scores(results), results.scorecard
+    rows = [row for each in by_result for row in each]
+    factor = axis_factor(rows, results.context.margin)
+    named = CellColumns.of(decide(results).variant or {})
+    panels = []
+    for each in by_result:
+        is_named = [variant_columns(row.cell, results.context) == named for row in each]
+        grid = results.grid(each[0].cell, each[0].metric)
+        panels.append((grid, score_panel(results, each, factor, is_named)))
     note = (
-        f"Change against {labels.baseline(results.context.baseline)}; better is to the right. The "
-        "95% intervals hold for all main results at once, so they can be wider than a grid's own."
+        f"Change against {names.baseline(results)}; better is to the right. The 95% intervals "
+        "hold for all main results at once, so they can be wider than a grid's own."
     )
     if set(BLOCK_COLUMNS) <= set(results.varying_anywhere):
         note += " Variants are data/WAL block sizes."
@@ -111,7 +88,7 @@ def scoreboard(results: Results, answer: Answer) -> Scoreboard:
     return Scoreboard(panels, note)
 
 
-def _factor(rows: Sequence[ScoreRow], margin: float) -> float:
+def axis_factor(rows: Sequence[ScoreRow], margin: float) -> float:
     """It holds every ratio, and intervals up to a point: a wild one must not flatten the rest."""
     ratios = labels.widest_factor([1 + 2 * margin, *(row.ratio for row in rows)])
     ends = labels.widest_factor(end for row in rows for end in (row.ratio_low, row.ratio_high))
@@ -119,7 +96,9 @@ def _factor(rows: Sequence[ScoreRow], margin: float) -> float:
     return next((factor for factor in _FACTORS if factor**_OVERHANG >= needed), _FACTORS[-1])
 
 
-def _panel(results: Results, rows: list[ScoreRow], factor: float, named: list[bool]) -> ScorePanel:
+def score_panel(
+    results: Results, rows: list[ScoreRow], factor: float, named: list[bool]
+) -> ScorePanel:
     first, margin = rows[0].cell, results.context.margin
     metric = describe(rows[0].metric, first.step)
 
@@ -134,7 +113,7 @@ def _panel(results: Results, rows: list[ScoreRow], factor: float, named: list[bo
 
     def score(row: ScoreRow, is_named: bool) -> Score:
         reading, low, high = results.reading(row), row.ratio_low, row.ratio_high
-        word = verdict_words(results).get(row.verdict, "")
+        word = phrases.verdicts(results).get(row.verdict, "")
         if row.status != "ok":
             word = ", ".join(filter(None, (word, _HOLES.get(row.status, row.status))))
         change = "" if row.ratio is None else labels.change(row.ratio)
@@ -157,9 +136,8 @@ def _panel(results: Results, rows: list[ScoreRow], factor: float, named: list[bo
             span=between(low or 0, high or math.inf) if has_interval or bounded else None,
         )
 
-    where = (first.workload, step_label(first.step), results.condition_words(first))
     return ScorePanel(
-        title=f"{', '.join(filter(None, where))}: {metric.label}",
+        title=names.title(results, first, rows[0].metric),
         direction=labels.direction(metric.good),
         ticks=tuple(
             (place(r), f"{r - 1:+.0%}" if r != 1 else "0") for r in (1 / factor, 1, factor)
@@ -171,8 +149,6 @@ def _panel(results: Results, rows: list[ScoreRow], factor: float, named: list[bo
 
 def _label(results: Results, cell: CellColumns) -> str:
     """`4/8 kB, build new`, or `4 kB data`: only what sets variants apart."""
-    data, wal = (column in results.varying_anywhere for column in BLOCK_COLUMNS)
-    sizes = f"{labels.short_variant(cell.data_block_kb, cell.wal_block_kb)} kB"
-    if data != wal:
-        sizes = f"{cell.data_block_kb} kB data" if data else f"{cell.wal_block_kb} kB WAL"
-    return ", ".join(filter(None, (sizes if data or wal else "", results.panel_words(cell))))
+    blocks = [column for column in BLOCK_COLUMNS if column in results.varying_anywhere]
+    sizes = f"{words.short_variant(cell)} kB" if blocks[1:] else words.variant(cell, blocks)
+    return labels.joined(sizes, names.panel(results, cell))

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pagesweep.core.columns import CellColumns
+from pagesweep.report.deciding.causes import waits_by_cell
 from pagesweep.report.results import Results
 
 CPU, OTHER = "CPU", "other waits"
@@ -28,7 +29,7 @@ def wait_shares(results: Results, cells: Iterable[CellColumns]) -> WaitShares | 
     """Of those cells that were sampled, if any was."""
     means: dict[CellColumns, dict[str, float]] = {}
     for cell in cells:
-        rounds = results.waits.get(cell, {})
+        rounds = waits_by_cell(results).get(cell, {})
         for shares in rounds.values():
             # A wait that a round does not list took none of its time.
             for name, share in shares.items():
@@ -41,14 +42,12 @@ def wait_shares(results: Results, cells: Iterable[CellColumns]) -> WaitShares | 
     large = sorted((n for n in peaks if peaks[n] >= LEAST_NAMED), key=lambda n: (-peaks[n], n))
     names = [CPU, *large[:MOST_NAMED]]
     rest = seen.difference(names)
+    parts = {name: {name} for name in names} | ({OTHER: rest} if rest else {})
     return WaitShares(
-        names=(*names, *[OTHER] * bool(rest)),
-        colours=(*range(len(names)), *[MOST_NAMED + 1] * bool(rest)),
+        names=tuple(parts),
+        colours=tuple(MOST_NAMED + 1 if name == OTHER else n for n, name in enumerate(parts)),
         shares={
-            cell: (
-                *(own.get(name, 0.0) for name in names),
-                *[sum(share for name, share in own.items() if name in rest)] * bool(rest),
-            )
+            cell: tuple(sum(own.get(name, 0.0) for name in sorted(part)) for part in parts.values())
             for cell, own in means.items()
         },
     )

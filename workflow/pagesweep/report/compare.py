@@ -4,24 +4,24 @@ import base64
 import re
 from pathlib import Path
 
-import jinja2
-
 from pagesweep.core.columns import CELL
 from pagesweep.errors import PagesweepError
-from pagesweep.files import RESOURCES, write_atomically, write_json
-from pagesweep.report.deciding.comparison import SideBySide, compare
+from pagesweep.files import write_atomically, write_json
 from pagesweep.report.figures.comparison import draw
+from pagesweep.report.deciding.comparison import SideBySide, compare
+from pagesweep.report.deciding.findings import find
+from pagesweep.report.page.html import fill
 from pagesweep.report.results import Results
-from pagesweep.report.text.comparison import mail_text
-from pagesweep.report.wording import comparison as words
+from pagesweep.report.text.comparison import mail
+from pagesweep.report.text.layout import document
+from pagesweep.report.wording import answer
+from pagesweep.report.wording import comparison as said
 from pagesweep.report.wording.differences import Difference, differences
 from pagesweep.tables.files import write_rows
-from pagesweep.version import __version__
 
 MOST_STUDIES = 7  # as many as the figure has colours
 _MARK = "comparison.json"
 _OWN = {_MARK, "summary.txt", "report.html", "tables", "figures"}
-_MOST_BESIDE = 2000
 _FROM_SUMMARY = ("metric", "mean", "ratio", "ratio_low", "ratio_high", "verdict", "status", "pairs")
 
 
@@ -44,7 +44,7 @@ def write_comparison(
         (path := target / f"figures/comparison.{suffix}").unlink(missing_ok=True)
         if images:
             write_atomically(path, images[suffix])
-    write_atomically(target / "summary.txt", mail_text(comparison, differing))
+    write_atomically(target / "summary.txt", document(mail(comparison, differing)))
     write_atomically(target / "report.html", _page(comparison, differing, images.get("svg")))
     return target
 
@@ -67,7 +67,7 @@ def _own_folder(results: Path, name: str) -> Path:
 def _read(folder: Path) -> Results:
     try:
         results = Results(folder)
-        _ = results.shown, results.scored, results.facts
+        _ = find(results), results.facts
     except (ValueError, KeyError, TypeError) as error:
         raise PagesweepError(
             f"{folder}/tables: not as pagesweep wrote them ({str(error)[:200]}). Run that study "
@@ -97,21 +97,11 @@ def _write_tables(comparison: SideBySide, differing: list[Difference], tables: P
 
 
 def _page(comparison: SideBySide, differing: list[Difference], svg: bytes | None) -> str:
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(RESOURCES),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    beside = words.beside(comparison)
-    return templates.get_template("comparison.html.j2").render(
+    return fill(
+        "comparison.html.j2",
         comparison=comparison,
-        words=words,
-        beside=beside[:_MOST_BESIDE],
-        not_shown=len(beside[_MOST_BESIDE:]),
+        words=said,
+        answer=answer.sentence,
         differences=differing,
         figure=base64.b64encode(svg).decode() if svg else "",
-        style=(RESOURCES / "report/report.css").read_text("utf-8"),
-        version=__version__,
     )

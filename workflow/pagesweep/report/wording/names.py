@@ -1,0 +1,87 @@
+"""What a study's cells and grids are called: by no more than it takes to tell them apart."""
+
+from pagesweep.axes import words
+from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
+from pagesweep.core.metrics import describe
+from pagesweep.core.steps import step_label
+from pagesweep.report.results import Results
+from pagesweep.report.wording.labels import joined
+
+
+def panel_columns(results: Results, cell: CellColumns) -> list[str]:
+    """Those beside the block sizes in which the variants of its grid may differ."""
+    fixed = results.context.baseline.keys() - BLOCK_COLUMNS
+    return [column for column in results.varying[cell.workload] if column in fixed]
+
+
+def condition_columns(results: Results, cell: CellColumns) -> list[str]:
+    """Those that tell its grid from the others of its workload."""
+    return [c for c in results.varying[cell.workload] if c not in results.context.baseline]
+
+
+def variant(results: Results, cell: CellColumns) -> str:
+    """Within its grid: `4 kB data / 8 kB WAL, build new`."""
+    return words.variant(cell, [*BLOCK_COLUMNS, *panel_columns(results, cell)])
+
+
+def contender(results: Results, cell: CellColumns) -> str:
+    """The same, across all workloads."""
+    varied = results.context.baseline.keys() & results.varying_anywhere
+    return words.variant(cell, [*BLOCK_COLUMNS, *varied])
+
+
+def baseline(results: Results) -> str:
+    """With all that it fixes."""
+    return words.variant(CellColumns.of(results.context.baseline), results.context.baseline)
+
+
+def difference(results: Results, cell: CellColumns) -> str:
+    """`4 kB data`, `build new`: only what the baseline has otherwise."""
+    return words.variant(cell, words.differing([cell, results.baseline_of(cell)]))
+
+
+def panel(results: Results, cell: CellColumns) -> str:
+    """The variant without its block sizes: `build new`."""
+    return words.in_words(cell, panel_columns(results, cell))
+
+
+def conditions(results: Results, cell: CellColumns) -> str:
+    """`scale 10, 4 clients`."""
+    return words.in_words(cell, condition_columns(results, cell))
+
+
+def in_full(results: Results, cell: CellColumns) -> str:
+    """`olap, scale 10, 4 kB data / 8 kB WAL, Q7`."""
+    own = variant(results, cell)
+    return joined(cell.workload, conditions(results, cell), own, step_label(cell.step))
+
+
+def row_of_queries(results: Results, cell: CellColumns) -> str:
+    """`olap, scale 10, build new`."""
+    return joined(cell.workload, conditions(results, cell), panel(results, cell))
+
+
+def grid(results: Results, cell: CellColumns) -> str:
+    """`olap, all queries, scale 10`. A COPY workload has one step, which needs no name."""
+    step = "" if results.fact(cell.workload, "kind") == ["copy"] else step_label(cell.step)
+    return joined(cell.workload, step, conditions(results, cell))
+
+
+def title(results: Results, cell: CellColumns, metric: str) -> str:
+    """`olap, all queries, scale 10: time`."""
+    return f"{grid(results, cell)}: {describe(metric, cell.step).label}"
+
+
+def place(results: Results, cell: CellColumns) -> str:
+    """Inside a sentence: `rw (4 clients)`."""
+    own = conditions(results, cell)
+    return f"{cell.workload} ({own})" if own else cell.workload
+
+
+def result(results: Results, cell: CellColumns, metric: str) -> str:
+    """Inside a sentence: `throughput in rw (4 clients)`, `time of Q2 in olap`."""
+    label = describe(metric, cell.step).label
+    if cell.step:
+        step = {"load": "the load", "copy": "COPY"}.get(cell.step) or step_label(cell.step)
+        label += f" {'of' if label.endswith('time') else 'by'} {step}"
+    return f"{label} in {place(results, cell)}"

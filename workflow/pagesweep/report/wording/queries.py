@@ -1,0 +1,108 @@
+"""Queries and their plans in words."""
+
+from collections import Counter
+
+from pagesweep.core.steps import step_label
+from pagesweep.report.deciding.page_costs import Twins
+from pagesweep.report.deciding.plans import other_plan, same_plan
+from pagesweep.report.deciding.queries import Query
+from pagesweep.report.readings import Grid, Reading
+from pagesweep.report.results import Results
+from pagesweep.report.wording import names, phrases
+from pagesweep.report.wording.labels import joined, listed
+
+TRENDS = {
+    "improves": "It gets faster with larger data blocks.",
+    "worsens": "It gets slower with larger data blocks.",
+    "flaps": "Its time goes both up and down as the data blocks grow.",
+    "flat": "Its time is equivalent to the baseline's at every data block size.",
+    "plan": "The plan decides it, not the data block size.",
+    "unresolved": "The verdicts do not show how its time moves with the data block size.",
+}
+CAUSES = {
+    "none": "It ran one plan throughout.",
+    "data_block": "Its plan changes with the data block size, and is stable within each size.",
+    "unstable": "Its plan varies within one data block size, which points at ANALYZE's sampling.",
+    "both": "Some data block sizes share no plan, and its plan also varies within one size, which "
+    "points at ANALYZE's sampling.",
+}
+# In the order in which they are told.
+FATES = {
+    "plan removed": "removes the plan change of",
+    "plan kept": "leaves a plan change in",
+    "plan added": "brings a new plan change in",
+    "regression removed": "removes the regression of",
+    "regression open": "leaves it inconclusive whether the regression remains in",
+    "regression kept": "leaves a regression in",
+    "regression added": "shows a regression, where stock costs showed none, in",
+}
+
+
+def story(results: Results, query: Query, twins: Twins | None) -> str:
+    """A query in a few sentences."""
+    grid = query.grid
+    if grid.baseline not in query.row:
+        parts = ["It is not classed, since its baseline differs in more than the block size."]
+    elif query.reversal:
+        parts = [f"{TRENDS['plan'].removesuffix('.')}: {reversed_by_plan(results, query)}."]
+    else:
+        parts = [TRENDS[query.trend]]
+    for kind, outcome in (("loss", query.worst), ("gain", query.best)):
+        if outcome and (grid, outcome) not in query.reversal:
+            parts.append(f"Its largest {kind} is {extreme(results, grid, outcome)}.")
+    if query.cause == "data_block" and len(query.runs) <= len(query.row):
+        parts.append("Its plans differ, but one trial a size cannot rule out ANALYZE's sampling.")
+    else:
+        parts.append(CAUSES.get(query.cause, "No plan was recorded."))
+    parts.append(phrases.storage_settings(results, [(grid, cell) for cell in query.row]))
+    if twins and twins.fates:
+        parts.append(scaled_costs([twins]))
+    return joined(*parts, between=" ")
+
+
+def overview(group: list[Query]) -> str:
+    counts = Counter(query.trend for query in group)
+    tally = ", ".join(f"{trend} {counts[trend]}" for trend in TRENDS if counts[trend])
+    return (
+        f"Time by data block size, at {group[0].row[0].wal_block_kb} kB WAL blocks, ranked by the "
+        f"time shown to be lost, then gained. With larger blocks: {tally}."
+    )
+
+
+def extreme(results: Results, grid: Grid, outcome: Reading) -> str:
+    """`+62.0% (+40.1% to +87.3%) at 32 kB, on another plan`."""
+    cell = outcome.cell.at(grid.step)
+    text = f"{phrases.effect(grid, outcome)} at {cell.data_block_kb} kB"
+    if other_plan(results, cell):
+        return f"{text}, on another plan"
+    return f"{text}, on the same plan" if same_plan(results, cell) else text
+
+
+def reversed_by_plan(results: Results, query: Query) -> str:
+    """`at 32 kB its time is +62% on one plan (1 MB ...), and -28% on another (16 MB ...)`."""
+    sides = []
+    for verdict in ("worse", "better"):
+        outcomes = [outcome for _, outcome in query.reversal if outcome.verdict == verdict]
+        ratios = sorted(o.ratio for o in outcomes if o.ratio is not None)
+        changes = dict.fromkeys(f"{ratio - 1:+.0%}" for ratio in ratios[:1] + ratios[-1:])
+        cells = (outcome.cell for outcome in outcomes)
+        where = [names.conditions(results, c) or names.panel(results, c) for c in cells]
+        sides.append((" to ".join(changes) or verdict, "; ".join(where[:3])))
+    (loss, slow), (gain, fast) = sides
+    size = query.reversal[0][1].cell.data_block_kb
+    return f"at {size} kB its time is {loss} on one plan ({slow}), and {gain} on another ({fast})"
+
+
+def scaled_costs(twins: list[Twins]) -> str:
+    parts = []
+    for fate, verb in FATES.items():
+        hits = [
+            f"{step_label(pair.stock.grid.step)} ({', '.join(sizes)} kB)"
+            for pair in twins
+            if (sizes := pair.fates.get(fate))
+        ]
+        if hits:
+            parts.append(f"{verb} {listed(hits, 3)}")
+    if not parts:
+        return "Where both ran, neither stock nor scaled costs show a plan change or a loss."
+    return f"Scaling the page costs {'; '.join(parts)}."

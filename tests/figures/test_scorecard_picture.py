@@ -25,7 +25,7 @@ QUERIES = replace(OLAP, queries=("q02", "q04"))
 def board_of(folder, **options):
     make_study(folder, **{"wal": (8,), "raw": False, "noise": 0.002, **options})
     results = Results(folder)
-    board = score_view.scoreboard(results, decide(results))
+    board = score_view.scoreboard(results)
     return board, {panel.title: panel for _, panel in board.panels}
 
 

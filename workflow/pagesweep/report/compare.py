@@ -7,9 +7,9 @@ from pathlib import Path
 from pagesweep.core.columns import CELL
 from pagesweep.errors import PagesweepError
 from pagesweep.files import write_atomically, write_json
-from pagesweep.report.figures.comparison import draw
 from pagesweep.report.deciding.comparison import SideBySide, compare
 from pagesweep.report.deciding.findings import find
+from pagesweep.report.figures.comparison import draw
 from pagesweep.report.page.html import fill
 from pagesweep.report.results import Results
 from pagesweep.report.text.comparison import mail

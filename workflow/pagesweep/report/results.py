@@ -14,22 +14,18 @@ from typing import Any, TypeVar, cast
 from pagesweep.analysis.stored import read_context, read_scorecard
 from pagesweep.axes.words import differing
 from pagesweep.core.columns import CellColumns
-from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import baseline_of, cell_key, grouped, step_key
 from pagesweep.core.main_results import StepMetric, main_results
 from pagesweep.core.steps import is_tpch_query
 from pagesweep.errors import PagesweepError
 from pagesweep.report.readings import Grid, Reading
-from pagesweep.tables.files import name_of, read_rows
+from pagesweep.tables.files import read_rows
 from pagesweep.tables.rows import (
     Fact,
     GridRow,
-    RelationRow,
     ScoreRow,
     SummaryRow,
     TrialRow,
-    Value,
-    WaitRow
 )
 
 Row = TypeVar("Row", bound=tuple[Any, ...])
@@ -38,7 +34,6 @@ Derived = TypeVar("Derived")
 # Why a cell has no value, beside the statuses in the tables.
 NO_RESULT, LEFT_OUT, NOT_MEASURED = "no result", "left out", "not measured"
 FAILED = "failed"
-
 
 
 def once(derive: Callable[["Results"], Derived]) -> Callable[["Results"], Derived]:

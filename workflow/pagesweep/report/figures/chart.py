@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Protocol
 
 from pagesweep.axes import words
 from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
-from pagesweep.report.deciding.doubts import Doubts
+from pagesweep.report.deciding.doubts import doubts
 from pagesweep.report.figures import facets
 from pagesweep.report.figures.page import Page
 from pagesweep.report.results import Results
@@ -73,9 +72,6 @@ def chart_of(
     )
 
 
-_doubts = lru_cache(maxsize=1)(Doubts)
-
-
 def caveats(results: Results, shown: Sequence[tuple[CellColumns, str]]) -> str:
     """The study's notes, and the warnings that undermine these metrics of these cells."""
     context = results.context
@@ -89,6 +85,6 @@ def caveats(results: Results, shown: Sequence[tuple[CellColumns, str]]) -> str:
     codes = {
         doubt.code
         for cell, metric in compared
-        for doubt in _doubts(results).on(cell.at(""), cell.step, metric)
+        for doubt in doubts(results).on(cell.at(""), cell.step, metric)
     }
     return " ".join([*notes, phrases.caution(sorted(codes))] if codes else notes)

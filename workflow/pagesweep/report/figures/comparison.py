@@ -21,13 +21,13 @@ def comparison_chart(comparison: SideBySide) -> Chart:
     matches = comparison.largest(_MOST_RESULTS)
     margin = max(side.results.context.margin for side in comparison.sides)
     rows = [grid.score(reading) for match in matches for grid, reading in match.found.values()]
-    factor = scoreboard._factor(rows, margin)
+    factor = scoreboard.axis_factor(rows, margin)
     panels = [_panel(own, factor) for own in comparison.by_heading(matches).values()]
     rest = len(comparison.shared) - len(matches)
     return Chart(
         name=("comparison",),
         workload="",
-        title=f"Change against {comparison.baseline}, in each study",
+        title=f"Change against {words.baseline(comparison)}, in each study",
         subtitle="  ·  ".join(f"{s.letter}: {words.introduction(s)}" for s in comparison.sides),
         caption=f"Better is to the right. {explain_scores(panels, labels.margin(margin))}"
         + (f" The tables have {labels.count(rest, 'smaller effect')} more." if rest else ""),
@@ -41,7 +41,9 @@ def _panel(matches: list[Match], factor: float) -> scoreboard.ScorePanel:
     own, scores = [], []
     for match in matches:
         for side, (grid, reading) in match.found.items():
-            own.append(scoreboard._panel(side.results, [grid.score(reading)], factor, [False]))
-            scores.append(replace(own[-1].scores[0], label=f"{match.variant}, {side.letter}"))
+            own.append(scoreboard.score_panel(side.results, [grid.score(reading)], factor, [False]))
+            scores.append(
+                replace(own[-1].scores[0], label=f"{words.variant(match)}, {side.letter}")
+            )
     widest = max(own, key=lambda panel: panel.band[1])
-    return replace(widest, title=matches[0].heading.title, scores=tuple(scores))
+    return replace(widest, title=words.title(matches[0].heading), scores=tuple(scores))

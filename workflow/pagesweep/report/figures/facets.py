@@ -7,6 +7,7 @@ from pagesweep.core import columns
 from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.grids import grouped, natural_key, ordered
 from pagesweep.core.metrics import describe
+from pagesweep.report.deciding.measures import readings_by_measure, shown_measures
 from pagesweep.report.readings import Measure, Reading
 from pagesweep.report.results import Results
 
@@ -32,7 +33,9 @@ def by_cell(
     results: Results, workload: str, step: str, metrics: Iterable[str]
 ) -> dict[CellColumns, list[Reading]]:
     """Each cell's points in those of the metrics that the workload has."""
-    each = (results.points.get(Measure(workload, step, metric), []) for metric in metrics)
+    each = (
+        readings_by_measure(results).get(Measure(workload, step, metric), []) for metric in metrics
+    )
     return grouped((point for points in each for point in points), lambda point: point.cell)
 
 
@@ -90,9 +93,9 @@ def has_two_axes(points: Sequence[Reading]) -> bool:
 
 def measures(results: Results) -> list[Measure]:
     """Those that the report shows. Of someone else's table that has no usual metric, all."""
-    usual = {m.workload for m in results.points if describe(m.metric, m.step).shown}
-    others = (measure for measure in results.points if measure.workload not in usual)
-    return list(dict.fromkeys([*results.shown, *others]))
+    usual = {m.workload for m in readings_by_measure(results) if describe(m.metric, m.step).shown}
+    others = (measure for measure in readings_by_measure(results) if measure.workload not in usual)
+    return list(dict.fromkeys([*shown_measures(results), *others]))
 
 
 def worth_drawing(points: Iterable[Reading], metric: str) -> bool:

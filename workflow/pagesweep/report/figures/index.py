@@ -9,7 +9,8 @@ from pagesweep.report.deciding import effects
 from pagesweep.report.deciding.answer import Answer
 from pagesweep.report.figures.chart import Chart
 from pagesweep.report.results import Results
-from pagesweep.report.text.layout import clean
+from pagesweep.report.wording.labels import clean
+from pagesweep.report.wording.phrases import compared
 
 MOST_POSTED = 5
 
@@ -22,7 +23,7 @@ def worth_posting(results: Results, answer: Answer, charts: Mapping[str, Chart])
 
     def candidates() -> Iterator[str]:
         yield from (name for name, chart in charts.items() if not chart.workload)
-        cited = [(s.grid, s.cell) for s in (*answer.gains[:1], *answer.losses[:1])]
+        cited = compared(results, [*answer.gains[:1], *answer.losses[:1]])
         for grid, cell in cited:
             if grid and cell:
                 yield from showing(cell, grid.step, grid.metric)

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from pagesweep.core.columns import CELL_COLUMNS
 from pagesweep.core.grids import ordered
 from pagesweep.errors import PagesweepError
+from pagesweep.report.deciding.measures import readings_by_measure
 from pagesweep.report.figures import facets
 from pagesweep.report.figures.kinds.grids import grid_chart
 from pagesweep.report.figures.render import compose, plain_style
@@ -38,7 +39,9 @@ def grid_figure(
                 raise PagesweepError(f"{folder}: no grid has {name} {value!r}. {cure}")
     grid = grids[0]
     measure, cells = Measure(workload, grid.step, grid.metric), results.members[grid.baseline]
-    points = [point for point in results.points[measure] if point.cell.at("") in cells]
+    points = [
+        point for point in readings_by_measure(results)[measure] if point.cell.at("") in cells
+    ]
     with plain_style():
         family = points if facets.has_two_axes(points) else None
         return compose(grid_chart(results, measure, points, family))

@@ -9,11 +9,12 @@ from pagesweep.report.figures.rows import Column, Entry, Panel, Row, Rows, judge
 from pagesweep.report.figures.scales import Scale, Span
 from pagesweep.report.results import Results
 from pagesweep.report.wording import labels, phrases
+from pagesweep.report.wording.answer import sentence
 from pagesweep.report.wording.scoreboard import EARLY, Score, ScorePanel, scoreboard
 
 
 def scorecard_chart(results: Results, answer: Answer) -> Chart | None:
-    board = scoreboard(results, answer)
+    board = scoreboard(results)
     if not board.panels:
         return None
     panels = [panel for _, panel in board.panels]
@@ -27,7 +28,7 @@ def scorecard_chart(results: Results, answer: Answer) -> Chart | None:
         name=("scorecard",),
         workload="",
         title=f"{results.context.name}: every main result against the baseline",
-        subtitle=answer.sentence,
+        subtitle=sentence(results),
         caption=" ".join(filter(None, caption)),
         notes=caveats(results, [(row.cell, row.metric) for row in results.scorecard]),
         body=score_rows(panels),

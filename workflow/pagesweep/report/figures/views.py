@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pagesweep.core.main_results import QUERIES
 from pagesweep.core.metrics import describe
+from pagesweep.report.deciding.plans import plans_by_cell
 from pagesweep.report.figures import colours, wording
 from pagesweep.report.figures.facets import DATA, key
 from pagesweep.report.figures.scales import Scale
@@ -113,7 +114,7 @@ def ratios(points: Sequence[Reading], measure: Measure) -> View:
 
 def plans(results: Results) -> View:
     def tile(point: Reading) -> Tile:
-        ids = results.plans.get(point.cell)
+        ids = plans_by_cell(results).get(point.cell)
         if not ids:
             return Tile("–", baseline=point.is_baseline)
         band = colours.plan_colour(ids[1]) if len(ids) > 1 else ""
@@ -127,7 +128,9 @@ def plan_numbers(ids: Sequence[int]) -> str:
 
 
 def has_plans(results: Results, points: Sequence[Reading], measure: Measure) -> bool:
-    return measure.metric == QUERIES.metric and any(p.cell in results.plans for p in points)
+    return measure.metric == QUERIES.metric and any(
+        p.cell in plans_by_cell(results) for p in points
+    )
 
 
 def _hole(point: Reading, detail: str = "") -> Tile:

@@ -6,6 +6,8 @@ Data block against WAL block is a heat map. A grid with one value on either axis
 from collections.abc import Iterator
 
 from pagesweep.core.metrics import describe
+from pagesweep.report.deciding.measures import readings_by_measure
+from pagesweep.report.deciding.plans import plans_by_cell
 from pagesweep.report.figures import colours, facets, scales, views, wording
 from pagesweep.report.figures.chart import Body, Chart, chart_of
 from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL
@@ -27,9 +29,9 @@ _MARKS = (
 
 def charts(results: Results) -> Iterator[Chart]:
     for measure in facets.measures(results):
-        mapped = facets.has_two_axes(results.points[measure])
+        mapped = facets.has_two_axes(readings_by_measure(results)[measure])
         apart = ["scale", "clients"] if mapped else ["scale"]
-        for family in facets.group(results.points[measure], apart):
+        for family in facets.group(readings_by_measure(results)[measure], apart):
             if facets.worth_drawing(family, measure.metric):
                 for points in (facets.split if mapped else facets.split_rows)(results, family):
                     yield grid_chart(results, measure, points, family if mapped else None)
@@ -99,7 +101,7 @@ def _bars(results: Results, measure: Measure, points: list[Reading]) -> Rows:
     ]
 
     def entries(point: Reading) -> list[Entry]:
-        ids = results.plans.get(point.cell)
+        ids = plans_by_cell(results).get(point.cell)
         plan = (Bar(1, colours.plan_colour(ids[0]), views.plan_numbers(ids)),) if ids else ()
         return [_amount(point, usual), _ratio(point), *([Entry(bars=plan)] if with_plans else [])]
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.metrics import COUNTERS, LAYERS, describe
 from pagesweep.core.steps import step_label
+from pagesweep.report.deciding.measures import shown_measures
 from pagesweep.report.figures import colours, facets, wording
 from pagesweep.report.figures.chart import Chart, chart_of
 from pagesweep.report.figures.rows import Bar, Column, Entry, Rows, panels_of
@@ -18,7 +19,7 @@ _DEVICE = {"device writes": "#e69f00", "device reads": "#009e73"}
 
 
 def charts(results: Results) -> Iterator[Chart]:
-    layered = (measure for measure in results.shown if describe(measure.metric).layer)
+    layered = (measure for measure in shown_measures(results) if describe(measure.metric).layer)
     for workload, step in dict.fromkeys((m.workload, m.step) for m in layered):
         # Totals compare only where the work is fixed, as it is in a step.
         metrics = [name if step else f"{name}_per_tx" for name in LAYERS]

@@ -7,7 +7,9 @@ from dataclasses import replace
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.main_results import QUERIES
 from pagesweep.core.steps import is_query, step_label
-from pagesweep.report.deciding.queries import Query, find_queries, rank, reversed_by_plan
+from pagesweep.report.deciding.measures import readings_by_measure
+from pagesweep.report.deciding.plans import plan_causes, plans_by_cell
+from pagesweep.report.deciding.queries import Query, find_queries, rank
 from pagesweep.report.figures import facets, views, wording
 from pagesweep.report.figures.chart import Chart, chart_of
 from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL, key
@@ -15,6 +17,7 @@ from pagesweep.report.figures.tiles import HeatMaps, Tile
 from pagesweep.report.readings import Measure, Reading
 from pagesweep.report.results import Results
 from pagesweep.report.wording import labels
+from pagesweep.report.wording.queries import reversed_by_plan
 
 _PANEL = tuple(column for column in CONDITIONS if column != "step")
 _UNSTABLE = (
@@ -25,7 +28,7 @@ _UNSTABLE = (
 
 def charts(results: Results) -> Iterator[Chart]:
     queries: dict[str, list[Reading]] = defaultdict(list)
-    for measure, points in results.points.items():
+    for measure, points in readings_by_measure(results).items():
         if measure.metric == QUERIES.metric and is_query(measure.step):
             queries[measure.workload] += points
     ranked = sorted(find_queries(results), key=rank)
@@ -60,7 +63,7 @@ def _chart(results: Results, measure: Measure, points: list[Reading], ranked: li
 
     def tile(point: Reading) -> Tile:
         plain = ratios.tile(point)
-        ids = results.plans.get(point.cell, (1,))
+        ids = plans_by_cell(results).get(point.cell, (1,))
         details = ["timeout"] if point.timeouts and plain.text != "timeout" else []
         details += [] if ids == (1,) else [f"plan {views.plan_numbers(ids)}"]
         if point.is_baseline and point.value is not None:
@@ -70,7 +73,10 @@ def _chart(results: Results, measure: Measure, points: list[Reading], ranked: li
         return replace(plain, detail=", ".join(details))
 
     def unstable(point: Reading) -> bool:
-        return results.causes.get(CellColumns(*key(point.cell, CONDITIONS))) in ("unstable", "both")
+        return plan_causes(results).get(CellColumns(*key(point.cell, CONDITIONS))) in (
+            "unstable",
+            "both",
+        )
 
     def label(point: Reading) -> str:
         return ("* " if unstable(point) else "") + step_label(point.cell.step)

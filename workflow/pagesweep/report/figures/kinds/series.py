@@ -17,8 +17,9 @@ from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL, key, usual
 from pagesweep.report.figures.lines import MOST_LINES, Line, Lines, Plot, Strip, line_keys, pens_for
 from pagesweep.report.figures.page import Pen
 from pagesweep.report.results import Results
-from pagesweep.report.series import TRACKS, means_over, read_seconds
+from pagesweep.report.series import means_over, read_seconds
 from pagesweep.report.wording import labels
+from pagesweep.report.wording.labels import TRACKS
 from pagesweep.tables.rows import TrialRow
 
 _MOST_POINTS = 400

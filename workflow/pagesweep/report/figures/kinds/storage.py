@@ -7,6 +7,7 @@ from statistics import fmean, geometric_mean
 from pagesweep.axes import words
 from pagesweep.core.metrics import describe
 from pagesweep.core.steps import SUM_STEPS
+from pagesweep.report.deciding.measures import readings_by_measure
 from pagesweep.report.figures import facets, views, wording
 from pagesweep.report.figures.chart import Chart, chart_of
 from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL
@@ -29,7 +30,11 @@ def charts(results: Results) -> Iterator[Chart]:
             continue
         for column in _AXES:
             held = [c for c in (*CONDITIONS, WAL) if c not in (*_STORAGE, *_AXES)]
-            sized = [point for point in results.points[measure] if getattr(point.cell, column)]
+            sized = [
+                point
+                for point in readings_by_measure(results)[measure]
+                if getattr(point.cell, column)
+            ]
             for points in facets.group(sized, held):
                 panels = facets.group(points, _STORAGE)
                 if (

@@ -11,10 +11,14 @@ from pagesweep.core.columns import CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.importers.external import analyze_csv
 from pagesweep.report.deciding.answer import decide
+from pagesweep.report.deciding.findings import Hindrance, find
+from pagesweep.report.deciding.gaps import missing_rounds
+from pagesweep.report.deciding.outlook import costs, settled_early
 from pagesweep.report.deciding.rule import rule
 from pagesweep.report.results import Results
 from pagesweep.report.summary import write_summary
-from pagesweep.report.wording import method
+from pagesweep.report.wording import cautions
+from pagesweep.report.wording.answer import as_json
 from pagesweep.tables.rows import ScoreRow
 from synthetic import RO, RW, Workload, make_study
 
@@ -46,106 +50,107 @@ def analysed(folder, lines, name="s"):
 FASTER = pair("oltp", "tps", 1000, 1200)
 SAME = pair("oltp", "tps", 1000, 1001)
 Q1 = pair("olap", "seconds", 100, 50, "q1")
+# The table, its answer, and the step or metric of each loss.
 CASES = {
     "smaller but slower": (
         pair("w", "table_bytes", 1e9, 9e8) + pair("w", "latency_mean_ms", 10, 20),
-        ("stay", "trade"),
-        ["table size in w is -", "but mean latency in w is +"],
+        "stay",
+        ["latency_mean_ms"],
     ),
     "faster with stalls": (
         FASTER + pair("oltp", "latency_p99_ms", 10, 50),
-        ("trade",),
-        ["throughput in oltp is +", "99th percentile latency in oltp is +"],
+        "trade",
+        ["latency_p99_ms"],
     ),
     "a tail that is a little longer": (
         FASTER + pair("oltp", "latency_p99_ms", 10, 11),
-        ("switch",),
+        "switch",
         [],
     ),
     "a long tail that may be noise": (
         FASTER + pair("oltp", "latency_p99_ms", 10, 16, noise=0.25),
-        ("switch",),
+        "switch",
         [],
     ),
-    "equal rate": (
-        SAME + pair("oltp", "latency_mean_ms", 10, 5),
-        ("switch",),
-        ["mean latency in oltp is -"],
-    ),
+    "equal rate": (SAME + pair("oltp", "latency_mean_ms", 10, 5), "switch", []),
     "a query that never ends": (
         FASTER + Q1 + pair("olap", "seconds", 10, "timeout", "q2", limit=30),
-        ("trade",),
-        ["q2 of olap never finished"],
+        "trade",
+        ["q2"],
     ),
     "a query that fails": (
         FASTER + Q1 + pair("olap", "seconds", 10, "aborted", "q2"),
-        ("trade",),
-        ["every run of q2 of olap aborted"],
+        "trade",
+        ["q2"],
     ),
     "both time out": (
         Q1 + pair("olap", "seconds", "timeout", "timeout", "q2", limit=600),
-        ("undecided",),
-        ["q2 timed out with both", "q1 gains most"],
+        "undecided",
+        [],
     ),
-    "the baseline aborted": (
-        SAME + pair("b", "tps", "aborted", 2000),
-        ("undecided",),
-        ["1 of 2 comparisons is open"],
-    ),
-    "a gain beside a result with no baseline": (
-        FASTER + list(runs("b", 4, "tps", 2000)),
-        ("undecided",),
-        ["throughput in b is open, as the baseline has no value"],
-    ),
-    "a gain beside a result with no rival": (
-        FASTER + list(runs("b", 8, "tps", 2000)),
-        ("undecided",),
-        ["throughput in b is open, as the variant was not measured"],
-    ),
+    "the baseline aborted": (SAME + pair("b", "tps", "aborted", 2000), "undecided", []),
+    "a gain beside no baseline": (FASTER + list(runs("b", 4, "tps", 2000)), "undecided", []),
+    "a gain beside no rival": (FASTER + list(runs("b", 8, "tps", 2000)), "undecided", []),
     "two hosts": (
         pair("a", "tps", 1000, 1100, host="slow") + pair("a", "tps", 5000, 5500, host="fast"),
-        ("switch",),
-        ["throughput in a is +"],
+        "switch",
+        [],
     ),
     "one name in two spellings": (
         [*runs("caf\u00e9", 8, "tps", 1000), *runs("cafe\u0301", 4, "tps", 1100)],
-        ("switch",),
-        ["throughput in caf\u00e9 is +"],
+        "switch",
+        [],
     ),
     "failures where the baseline has none": (
         FASTER + pair("oltp", "failed_ratio", 0, 0.1, noise=0),
-        ("trade",),
-        ["10% of the transactions of oltp failed"],
+        "trade",
+        ["failed_ratio"],
     ),
     "fewer bytes at the same speed": (
         SAME + pair("oltp", "pg_wal_write_bytes_per_tx", 8294, 4198, noise=0),
-        ("stay",),
-        ["writes less, with no loss in speed", "-49.4%, from 8,294 to 4,198 bytes"],
+        "stay",
+        [],
     ),
+    "a saving while the speed is open": (
+        pair("w", "tps", 1000, 1001, noise=0.1) + pair("w", "table_bytes", 2e6, 1e6),
+        "undecided",
+        [],
+    ),
+    "a metric of unknown direction": (pair("w", "joules", 80, 40), "undecided", []),
 }
 
 
+@pytest.fixture(scope="module")
+def cases(tmp_path_factory):
+    return {
+        name: analysed(tmp_path_factory.mktemp("case"), case[0]) for name, case in CASES.items()
+    }
+
+
 @pytest.mark.parametrize("case", CASES)
-def test_a_table_gets_its_right_answer_in_any_order(tmp_path, case):
-    lines, kinds, words = CASES[case]
-    folder = analysed(tmp_path, lines)
-    mail = " ".join(write_summary(folder).read_text("utf-8").split())
-    answer = json.loads((folder / "answer.json").read_text("utf-8"))
-    assert answer["answer"] in kinds
-    assert all(each in answer["sentence"] for each in words), answer["sentence"]
-    assert answer["sentence"] in mail
-    assert "at least -" not in mail
-    named = {"data_block_kb": "4", "wal_block_kb": "8"}
-    assert answer["variant"] == (named if answer["answer"] in ("switch", "trade") else None)
-    assert decide(Results(analysed(tmp_path, lines[::-1], "reversed"))).as_json() == answer
+def test_a_table_gets_its_right_answer_in_any_order(tmp_path, cases, case):
+    lines, kind, losses = CASES[case]
+    mail = " ".join(write_summary(cases[case]).read_text("utf-8").split())
+    stored = json.loads((cases[case] / "answer.json").read_text("utf-8"))
+    named = {"data_block_kb": "4", "wal_block_kb": "8"} if kind in ("switch", "trade") else None
+    assert (stored["answer"], stored["variant"]) == (kind, named)
+    assert stored["sentence"] in mail
+    backwards = Results(analysed(tmp_path, lines[::-1]))
+    assert [row.cell.step or row.metric for row in decide(backwards).losses] == losses
+    assert as_json(backwards) == stored
 
 
-def test_a_saving_is_not_called_free_while_the_speed_is_open(tmp_path):
-    lines = pair("w", "tps", 1000, 1001, noise=0.1) + pair("w", "table_bytes", 2e6, 1e6)
-    answer = decide(Results(analysed(tmp_path, lines)))
-    assert answer.kind == "undecided"
-    assert "is smaller: table size in w" in answer.sentence
-    assert "no loss" not in answer.sentence
+def test_the_words_of_these_answers(cases, golden):
+    answers = {name: as_json(Results(folder)) for name, folder in cases.items()}
+    texts = (
+        f"# {name}\n{one['sentence']}\n{one['outlook']}".strip() for name, one in answers.items()
+    )
+    golden("answers", "\n\n".join(texts) + "\n")
+
+
+def test_a_saving_is_free_only_where_the_speed_is_shown_to_hold(cases):
+    assert decide(Results(cases["fewer bytes at the same speed"])).saving.is_free
+    assert not decide(Results(cases["a saving while the speed is open"])).saving.is_free
 
 
 def test_a_size_that_does_nothing_is_not_part_of_the_answer(tmp_path):
@@ -164,13 +169,13 @@ def test_a_main_result_in_bytes_is_never_called_faster(tmp_path):
     main = {"rw": [["", "tps"], ["", "wal_bytes_per_tx"]]}
     answer = answer_of(tmp_path, workloads=[RW], effect=0, main=main)
     assert answer.kind == "switch"
-    assert answer.sentence.startswith("4 kB data / 8 kB WAL writes less than 8 kB data / 8 kB WAL")
+    assert "faster" not in as_json(Results(tmp_path))["sentence"]
 
 
 def test_less_speed_is_a_loss_where_only_bytes_are_main(tmp_path):
     answer = answer_of(tmp_path, workloads=[RW], effect=-1, main={"rw": [["", "wal_bytes_per_tx"]]})
     assert answer.kind == "trade"
-    assert "throughput in rw is -" in answer.sentence
+    assert "tps" in [row.metric for row in answer.losses]
 
 
 def test_the_answer_can_be_a_build(tmp_path):
@@ -189,7 +194,10 @@ def test_a_variant_whose_trials_fail_is_a_trade_and_the_cause_is_told(tmp_path):
     hole = [{"workload": "ro", "data_block_kb": 4}]
     answer = answer_of(tmp_path, workloads=[RO, RW], missing=hole, failed=failed)
     assert answer.kind == "trade"
-    assert answer.sentence.endswith("but every trial of ro failed.")
+    assert [(row.cell.workload, row.status) for row in answer.losses] == [("ro", "failed")]
+    assert "out of shared memory" in [
+        one.message for one in find(Results(tmp_path)) if isinstance(one, Hindrance)
+    ]
     assert " ".join(write_summary(tmp_path).read_text().split()).count("out of shared memory") == 1
 
 
@@ -197,29 +205,31 @@ def test_a_variant_whose_trials_fail_is_a_trade_and_the_cause_is_told(tmp_path):
 def test_a_small_gain_may_be_the_binarys_unless_layouts_were_shuffled(tmp_path, shuffled):
     answer = answer_of(tmp_path, workloads=[RO], effect=0.8, margin=0.01, shuffled=shuffled)
     assert answer.kind == "switch"
-    assert ("code layout" in answer.sentence) != shuffled
+    assert answer.may_be_layout != shuffled
 
 
 def test_what_is_open_is_priced_in_machine_time(tmp_path):
     answer = answer_of(tmp_path, workloads=[RO], noise=0.03, round_seconds={"ro": 30}, effect=0)
     (row,) = Results(tmp_path).scorecard
-    assert 2 <= row.rounds_needed < 100  # a round is a trial of each of two cells: one minute
-    assert f"about {row.rounds_needed} minutes ({row.rounds_needed} more rounds)" in answer.outlook
+    # A round is a trial of each of two cells: one minute.
+    assert costs(Results(tmp_path), answer.open) == [(1, row.rounds_needed, 60 * row.rounds_needed)]
 
 
 def test_a_cell_that_settles_early_is_no_hole_and_leans_away_from_1(tmp_path):
     later = [{"round": number} for number in range(5, 11)]
     answer_of(tmp_path, workloads=[RW], rounds=10, sequential=True, missing=later)
-    assert "such a ratio leans away from 1" in " ".join(method.notes(Results(tmp_path)))
-    assert "lack trials" not in write_summary(tmp_path).read_text()
+    results = Results(tmp_path)
+    assert (settled_early(results), missing_rounds(results)) == ([4], {})
+    assert "leans away from 1" in cautions.notes(results)[-1]
 
 
 def test_tables_without_a_scorecard_give_the_same_answer(tmp_path):
     olap = Workload("olap", "tpch", {}, ("q01", "q03"))
     answer = answer_of(tmp_path, workloads=[RW, olap], data=(4, 8, 32))
+    before = as_json(Results(tmp_path))
     for name in ("scorecard", "waits", "relations"):
         (tmp_path / f"tables/{name}.csv").unlink()
-    assert decide(Results(tmp_path)).as_json() == answer.as_json()
+    assert as_json(Results(tmp_path)) == before
     assert answer.kind == "trade"
 
 
@@ -260,4 +270,4 @@ def test_order_and_names_never_count_and_a_switch_has_no_loss_or_hole(table, nam
 
 def test_builds_that_are_not_compared_are_said_not_to_be(tmp_path):
     answer_of(tmp_path, workloads=[RO], axes={"build": ["old", "new"]}, data=(8,))
-    assert "new and old are not compared with each other" in method.notes(Results(tmp_path))[0]
+    assert "new and old are not compared with each other" in cautions.notes(Results(tmp_path))[0]

@@ -1,59 +1,102 @@
-"""Whole mails, from the tables of real studies.
+"""The wording, as whole texts. `tables.tar.xz` holds the `tables/` of real studies."""
 
-After a change of words, run with PAGESWEEP_WRITE_GOLDEN=1 and read the difference as the mail's
-recipient would. `tables.tar.xz` holds each study's `tables/`, and any `inputs/study.yaml`.
-"""
-
-import os
 import tarfile
 from pathlib import Path
 
 import pytest
 
+from explained import add_details
 from pagesweep.importers.external import import_folder
-from pagesweep.report.summary import write_summary
-from pagesweep.report.text import layout as plain_text
-from pagesweep.version import __version__
+from pagesweep.report.summary import findings_text, write_summary
+from synthetic import INSERT, RO, RW, SQL, Workload, make_study
 
-GOLDEN = Path(__file__).parent / "golden"
-XEON = Path(__file__).parents[3] / "shared/reference/pg-block-bench/tpch-xeon"
+REFERENCE = Path(__file__).parents[3] / "shared/reference/pg-block-bench"
 
 
 @pytest.fixture(scope="module")
 def studies(tmp_path_factory):
     folder = tmp_path_factory.mktemp("golden")
-    with tarfile.open(GOLDEN / "tables.tar.xz") as archive:
+    with tarfile.open(Path(__file__).parent / "golden/tables.tar.xz") as archive:
         archive.extractall(folder, filter="data")
     return folder
 
 
-def mail_of(folder):
-    text = write_summary(folder).read_text("utf-8")
-    assert len(text.splitlines()) <= 100
-    assert max(map(plain_text.width, text.splitlines())) <= 72
-    return text.replace(f"pagesweep {__version__}", "pagesweep 0.0.0")
-
-
-def compare(text, name):
-    path = GOLDEN / f"{name}.txt"
-    if os.environ.get("PAGESWEEP_WRITE_GOLDEN"):
-        path.write_text(text, "utf-8")
-    assert text == path.read_text("utf-8")
+def details(folder):
+    return write_summary(folder).with_name("details.txt").read_text("utf-8")
 
 
 @pytest.mark.parametrize("name", ["default", "wal", "patch"])
-def test_the_mail_of_a_real_study_is_the_one_that_was_read(studies, name):
-    compare(mail_of(studies / name), name)
+def test_the_mail_of_a_real_study(studies, golden, name):
+    golden(name, write_summary(studies / name).read_text("utf-8"))
 
 
-def test_a_wal_study_opens_with_the_halved_writes_and_shows_the_insert(studies):
-    lines = mail_of(studies / "wal").splitlines()
-    assert "WAL written by PostgreSQL per transaction in commits: -49." in " ".join(lines[:15])
-    assert "    INSERT INTO commits VALUES (:client_id);" in lines
+@pytest.mark.skipif(not REFERENCE.is_dir(), reason="the published results are not here")
+@pytest.mark.parametrize(("name", "source"), [("xeon", "tpch-xeon"), ("aborted", "pgbench-xeon")])
+def test_the_mail_of_an_imported_study(tmp_path, golden, name, source):
+    folder = import_folder(REFERENCE / source, "xeon", tmp_path)
+    golden(name, write_summary(folder).read_text("utf-8"))
 
 
-@pytest.mark.skipif(not XEON.is_dir(), reason="the published results are not here")
-def test_the_imported_xeon_study_says_that_the_plan_decides_q9(tmp_path):
-    text = mail_of(import_folder(XEON, "xeon", tmp_path))
-    assert "For Q9 the plan decides it" in " ".join(text.split())
-    compare(text, "xeon")
+def test_the_details_of_queries_with_timeouts_and_two_page_costs(tmp_path, golden):
+    costs = {"options": ["page_costs=scaled", "page_costs=stock"]}
+    make_study(
+        tmp_path,
+        workloads=[Workload("olap", "tpch", costs, ("q01", "q02", "q03", "q04", "q06", "q08"))],
+        wal=(8,),
+        noise=0.002,
+        raw=False,
+        timeouts=[{"step": "q04", "data_block_kb": 32}, {"step": "q08", "data_block_kb": 8}],
+    )
+    golden("queries-details", details(tmp_path))
+
+
+def test_the_texts_of_a_preview_with_every_kind_of_trouble(tmp_path, golden):
+    def edit(record):
+        add_details(record)
+        record["build"] |= {"source": "commit 1a2b3c of URL", "patches": ["fix.patch (sha256 9f)"]}
+        record["settings"]["bgwriter_lru_maxpages"] = "100"
+        record["storage"]["loop_image"] = "8GB"
+
+    cell = make_study(tmp_path, workloads=[RW], wal=(8,), rounds=0, tables=False).context.cells[0]
+    make_study(
+        tmp_path,
+        workloads=[RW, SQL],
+        wal=(8,),
+        noise=0.002,
+        raw=False,
+        edit=edit,
+        origin="preview",
+        lock_yaml="study: synthetic",
+        notes=["Only a demonstration."],
+        published="Someone found 40%.",
+        set_aside=["port was set aside: a trial has its own."],
+        missing=[{"workload": "rw", "data_block_kb": 32, "round": 3}],
+        unsupported=[{"workload": "mine", "data_block_kb": 4}],
+        left_out=[cell | {"data_block_kb": "1", "reason": "Why."}],
+        warnings=[
+            ({"workload": "rw"}, "no_checkpoint", "None ran."),
+            ({}, "assert_build", "It has assertions."),
+        ],
+    )
+    golden("preview-details", details(tmp_path))
+    golden("preview", findings_text(tmp_path))
+
+
+def test_the_findings_across_storages_name_their_own_settings(tmp_path, golden):
+    def faster_zfs(record):
+        if record["cell"]["storage"] == "tank":
+            record["storage_settings"] = {"full_page_writes": "off"}
+            record["measurements"][0]["value"] *= 2
+
+    make_study(
+        tmp_path,
+        workloads=[RO, INSERT],
+        data=(16,),
+        wal=(8,),
+        noise=0.002,
+        raw=False,
+        storages=[{"storage": "plain"}, {"storage": "tank"}],
+        baseline={"storage": "plain", "data_block_kb": "16", "wal_block_kb": "8"},
+        edit=faster_zfs,
+    )
+    golden("storages", findings_text(tmp_path))

@@ -9,8 +9,8 @@ from explained import add_details
 from pagesweep.core.columns import CellColumns
 from pagesweep.report.deciding.limits import Limits, limits
 from pagesweep.report.page import payload, write_report
+from pagesweep.report.page.series import collect_series, thin
 from pagesweep.report.results import Results
-from pagesweep.report.series import collect_series, thin
 from synthetic import RO, RW, Workload, make_study
 
 ONE_QUERY = Workload("olap", "tpch", {}, ("q01",))
@@ -32,7 +32,7 @@ def test_a_warning_marks_only_the_findings_that_it_undermines(tmp_path):
     findings = re.findall(r'<li class="\w+"><b>(.*?)</b>(.*?)</li>', page_of(tmp_path)[0], re.S)
     assert len(findings) > 2
     marked = [subject for subject, text in findings if "hypervisor" in text]
-    assert marked == ["rw, throughput", "rw, 99th percentile latency"]
+    assert marked == ["Throughput in rw", "99th percentile latency in rw"]
 
 
 def test_a_cell_says_where_the_scorecard_judges_it_otherwise(tmp_path):
@@ -133,5 +133,6 @@ def test_series_over_budget_lose_later_rounds_before_any_cell(tmp_path):
 
 def test_limits_are_postgresqls_own():
     assert limits(8) == Limits(row=8160, toast_threshold=2032, btree_entry=2704, table=32 * 2**40)
-    assert limits(1).btree_entry == 312
+    # An entry is never larger than its size field can say.
+    assert [limits(size).btree_entry for size in (1, 16, 32)] == [312, 5432, 8191]
     assert limits(32).table == 128 * 2**40

@@ -1,11 +1,12 @@
 import pytest
 
 from pagesweep.core.columns import CellColumns
-from pagesweep.report.deciding import page_costs
-from pagesweep.report.deciding.findings import find
-from pagesweep.report.deciding.queries import describe, find_queries, trend
+from pagesweep.report.deciding.findings import SingleQueries, find
+from pagesweep.report.deciding.page_costs import find_twins
+from pagesweep.report.deciding.queries import find_queries, trend
 from pagesweep.report.readings import Reading
 from pagesweep.report.results import Results
+from pagesweep.report.wording.queries import story
 from synthetic import OLAP, Workload, make_study
 
 BASE = Reading(CellColumns(), "seconds", verdict="baseline", status="ok", ratio=1.0)
@@ -80,18 +81,18 @@ def test_a_query_is_not_classed_against_another_builds_baseline(tmp_path):
     assert trends == {"old": "worsens", "new": "unresolved"}
 
 
-def costs_told(folder, edit=None):
+def fates(folder, edit=None):
     axes = {"options": ["page_costs=scaled", "page_costs=stock"]}
     workloads = [Workload("olap", "tpch", axes, ("q01", "q02"))]
     make_study(folder, workloads=workloads, data=(8, 32), noise=0.002, raw=False, edit=edit)
-    return page_costs.tell(page_costs.find_twins(find_queries(Results(folder))))
+    return {pair.stock.grid.step: pair.fates for pair in find_twins(find_queries(Results(folder)))}
 
 
 def test_scaled_page_costs_are_credited_with_what_they_removed_and_no_more(tmp_path):
-    assert costs_told(tmp_path) == (
-        "Scaling the page costs removes the plan change of Q1 (32 kB); "
-        "removes the regression of Q1 (32 kB); leaves a regression in Q2 (32 kB)"
-    )
+    assert fates(tmp_path) == {
+        "q01": {"plan removed": ["32"], "regression removed": ["32"]},
+        "q02": {"regression kept": ["32"]},
+    }
 
 
 def test_a_regression_that_drowns_in_noise_is_not_called_removed(tmp_path):
@@ -103,9 +104,10 @@ def test_a_regression_that_drowns_in_noise_is_not_called_removed(tmp_path):
             for measurement in record["measurements"]:
                 measurement["value"] *= (0.6, 1, 1.7)[record["round"] - 1]
 
-    text = costs_told(tmp_path, shake)
-    assert "removes the regression" not in text
-    assert "inconclusive whether the regression remains in Q1 (32 kB) and Q2 (32 kB)" in text
+    assert fates(tmp_path, shake) == {
+        "q01": {"plan removed": ["32"], "regression open": ["32"]},
+        "q02": {"regression open": ["32"]},
+    }
 
 
 @pytest.mark.parametrize("plan", ["another", None], ids=["on another plan", "on the same plan"])
@@ -119,13 +121,9 @@ def test_the_plan_decides_a_query_that_is_slower_here_and_faster_there(tmp_path,
     make_study(
         tmp_path, workloads=workloads, data=(8, 32), wal=(8,), noise=0, raw=False, edit=faster
     )
-    findings = find(Results(tmp_path))
-    slow, fast = findings.queries
-    if not plan:
-        assert (slow.trend, fast.trend) == ("worsens", "improves")
-        assert "Its largest gain is -28.0%" in describe(findings.speaker, fast)
-        return
-    told = "+60% on one plan (1 MB WAL segments), and -28% on another (16 MB WAL segments)"
-    assert slow.trend == fast.trend == "plan"
-    assert told in describe(findings.speaker, slow)
-    assert any(told in str(finding) for finding in findings.first)
+    results = Results(tmp_path)
+    slow, fast = find_queries(results)
+    (found,) = (one for one in find(results) if isinstance(one, SingleQueries))
+    assert (slow.trend, fast.trend) == (("plan", "plan") if plan else ("worsens", "improves"))
+    assert found.by_plan == ([slow] if plan else [])
+    assert "-28" in story(results, fast, None)

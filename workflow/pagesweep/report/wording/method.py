@@ -87,9 +87,9 @@ def _conduct(results: Results) -> list[str]:
             f"Each trial had a cluster of its own, brought to a steady state first{those(steady)} "
             f"(method {listed(methods)})."
         ]
-    if turns := [name for name in results.workloads if "true" in results.fact(name, "alternate")]:
+    if turns := [name for name in results.workloads if results.fact(name, "alternate") == ["true"]]:
         found.append(f"Variants were up together and took short random turns{those(turns)}.")
-    if any(results.fact(name, "alternate") != ["true"] for name in results.workloads):
+    if turns != results.workloads:
         found.append(f"{'Other trials' if turns else 'Trials'} ran one at a time, in random order.")
     pins = grouped(results.workloads, lambda name: _pinning(results, name))
     if list(pins) == [""]:

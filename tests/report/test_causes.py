@@ -1,6 +1,9 @@
+import pytest
+
 from pagesweep.report.deciding.causes import explain
+from pagesweep.report.deciding.effects import firm_effects
 from pagesweep.report.results import Results
-from pagesweep.report.summary import write_summary
+from pagesweep.report.wording.causes import goes_with
 from synthetic import RO, Workload, make_study
 
 MB = 2**20
@@ -11,9 +14,13 @@ def study(folder, edit=None, workload=RO, data=(8, 32)):
     return Results(folder)
 
 
-def told(results, metric="tps", step=""):
+def why(results, metric="tps", step=""):
     cell = next(cell for cell in results.cells if cell.data_block_kb != "8")
-    return explain(results, results.grid(cell.at(step), metric), cell).text
+    return explain(results, results.grid(cell.at(step), metric), cell)
+
+
+def links(explanation):
+    return [(link.kind, link.name) for link in explanation.moved]
 
 
 def measure(record, **values):
@@ -33,25 +40,23 @@ def reading(record, waiting=(0.55, 0.70), per_kb=1000):
     record["details"] = {"waits": [{"wait": name, "share": s} for name, s in waits.items()]}
 
 
-def test_a_loss_goes_with_the_counters_and_the_wait_that_grew(tmp_path):
-    text = told(study(tmp_path, reading))
-    assert text.startswith("It goes with more device reading (8,0")
-    assert text.endswith("more time in IO:DataFileRead (55% to 71%). No change in server CPU.")
-    assert "because" not in text
-    lines = write_summary(tmp_path).read_text().partition("  It goes with")[2].splitlines()
-    assert 1 < next(n for n, line in enumerate(lines[1:], 1) if line[:2] != "  ") <= 3
+def test_a_loss_goes_with_the_counters_and_the_wait_that_grew(tmp_path, golden):
+    found = why(study(tmp_path, reading))
+    assert links(found) == [("counter", "device_read_bytes_per_tx"), ("wait", "IO:DataFileRead")]
+    assert found.steady == ("server_cpu_us_per_tx",)
+    golden("explanation", goes_with(found) + "\n")
 
 
 def test_what_moved_the_wrong_way_or_is_only_background_explains_nothing(tmp_path):
     results = study(tmp_path, lambda record: reading(record, waiting=(0.7, 0.55), per_kb=1))
-    assert told(results) == "Nothing measured explains it. No change in server CPU."
+    assert (why(results).measured, why(results).moved) == (True, ())
 
 
 def test_a_wait_that_only_scatters_is_not_told(tmp_path):
     def scatter(record):
         reading(record, waiting=(0.5, (0.4, 0.9, 0.6)[record["round"] - 1]))
 
-    assert "DataFileRead" not in told(study(tmp_path, scatter))
+    assert links(why(study(tmp_path, scatter))) == [("counter", "device_read_bytes_per_tx")]
 
 
 def documents(record):
@@ -75,19 +80,19 @@ def documents(record):
 
 def test_a_size_is_accounted_for_by_its_few_relations_and_toast_is_named(tmp_path):
     results = study(tmp_path, documents, data=(4, 8))
-    toast = "the rows of docs moving into TOAST (0 B to 30 MB)"
-    assert told(results, "database_bytes") == (
-        f"It goes with {toast} and index docs_pkey (1 MB to 5 MB)."
-    )
-    assert toast in told(results)
+    parts = why(results, "database_bytes").moved
+    assert [link[:4] for link in parts] == [
+        ("rows", "docs", 0, 30 * MB),
+        ("index", "docs_pkey", MB, 5 * MB),
+    ]
+    assert parts[0] in why(results).moved
 
 
 def test_a_sum_is_accounted_for_by_its_queries_and_their_plans(tmp_path):
     results = study(tmp_path, workload=Workload("olap", "tpch", {}, ("q01", "q02", "q04", "q08")))
-    text = told(results, "seconds", "queries")
-    assert text.startswith("It goes with Q1 (")
-    assert ", on another plan)" in text
-    assert "Q8" not in text
+    steps = {link.name: link.other_plan for link in why(results, "seconds", "queries").moved}
+    assert next(iter(steps.items())) == ("q01", True)
+    assert "q08" not in steps
 
 
 def test_a_database_that_differs_in_its_catalogs_is_no_headline(tmp_path):
@@ -95,7 +100,7 @@ def test_a_database_that_differs_in_its_catalogs_is_no_headline(tmp_path):
         size = 38 + 9 * (record["cell"]["data_block_kb"] == "32")
         measure(record, table_bytes=27 * MB, index_bytes=4 * MB, database_bytes=size * MB)
 
-    assert told(study(tmp_path, catalogs), "database_bytes").startswith(
-        "It goes with the system catalogs (7."
-    )
-    assert "Database size" not in write_summary(tmp_path).read_text()
+    results = study(tmp_path, catalogs)
+    (link,) = why(results, "database_bytes").moved
+    assert (link.kind, link.before) == ("catalogs", pytest.approx(7 * MB, rel=0.01))
+    assert "database_bytes" not in [row.metric for row in firm_effects(results)]

@@ -1,6 +1,5 @@
 import pytest
 
-from pagesweep.core.columns import CellColumns
 from pagesweep.core.units import show_number
 from pagesweep.report.wording import labels
 
@@ -32,19 +31,3 @@ def test_quantities_carry_their_unit():
 def test_ratios_read_as_shares_and_as_changes():
     assert [labels.percent(r) for r in (0.985, 2.5)] == ["98.5%", "250%"]
     assert [labels.change(r) for r in (1.123, 0.996, 0.9999)] == ["+12.3%", "-0.4%", "0.0%"]
-
-
-def test_conditions_skip_what_does_not_apply_or_repeats():
-    cell = {
-        "scale": "",
-        "clients": "1",
-        "storage": "xfs",
-        "filesystem": "xfs",
-        "options": "a=1;b=2",
-    }
-    assert labels.in_words(CellColumns.of(cell), cell) == "1 client, storage xfs, a=1, b=2"
-
-
-def test_a_baseline_names_its_build():
-    baseline = {"data_block_kb": "8", "wal_block_kb": "4", "build": "stock"}
-    assert labels.baseline(baseline) == "8 kB data / 4 kB WAL, build stock"

@@ -1,6 +1,7 @@
 """`pagesweep compare`."""
 
 import csv
+from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
 
@@ -37,7 +38,8 @@ def machines(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def compared(machines):
-    return write_comparison(machines, "both", machines[0].parent)
+    with chdir(machines[0].parent):
+        return write_comparison([Path("a"), Path("b")], "both", Path()).resolve()
 
 
 @pytest.mark.parametrize(
@@ -75,12 +77,8 @@ def test_each_ratio_is_its_own_studys(machines, compared):
     ]
 
 
-def test_the_mail_leads_with_the_disagreement_and_says_what_differed(compared):
-    lines = (compared / "summary.txt").read_text().splitlines()
-    assert max(map(len, lines)) <= 72
-    assert "agree on none and disagree on 1" in " ".join(lines[:5])
-    assert "scale (A 10, B 50)" in " ".join(" ".join(lines).split())
-    assert "No other study has 3 of its main results" in " ".join(lines)
+def test_the_mail_leads_with_the_disagreement_and_says_what_differed(compared, golden):
+    golden("comparison", (compared / "summary.txt").read_text())
     assert not any(row["name"] == "clients" for row in table(compared, "differences"))
 
 

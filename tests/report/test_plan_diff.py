@@ -2,8 +2,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pagesweep.postgres.plans import plan_hash
-from pagesweep.report.page.plan_diff import compare_plans
-from pagesweep.report.page.plan_tree import Buffers, Node
+from pagesweep.report.deciding.plan_tree import Buffers, Node
+from pagesweep.report.wording.plan_diff import compare_plans
 
 
 def node(kind, *children, **keys):

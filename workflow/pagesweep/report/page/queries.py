@@ -11,12 +11,12 @@ from pagesweep.core.grids import grouped
 from pagesweep.core.steps import step_label
 from pagesweep.core.units import show_size
 from pagesweep.postgres.plans import plan_hash
+from pagesweep.report.deciding.plan_tree import Node
 from pagesweep.report.deciding.queries import Query
-from pagesweep.report.page.plan_diff import compare_plans
-from pagesweep.report.page.plan_tree import Node
 from pagesweep.report.results import Results
 from pagesweep.report.wording import labels, names
 from pagesweep.report.wording.labels import listed
+from pagesweep.report.wording.plan_diff import compare_plans
 from pagesweep.tables.rows import PlanRow
 
 USUAL = 1  # the number of the baseline's usual plan

@@ -1,6 +1,5 @@
 """A comparison as text for a mail."""
 
-import textwrap
 from collections.abc import Iterator
 
 from pagesweep.axes import words
@@ -10,7 +9,7 @@ from pagesweep.report.text import tables
 from pagesweep.report.text.layout import apart, each, heading, table, wrap
 from pagesweep.report.wording import comparison as said
 from pagesweep.report.wording.differences import Difference
-from pagesweep.report.wording.labels import first
+from pagesweep.report.wording.labels import cut, first
 from pagesweep.version import __version__
 
 MOST_ROWS = 30
@@ -41,7 +40,7 @@ def mail(comparison: SideBySide, differences: list[Difference]) -> Iterator[str]
 
 
 def _difference(one: Difference) -> str:
-    values = (f"{side.letter} {textwrap.shorten(value, 80)}" for side, value in one.values.items())
+    values = (f"{side.letter} {cut(value, 60)}" for side, value in one.values.items())
     return f"{one.name} ({', '.join(values)})"
 
 

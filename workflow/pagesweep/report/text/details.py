@@ -1,6 +1,5 @@
 """`details.txt`: every finding, table, warning and hole, and all that is known of the setting."""
 
-import textwrap
 from collections.abc import Iterable, Iterator
 
 from pagesweep.report.results import Results
@@ -8,7 +7,7 @@ from pagesweep.report.text import mail, tables
 from pagesweep.report.text.layout import apart, each, heading, wrap
 from pagesweep.report.wording import answer, cautions, environment, method
 from pagesweep.report.wording.findings import tell
-from pagesweep.report.wording.labels import first
+from pagesweep.report.wording.labels import cut, first
 from pagesweep.version import __version__
 
 
@@ -48,7 +47,7 @@ def _environment(results: Results) -> Iterator[str]:
     yield from wrap(environment.unrecorded(results))
     for card in environment.cards(results):
         # A user's whole script is in inputs/. A list of patches is never cut.
-        values = ((n, textwrap.shorten(v, 400) if "\n" in v else v) for n, v in card.facts)
+        values = ((n, cut(v, 400) if "\n" in v else v) for n, v in card.facts)
         facts = (f"{name} {value}" for name, value in values)
         yield from wrap(f"{card.title}: {'; '.join(facts)}.", "- ")
     if disagreements := environment.host_disagreements(results):

@@ -259,9 +259,12 @@ def _reason(results: Results, row: ScoreRow) -> str:
     if (reason := why_open(results, row)) is not Open.TIMEOUT:
         return _OPEN[reason]
     queries = listed([step_label(step) for step in timed_out(results, row.cell.at(""))], 3)
-    who = "the variant" if results.reading(row).timeouts else "the baseline"
-    both = row.status == "both_timeout"
-    return f"{queries or 'a query'} timed out with {'both variant and baseline' if both else who}"
+    own, base = (
+        results.reading(row._replace(cell=c)).timeouts
+        for c in (row.cell, results.baseline_of(row.cell))
+    )
+    who = "both variant and baseline" if own and base else "the variant" if own else "the baseline"
+    return f"{queries or 'a query'} timed out with {who}"
 
 
 def _reasons(results: Results, rows: list[ScoreRow]) -> str:

@@ -1,6 +1,5 @@
 """The findings in sentences, for the mail, the details and the page alike."""
 
-import textwrap
 from typing import Literal, NamedTuple
 
 from pagesweep.core.columns import CellColumns
@@ -22,7 +21,7 @@ from pagesweep.report.readings import Grid
 from pagesweep.report.results import Results, once
 from pagesweep.report.wording import labels, names, phrases, queries
 from pagesweep.report.wording.causes import goes_with
-from pagesweep.report.wording.labels import joined, listed
+from pagesweep.report.wording.labels import cut, joined, listed
 
 MOST_QUERIES = 2  # with their numbers, in one finding
 
@@ -83,7 +82,7 @@ def _hindrance(results: Results, hindrance: Hindrance) -> Told:
     topics = {"unsupported": ("limits", "cannot run"), "failed": ("failed trials", "failed")}
     (topic, verb), first = topics[hindrance.kind], hindrance.cells[0]
     who = listed(list(dict.fromkeys(names.variant(results, cell) for cell in hindrance.cells)), 3)
-    cause = textwrap.shorten(hindrance.message, 200).removesuffix(".") or "no reason was recorded"
+    cause = cut(hindrance.message, 200).removesuffix(".") or "no reason was recorded"
     grid = next((grid for grid in results.main if first in grid.outcomes), None)
     claim = Claim(f"It {verb} with {who}: {cause}.", grid, first)
     return Told("loss", f"{first.workload}, {topic}", [claim])

@@ -105,6 +105,11 @@ def first(items: list[str], most: int, elsewhere: str = "") -> list[str]:
     return [*items[:most], joined(f"and {len(items) - most:,} more", elsewhere, between=" in ")]
 
 
+def cut(text: str, most: int) -> str:
+    """Also inside a word: a hash or a path may be all that there is."""
+    return text if len(text) <= most else f"{text[:most]}..."
+
+
 def clean(text: str) -> str:
     """On one line, and without what a terminal would obey."""
     return "".join(c if c.isprintable() else "?" for c in " ".join(text.split()))

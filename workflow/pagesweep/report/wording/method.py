@@ -50,9 +50,7 @@ def repetition(results: Results) -> str:
 
 
 def in_brief(results: Results) -> str:
-    parts = [_NOT_OURS]
-    if results.is_measured_here:
-        parts = ["Method:", *_conduct(results)]
+    parts = ["Method:", *_conduct(results)] if results.is_measured_here else [_NOT_OURS]
     if results.is_measured_here and "data_block_kb" in results.varying_anywhere:
         parts.append(
             "Block-counted settings were held equal in bytes; planner and vacuum costs were not."

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
-from pagesweep.report.page.plan_tree import JOINS, Node
+from pagesweep.report.deciding.plan_tree import JOINS, Node
 
 _Split = frozenset[frozenset[str]]
 _GATHERS = ("Gather", "Gather Merge")

@@ -13,6 +13,4 @@ assert spec and spec.loader
 sys.modules["pagesweep"] = module = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(module)
 
-if importlib.import_module("pagesweep.run.shortcut").taken(Path(sys.argv[3])):
-    sys.exit(0)
 sys.exit(importlib.import_module("pagesweep.run.jobs").main(*sys.argv[1:]))

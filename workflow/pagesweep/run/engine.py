@@ -1,7 +1,12 @@
-"""All that pagesweep knows of Snakemake's internals. tests/workflow/test_engine.py holds each."""
+"""What pagesweep asks of Snakemake. It only reads; tests/workflow/test_engine.py holds each answer.
+
+The settings are the classes of Snakemake's documented API. Its manual gives a Snakefile no way to
+learn whether jobs go to a cluster, or what a module's rules were renamed to. For those two, this
+reads `workflow.non_local_exec` and `rules.NAME.rule.name`.
+"""
 
 import argparse
-from collections.abc import Callable, Iterable
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -12,8 +17,15 @@ from snakemake.cli import get_argument_parser, parse_config
 from pagesweep.errors import PagesweepError
 
 OLDEST, TOO_NEW = (9, 27), (10, 0)  # as in pyproject.toml
+TARGETS = ("all", "builds", "datasets", "oltp", "olap", "tables", "figures", "report")
 LOCKS = Path(".snakemake/locks")
-_LOOKS_ONLY = ("dryrun", "report", "lint", "dag", "rulegraph", "summary", "list_rules", "unlock")
+_RUNS_NO_JOB = """
+    archive cleanup_metadata cleanup_shadow conda_cleanup_envs conda_create_envs_only
+    container_cleanup_images containerize d3dag dag delete_all_output delete_temp_output
+    detailed_summary dryrun filegraph generate_unit_tests lint list_changes list_conda_envs
+    list_input_changes list_params_changes list_rules list_target_rules list_untracked
+    print_compilation rulegraph summary touch unlock
+""".split()  # noqa: SIM905
 
 
 def check_version(version: str = snakemake.__version__) -> None:
@@ -32,95 +44,58 @@ class Arguments:
         except ValueError:
             raise PagesweepError("--config takes keys and values, like rounds=3.") from None
         self.targets = set(parsed.targets or ["all"])
-        self.runs_jobs = not any(getattr(parsed, flag) for flag in _LOOKS_ONLY)
+        only_reports = (parsed.report or parsed.reporter) and not parsed.report_after_run
+        self.runs_jobs = not (only_reports or any(getattr(parsed, flag) for flag in _RUNS_NO_JOB))
         self.stops_early = bool(parsed.until or parsed.omit_from)
         self.has_cores = bool(parsed.cores or parsed.jobs or parsed.profile)
 
 
 @dataclass(frozen=True)
-class Invocation:
-    """How Snakemake was called. It says so only after the Snakefile has been read."""
+class Call:
+    """How Snakemake was called. A rule of ours goes by its own name, and a file by its path."""
 
-    runs_jobs: bool
-    on_cluster: bool
-    forcing: bool
-    targets: frozenset[str]
+    targets: frozenset[str] = frozenset()
+    forced: frozenset[str] = frozenset()
+    force_all: bool = False
+    on_cluster: bool = False
+    in_module: bool = False
 
 
 class Engine:
-    """Snakemake's `workflow`. Make one while the Snakefile is being read."""
+    """The globals of a Snakefile."""
 
-    def __init__(self, workflow: Any) -> None:
-        self._workflow, self._module = workflow, workflow.modifier
-        self._forced_by_user: set[str] = set()
-        self.is_remote: bool = workflow.remote_exec  # this is a job on a cluster's node
-        self.cores: int = workflow.resource_settings.cores or 1  # for a cluster, none need be given
-        self.config_files = [Path(path) for path in workflow.overwrite_configfiles]
-        self.overrides: dict[str, Any] = workflow.config_settings.config
-        self.module_config = None if self._module.is_main_snakefile() else workflow.config
+    def __init__(self, workflow: Any, rules: Any, config: dict[str, Any]) -> None:
+        self._workflow, self._rules = workflow, rules
+        given = workflow.config_settings
+        self.config_files = [Path(path) for path in given.configfiles]
+        self.overrides: dict[str, Any] = given.config
+        self.module_config = config if config != given.overwrite_config else None
         methods = workflow.deployment_settings.deployment_method
         self.uses_conda = any(method.name == "CONDA" for method in methods)
-        # A `use rule ... with:` reads the Snakefile again. This lasts from one reading to the next.
-        self.kept: dict[str, Any] = vars(workflow).setdefault("pagesweep", {})
 
-    def moves_paths(self) -> bool:
-        """Whether the module has a `prefix`."""
-        return bool(self._module.modify_path("results/file") != "results/file")
+    def cores(self) -> int:
+        """For a cluster, none need be given."""
+        return self._workflow.resource_settings.cores or 1
 
-    def rule_name(self, name: str) -> str:
-        """What `use rule * from sweep as sweep_*` has made of it."""
-        return str(self._module.modify_rulename(name))
+    def first_output(self, rule: str) -> str:
+        return str(getattr(self._rules, rule).output[0])
 
-    def default_to(self, rule: str) -> None:
-        """Including a file forgets its default target. That of a workflow that uses ours stays."""
-        if not self._workflow.default_target and self._workflow.is_rule(self.rule_name(rule)):
-            self._workflow.default_target = self.rule_name(rule)
+    def call(self) -> Call:
+        """Snakemake says so only once every Snakefile has been read."""
+        asked = self._workflow.dag_settings
+        ours = (name for name in (*TARGETS, "measure_batch") if hasattr(self._rules, name))
+        names = {getattr(self._rules, name).rule.name: name for name in ours}
 
-    def call(self) -> Invocation:
-        workflow, asked = self._workflow, self._workflow.dag_settings
-        return Invocation(
-            runs_jobs=bool(workflow.executor_plugin) and not workflow.dryrun,
-            on_cluster=workflow.non_local_exec,
-            forcing=bool(asked.forceall or asked.forcetargets or asked.forcerun),
-            targets=frozenset(map(str, asked.targets)),
+        def spelt(words: Any) -> frozenset[str]:
+            # Another workflow may have rules with the names that ours had.
+            paths = {word: os.path.relpath(word) for word in words if "/" in str(word)}
+            return frozenset(names.get(word) or paths.get(word) or f"./{word}" for word in words)
+
+        targets = spelt(asked.targets)
+        return Call(
+            targets,
+            spelt(asked.forcerun) | (targets if asked.forcetargets else frozenset()),
+            force_all=asked.forceall,
+            on_cluster=self._workflow.non_local_exec,
+            in_module=self.module_config is not None,
         )
-
-    def before_planning(self, action: Callable[[], object]) -> None:
-        """Once every Snakefile has been read, whichever target is asked for."""
-        self._precede("_build_dag", action)
-
-    def around_jobs(self, start: Callable[[], None], failed: Callable[[], None]) -> None:
-        """As `onstart` and `onerror`, which a module lacks. Call it before planning."""
-        self._precede("_onstart", start)
-        self._precede("_onerror", failed)
-
-    def _precede(self, name: str, action: Callable[[], object]) -> None:
-        usual = getattr(self._workflow, name)
-
-        def both(*arguments: Any) -> Any:
-            action()
-            return usual(*arguments)
-
-        setattr(self._workflow, name, both)
-
-    def remake(self, files: Iterable[str]) -> None:
-        """Have these made again if a target needs them, whatever their times and checksums."""
-        self._forced_by_user = set(self._workflow.dag.forcefiles)
-        self._workflow.dag.forcefiles.update(files)
-
-    def overlook_other_inputs(self, folder: str) -> None:
-        """Another list of inputs is no reason to remake a file there, even without our profile."""
-        memory = self._workflow.persistence
-        usual = memory.input_changed
-        memory.input_changed = lambda job: (
-            () if any(path.startswith(f"{folder}/") for path in job.output) else usual(job)
-        )
-
-    def to_make(self) -> dict[str, bool]:
-        """The outputs of the jobs that will run, each with whether the user has forced it."""
-        dag = self._workflow.dag
-        return {
-            str(path): job.rule in dag.forcerules or path in self._forced_by_user
-            for job in dag.needrun_jobs()
-            for path in job.output
-        }

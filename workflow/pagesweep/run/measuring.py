@@ -1,182 +1,161 @@
-"""The jobs that measure: one trial, one batch on a node, or round after round."""
+"""The jobs that measure: a run's beginning, a sitting, the choice of further ones, and the end."""
 
-import contextlib
-from collections.abc import Iterator, Sequence
+import math
+import pickle
+from collections.abc import Sequence
 from pathlib import Path
 
 from pagesweep import progress
+from pagesweep.axes import words
+from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
 from pagesweep.errors import PagesweepError
-from pagesweep.files import write_json
+from pagesweep.files import write_atomically
 from pagesweep.host.account import scratch_parent
-from pagesweep.host.locks import locked
-from pagesweep.run import setbacks, state
+from pagesweep.progress import say
+from pagesweep.run import failures
+from pagesweep.run.failures import Failures
 from pagesweep.run.layout import Layout
-from pagesweep.run.shortcut import note_done
-from pagesweep.run.state import Failure, Run
-from pagesweep.run.supervision import Failed, report_failure
-from pagesweep.schedule.agenda import Agenda, Batch, Memory
-from pagesweep.schedule.checks import machine_problems
+from pagesweep.run.state import Run
+from pagesweep.run.supervision import Failed
+from pagesweep.schedule import changes, checks, looks
+from pagesweep.schedule.agenda import Agenda, Memory
+from pagesweep.schedule.costs import Costs
+from pagesweep.schedule.forecast import forecast
 from pagesweep.schedule.spending import charge_trial, report_seconds, spent
+from pagesweep.schedule.waves import Wave, next_wave
 from pagesweep.study.cells import Cell, Trial
+from pagesweep.study.plan import Plan
 from pagesweep.trial import attempts
-from pagesweep.trial.sitting import measure, measure_together
+from pagesweep.trial.sitting import Sitting, measure
+from pagesweep.trial.stored import Stored
 
 
-def measure_trial(run: Run, name: str, output: Path) -> None:
-    trial = run.plan.trial(name)
-    if _is_due(run, trial) and not run.batched:  # on a cluster, its batch has tried
-        together = [trial]
-        if trial.cell.workload.alternate:
-            together = next(batch for batch in run.plan.batches().values() if trial in batch)
-        _measure_queued(run, [one for one in together if one.key in run.queue or one == trial])
-    if _is_due(run, trial):
-        raise Failed  # it has been said why
-    attempts.restore(output)
+def begin_run(run: Run, name: str, output: Path) -> None:
+    """Mend the records, test the machine, and say what is to come and what speaks against it."""
+    plan, stamp = run.plan, Layout(run.plan).stamp
+    stored = Stored(plan)
+    for found in stored.copies.values():
+        attempts.mend(found)
+    if not run.busy:
+        return
+    builds = [one for key, one in plan.variants.items() if stamp("build", key) in run.to_prepare]
+    ahead = forecast(Agenda(stored), list(run.first.sittings.values()), builds)
+    if problems := checks.problems(ahead, measuring_here=not run.on_cluster):
+        raise PagesweepError("\n".join(problems))
+    say("\n".join(ahead.lines()))
+    progress.tell("outlook", seconds=ahead.most_seconds, at_most=bool(run.first.more))
+    if ahead.sittings:
+        looks.note_look(stored)
+        # A cluster's nodes differ from this host anyway.
+        moved = () if run.on_cluster else changes.notice(stored, ahead.cells)
+        for line in (*looks.looked_twice(plan), *moved):
+            say(line)
 
 
 def measure_batch(run: Run, name: str, output: Path) -> None:
-    """On a cluster: the trials that get compared, on this node."""
-    _measure_queued(run, [trial for trial in run.plan.batches()[name] if trial.key in run.queue])
-    write_json(output, {})
+    plan, wave = run.plan, run.newest_wave()
+    if not (sitting := _still_due(run, wave.sittings[name])):
+        return
+    before = list(wave.sizes)[: list(wave.sizes).index(name)]
+    place = 1 + sum(map(wave.sizes.__getitem__, before))
+    if not wave.more:
+        left = sum(seconds for one, seconds in wave.seconds.items() if one not in before)
+        progress.tell("outlook", seconds=left + report_seconds(plan))
 
+    def announce(trials: Sequence[Trial]) -> None:
+        nonlocal place
+        say(_headline(plan, wave, trials, place), kind="trial")
+        place += len(trials)
 
-def measure_rounds(run: Run, name: str, output: Path) -> None:
-    """`rounds: auto`. On a cluster, `name` is a batch of the first rounds, or a grid."""
-    memory: Memory = {}
-    settled: set[str] | None = None
-    while True:
-        with _claim(run, name, memory) as (agenda, batch):
-            settled = _tell_standing(run, name, agenda, settled)
-            if not batch or state.stop_file().exists():
-                break
-            done = sum(bool(found.sound) for found in agenda.copies.values())
-            most = f"at most {done + len(agenda.possible())}"
-            for group in _sittings(batch.trials):
-                if tried := _measure(run, group, done + 1, most):
-                    done += len(tried)
-                    for trial in tried:
-                        attempts.restore(trial.record(run.plan.folder))
-    if not run.batched and not agenda.funded:
-        if not agenda.failed and not run.queue:
-            agenda.check_budget()  # if builds and loads have taken it all, there is no report
-        for line in agenda.outlook():
-            progress.say(line)
-    # A failure in a first round must not hold up the later ones.
-    failed = (run.plan.trial(key).cell.key for key in setbacks.failed_trials(run.plan))
-    own = {cell.key for cell in agenda.grids.get(name, ())} if run.batched else run.open_cells
-    if any(key in own for key in failed):
-        raise Failed
-    write_json(output, {})
-
-
-@contextlib.contextmanager
-def _claim(run: Run, name: str, memory: Memory) -> Iterator[tuple[Agenda, Batch | None]]:
-    """The batch that is next for this job. While it runs, other nodes count its time as gone."""
-    claims = state.folder() / "under-way" / run.plan.study.study
-    claims.mkdir(parents=True, exist_ok=True)
-    with locked(claims.with_name("lock")):
-        passed_over = setbacks.passed_over(run.plan) | run.queue.keys()
-        failed = setbacks.failed_cells(run.plan)
-        under_way = {path.name for path in claims.iterdir()}
-        agenda = Agenda(
-            run.plan, Layout(run.plan).copies, memory, passed_over, under_way, True, failed
-        )
-        own = (
-            one
-            for one in agenda.funded
-            if one.trials[0].cell.key in run.open_cells
-            and (not run.batched or name in (one.name, one.grid))
-        )
-        if batch := next(own, None):
-            (claims / batch.name).touch()
-    try:
-        yield agenda, batch
-    finally:
-        if batch:
-            (claims / batch.name).unlink()
-
-
-def _tell_standing(run: Run, name: str, agenda: Agenda, before: set[str] | None) -> set[str]:
-    """Returns the keys of the settled cells."""
-    settled, rivals = agenda.settled(), len(agenda.rivals())
-    new = [cell for cell in settled if before is not None and cell.key not in before]
-    new = [cell for cell in new if not run.batched or cell in agenda.grids.get(name, ())]
-    for grid, cells in grouped(new, lambda cell: _conditions(run, cell)).items():
-        variants = ", ".join(cell.variant.sizes for cell in cells)
-        progress.say(f"Settled: {grid}: {variants} ({len(settled)} of {rivals} cells so far)")
-    left = report_seconds(run.plan)
-    left += sum(agenda.costs.trial(trial.cell) for trial in agenda.possible())
-    if budget := run.plan.study.budget:
-        left = min(left, max(0, budget - spent(run.plan)))
-    progress.tell("outlook", settled=len(settled), rivals=rivals, seconds=left, at_most=True)
-    return {cell.key for cell in settled}
-
-
-def _is_due(run: Run, trial: Trial) -> bool:
-    found = attempts.examine(trial.record(run.plan.folder))
-    return not found.sound or str(found.attempt) == run.forced.get(trial.key)
-
-
-def _sittings(trials: Sequence[Trial]) -> list[Sequence[Trial]]:
-    """Of one batch: all together if they take turns, else each alone."""
-    return [trials] if trials and trials[0].cell.workload.alternate else [[one] for one in trials]
-
-
-def _measure_queued(run: Run, trials: Sequence[Trial]) -> None:
-    for group in _sittings(trials):
-        place = min(run.queue.get(trial.key, 1) for trial in group)
-        if run.seconds_left:
-            progress.tell("outlook", seconds=run.seconds_left[place - 1])
-        for trial in _measure(run, group, place, str(len(run.queue))):
-            if not _is_due(run, trial):
-                note_done(trial.record(run.plan.folder))
-
-
-def _measure(run: Run, group: Sequence[Trial], place: int, total: str) -> list[Trial]:
-    """One trial, or one sitting. Failures are noted, not raised. Returns those that were tried."""
-    plan, passed_over = run.plan, setbacks.passed_over(run.plan)
-    trials = [
-        one
-        for one in group
-        if _is_due(run, one) and passed_over.isdisjoint({one.key, one.cell.key})
-    ]
-    if not trials or (run.open_cells and state.stop_file().exists()):
-        return []
-    _announce(run, trials, place, total)
-    failures: dict[str, Exception] = {}
-    try:
-        scratch = scratch_parent(node_local=run.batched)
-        if run.batched and (problems := machine_problems([one.cell for one in trials], scratch)):
-            raise PagesweepError("\n".join(problems))
-        if trials[0].cell.workload.alternate:
-            failures = measure_together(plan, trials, scratch, lambda one: _is_due(run, one))
-        else:
-            measure(plan, trials[0], scratch, lambda: _is_due(run, trials[0]))
-    except Exception as error:
-        failures = {one.key: error for one in trials if _is_due(run, one)}
-    charge_trial(plan)
-    for trial in (one for one in trials if one.key in failures):
+    scratch = scratch_parent(node_local=run.on_cluster)
+    if run.on_cluster and (problems := checks.machine_problems(sitting.cells, scratch)):
+        raise PagesweepError("\n".join(problems))
+    for trial, error in measure(plan, sitting, scratch, announce):
         log = plan.folder / f"logs/trials/{trial.key}.failed.log"
-        report_failure(Failure(f"trial {trial.key}", "", str(log), trial.key), failures[trial.key])
-        if trial.cell.key in setbacks.given_up(plan):
-            cell = f"{_conditions(run, trial.cell)}, {trial.cell.variant}"
-            progress.say(f"{cell} has failed twice alike, and is not tried again in this run.")
-    return trials
+        failures.note(run, f"trial {trial.key}", trial.key, error, log)
+        if trial.cell.key in Failures(run).given_up():
+            cell = f"{_conditions(plan, trial.cell)}, {trial.cell.variant}"
+            say(f"{cell} has failed twice alike, and is not tried again in this run.")
+    charge_trial(plan)
 
 
-def _conditions(run: Run, cell: Cell) -> str:
-    columns = cell.columns
-    extras = [f"{key} {columns[key]}" for key in ("scale", "clients") if columns[key]]
-    extras += [columns[key] for key in ("options", "settings") if columns[key]]
-    extras += [columns["storage"]] * (len(run.plan.study.storage) > 1)
-    return ", ".join([columns["workload"], *extras])
+def _still_due(run: Run, sitting: Sitting) -> Sitting | None:
+    """It was planned before the builds and the other sittings, which may have changed things."""
+    plan, passed_over = run.plan, Failures(run).passed_over()
+    for trial in sitting.trials:
+        attempts.salvage(path := trial.record(plan.folder))
+        attempts.restore(path)
+    stored = Stored(plan, sitting.trials)
+    due = {
+        trial.key
+        for trial in sitting.trials
+        if trial.cell.key not in passed_over
+        and (trial.key in run.forced or not stored.is_finished(trial))
+    }
+    left = Sitting.of(plan, sitting.name, sitting.trials, due)
+    if not due or any(cell.key in passed_over for cell in left.cells):
+        return None
+    if plan.study.budget and due.isdisjoint(run.demanded):
+        need = spent(plan) + Costs(plan).sitting(left.cells) + report_seconds(plan)
+        return left if need <= plan.study.budget else None
+    return left
 
 
-def _announce(run: Run, trials: list[Trial], place: int, total: str) -> None:
-    first, last = trials[0], place + len(trials) - 1
+def choose_sittings(run: Run, name: str, output: Path) -> None:
+    """Under `rounds: auto`: look at the rounds so far, and choose the next wave."""
+    plan, failed, kept = run.plan, Failures(run), run.folder / "standings.pickle"
+    memory: Memory
+    memory, known = pickle.loads(kept.read_bytes()) if kept.exists() else ({}, set())
+    agenda = Agenda(Stored(plan), memory, failed.passed_over(), failed.holes(), prepared=True)
+    before = run.wave(int(name) - 1)
+    wave = next_wave(agenda, run.workloads, side_by_side=run.on_cluster, after=before)
+    settled, rivals = agenda.settled(), len(agenda.rivals())
+    sat = {trial.cell.key for trial in before.trials} - known
+    new = (cell for cell in settled if cell.key in sat)
+    for grid, cells in grouped(new, lambda cell: _conditions(plan, cell)).items():
+        variants = ", ".join(cell.variant.sizes for cell in cells)
+        say(f"Settled: {grid}: {variants} ({len(settled)} of {rivals} cells so far)")
+    left = report_seconds(plan) + sum(map(agenda.seconds, agenda.possible))
+    left = max(0, min(left, (plan.study.budget or math.inf) - spent(plan)))
+    progress.tell("outlook", settled=len(settled), rivals=rivals, seconds=left, at_most=True)
+    if not wave.sittings:
+        if not failed.by_key:
+            agenda.check_budget()  # if builds and loads have taken it all, there is no report
+        for line in agenda.budget_lines():
+            say(line)
+    write_atomically(kept, pickle.dumps((memory, {cell.key for cell in settled})))
+    write_atomically(output, pickle.dumps(wave))
+
+
+def collect_trials(run: Run, name: str, output: Path) -> None:
+    """The report is written with its holes, if there is something else and a later job to fail."""
+    if not run.checked_last or (run.first.sittings and not Stored(run.plan).sound):
+        check_trials(run, name, output)
+
+
+def check_trials(run: Run, name: str, output: Path) -> None:
+    if (failed := Failures(run)).by_key:
+        report = run.plan.folder / "report.html"
+        holes = run.checked_last and report.exists() and report.stat().st_mtime > run.began
+        where = f"\nThe report has the other trials: {report}" if holes else ""
+        say(f"\n{failed.summary()}{where}", kind="error")
+        raise Failed
+
+
+def _conditions(plan: Plan, cell: Cell) -> str:
+    """What tells its grid from the study's others."""
+    own = [one for one in plan.cells if one.workload.name == cell.workload.name]
+    differing = words.differing([CellColumns.of(one.columns) for one in own])
+    columns = [column for column in differing if column not in plan.baseline]
+    conditions = words.in_words(CellColumns.of(cell.columns), columns)
+    return ", ".join(filter(None, [cell.workload.name, conditions]))
+
+
+def _headline(plan: Plan, wave: Wave, trials: Sequence[Trial], place: int) -> str:
+    first, total = trials[0], sum(wave.sizes.values()) + wave.more
     which, who = f"Trial {place}", str(first.cell.variant)
-    if last > place:
-        which, who = f"Trials {place} to {last}", f"{len(trials)} variants in turns"
-    words = f"{_conditions(run, first.cell)}, {who}, round {first.round}"
-    progress.say(f"{which} of {total}: {words}", kind="trial")
+    if len(trials) > 1:
+        which, who = f"Trials {place} to {place + len(trials) - 1}", f"{len(trials)} variants in turns"
+    of = f"at most {total}" if wave.more else str(max(total, place + len(trials) - 1))
+    return f"{which} of {of}: {_conditions(plan, first.cell)}, {who}, round {first.round}"

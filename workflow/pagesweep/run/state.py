@@ -1,18 +1,23 @@
-"""What the jobs of one run share: the plan as it stood at the start, and their failures."""
+"""What the jobs of one run share: the plan, and the work as it stood at the start."""
 
-import contextlib
 import os
 import pickle
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from pagesweep.errors import PagesweepError
-from pagesweep.files import read_json, short_hash, write_atomically, write_json
-from pagesweep.run.shortcut import VARIABLE
+from pagesweep.files import write_atomically
+from pagesweep.schedule.waves import Wave
 from pagesweep.study.cells import Cell
 from pagesweep.study.plan import Plan
 
+FOLDER = "PAGESWEEP_RUN"  # of this run's files
 PARENT = "PAGESWEEP_PARENT"  # the Snakemake process whose jobs these are
+BEGAN = "PAGESWEEP_BEGAN"  # when the run began, less the time that it waited for another
+
+RUNS = Path(".snakemake/pagesweep-runs")
+# Every live run in a folder shares this lock, which tells Snakemake's own from a stale one.
+ALIVE = Path(".snakemake/pagesweep.alive")
 
 
 @dataclass(frozen=True)
@@ -20,60 +25,45 @@ class Run:
     """A run goes on for days. Its jobs never read the study file, which may be edited meanwhile."""
 
     plan: Plan
-    queue: dict[str, int]  # the trials to measure, each with its place from 1
-    forced: dict[str, str]  # those of them that are finished already, each with its attempt
-    batched: bool
-    open_cells: frozenset[str] = frozenset()  # under `rounds: auto`, those that may get more rounds
-    seconds_left: tuple[float, ...] = ()  # about, from each place in the queue
+    on_cluster: bool = False
+    workloads: frozenset[str] = frozenset()  # the names of those that are measured in whole
+    first: Wave = field(default_factory=Wave)
+    demanded: frozenset[str] = frozenset()  # the trials that are asked for by path, or forced
+    forced: frozenset[str] = frozenset()  # those of them that are finished already
+    to_prepare: frozenset[str] = frozenset()  # the stamps of sources, builds and datasets
     rehearsals: dict[str, list[Cell]] = field(default_factory=dict)  # by job
-    metered: bool = False  # it builds, loads or measures, so its time counts as spent
-
-    def save(self) -> None:
-        write_atomically(folder() / f"{self.plan.study.study}.pickle", pickle.dumps(self))
-
-    @classmethod
-    def load(cls, study: str = "*") -> "Run":
-        try:
-            run: Run = pickle.loads(next(folder().glob(f"{study}.pickle")).read_bytes())
-        except (KeyError, StopIteration):
-            raise PagesweepError("The run was not set up. Start it without --no-hooks.") from None
-        return run
-
-
-def folder() -> Path:
-    return Path(os.environ[VARIABLE])
-
-
-def stop_file() -> Path:
-    """Once it exists, no further trial begins."""
-    return folder() / "stop"
-
-
-BROKEN_OFF = "It was killed or interrupted."
-
-
-@dataclass(frozen=True)
-class Failure:
-    what: str
-    cause: str
-    log: str
-    trial: str = ""  # its key, if a trial has failed
-
-    def save(self) -> None:
-        """Noted when work starts and withdrawn when it ends well, so that a kill is noted too."""
-        write_json(self._path, vars(self))
-
-    def withdraw(self) -> None:
-        self._path.unlink(missing_ok=True)
+    to_mend: bool = False
+    checked_last: bool = False  # a target fails for what has failed, once the report is written
 
     @property
-    def _path(self) -> Path:
-        return folder() / "failures" / f"{short_hash([self.what, self.log])}.json"
+    def busy(self) -> bool:
+        """It builds, loads or measures, so its time counts as spent."""
+        return bool(self.first.sittings or self.to_prepare)
 
+    @property
+    def folder(self) -> Path:
+        return Path(os.environ[FOLDER], self.plan.study.study)
 
-def failures() -> list[Failure]:
-    found = []
-    for path in (folder() / "failures").glob("*.json"):
-        with contextlib.suppress(FileNotFoundError):  # another job has just ended well
-            found.append(Failure(**read_json(path)))
-    return sorted(found, key=lambda failure: failure.what)
+    def wave(self, number: int) -> Wave:
+        wave: Wave = pickle.loads(self.wave_file(number).read_bytes()) if number else self.first
+        return wave
+
+    def newest_wave(self) -> Wave:
+        numbers = (int(path.stem) for path in self.folder.glob("waves/*.pickle"))
+        return self.wave(max(numbers, default=0))
+
+    def wave_file(self, number: int | str) -> Path:
+        return self.folder / f"waves/{number}.pickle"
+
+    def save(self) -> None:
+        write_atomically(self.folder / "run.pickle", pickle.dumps(self))
+
+    @classmethod
+    def load(cls, study: str) -> "Run":
+        """`study` may be a pattern."""
+        try:
+            path = next(Path(os.environ[FOLDER]).glob(f"{study}/run.pickle"))
+        except (KeyError, StopIteration):
+            raise PagesweepError(f"This job belongs to no run. Is {FOLDER} passed on?") from None
+        run: Run = pickle.loads(path.read_bytes())
+        return run

@@ -5,7 +5,6 @@ attempt's, and can always be restored.
 
     round-1.json                    the record
     round-1.attempts/001/           a finished attempt: record.json and the raw output
-    round-1.attempts/sitting-*/     a baseline once more, as the partner of cells in another sitting
     round-1.attempts/failed-*/      the logs of one that did not finish
     round-1.*.damaged               what stood in the place of a record, kept beside it
 
@@ -52,6 +51,7 @@ class Copies:
     checksum: str = ""  # of its bytes
     faulty: tuple[Path, ...] = ()  # missing, cut or changed
     noted: bool = False  # the attempt has that checksum
+    sitting: str = ""
 
     @property
     def damaged(self) -> bool:
@@ -105,7 +105,20 @@ def examine(record: Path) -> Copies:
         return Copies(record, attempt, faulty=(record, attempt) if numbers else (record,))
     checksum = hashlib.sha256(copies[sound] or b"").hexdigest()
     faulty = tuple(path for path in copies if path != sound)
-    return Copies(record, attempt, sound, checksum, faulty, checksum == note)
+    sitting = json.loads(copies[sound] or b"{}").get("sitting", "")
+    return Copies(record, attempt, sound, checksum, faulty, checksum == note, sitting)
+
+
+def by_sitting(record: Path) -> dict[str, Path]:
+    """The record in each sound attempt. A baseline has one for every sitting that it was in."""
+    found = {}
+    for path in sorted(_folder(record).glob(f"*/{_RECORD}")):
+        with contextlib.suppress(DamagedRecord, KeyError):
+            content = read_stored(path)
+            kept = content["raw"].endswith(f"/{path.parent.name}")
+            if kept and content["checksum"] == checksum_of(content):
+                found[content["sitting"]] = path
+    return found
 
 
 def mend(found: Copies) -> None:
@@ -121,10 +134,6 @@ def mend(found: Copies) -> None:
             path.unlink(missing_ok=True)
     if found.sound and found.attempt and not found.noted:
         write_atomically(found.attempt.with_name(_CHECKSUM), found.checksum + "\n")
-
-
-def is_finished(record: Path) -> bool:
-    return examine(record).sound is not None
 
 
 def restore(record: Path) -> bool:

@@ -1,10 +1,14 @@
-"""Sittings: the trials of one grid and round that are up together, and take turns."""
+"""The sitting: trials of one grid and round, measured together with their baseline.
+
+It is the only unit of measuring, and a ratio is only ever taken inside one.
+"""
 
 import contextlib
 import math
 import resource
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -28,6 +32,95 @@ from pagesweep.trial.member import Member, pinning
 _SERVER_BYTES = 64 * MB  # of an empty cluster and its processes
 _USABLE = 0.8
 
+Failures = Iterator[tuple[Trial, Exception]]
+Announce = Callable[[Sequence[Trial]], None]
+
+
+@dataclass(frozen=True)
+class Sitting:
+    name: str
+    trials: list[Trial]  # in their planned order
+
+    @classmethod
+    def of(cls, plan: Plan, name: str, planned: list[Trial], due: set[str]) -> "Sitting":
+        """Those of the planned trials whose keys are due, and their baseline in any case."""
+        base = plan.baseline_of(planned[0].cell)
+        own = due | {Trial(base, planned[0].round).key} if base else due
+        return cls(name, [trial for trial in planned if trial.key in own])
+
+    @property
+    def grid(self) -> str:
+        return self.name.rpartition("-round-")[0]
+
+    @property
+    def round(self) -> int:
+        return self.trials[0].round
+
+    @property
+    def cells(self) -> list[Cell]:
+        return [trial.cell for trial in self.trials]
+
+
+def measure(plan: Plan, sitting: Sitting, scratch: Path, announce: Announce) -> Failures:
+    """Measure and keep each trial, and yield those that fail. What they need is made first.
+
+    `announce` hears of the trials that begin. Once the baseline has failed, no further one does,
+    since it could be compared with nothing.
+    """
+    base, members = plan.baseline_of(sitting.cells[0]), []
+    for trial in sitting.trials:
+        try:
+            members.append(Member(plan, trial, scratch))
+        except PagesweepError as error:
+            yield trial, error
+            if trial.cell == base:
+                return
+    if not members:
+        return
+    with machine_for(members[0].trial.cell) as topology:
+        for group in _groups(members, base, scratch):
+            keys = sorted(member.trial.key for member in group)
+            name = short_hash([keys, time.time_ns()], 8)
+            alternate = group[0].trial.cell.workload.alternate
+            for together in [group] if alternate else [[member] for member in group]:
+                announce([member.trial for member in together])
+                work = [partial(one.measure, topology=topology, sitting=name) for one in together]
+                errors = take_turns(work, f"{plan.study.seed}/{keys}") if alternate else _alone(*work)
+                failures = list(_keep(together, errors, base))
+                yield from failures
+                if any(trial.cell == base for trial, _ in failures):
+                    return
+
+
+def _alone(work: Callable[[Turns], None]) -> list[Exception | None]:
+    try:
+        work(Turns())
+    except Exception as error:
+        return [error]
+    return [None]
+
+
+def _keep(members: list[Member], errors: list[Exception | None], base: Cell | None) -> Failures:
+    """The baseline first, so that however a kill falls, it leaves no trial without it."""
+    ended = sorted(zip(members, errors, strict=True), key=lambda one: one[0].trial.cell != base)
+    for member, error in ended:
+        if error:
+            yield member.trial, error
+        else:
+            member.keep()
+            attempts.restore(member.path)
+
+
+def _groups(members: list[Member], base: Cell | None, scratch: Path) -> list[list[Member]]:
+    """Too many to take turns become several sittings of about equal size, each with the baseline."""
+    if not members[0].trial.cell.workload.alternate:
+        return [members]
+    baseline = [member for member in members if member.trial.cell == base]
+    rivals = [member for member in members if member.trial.cell != base]
+    places = seats(members[0].trial.cell, max(map(_footprint, members)), scratch)
+    count = max(1, math.ceil(len(rivals) / (places - 1)))
+    return [baseline + rivals[first::count] for first in range(count)]
+
 
 @contextlib.contextmanager
 def machine_for(cell: Cell) -> Iterator[Topology]:
@@ -40,19 +133,6 @@ def machine_for(cell: Cell) -> Iterator[Topology]:
     with machine(alone=True), confined(sets.client if sets else None):
         sweep(home_parent())  # what a killed trial left running would disturb this one
         yield topology
-
-
-def measure(plan: Plan, trial: Trial, scratch: Path, is_due: Callable[[], bool]) -> None:
-    """Measure the trial by itself, and keep it as an attempt. Whatever it needs is made first.
-
-    `is_due` is asked once the machine is free, since another run may have measured it meanwhile.
-    """
-    member = Member(plan, trial, scratch)
-    with machine_for(trial.cell) as topology:
-        attempts.salvage(member.path)
-        if is_due():
-            member.measure(Turns(), topology, "")
-            member.keep()
 
 
 def footprint(cell: Cell, stored: float = 0) -> float:
@@ -73,64 +153,6 @@ def seats(cell: Cell, each: float, scratch: Path) -> int:
     return int(room // each)
 
 
-def divide(rivals: Sequence[Member], places: int) -> list[Sequence[Member]]:
-    """As few sittings as can be, of about equal size. The baseline has a place in each."""
-    count = max(1, math.ceil(len(rivals) / (places - 1)))
-    return [rivals[first::count] for first in range(count)]
-
-
-def measure_together(
-    plan: Plan, trials: Sequence[Trial], scratch: Path, is_due: Callable[[Trial], bool]
-) -> dict[str, Exception]:
-    """Measure trials of one grid and round in turns. Returns why any failed, by its key.
-
-    Their baseline is up with them even if its own trial is finished, or is not asked for.
-    """
-    failures: dict[str, Exception] = {}
-    base = plan.baseline_of(trials[0].cell)
-    wanted = {trial.key: trial for trial in trials}
-    lead = Trial(base, trials[0].round) if base else None
-    members: dict[str, Member] = {}
-    for key, trial in (wanted | ({lead.key: lead} if lead else {})).items():
-        try:
-            members[key] = Member(plan, trial, scratch)
-        except PagesweepError as error:
-            failures[key] = error
-    if lead and lead.key not in members:  # without it, none could be compared
-        return dict.fromkeys(wanted, failures[lead.key]) | failures
-    with machine_for(trials[0].cell) as topology:
-        baseline = members.pop(lead.key) if lead else None
-        rivals = [member for member in members.values() if is_due(member.trial)]
-        own_due = bool(baseline and baseline.trial.key in wanted and is_due(baseline.trial))
-        if not rivals and not own_due:
-            return failures
-        each = max(map(_footprint, filter(None, [baseline, *rivals])))
-        for group in divide(rivals, seats(trials[0].cell, each, scratch)):
-            failed = _sit(plan, baseline, group, topology)
-            if baseline and own_due:
-                failures.pop(baseline.trial.key, None)
-                own_due = baseline.trial.key in failed
-            elif baseline:
-                failed.pop(baseline.trial.key, None)
-            failures |= failed
-    return failures
-
-
 def _footprint(member: Member) -> float:
     files = walk(member.dataset.data) if member.dataset else ()
     return footprint(member.trial.cell, sum(path.stat().st_size for path in files))
-
-
-def _sit(
-    plan: Plan, baseline: Member | None, rivals: Sequence[Member], topology: Topology
-) -> dict[str, Exception]:
-    members = [baseline, *rivals] if baseline else list(rivals)
-    seed = f"{plan.study.seed}/{sorted(member.trial.key for member in members)}"
-    name = short_hash([seed, time.time_ns()], 8)
-    tasks = [partial(one.measure, topology=topology, sitting=name) for one in members]
-    outcomes = take_turns(tasks, seed)
-    # The baseline first, so that however a kill falls, no finished trial lacks its partner.
-    for member, failure in zip(members, outcomes, strict=True):
-        if not failure:
-            member.keep()
-    return {one.trial.key: why for one, why in zip(members, outcomes, strict=True) if why}

@@ -1,0 +1,263 @@
+"""The study as the Snakefile sees it: its paths, and the input function of each rule.
+
+Times of files say nothing about what is left to do here, so that is decided by contents, in
+`work.py` and `derived.py`. Snakemake is told in its own terms: a job that is due has an input that
+is newer than its output. A job lists only those of its inputs that are still to be made.
+"""
+
+import atexit
+import contextlib
+import itertools
+import os
+import shlex
+import shutil
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from pagesweep import progress
+from pagesweep.errors import PagesweepError
+from pagesweep.files import ROOT
+from pagesweep.host.locks import locked
+from pagesweep.run import derived, state
+from pagesweep.run.engine import Engine, check_version
+from pagesweep.run.layout import Layout
+from pagesweep.run.state import Run
+from pagesweep.run.work import plan_run
+from pagesweep.schedule.spending import process_began
+from pagesweep.study.cells import Cell, Trial
+from pagesweep.study.load import default_study, load_plan, plan_of
+from pagesweep.study.plan import Plan
+from pagesweep.trial.stored import Stored
+
+_until_exit = contextlib.ExitStack()
+_opened: dict[str, "Dag"] = {}  # `use rule ... with:` reads the Snakefile again
+
+
+@contextlib.contextmanager
+def _plainly() -> Iterator[None]:
+    """Snakemake would wrap an error in a traceback."""
+    try:
+        yield
+    except (PagesweepError, OSError) as error:
+        progress.tell("error", text=f"Error: {error}")
+        sys.exit(f"Error: {error}")
+
+
+class Dag:
+    # Every call of Snakemake writes this file anew.
+    now = ".snakemake/pagesweep.now"
+
+    def __init__(self, plan: Plan, engine: Engine, *, on_node: bool) -> None:
+        self.plan, self._engine, self._on_node = plan, engine, on_node
+        self._layout = Layout(plan)
+        self.stamp = self._layout.stamp
+        self.begun, self.measured = self.stamp("run", "begun"), self.stamp("run", "measured")
+        self.checked = self.stamp("run", "checked")
+        self.wave = str(Run(plan).wave_file("{name}"))
+        self.sources = [self.stamp("source", source.key) for source in plan.sources]
+
+    def command(self, job: str) -> str:
+        """Calls the function of this name in jobs.py. With exec, signals reach it."""
+        # Under `--sdm conda`, the environment brings the Python.
+        python = "python" if self._engine.uses_conda else sys.executable
+        words = shlex.join([python, str(ROOT / "workflow/scripts/job.py"), job])
+        words = words.replace("{", "{{").replace("}", "}}")
+        return f"exec {words} {{log:q}} {{output:q}} -- {{wildcards:q}}"
+
+    @cached_property
+    @_plainly()
+    def run(self) -> Run:
+        if self._on_node:  # its job's inputs were made before it was sent
+            return Run(self.plan, on_cluster=True)
+        if self._engine.first_output("begin_run") != self.begun:
+            raise PagesweepError("The module takes no `prefix`: results go to results/<study>/.")
+        (run := plan_run(self._stored, self._engine.call())).save()
+        sittings = (self.stamp("sitting", name) for name in run.first.sittings)
+        _backdate([self.begun, self.measured, *run.to_prepare, *sittings])
+        if run.on_cluster:
+            # All of a node's memory; the executor has no way to say so.
+            os.environ.setdefault("SBATCH_MEM_PER_NODE", "0")
+        progress.tell("begin")
+        return run
+
+    def source_inputs(self, name: str) -> list[str]:
+        return [self.begun] if self.stamp("source", name) in self.run.to_prepare else []
+
+    def build_inputs(self, name: str) -> list[str]:
+        """It waits for the rehearsals that do without it."""
+        source, own = self.plan.variants[name].source, self.stamp("build", name)
+        before = itertools.takewhile(
+            lambda job: own not in self._rehearsal_builds(job), self.run.rehearsals
+        )
+        toolchain = self.stamp("toolchain", source.section.toolchain)
+        return [toolchain, *self._due([self.stamp("source", source.key)], before)]
+
+    def toolchain_inputs(self, name: str) -> list[str]:
+        """The sources, which tell whether anything is to be compiled."""
+        return self._due(self.sources, ())
+
+    def rehearsal_inputs(self, name: str) -> list[str]:
+        if self._on_node:
+            return []
+        earlier = itertools.takewhile(lambda job: job != name, self.run.rehearsals)
+        return self._due(self._rehearsal_builds(name), earlier)
+
+    def dataset_inputs(self, name: str) -> list[str]:
+        builds = self._layout.builds_for(self._layout.datasets[name].variant)
+        return self._due(builds, self.run.rehearsals)
+
+    def files_inputs(self, name: str) -> list[str]:
+        return self._due((), self.run.rehearsals)
+
+    def sitting_inputs(self, name: str) -> list[str]:
+        if sitting := self.run.first.sittings.get(name):
+            return self._needs(sitting.cells)
+        return [] if self._on_node else [self.now]  # a later wave, for which all is prepared
+
+    def wave_inputs(self, name: str) -> list[str]:
+        """All that has to end before this wave is chosen."""
+        sittings = [self.stamp("sitting", one) for one in self.run.wave(int(name) - 1).sittings]
+        _backdate(sittings if name != "1" else ())
+        return self._due(sorted(self.run.to_prepare), ()) + sittings
+
+    def all_work(self, choose_sittings: Any) -> list[str]:
+        """`choose_sittings` is the checkpoint. Its `get` gives up until that wave is chosen."""
+        run = self.run
+        if not (run.busy or run.to_mend):
+            return []
+        if self.plan.study.rounds != "auto" or not (run.workloads and run.first.sittings):
+            return self.wave_inputs("1")
+        for number in itertools.count(1):
+            chosen = choose_sittings.get(name=str(number)).output[0]
+            if self._is_last(number):
+                break
+        return [str(chosen)]
+
+    def checks(self) -> list[str]:
+        return [self.checked] if self.run.busy or self.run.to_mend else []
+
+    def record_inputs(self, name: str) -> list[str]:
+        due = name in self.run.demanded or self.run.to_mend
+        _backdate([f"{self.plan.folder}/trials/{name}.json"] if due else [])
+        return [self.measured] if due else []
+
+    def is_stale(self, rule: str) -> bool:
+        """Whether the files that the rule derives are to be made again."""
+        if rule == "write_tables" and (self.run.first.sittings or self.run.to_mend):
+            return True
+        if rule == "list_builds" and self.run.busy:
+            return True
+        return rule in self._stale or (rule == "lock_study" and bool(self._new_sources))
+
+    def threads(self, wildcards: object) -> int:
+        """A job that claims these runs alone. On a cluster it has its node anyway."""
+        return 1 if self.run.on_cluster else self._engine.cores()
+
+    def priority(self, name: str) -> int:
+        """Of a sitting. Builds and datasets, at 0, go first."""
+        return -1 - self._places[name]
+
+    def minutes(self, name: str) -> int:
+        """A generous time limit for a sitting."""
+        estimates = [trial.cell.workload.estimate() for trial in self._planned[name]]
+        return 30 + round(3 * sum(one.trial_seconds + one.load_seconds for one in estimates) / 60)
+
+    @cached_property
+    def _stored(self) -> Stored:
+        return Stored(self.plan)
+
+    @cached_property
+    def _planned(self) -> dict[str, list[Trial]]:
+        return self.plan.batches()
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self._planned)}
+
+    @property
+    def _new_sources(self) -> set[str]:
+        return set(self.sources) & self.run.to_prepare
+
+    @cached_property
+    @_plainly()
+    def _stale(self) -> set[str]:
+        stale = set(derived.stale(self._stored))
+        _backdate(f"{self.plan.folder}/{derived.DERIVED[rule]}" for rule in stale)
+        return stale
+
+    @cached_property
+    def _not_last(self) -> set[int]:
+        return set()
+
+    def _is_last(self, number: int) -> bool:
+        if number not in self._not_last and self.run.wave(number).sittings:
+            self._not_last.add(number)
+        return number not in self._not_last
+
+    def _due(self, stamps: Iterable[str], rehearsals: Iterable[str]) -> list[str]:
+        if self._on_node:
+            return []
+        due = [stamp for stamp in stamps if stamp in self.run.to_prepare]
+        return [self.begun, *due, *(self.stamp("rehearsal", job) for job in rehearsals)]
+
+    def _needs(self, cells: Iterable[Cell]) -> list[str]:
+        stamps = {stamp for cell in cells for stamp in self._layout.needs(cell)}
+        return self._due(sorted(stamps), self.run.rehearsals)
+
+    def _rehearsal_builds(self, job: str) -> list[str]:
+        return self._layout.builds_for(self.run.rehearsals[job][0].variant)
+
+
+def _backdate(outputs: Iterable[str]) -> None:
+    """One that is due must be older than this call, whatever clock it was written by."""
+    before = Path(Dag.now).stat().st_mtime - 2
+    for path in map(Path, outputs):
+        with contextlib.suppress(OSError):
+            if path.stat().st_mtime > before:
+                os.utime(path, (before, before))
+
+
+@_plainly()
+def open_study(workflow: Any, rules: Any, config: dict[str, Any]) -> Dag:
+    """Call it with the Snakefile's globals."""
+    check_version()
+    engine = Engine(workflow, rules, config)
+    given = engine.module_config
+    if _is_sent_job():
+        os.environ[state.PARENT] = str(os.getpid())
+        return Dag(Run.load(str(given["study"]) if given else "*").plan, engine, on_node=True)
+    plan = plan_of(given) if given else load_plan(_study_file(engine), engine.overrides)
+    _enter_run(Path.cwd())
+    if plan.study.study not in _opened:
+        _opened[plan.study.study] = Dag(plan, engine, on_node=False)
+        Run(plan).save()
+    if _opened[plan.study.study].plan.study != plan.study:
+        raise PagesweepError(f"Two modules name their study {plan.study.study}. Rename one.")
+    return _opened[plan.study.study]
+
+
+@cache
+def _is_sent_job() -> bool:
+    """Whether another Snakemake has started this one, for one of its jobs."""
+    return state.FOLDER in os.environ and Path(os.environ[state.FOLDER]).is_dir()
+
+
+def _study_file(engine: Engine) -> Path:
+    if len(engine.config_files) > 1:
+        raise PagesweepError("--configfile takes one study. Put targets before that flag.")
+    path = engine.config_files[0] if engine.config_files else default_study()
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+@cache
+def _enter_run(workdir: Path) -> None:
+    _until_exit.enter_context(locked(workdir / state.ALIVE, shared=True))
+    (folder := state.RUNS / f"{time.time():.0f}-{os.getpid()}").mkdir(parents=True)
+    atexit.register(shutil.rmtree, workdir / folder, ignore_errors=True)
+    Path(Dag.now).write_text(f"{folder}\n")
+    os.environ |= {state.FOLDER: str(folder), state.PARENT: str(os.getpid())}
+    os.environ.setdefault(state.BEGAN, str(process_began()))

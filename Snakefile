@@ -4,4 +4,7 @@
 include: "workflow/Snakefile"
 
 
-engine.default_to("all")
+rule default:
+    default_target: True
+    input:
+        rules.all.input,

@@ -47,6 +47,11 @@ def descriptor_of(path: Path, flags: int = os.O_RDONLY) -> Iterator[int]:
         os.close(descriptor)
 
 
+def existing(folder: Path) -> Path:
+    """The folder, or the nearest one above it that is there."""
+    return next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
+
+
 def sync_folder(folder: Path) -> None:
     with descriptor_of(folder) as descriptor:
         os.fsync(descriptor)

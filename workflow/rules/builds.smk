@@ -1,7 +1,24 @@
 # Takes the `postgres` sections. Makes compiled variants in the cache, and a stamp for each.
 
 
+rule begin_run:
+    """Tests the machine, and says what is to come. All work waits for it."""
+    input:
+        study.now,
+    output:
+        touch(study.begun),
+    log:
+        f"{LOGS}/begin_run.log",
+    localrule: True
+    conda:
+        PYTHON_ENV
+    shell:
+        job("begin_run")
+
+
 rule fetch_source:
+    input:
+        by_name(study.source_inputs),
     output:
         study.stamp("source", "{name}"),
     log:
@@ -14,6 +31,8 @@ rule fetch_source:
 
 
 rule install_toolchain:
+    input:
+        by_name(study.toolchain_inputs),
     output:
         study.stamp("toolchain", "{name}"),
     log:
@@ -28,9 +47,9 @@ rule install_toolchain:
 rule build_variant:
     """A build uses every core, whatever --cores says."""
     input:
-        made_once(study.build_inputs),
+        by_name(study.build_inputs),
     output:
-        study.stamp("build", "{name}"),
+        touch(study.stamp("build", "{name}")),
     log:
         f"{LOGS}/build/{{name}}.log",
     localrule: True
@@ -43,7 +62,7 @@ rule build_variant:
 
 rule list_builds:
     input:
-        study.listed_builds,
+        unless_sealed("list_builds", study.now, study.measured),
     output:
         f"{RESULTS}/tables/builds.csv",
     log:

@@ -1,32 +1,46 @@
-# What the rules share: where files go, and the command of a job.
+# What the rules share: where files go, the command of a job, and their input functions.
+#
+# A job lists only those inputs that are still to be made: see pagesweep/run/dag.py.
 
-RESULTS = study.folder
+RESULTS = str(study.plan.folder)
 LOGS = f"{RESULTS}/logs"
 OTHER_TABLES = "facts grids hosts measurements plan_changes plans relations results".split()
 OTHER_TABLES += "scorecard settings trials waits".split()
 PYTHON_ENV = "../../envs/python.yaml"
-ALL_CORES = engine.cores  # a job that claims these runs alone
+ALL_CORES = study.threads
+job = study.command
 
 
 wildcard_constraints:
     name=r"[\w.-]+",
 
 
-def job(name):
-    """Calls the function of this name in pagesweep/run/jobs.py. With exec, signals reach it."""
-    command = hooks.job_command(workflow)
-    return f"exec {command} {name} {{log:q}} {{output:q}} -- {{wildcards:q}}"
+def by_name(function):
+    return lambda wildcards: function(wildcards.name)
 
 
-def made_once(find):
-    """Inputs that must exist, but whose being made anew repeats nothing."""
-    return lambda wildcards: [ancient(path) for path in find(wildcards[0])]
+def to_prepare(*stages):
+    return lambda wildcards: study.to_prepare(*stages)
 
 
-def records(analytical=None):
-    """Listed only once the study is known not to be too large."""
-    return lambda wildcards: study.records(analytical)
+def sittings(analytical):
+    return lambda wildcards: study.sittings(analytical=analytical)
 
 
-def planned_order(wildcards):
-    return study.priority(wildcards[0])
+def all_work(wildcards):
+    """The builds, loads and sittings that the targets ask for."""
+    return study.all_work(checkpoints.choose_sittings)
+
+
+def nothing_failed(wildcards):
+    """The job that waits for all of that, further rounds too, and fails if any of it has."""
+    return [study.checked] if study.run.has_work else []
+
+
+def record_inputs(wildcards):
+    return study.record_inputs(wildcards.trial)
+
+
+def unless_sealed(rule, *files):
+    """These inputs make the rule run only if its files no longer stand."""
+    return lambda wildcards: [path if study.is_stale(rule) else ancient(path) for path in files]

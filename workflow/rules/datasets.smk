@@ -4,9 +4,9 @@
 rule rehearse_workloads:
     """A brief try on the first build and on the smallest pages. All else waits for it."""
     input:
-        made_once(study.rehearsal_inputs),
+        by_name(study.rehearsal_inputs),
     output:
-        study.stamp("rehearsal", "{name}"),
+        touch(study.stamp("rehearsal", "{name}")),
     log:
         f"{LOGS}/rehearsal/{{name}}.log",
     conda:
@@ -18,9 +18,9 @@ rule rehearse_workloads:
 rule load_dataset:
     """A stopped cluster with pgbench's or the user's data, or an empty one."""
     input:
-        made_once(study.dataset_inputs),
+        by_name(study.dataset_inputs),
     output:
-        study.stamp("dataset", "{name}"),
+        touch(study.stamp("dataset", "{name}")),
     log:
         f"{LOGS}/dataset/{{name}}.log",
     conda:
@@ -32,9 +32,9 @@ rule load_dataset:
 rule generate_tpch:
     """Flat files for all variants. Loading them is part of each trial."""
     input:
-        made_once(study.files_inputs),
+        by_name(study.files_inputs),
     output:
-        study.stamp("files", "{name}"),
+        touch(study.stamp("files", "{name}")),
     log:
         f"{LOGS}/files/{{name}}.log",
     conda:

@@ -6,7 +6,8 @@
 rule lock_study:
     """The folder `inputs/` is no output, or Snakemake would delete all that is in it."""
     input:
-        study.stamps_of("source", study.sources),
+        ancient(study.sources),
+        unless_sealed("lock_study", study.now),
     output:
         f"{RESULTS}/study.lock.yaml",
         f"{RESULTS}/inputs/study.yaml",
@@ -21,7 +22,7 @@ rule lock_study:
 
 rule write_tables:
     input:
-        records(),
+        unless_sealed("write_tables", study.now, study.measured),
         f"{RESULTS}/study.lock.yaml",
     output:
         context=f"{RESULTS}/tables/study.json",
@@ -47,8 +48,9 @@ rule check_results:
     """Fails if a query's result differs between variants."""
     input:
         rules.write_tables.output,
+        unless_sealed("check_results", study.now),
     output:
-        f"{study.stamps}/results-agree.json",
+        f"{RESULTS}/.stamps/results-agree.json",
     log:
         f"{LOGS}/check_results.log",
     localrule: True
@@ -62,10 +64,11 @@ rule draw_figures:
     """The figures are no outputs, or Snakemake would delete those that need no redrawing."""
     input:
         rules.write_tables.output,
+        unless_sealed("draw_figures", study.now),
     output:
         index=f"{RESULTS}/figures/index.json",
         gallery=report(
-            directory(f"{study.stamps}/gallery"),
+            directory(f"{RESULTS}/.stamps/gallery"),
             patterns=["{figure}.png"],
             caption="../report/figure.rst",
             category="Figures",
@@ -97,6 +100,7 @@ rule draw_figure:
 rule write_report:
     input:
         rules.write_tables.output,
+        unless_sealed("write_report", study.now),
     output:
         page=report(f"{RESULTS}/report.html", caption="../report/page.rst", category="Findings"),
         text=report(

@@ -1,79 +1,86 @@
-# Takes builds and datasets. Makes a record for each trial, with the machine to itself.
+# Takes builds and datasets. Measures, with the machine to itself, and keeps a record of each trial.
 #
-# A record whose trial is finished is restored, not measured. On a cluster the measuring is done in
-# batches, and the two trial rules only fetch the records. Under `rounds: auto` they serve only for
-# records that exist or are asked for by their paths.
-
-
-rule measure_oltp:
-    input:
-        made_once(study.trial_inputs),
-    output:
-        f"{RESULTS}/trials/{{trial}}.json",
-    log:
-        f"{LOGS}/trials/{{trial}}.log",
-    wildcard_constraints:
-        trial=study.record_pattern(analytical=False),
-    priority: planned_order
-    localrule: True
-    conda:
-        PYTHON_ENV
-    threads: ALL_CORES
-    shell:
-        job("measure_oltp")
-
-
-rule measure_olap:
-    input:
-        made_once(study.trial_inputs),
-    output:
-        f"{RESULTS}/trials/{{trial}}.json",
-    log:
-        f"{LOGS}/trials/{{trial}}.log",
-    wildcard_constraints:
-        trial=study.record_pattern(analytical=True),
-    priority: planned_order
-    localrule: True
-    conda:
-        PYTHON_ENV
-    threads: ALL_CORES
-    shell:
-        job("measure_olap")
+# Records are no outputs of the jobs that measure, or Snakemake would delete them beforehand.
 
 
 rule measure_batch:
-    """The trials that get compared in one round, on one node."""
+    """One sitting: the trials that a grid still needs in one round, with their baseline."""
     input:
-        made_once(study.batch_inputs),
+        by_name(study.sitting_inputs),
     output:
-        temp(study.stamp("batch", "{name}")),
+        touch(study.stamp("sitting", "{name}")),
     log:
-        f"{LOGS}/batch/{{name}}.log",
-    priority: planned_order
+        f"{LOGS}/sitting/{{name}}.log",
+    priority: by_name(study.priority)
     conda:
         PYTHON_ENV
+    threads: ALL_CORES
     resources:
-        runtime=lambda wildcards: study.batch_minutes(wildcards.name),
-        # No number of CPUs, so that the job step gets all that the node has.
+        runtime=by_name(study.minutes),
+        # No number of CPUs, so that on a cluster the job step gets all that the node has.
         cpus_per_task=-1,
     shell:
         job("measure_batch")
 
 
-rule measure_rounds:
-    """Under `rounds: auto`: batch after batch, until all is settled or the budget is spent."""
+checkpoint choose_sittings:
+    """Under `rounds: auto`: which grids get another round. The name counts the waves."""
     input:
-        made_once(study.rounds_inputs),
+        by_name(study.wave_inputs),
     output:
-        study.stamp("rounds", "{name}"),
+        study.wave,
     log:
-        f"{LOGS}/rounds/{{name}}.log",
-    priority: planned_order
+        f"{LOGS}/choose_sittings/{{name}}.log",
+    localrule: True
     conda:
         PYTHON_ENV
-    threads: lambda wildcards: 1 if study.mode.batched else ALL_CORES
-    resources:
-        runtime=lambda wildcards: study.batch_minutes(wildcards.name),
-        cpus_per_task=-1,
+    threads: ALL_CORES
     shell:
-        job("measure_rounds")
+        job("choose_sittings")
+
+
+rule collect_trials:
+    input:
+        all_work,
+    output:
+        touch(study.measured),
+    log:
+        f"{LOGS}/collect_trials.log",
+    localrule: True
+    conda:
+        PYTHON_ENV
+    shell:
+        job("collect_trials")
+
+
+rule check_trials:
+    """Fails if a build, a load or a trial has failed. It goes last, after the report."""
+    input:
+        study.measured,
+    output:
+        touch(study.checked),
+    log:
+        f"{LOGS}/check_trials.log",
+    priority: -1
+    localrule: True
+    conda:
+        PYTHON_ENV
+    threads: ALL_CORES
+    shell:
+        job("check_trials")
+
+
+rule fetch_record:
+    """For asking for one trial by its record's path."""
+    input:
+        record_inputs,
+    output:
+        f"{RESULTS}/trials/{{trial,[^/]+/[^/]+/round-\\d+}}.json",
+    log:
+        f"{LOGS}/trials/{{trial}}.log",
+    localrule: True
+    conda:
+        PYTHON_ENV
+    threads: ALL_CORES
+    shell:
+        job("fetch_record")

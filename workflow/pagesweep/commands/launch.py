@@ -17,12 +17,11 @@ from pagesweep.files import RESULTS, ROOT
 from pagesweep.host.locks import is_locked, locked, seconds_waited
 from pagesweep.host.process import die_with_parent, tail
 from pagesweep.progress import EVENTS, say
-from pagesweep.run.engine import LOCKS, Arguments
-from pagesweep.run.hooks import ALIVE, RUNS
-from pagesweep.schedule.spending import BEGAN, process_began
+from pagesweep.run.engine import LOCKS, TARGETS, Arguments
+from pagesweep.run.state import ALIVE, BEGAN, RUNS
+from pagesweep.schedule.spending import process_began
 from pagesweep.study.load import load_plan
 
-_TARGETS = ("all", "builds", "datasets", "oltp", "olap", "tables", "figures", "report")
 _EVENTS = Path(".snakemake/pagesweep.events")
 _POLL_SECONDS = 0.25
 
@@ -31,7 +30,7 @@ def is_study_file(word: str) -> bool:
     """Whether the first argument names a study, and is no target or flag."""
     if word.endswith((".yaml", ".yml")):
         return True
-    return word not in _TARGETS and not word.startswith(("-", f"{RESULTS}/"))
+    return word not in TARGETS and not word.startswith(("-", f"{RESULTS}/"))
 
 
 def makes_report(arguments: list[str]) -> bool:

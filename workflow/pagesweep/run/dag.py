@@ -58,6 +58,7 @@ class Dag:
         self.begun, self.measured = self.stamp("run", "begun"), self.stamp("run", "measured")
         self.checked = self.stamp("run", "checked")
         self.wave = str(Run(plan).wave_file("{name}"))
+        self._is_empty = cache(lambda number: not self.run.wave(number).sittings)
         self.sources = [self.stamp("source", source.key) for source in plan.sources]
 
     def command(self, job: str) -> str:
@@ -76,8 +77,7 @@ class Dag:
         if self._engine.first_output("begin_run") != self.begun:
             raise PagesweepError("The module takes no `prefix`: results go to results/<study>/.")
         (run := plan_run(self._stored, self._engine.call())).save()
-        sittings = (self.stamp("sitting", name) for name in run.first.sittings)
-        _backdate([self.begun, self.measured, *run.to_prepare, *sittings])
+        _backdate([self.begun, self.measured])
         if run.on_cluster:
             # All of a node's memory; the executor has no way to say so.
             os.environ.setdefault("SBATCH_MEM_PER_NODE", "0")
@@ -124,25 +124,30 @@ class Dag:
         _backdate(sittings if name != "1" else ())
         return self._due(sorted(self.run.to_prepare), ()) + sittings
 
+    def to_prepare(self, *stages: str) -> list[str]:
+        return sorted(one for one in self.run.to_prepare if Path(one).parent.name in stages)
+
+    def sittings(self, *, analytical: bool) -> list[str]:
+        """Those that are certain."""
+        found = self.run.first.sittings.values()
+        own = (one for one in found if one.cells[0].workload.analytical == analytical)
+        return [self.stamp("sitting", one.name) for one in own]
+
     def all_work(self, choose_sittings: Any) -> list[str]:
         """`choose_sittings` is the checkpoint. Its `get` gives up until that wave is chosen."""
         run = self.run
-        if not (run.busy or run.to_mend):
+        if not run.has_work:
             return []
         if self.plan.study.rounds != "auto" or not (run.workloads and run.first.sittings):
             return self.wave_inputs("1")
         for number in itertools.count(1):
             chosen = choose_sittings.get(name=str(number)).output[0]
-            if self._is_last(number):
+            if self._is_empty(number):
                 break
         return [str(chosen)]
 
-    def checks(self) -> list[str]:
-        return [self.checked] if self.run.busy or self.run.to_mend else []
-
     def record_inputs(self, name: str) -> list[str]:
         due = name in self.run.demanded or self.run.to_mend
-        _backdate([f"{self.plan.folder}/trials/{name}.json"] if due else [])
         return [self.measured] if due else []
 
     def is_stale(self, rule: str) -> bool:
@@ -188,15 +193,6 @@ class Dag:
         stale = set(derived.stale(self._stored))
         _backdate(f"{self.plan.folder}/{derived.DERIVED[rule]}" for rule in stale)
         return stale
-
-    @cached_property
-    def _not_last(self) -> set[int]:
-        return set()
-
-    def _is_last(self, number: int) -> bool:
-        if number not in self._not_last and self.run.wave(number).sittings:
-            self._not_last.add(number)
-        return number not in self._not_last
 
     def _due(self, stamps: Iterable[str], rehearsals: Iterable[str]) -> list[str]:
         if self._on_node:

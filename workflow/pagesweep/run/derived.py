@@ -5,15 +5,22 @@ stand only while both hold. No time goes into it, so a copy of the results is as
 """
 
 import contextlib
+import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from pagesweep.files import file_sha256, read_json, short_hash, write_json
+from pagesweep.files import RESOURCES, file_sha256, read_json, short_hash, write_json
+from pagesweep.progress import say
 from pagesweep.run.layout import Layout
+from pagesweep.study.plan import Plan
+from pagesweep.trial.stored import Stored
+
+_PRESENTING = ("axes", "core", "tables", "analysis", "report")
 
 # The rules that derive files, each with one of its outputs.
 DERIVED = {
@@ -28,23 +35,23 @@ DERIVED = {
 
 @dataclass(frozen=True)
 class Seal:
-    layout: Layout
+    plan: Plan
     rule: str
 
-    def basis(self) -> str:
+    def basis(self, stored: Stored) -> str:
         """A hash of all that the files are made from, as it is now."""
-        layout = self.layout
+        plan = self.plan
         sources: Any
         if self.rule == "lock_study":
-            sources = yaml.safe_load(layout.plan.lock_yaml())  # the order of keys is no change
+            sources = yaml.safe_load(plan.lock_yaml())  # the order of keys is no change
         elif self.rule == "list_builds":
-            sources = layout.build_facts()
+            sources = Layout(plan).build_facts(stored)
         elif self.rule == "write_tables":
-            checksums = sorted(found.checksum for found in layout.copies.values())
-            sources = [Seal(layout, "lock_study").basis(), checksums]
+            checksums = sorted(found.checksum for found in stored.copies.values())
+            sources = [Seal(plan, "lock_study").basis(stored), checksums]
         else:
-            sources = Seal(layout, "write_tables").read()
-        return short_hash([layout.study_stamp, sources])
+            sources = Seal(plan, "write_tables").read()
+        return short_hash([plan.with_defaults(), sorted(plan.by_key), _presentation(), sources])
 
     def write(self, basis: str, files: Iterable[Path]) -> None:
         hashes = {str(path): file_sha256(path) for path in files if path.is_file()}
@@ -56,9 +63,6 @@ class Seal:
             return seal["basis"], dict(seal["files"])
         return "", {}
 
-    def remove(self) -> None:
-        self._path.unlink(missing_ok=True)
-
     def changed(self) -> list[Path]:
         """The files that are missing, cut or edited."""
         files = ((Path(name), sha256) for name, sha256 in self.read()[1].items())
@@ -66,12 +70,26 @@ class Seal:
 
     @property
     def _path(self) -> Path:
-        return Path(self.layout.stamp("seal", self.rule))
+        return Path(Layout(self.plan).stamp("seal", self.rule))
 
 
-def stale(layout: Layout) -> Iterator[tuple[str, list[Path]]]:
-    """An output of each rule whose files do not stand, with those of them that were changed."""
-    for rule, output in DERIVED.items():
-        seal = Seal(layout, rule)
-        if (changed := seal.changed()) or seal.read()[0] != seal.basis():
-            yield f"{layout.folder}/{output}", changed
+def stale(stored: Stored) -> Iterator[str]:
+    """The rules whose files do not stand."""
+    for rule in DERIVED:
+        seal = Seal(stored.plan, rule)
+        changed = seal.changed()
+        if edited := [path for path in changed if path.exists()]:
+            say(f"{edited[0]} is not as it was written; it is made again when it is needed.")
+        if changed or seal.read()[0] != seal.basis(stored):
+            yield rule
+
+
+@cache
+def _presentation() -> str:
+    """A hash of the code that makes tables, figures and report, so that an upgrade redraws."""
+    package, digest = Path(__file__).parents[1], hashlib.sha256()
+    for folder in (*(package / name for name in _PRESENTING), RESOURCES / "report"):
+        for path in sorted(folder.rglob("*.*")):
+            if path.suffix != ".pyc":
+                digest.update(path.read_bytes())
+    return digest.hexdigest()

@@ -4,12 +4,10 @@ They fail no job, since Snakemake would then leave out all that waits for it: th
 sittings, and the report. They are noted here, and the run's last job fails for them.
 """
 
-import contextlib
 import errno
 import re
 import traceback
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -32,7 +30,7 @@ class Failure:
     key: str  # of the trial, or else the job's stamp
 
 
-def explain(what: str, error: Exception, log: Path) -> str:
+def explain(error: Exception, log: Path) -> str:
     """Log it all. Returns the cause in the user's words."""
     progress.log("".join(traceback.format_exception(error)), log)
     notes = getattr(error, "__notes__", [])
@@ -45,20 +43,10 @@ def explain(what: str, error: Exception, log: Path) -> str:
 
 def note(run: Run, what: str, key: str, error: Exception, log: Path) -> None:
     """The console names the log now, and the cause once, at the end."""
-    failure = Failure(what, explain(what, error, log), str(log), key)
+    failure = Failure(what, explain(error, log), str(log), key)
     progress.say(f"Error in {what}: {failure.cause}", kind="detail")
     progress.tell("line", text=f"Failed: {what}. Log: {log}")
     write_json(run.folder / f"failures/{short_hash(key)}.json", asdict(failure))
-
-
-@contextlib.contextmanager
-def noted(run: Run, what: str, stamp: Path) -> Iterator[None]:
-    """For a job that prepares something. Its stamp then says only that it was tried."""
-    try:
-        yield
-    except Exception as error:
-        note(run, what, str(stamp), error, progress.log_file())
-        write_json(stamp, {})
 
 
 class Failures:
@@ -98,7 +86,9 @@ class Failures:
                 lines.append(f"- and {len(alike) - _NAMED:,} more")
             lines += [f"    {line}" for line in alike[0].cause.splitlines()]
             lines.append(f"    Log: {alike[0].log}")
-        return "\n".join([*lines, "Every finished trial is kept; the same command goes on from here."])
+        return "\n".join(
+            [*lines, "Every finished trial is kept; the same command goes on from here."]
+        )
 
     def _cell(self, failure: Failure) -> str:
         return self._plan.trial(failure.key).cell.key

@@ -3,35 +3,33 @@
 import contextlib
 import shutil
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
-from pagesweep import progress
+from pagesweep import cache, progress
 from pagesweep.build.libraries import toolchain_for
-from pagesweep.build.source import Pinned, ensure_extension, ensure_source, knows_setting, pin
+from pagesweep.build.source import ensure_extension, ensure_source, knows_setting, pin
 from pagesweep.build.toolchain import ensure_toolchain
-from pagesweep.build.variant import build_entry, ensure_build
+from pagesweep.build.variant import ensure_build
 from pagesweep.errors import PagesweepError
 from pagesweep.files import RESULTS, write_atomically, write_json
 from pagesweep.host.account import scratch_parent
-from pagesweep.host.locks import machine
+from pagesweep.host.locks import locked, machine
 from pagesweep.keys.settings import NEWEST_KNOWN
 from pagesweep.progress import say
-from pagesweep.run import publish
+from pagesweep.run import failures, measuring, publish
 from pagesweep.run.derived import DERIVED, Seal
+from pagesweep.run.failures import Failures
 from pagesweep.run.inputs import write_inputs
-from pagesweep.run.layout import Layout
-from pagesweep.run.measuring import measure_batch, measure_rounds, measure_trial
-from pagesweep.run.shortcut import note_done
+from pagesweep.run.layout import BUILD_FACTS, Layout
 from pagesweep.run.state import Run
-from pagesweep.run.supervision import Failed, reported, supervised
-from pagesweep.schedule.forecast import forecast
+from pagesweep.run.supervision import Failed, supervised
+from pagesweep.schedule.costs import Costs
 from pagesweep.schedule.spending import metered
-from pagesweep.study.cells import Variant
 from pagesweep.study.resolved import Resolutions
-from pagesweep.trial.datasets import dataset_entry, ensure_dataset, ensure_programs
+from pagesweep.trial import attempts
+from pagesweep.trial.datasets import ensure_dataset, ensure_programs
 from pagesweep.trial.rehearsal import rehearse
+from pagesweep.trial.stored import Stored
 
 
 def fetch_source(run: Run, name: str, output: Path) -> None:
@@ -53,24 +51,11 @@ def fetch_source(run: Run, name: str, output: Path) -> None:
     for extension in pinned.extensions:
         ensure_extension(extension)
     write_json(output, {"source": pinned.describe()})
-    _note_cached(run, name, pinned)
-
-
-def _note_cached(run: Run, source: str, pinned: Pinned) -> None:
-    layout = Layout(run.plan)
-    for name, variant in run.plan.variants.items():
-        entry = build_entry(pinned, variant.data_block, variant.wal_block)
-        if variant.source.key == source and entry.facts() is not None:
-            note_done(Path(layout.stamp("build", name)), _build_facts(pinned, variant))
-    for name, cell in layout.datasets.items():
-        facts = dataset_entry(pinned, cell).facts() if cell.variant.source.key == source else None
-        if facts is not None and not facts.get("unsupported"):
-            note_done(Path(layout.stamp("dataset", name)), {})
 
 
 def install_toolchain(run: Run, name: str, output: Path) -> None:
     variants = [v for v in run.plan.variants.values() if v.source.section.toolchain == name]
-    needed = forecast(run.plan, [], variants).builds
+    needed = Costs(run.plan).missing_builds(variants)
     for section in {variant.source.key: variant.source.section for variant in needed}.values():
         toolchain_for(section)  # its libraries need the network too
     write_json(output, {"compiler": ensure_toolchain(name).describe() if needed else None})
@@ -79,46 +64,44 @@ def install_toolchain(run: Run, name: str, output: Path) -> None:
 def build_variant(run: Run, name: str, output: Path) -> None:
     variant = run.plan.variants[name]
     pinned = pin(variant.source.section, Resolutions(run.plan.folder))
-    write_json(output, _build_facts(pinned, variant))
-
-
-def _build_facts(pinned: Pinned, variant: Variant) -> dict[str, Any]:
-    facts = asdict(ensure_build(pinned, variant.data_block, variant.wal_block))
-    del facts["folder"]
-    return facts
+    build = ensure_build(pinned, variant.data_block, variant.wal_block)
+    write_json(output, {fact: getattr(build, fact) for fact in BUILD_FACTS})
 
 
 def rehearse_workloads(run: Run, name: str, output: Path) -> None:
     """A mistake at the baseline ends the run. At another size, it may be that size's alone."""
     for cell in run.rehearsals[name]:
+        at_baseline = cell == run.plan.baseline_of(cell)
+        if Failures(run).unprepared(cell):
+            if at_baseline:
+                measuring.check_trials(run, name, output)
+            continue
         try:
-            if reason := rehearse(run.plan, cell, scratch_parent(node_local=run.batched)):
+            if reason := rehearse(run.plan, cell, scratch_parent(node_local=run.on_cluster)):
                 say(f"{cell.workload.name} cannot run on {cell.variant}: {reason}")
         except PagesweepError as error:
-            if cell == run.plan.baseline_of(cell):
+            if at_baseline:
                 raise
             why = str(error).partition("\n")[0]
             say(f"Warning: {cell.workload.name} fails on {cell.variant}; the rest goes on. {why}")
-    write_json(output, {})
 
 
 def load_dataset(run: Run, name: str, output: Path) -> None:
     cell = Layout(run.plan).datasets[name]
-    scratch = scratch_parent(node_local=run.batched)
-    try:
-        if reason := ensure_dataset(ensure_programs(run.plan, cell), cell, scratch).unsupported:
-            say(f"{cell.workload.name} cannot run on {cell.variant}: {reason}")
-    except PagesweepError as error:
-        if not run.open_cells:
-            raise
-        # One job measures all cells, and must not wait for this one. Its trials try again.
-        say(f"Loading {cell.workload.name} for {cell.variant} failed: {error}", kind="detail")
-    write_json(output, {})
+    if Failures(run).unprepared(cell):
+        return
+    scratch = scratch_parent(node_local=run.on_cluster)
+    if reason := ensure_dataset(ensure_programs(run.plan, cell), cell, scratch).unsupported:
+        say(f"{cell.workload.name} cannot run on {cell.variant}: {reason}")
 
 
-def generate_files(run: Run, name: str, output: Path) -> None:
+def generate_tpch(run: Run, name: str, output: Path) -> None:
     Layout(run.plan).shared_files[name].workload.prepare()
-    write_json(output, {})
+
+
+def fetch_record(run: Run, name: str, output: Path) -> None:
+    if not attempts.restore(output):
+        raise PagesweepError(f"{output} was not measured, since it or its baseline has failed.")
 
 
 def lock_study(run: Run, name: str, output: Path) -> list[Path]:
@@ -127,13 +110,12 @@ def lock_study(run: Run, name: str, output: Path) -> list[Path]:
 
 
 def list_builds(run: Run, name: str, output: Path) -> None:
-    facts = Layout(run.plan).build_facts()
-    publish.write_builds(output, [(run.plan.variants[k], one) for k, one in facts.items() if one])
+    publish.builds(run.plan)
 
 
 def write_tables(run: Run, name: str, output: Path) -> None:
     with machine():
-        publish.tables(run.plan, run.plan.folder)
+        publish.tables(run.plan, run.plan.folder, Failures(run).holes())
 
 
 def check_results(run: Run, name: str, output: Path) -> None:
@@ -145,8 +127,7 @@ def check_results(run: Run, name: str, output: Path) -> None:
 def draw_figures(run: Run, name: str, output: Path) -> list[Path]:
     from pagesweep.report.figures import remove_figures
 
-    layout = Layout(run.plan)
-    seal, figures = Seal(layout, "draw_figures"), run.plan.folder / "figures"
+    seal, figures = Seal(run.plan, "draw_figures"), run.plan.folder / "figures"
     # Only what is missing or shows other data is drawn, so what cannot be trusted goes first.
     if not seal.read()[0]:
         remove_figures(run.plan.folder)
@@ -156,7 +137,7 @@ def draw_figures(run: Run, name: str, output: Path) -> list[Path]:
     with machine():
         drawn = publish.figures(run.plan.folder)
     # `snakemake --report` shows only what lies in an output.
-    gallery = Path(layout.stamps, "gallery")
+    gallery = run.plan.folder / ".stamps/gallery"
     gallery.mkdir(exist_ok=True)
     return drawn + [shutil.copyfile(p, gallery / p.name) for p in drawn if p.suffix == ".png"]
 
@@ -173,40 +154,63 @@ def write_report(run: Run, name: str, output: Path) -> None:
 
 
 # A job returns the files that it has made besides its outputs, if any.
-JOBS: dict[str, Callable[[Run, str, Path], list[Path] | None]] = {
-    "fetch_source": fetch_source,
-    "install_toolchain": install_toolchain,
-    "build_variant": build_variant,
-    "rehearse_workloads": rehearse_workloads,
-    "load_dataset": load_dataset,
-    "generate_tpch": generate_files,
-    "measure_oltp": measure_trial,
-    "measure_olap": measure_trial,
-    "measure_batch": measure_batch,
-    "measure_rounds": measure_rounds,
-    "lock_study": lock_study,
-    "list_builds": list_builds,
-    "write_tables": write_tables,
-    "check_results": check_results,
-    "draw_figures": draw_figures,
-    "draw_figure": draw_figure,
-    "write_report": write_report,
-}
+Job = Callable[[Run, str, Path], list[Path] | None]
+# If one of these fails, the cells that need it are left out and the others go on.
+_PREPARING: list[Job] = [build_variant, load_dataset, generate_tpch]
+_OTHERS: list[Job] = [
+    measuring.begin_run,
+    fetch_source,
+    install_toolchain,
+    rehearse_workloads,
+    measuring.measure_batch,
+    measuring.choose_sittings,
+    measuring.collect_trials,
+    measuring.check_trials,
+    fetch_record,
+    lock_study,
+    list_builds,
+    write_tables,
+    check_results,
+    draw_figures,
+    draw_figure,
+    write_report,
+]
+JOBS = {job.__name__: job for job in (*_PREPARING, *_OTHERS)}
 
 
 def main(rule: str, log: str, output: str, *rest: str) -> int:
     name = rest[-1].partition("=")[2]  # the last word is `--`, or the rule's one wildcard
+    what = f"{rule.replace('_', ' ')} {name}".strip()
+    outputs = [Path(one) for one in (output, *rest[: rest.index("--")])]
     try:
-        with supervised(), reported(f"{rule.replace('_', ' ')} {name}".strip(), Path(log)):
+        with supervised():
+            progress.log_to(Path(log))
             run = Run.load(Path(log).relative_to(RESULTS).parts[0])
-            seal = Seal(Layout(run.plan), rule)
-            basis = seal.basis() if rule in DERIVED else None
-            progress.tell("job", rule=rule)
-            meter = metered(run.plan, after_gap=not run.batched)
-            with meter if run.metered else contextlib.nullcontext():
-                more = JOBS[rule](run, name, Path(output)) or []
-            if basis:
-                seal.write(basis, [*map(Path, (output, *rest[: rest.index("--")])), *more])
+            try:
+                _do(run, rule, name, outputs)
+            except Exception as error:
+                if JOBS[rule] not in _PREPARING:
+                    raise
+                failures.note(run, what, output, error, Path(log))
     except Failed:
         return 1
+    except Exception as error:
+        cause = failures.explain(error, Path(log))
+        say(f"Error: {cause}" if rule == "begin_run" else f"Error in {what}: {cause}", kind="error")
+        if rule != "begin_run":
+            say(f"Log: {log}", kind="error")
+        return 1
     return 0
+
+
+def _do(run: Run, rule: str, name: str, outputs: list[Path]) -> None:
+    seal = Seal(run.plan, rule)
+    basis = seal.basis(Stored(run.plan)) if rule in DERIVED else None
+    progress.tell("job", rule=rule)
+    with contextlib.ExitStack() as stack:
+        if run.busy and rule != "begin_run":
+            stack.enter_context(locked(cache.in_use_lock(), shared=True))
+            stack.enter_context(metered(run.plan, None if run.on_cluster else run.began))
+        more = JOBS[rule](run, name, outputs[0]) or []
+    if basis:
+        seal.write(basis, [*outputs, *more])

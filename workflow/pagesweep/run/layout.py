@@ -58,7 +58,7 @@ class Layout:
         return None
 
     def build_facts(self, stored: Stored) -> dict[str, dict[str, Any]]:
-        """Of each variant, from its stamp or else from a record: none is built only to be listed."""
+        """From each stamp, or else from a record: no variant is built only to be listed."""
         records = {self.plan.trial(key).cell.variant.key: one for key, one in stored.sound.items()}
         facts = {}
         for name in self.plan.variants:

@@ -40,12 +40,14 @@ def begin_run(run: Run, name: str, output: Path) -> None:
     if not run.busy:
         return
     builds = [one for key, one in plan.variants.items() if stamp("build", key) in run.to_prepare]
-    ahead = forecast(Agenda(stored), list(run.first.sittings.values()), builds)
+    possible = Agenda(stored).possible if run.first.more else []
+    later = [t for one in possible for t in one.trials if t.cell.workload.name in run.workloads]
+    ahead = forecast(plan, run.first.trials, builds, later)
     if problems := checks.problems(ahead, measuring_here=not run.on_cluster):
         raise PagesweepError("\n".join(problems))
     say("\n".join(ahead.lines()))
     progress.tell("outlook", seconds=ahead.most_seconds, at_most=bool(run.first.more))
-    if ahead.sittings:
+    if ahead.trials:
         looks.note_look(stored)
         # A cluster's nodes differ from this host anyway.
         moved = () if run.on_cluster else changes.notice(stored, ahead.cells)
@@ -137,25 +139,28 @@ def collect_trials(run: Run, name: str, output: Path) -> None:
 def check_trials(run: Run, name: str, output: Path) -> None:
     if (failed := Failures(run)).by_key:
         report = run.plan.folder / "report.html"
-        holes = run.checked_last and report.exists() and report.stat().st_mtime > run.began
-        where = f"\nThe report has the other trials: {report}" if holes else ""
-        say(f"\n{failed.summary()}{where}", kind="error")
+        holes = report.exists() and report.stat().st_mtime > run.began
+        rest = "`pagesweep preview` reports on what is finished."
+        rest = f"The report has the other trials: {report}" if holes else rest
+        say(f"\n{failed.summary()}\n{rest}", kind="error")
         raise Failed
 
 
 def _conditions(plan: Plan, cell: Cell) -> str:
     """What tells its grid from the study's others."""
-    own = [one for one in plan.cells if one.workload.name == cell.workload.name]
-    differing = words.differing([CellColumns.of(one.columns) for one in own])
-    columns = [column for column in differing if column not in plan.baseline]
-    conditions = words.in_words(CellColumns.of(cell.columns), columns)
-    return ", ".join(filter(None, [cell.workload.name, conditions]))
+    own = (one for one in plan.cells if one.workload.name == cell.workload.name)
+    differing = words.differing(CellColumns.of(one.columns) for one in own)
+    columns = [one for one in differing if one not in plan.baseline and one not in words.VARIANT]
+    return words.in_words(CellColumns.of(cell.columns), ["workload", *columns])
 
 
 def _headline(plan: Plan, wave: Wave, trials: Sequence[Trial], place: int) -> str:
     first, total = trials[0], sum(wave.sizes.values()) + wave.more
     which, who = f"Trial {place}", str(first.cell.variant)
     if len(trials) > 1:
-        which, who = f"Trials {place} to {place + len(trials) - 1}", f"{len(trials)} variants in turns"
+        which, who = (
+            f"Trials {place} to {place + len(trials) - 1}",
+            f"{len(trials)} variants in turns",
+        )
     of = f"at most {total}" if wave.more else str(max(total, place + len(trials) - 1))
     return f"{which} of {of}: {_conditions(plan, first.cell)}, {who}, round {first.round}"

@@ -3,27 +3,25 @@
 The imports are inside the functions: they take seconds, and every trial's job loads this module.
 """
 
-import csv
-import io
 import statistics
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+from pagesweep.core.columns import BLOCK_COLUMNS
 from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import grouped
 from pagesweep.core.units import KB
 from pagesweep.errors import PagesweepError
-from pagesweep.files import write_atomically
 from pagesweep.progress import say
 from pagesweep.run.layout import BUILD_FACTS, Layout
 from pagesweep.schedule.costs import Costs
 from pagesweep.schedule.looks import looked_twice
 from pagesweep.schedule.spending import spent_until_last_trial
-from pagesweep.study.cells import Trial, Variant
+from pagesweep.study.cells import Trial
 from pagesweep.study.plan import Plan
 from pagesweep.trial import attempts
+from pagesweep.trial.stored import Stored
 
 
 def tables(plan: Plan, folder: Path, holes: Mapping[str, str] | None = None) -> None:
@@ -33,25 +31,23 @@ def tables(plan: Plan, folder: Path, holes: Mapping[str, str] | None = None) -> 
     """
     from pagesweep.analysis.pipeline import write_tables
 
-    layout, context = Layout(plan), _context(plan, holes or {})
-    for found in layout.copies.values():  # a run takes days, so they are examined anew
+    for found in Stored(plan).copies.values():  # a run takes days, so they are examined anew
         if found.damaged:
             say(found.complaint())
-        if found.faulty:
-            attempts.mend(found)
-    finished = [trial for trial in plan.trials() if layout.is_finished(trial.key)]
-    records = {trial.record(plan.folder): trial.cell.columns for trial in finished}
+        attempts.mend(found)
+    stored, context = Stored(plan), _context(plan, holes or {})
     if folder != plan.folder:
         context = replace(context, origin="preview")
-    elif not holes and (missing := _missing(layout)):
-        raise PagesweepError(f"{layout.record(missing[0].key)} is not sound. Run the study again.")
-    write_tables(context, records, folder / "tables")
+    elif not holes and (missing := next(_missing(stored), None)):
+        raise PagesweepError(f"{missing.record(plan.folder)} is not sound. Run the study again.")
+    write_tables(context, stored.counted(plan.trials()), folder / "tables")
 
 
-def _missing(layout: Layout) -> list[Trial]:
+def _missing(stored: Stored) -> Iterator[Trial]:
     """Under `rounds: auto`, a trial that was never measured is not missing."""
-    unmeasured = layout.unmeasured()
-    return [one for one in unmeasured if not layout.sequential or one.key in layout.copies]
+    if stored.plan.study.rounds == "auto":
+        return filter(stored.is_lost, stored.plan.trials())
+    return (trial for trial in stored.plan.trials() if not stored.is_finished(trial))
 
 
 def _context(plan: Plan, holes: Mapping[str, str]) -> StudyContext:
@@ -98,15 +94,13 @@ def closing_words(folder: Path) -> str:
     return f"\n{findings_text(folder).rstrip()}\n\nReport: {folder / 'report.html'}"
 
 
-def write_builds(path: Path, builds: list[tuple[Variant, dict[str, Any]]]) -> None:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["build", "data_block_kb", "wal_block_kb", *BUILD_FACTS])
-    writer.writerows(
-        sorted(
-            [one.source.name, one.data_block // KB, one.wal_block // KB]
-            + [facts[name] for name in BUILD_FACTS]
-            for one, facts in builds
-        )
+def builds(plan: Plan) -> None:
+    from pagesweep.tables.files import write_rows
+
+    rows = []
+    for key, facts in Layout(plan).build_facts(Stored(plan)).items():
+        one = plan.variants[key]
+        rows.append([one.source.name, one.data_block // KB, one.wal_block // KB, *facts.values()])
+    write_rows(
+        plan.folder / "tables", "builds", sorted(rows), ["build", *BLOCK_COLUMNS, *BUILD_FACTS]
     )
-    write_atomically(path, text.getvalue())

@@ -41,6 +41,14 @@ class Run:
         return bool(self.first.sittings or self.to_prepare)
 
     @property
+    def has_work(self) -> bool:
+        return self.busy or self.to_mend
+
+    @property
+    def began(self) -> float:
+        return float(os.environ[BEGAN])
+
+    @property
     def folder(self) -> Path:
         return Path(os.environ[FOLDER], self.plan.study.study)
 

@@ -1,22 +1,16 @@
-"""How a job ends: it cleans up on every signal, dies with Snakemake, and says why it failed."""
+"""How a job ends: it cleans up on every signal, and dies with Snakemake."""
 
 import contextlib
-import errno
 import os
 import signal
 import threading
 import time
-import traceback
 from collections.abc import Iterator
-from dataclasses import replace
-from pathlib import Path
 from types import FrameType
 
 import psutil
 
-from pagesweep import progress
-from pagesweep.errors import PagesweepError
-from pagesweep.run.state import BROKEN_OFF, PARENT, Failure
+from pagesweep.run.state import PARENT
 
 _ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _CLEANING_SECONDS = 60
@@ -58,39 +52,3 @@ def _follow(parent: int) -> None:
         while snakemake.is_running() and snakemake.status() != psutil.STATUS_ZOMBIE:
             time.sleep(0.5)
     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
-
-
-@contextlib.contextmanager
-def reported(what: str, log: Path) -> Iterator[None]:
-    """Turn any error into a message, a note for the end of the run, and `Failed`."""
-    failure = Failure(what, BROKEN_OFF, str(log))
-    try:
-        progress.log_to(log)
-        failure.save()
-        yield
-    except Failed:
-        failure.withdraw()
-        raise
-    except Exception as error:
-        report_failure(failure, error)
-        raise Failed from None
-    failure.withdraw()
-
-
-def report_failure(failure: Failure, error: Exception) -> None:
-    """The console names the log now, and the cause once, at the end."""
-    cause = _cause(error)
-    progress.log("".join(traceback.format_exception(error)), Path(failure.log))
-    progress.say(f"Error in {failure.what}: {cause}", kind="detail")
-    progress.tell("line", text=f"Failed: {failure.what}. Log: {failure.log}")
-    with contextlib.suppress(OSError):
-        replace(failure, cause=cause).save()
-
-
-def _cause(error: Exception) -> str:
-    notes = getattr(error, "__notes__", [])
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return "\n".join([f"The disk is full ({error}). Make room, and run again.", *notes])
-    if isinstance(error, PagesweepError | OSError):
-        return "\n".join([str(error), *notes])
-    return f"{type(error).__name__}: {error}. This is a bug in pagesweep; the log says where."

@@ -11,12 +11,12 @@ from pagesweep.run.engine import TARGETS, Call
 from pagesweep.run.layout import Layout
 from pagesweep.run.state import Run
 from pagesweep.schedule.agenda import Agenda
-from pagesweep.schedule.checks import check_method, check_size
+from pagesweep.schedule.checks import check_method
 from pagesweep.schedule.waves import next_wave
 from pagesweep.study.cells import Cell, Trial
-from pagesweep.study.method import NEWEST_METHOD
 from pagesweep.study.plan import Plan
 from pagesweep.study.resolved import Resolutions
+from pagesweep.study.upgrade import NEWEST_METHOD
 from pagesweep.trial.rehearsal import rehearsal_cells
 from pagesweep.trial.stored import Stored
 
@@ -35,7 +35,6 @@ def plan_run(stored: Stored, call: Call) -> Run:
     forced = _forced(stored, call, workloads, named)
     demanded = forced | {trial.key for trial in named if not stored.is_finished(trial)}
     if workloads or demanded:
-        check_size(agenda, len(forced))
         check_method(agenda, demanded=bool(demanded))
     if plan.method < NEWEST_METHOD:
         workloads = frozenset()
@@ -97,7 +96,9 @@ def _forced(stored: Stored, call: Call, workloads: frozenset[str], named: list[T
     forced = set()
     for trial in map(plan.trial, stored.sound):
         baseline = Trial(plan.baseline_of(trial.cell) or trial.cell, trial.round)
-        if own & {trial.key, baseline.key} or (everything and trial.cell.workload.name in workloads):
+        if own & {trial.key, baseline.key} or (
+            everything and trial.cell.workload.name in workloads
+        ):
             forced.add(trial.key)
     return forced
 
@@ -133,7 +134,9 @@ def _to_prepare(agenda: Agenda, stages: set[str], cells: Iterable[Cell]) -> Iter
         if asked and not (layout.stamped_build(name) and costs.has_build(variant)):
             yield stamp
             source = layout.stamp("source", variant.source.key)
-            if not (Path(source).exists() and Resolutions(plan.folder).resolved(variant.source.section)):
+            if not (
+                Path(source).exists() and Resolutions(plan.folder).resolved(variant.source.section)
+            ):
                 yield source
     for name, cell in layout.datasets.items():
         if (stamp := layout.stamp("dataset", name)) in needed and not costs.has_dataset(cell):

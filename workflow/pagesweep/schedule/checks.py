@@ -11,21 +11,22 @@ import psutil
 from pagesweep import cache, storage
 from pagesweep.build.flags import build_notices
 from pagesweep.build.toolchain import toolchain_problem
-from pagesweep.commands.status import budget_lines
 from pagesweep.core.grids import natural_key
 from pagesweep.core.units import MB, show_size
 from pagesweep.errors import PagesweepError
-from pagesweep.files import RESULTS
+from pagesweep.files import RESULTS, existing
 from pagesweep.host.account import home_parent, scratch_parent, server_account
 from pagesweep.host.cpus import Topology
 from pagesweep.host.mounts import filesystem_type
-from pagesweep.run.layout import Layout
-from pagesweep.schedule.forecast import Forecast, cluster_bytes, forecast
-from pagesweep.sizing.capacity import existing
+from pagesweep.schedule.agenda import Agenda
+from pagesweep.schedule.forecast import Forecast, ahead_of, cluster_bytes, forecast
+from pagesweep.schedule.spending import spent_lines
 from pagesweep.study.cells import Cell
 from pagesweep.study.plan import Plan
+from pagesweep.study.upgrade import NEWEST_METHOD
 from pagesweep.trial.member import cache_problems, pinning
 from pagesweep.trial.sitting import footprint, seats
+from pagesweep.trial.stored import Stored
 
 _SPARE_DESCRIPTORS = 50
 _BYTES_PER_CLIENT = 2 * MB
@@ -34,28 +35,45 @@ _NILFS_KEEPS_SECONDS = 3600
 
 def examine_study(plan: Plan) -> tuple[list[str], list[str]]:
     """All that `pagesweep check` says: what lies ahead, and every problem."""
-    layout, study = Layout(plan), plan.study
-    rounds = f"{'at most ' * (study.rounds == 'auto')}{study.most_rounds} rounds"
+    agenda, study = Agenda(Stored(plan)), plan.study
+    rounds = f"{'at most ' if agenda.is_auto else ''}{study.most_rounds} rounds"
     lines = [f"Study {study.study}: {len(plan.cells):,} cells, {rounds}, method {plan.method}."]
-    if too_large := _caught(layout.check_size):
-        return lines, too_large
+    lines += plan.remarks
+    if refused := _caught(lambda: check_method(agenda)):
+        return lines, refused
     # A budget that is too small must not hide what else is wrong with the first rounds.
-    short = _caught(layout.agenda.check_budget) if layout.sequential else []
-    due = [t for batch in layout.agenda.firsts for t in batch.trials] if short else None
-    ahead = forecast(plan, due or layout.unfinished())
-    lines += ahead.lines() + ([] if short else budget_lines(layout))
+    if short := _caught(agenda.check_budget):
+        ahead = forecast(plan, [trial for one in agenda.firsts for trial in one.trials])
+    else:
+        ahead = ahead_of(agenda)
+    lines += ahead.lines() + ([] if short else spent_lines(plan) + agenda.budget_lines())
     for source in plan.sources:
-        sizes = [variant.sizes for variant in ahead.builds if variant.source == source]
-        sizes.sort(key=natural_key)
-        lines += [f"To build of {source.name}: {' '.join(sizes)}"] * bool(sizes)
+        if sizes := [variant.sizes for variant in ahead.builds if variant.source == source]:
+            lines.append(f"To build of {source.name}: {' '.join(sorted(sizes, key=natural_key))}")
     notices = [one["message"] for source in plan.sources for one in build_notices(source.section)]
     for title, sentences in (
         ("Set aside", plan.set_aside),
         ("Warnings", notices),
         ("Not checked, since it takes a server", plan.unchecked),
     ):
-        lines += [f"{title}:", *(f"- {one}" for one in dict.fromkeys(sentences))] * bool(sentences)
+        if sentences:
+            lines += [f"{title}:", *(f"- {one}" for one in dict.fromkeys(sentences))]
     return lines, short + problems(ahead)
+
+
+def check_method(agenda: Agenda, *, demanded: bool = False) -> None:
+    """Only the newest method measures. A study that was reported on has had its further rounds."""
+    plan = agenda.plan
+    if plan.method == NEWEST_METHOD:
+        return
+    reported = (plan.folder / "tables/study.json").exists()
+    if demanded or agenda.firsts or (not reported and agenda.funded):
+        raise PagesweepError(
+            f"Study {plan.study.study} has trials to measure, but was begun by method "
+            f"{plan.method}, which this release lacks. Either set `method: {NEWEST_METHOD}`, which "
+            "measures every trial anew and keeps the old records, or go on with the release that "
+            "began it. `pagesweep preview` reports on what is finished."
+        )
 
 
 def problems(ahead: Forecast, *, measuring_here: bool = True) -> list[str]:
@@ -178,8 +196,7 @@ def _unfreed(ahead: Forecast, scratch: Path) -> Iterator[str]:
     for spec in sorted(specs, key=lambda spec: spec.name):
         if filesystem_type(folder := existing(Path(spec.path or scratch))) != "nilfs2":
             continue
-        coming = Layout(ahead.plan).agenda.possible() if ahead.plan.study.rounds == "auto" else []
-        whole = forecast(ahead.plan, coming) if coming else ahead
+        whole = ahead.longest or ahead
         need = sum(cluster_bytes(t.cell) for t in whole.trials if t.cell.storage == spec)
         need *= min(1, _NILFS_KEEPS_SECONDS / whole.trial_seconds)
         if need > (free := shutil.disk_usage(folder).free):

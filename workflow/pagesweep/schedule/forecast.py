@@ -1,12 +1,14 @@
 """What is still to be built, loaded and measured, and about how much time and disk that takes."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from pagesweep.core import units
+from pagesweep.core.grids import grouped
 from pagesweep.core.units import GB, MB, show_size, show_time
-from pagesweep.run.layout import Layout
+from pagesweep.schedule.agenda import Agenda
 from pagesweep.schedule.costs import Costs, loading_seconds
 from pagesweep.schedule.spending import report_seconds, spent
 from pagesweep.study.cells import Cell, Trial, Variant
@@ -26,11 +28,17 @@ class Forecast:
     shared_files: list[Cell]
     trial_seconds: float
     from_finished: bool
+    longest: "Forecast | None"  # if no further cell settles
 
     @property
     def seconds(self) -> float:
         report = report_seconds(self.plan) if self.trials else 0
         return self.preparing_seconds + self.trial_seconds + report
+
+    @property
+    def most_seconds(self) -> float:
+        left = (self.plan.study.budget or math.inf) - spent(self.plan)
+        return min((self.longest or self).seconds, left)
 
     @property
     def preparing_seconds(self) -> float:
@@ -65,12 +73,11 @@ class Forecast:
             total = len(self.plan.cells) * study.most_rounds
             of = "" if study.rounds == "auto" else f" of {total:,}"
             return f"{count:,}{of}", f"about {show_time(least)} ({self.basis})"
-        longest = forecast(self.plan, Layout(self.plan).agenda.possible(), self.builds)
-        most, why = longest.seconds, "if no further cell settles"
-        if study.budget and (left := study.budget - spent(self.plan)) < most:
-            most, why = left, "when the budget ends"
+        longest, most = self.longest or self, self.most_seconds
+        why = "when the budget ends" if most < longest.seconds else "if no further cell settles"
         time = f"at least {show_time(least)} ({self.basis})"
-        time += f", at most {show_time(most)} ({why})" * (most >= least)
+        if most >= least:
+            time += f", at most {show_time(most)} ({why})"
         return f"at least {count:,}, at most {max(count, len(longest.trials)):,}", time
 
     def lines(self) -> list[str]:
@@ -83,9 +90,7 @@ class Forecast:
             f"Peak disk:        about {show_size(self.cache_bytes)} more in the cache, and "
             f"{show_size(largest)} for one cluster",
         ]
-        reasons: dict[str, int] = defaultdict(int)
-        for _, reason in self.plan.left_out:
-            reasons[reason] += 1
+        reasons = Counter(reason for _, reason in self.plan.left_out)
         return lines + [f"Left out:         {n} cells, as {why}" for why, n in reasons.items()]
 
 
@@ -100,30 +105,33 @@ def cluster_bytes(cell: Cell) -> float:
     return estimate.data_bytes + wal + _EMPTY_CLUSTER + 2 * cell.wal_segment
 
 
-def forecast(plan: Plan, trials: list[Trial], builds: Iterable[Variant] = ()) -> Forecast:
+def forecast(
+    plan: Plan, trials: list[Trial], builds: Iterable[Variant] = (), possible: Sequence[Trial] = ()
+) -> Forecast:
+    """Under `rounds: auto`, `trials` are certain, and `possible` are all that may come."""
     cells = list({trial.cell.key: trial.cell for trial in trials}.values())
     costs = Costs(plan)
-    each = {cell.key: costs.trial(cell) for cell in cells}
     return Forecast(
         plan,
         trials,
         costs.missing_builds([*builds, *(cell.variant for cell in cells)]),
         costs.missing_datasets(cells),
         costs.missing_files(cells),
-        sum(each[trial.cell.key] for trial in trials),
+        _seconds(costs, trials),
         costs.from_finished,
+        forecast(plan, list(possible), builds) if possible else None,
     )
 
 
-def missing_stamps(layout: Layout) -> Iterator[str]:
-    """The stamps whose cache entries are gone."""
-    costs = Costs(layout.plan)
-    for name, variant in layout.plan.variants.items():
-        if not costs.has_build(variant):
-            yield layout.stamp("build", name)
-    for name, cell in layout.datasets.items():
-        if not costs.has_dataset(cell):
-            yield layout.stamp("dataset", name)
-    for name, cell in layout.shared_files.items():
-        if (entry := cell.workload.shared_entry()) and entry.facts() is None:
-            yield layout.stamp("files", name)
+def ahead_of(agenda: Agenda) -> Forecast:
+    """All that the study still needs."""
+    possible = [trial for one in agenda.possible if agenda.is_auto for trial in one.trials]
+    return forecast(agenda.plan, agenda.certain(), possible=possible)
+
+
+def _seconds(costs: Costs, trials: list[Trial]) -> float:
+    def sitting(trial: Trial) -> tuple[str, int]:
+        return (costs.plan.baseline_of(trial.cell) or trial.cell).key, trial.round
+
+    sittings = grouped(trials, sitting).values()
+    return sum(costs.sitting(trial.cell for trial in own) for own in sittings)

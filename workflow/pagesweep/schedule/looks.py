@@ -3,9 +3,9 @@
 import contextlib
 
 from pagesweep.files import read_json, write_json
-from pagesweep.run.layout import Layout
 from pagesweep.study.cells import Trial
 from pagesweep.study.plan import Plan
+from pagesweep.trial.stored import Stored
 
 
 def _key(plan: Plan) -> str:
@@ -19,16 +19,16 @@ def _noted(plan: Plan) -> dict[str, int]:
     return {}
 
 
-def note_look(layout: Layout) -> None:
+def note_look(stored: Stored) -> None:
     """Before a run replaces the tables, which say how many rounds there were."""
-    plan = layout.plan
+    plan = stored.plan
     with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
         shown = read_json(plan.folder / "tables/study.json")
-        if layout.sequential and not shown.get("sequential"):
+        if plan.study.rounds == "auto" and not shown.get("sequential"):
             return
         # One round gives no verdict, so there was nothing to see.
         if 2 <= (rounds := shown["rounds"]) < plan.study.most_rounds:
-            seen = (cell for cell in plan.cells if layout.is_finished(Trial(cell, rounds).key))
+            seen = (cell for cell in plan.cells if stored.is_finished(Trial(cell, rounds)))
             if looks := {cell.key: rounds for cell in seen}:
                 write_json(plan.folder / f"earlier-{_key(plan)}.json", looks | _noted(plan))
 
@@ -44,4 +44,4 @@ def looked_twice(plan: Plan) -> list[str]:
         f"`{key}` was raised from {earlier} to {now} after the result was known. That is looking "
         f"twice, so a false verdict is more likely than stated. {cure}"
     )
-    return [sentence] * (earlier < now)
+    return [sentence] if earlier < now else []

@@ -16,12 +16,12 @@ from pathlib import Path
 import psutil
 
 from pagesweep.core.record import DamagedRecord, read_record
+from pagesweep.core.units import show_time
 from pagesweep.files import read_json
 from pagesweep.host.locks import locked, seconds_waited
 from pagesweep.schedule.costs import shares
 from pagesweep.study.plan import Plan
 
-BEGAN = "PAGESWEEP_BEGAN"  # when `pagesweep run` began, for the Snakemake that it starts
 _BEAT_SECONDS = 2
 _GAP_SECONDS = 60  # of Snakemake's own work and of jobs that end at once; more is not ours
 _REPORT_SECONDS = 11
@@ -57,6 +57,12 @@ def spent(plan: Plan) -> float:
     lock = plan.folder / ".spent.lock"
     with locked(lock, shared=True) if lock.exists() else contextlib.nullcontext():
         return _read(plan).seconds
+
+
+def spent_lines(plan: Plan) -> list[str]:
+    seconds, budget = spent(plan), plan.study.budget
+    of = f" of {show_time(budget)}" if budget else ""
+    return [f"Time spent: {show_time(seconds)}{of}."] if seconds else []
 
 
 def spent_until_last_trial(plan: Plan) -> float:
@@ -99,12 +105,14 @@ def process_began() -> float:
 
 
 @contextlib.contextmanager
-def metered(plan: Plan, *, after_gap: bool) -> Iterator[None]:
-    """Charge the study with this process, and perhaps with the gap since the job before."""
-    ended = threading.Event()
+def metered(plan: Plan, run_began: float | None) -> Iterator[None]:
+    """Charge the study with this process, and within a run with the gap since the job before."""
+    ended, began = threading.Event(), process_began()
+    if run_began:
+        began = max(run_began, began - _GAP_SECONDS)
 
     def beat() -> None:
-        since, waited, last = process_began() - _GAP_SECONDS * after_gap, 0.0, False
+        since, waited, last = began, 0.0, False
         while True:
             now, waited_now = time.time(), seconds_waited()
             charge(plan, since + waited_now - waited)

@@ -3,7 +3,6 @@
 import math
 import shutil
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import psutil
@@ -11,7 +10,7 @@ import psutil
 from pagesweep import cache
 from pagesweep.core.units import MB, show_size, show_time
 from pagesweep.errors import PagesweepError
-from pagesweep.files import RESULTS
+from pagesweep.files import RESULTS, existing
 from pagesweep.host.memory import available_memory
 from pagesweep.host.process import core_count
 from pagesweep.schedule.forecast import cluster_bytes, forecast
@@ -44,11 +43,6 @@ TRIAL_SIZES = (
     TrialSize(300, 7500, 10),
     TrialSize(900, 20_000, 30),
 )
-
-
-def existing(folder: Path) -> Path:
-    """The folder, or the nearest one above it that is there."""
-    return next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
 
 
 @dataclass(frozen=True)

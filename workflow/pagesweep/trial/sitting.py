@@ -85,7 +85,9 @@ def measure(plan: Plan, sitting: Sitting, scratch: Path, announce: Announce) -> 
             for together in [group] if alternate else [[member] for member in group]:
                 announce([member.trial for member in together])
                 work = [partial(one.measure, topology=topology, sitting=name) for one in together]
-                errors = take_turns(work, f"{plan.study.seed}/{keys}") if alternate else _alone(*work)
+                errors = (
+                    take_turns(work, f"{plan.study.seed}/{keys}") if alternate else _alone(*work)
+                )
                 failures = list(_keep(together, errors, base))
                 yield from failures
                 if any(trial.cell == base for trial, _ in failures):
@@ -112,7 +114,7 @@ def _keep(members: list[Member], errors: list[Exception | None], base: Cell | No
 
 
 def _groups(members: list[Member], base: Cell | None, scratch: Path) -> list[list[Member]]:
-    """Too many to take turns become several sittings of about equal size, each with the baseline."""
+    """Too many to take turns become sittings of about equal size, each with the baseline."""
     if not members[0].trial.cell.workload.alternate:
         return [members]
     baseline = [member for member in members if member.trial.cell == base]

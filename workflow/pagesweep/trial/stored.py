@@ -5,8 +5,8 @@ from functools import cache
 from pathlib import Path
 
 from pagesweep.study.cells import Trial
-from pagesweep.study.method import NEWEST_METHOD
 from pagesweep.study.plan import Plan
+from pagesweep.study.upgrade import NEWEST_METHOD
 from pagesweep.trial import attempts
 
 _NAMED = 10  # of the records that can be mended

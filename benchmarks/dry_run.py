@@ -18,7 +18,7 @@ rule one:
     output: "out/{n}.txt"
     shell: "touch {output}"
 """
-CELLS = 500
+CELLS, VARIANTS = 500, 20
 STUDY = f"""
 study: large
 grid: {{data_block: [2, 4, 8, 16, 32], wal_block: [2, 4, 8, 16]}}
@@ -40,7 +40,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "Snakefile").write_text(BARE)
             Path(folder, "study.yaml").write_text(f"{STUDY}rounds: {trials // CELLS}")
-            bare = cost(folder, "--config", f"jobs={trials}")
+            bare = cost(folder, "--config", f"jobs={trials // VARIANTS}")
             ours = cost(folder, "--snakefile", ROOT / "Snakefile", "--configfile", "study.yaml")
         print(f"{trials:,} trials: {ours}; bare Snakemake: {bare}", flush=True)
 

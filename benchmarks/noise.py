@@ -1,4 +1,4 @@
-"""One trial's noise with and without pinning, turns and method 2; and false verdicts with them.
+"""One trial's noise with and without pinning, turns and a steady start; and false verdicts with them.
 
 python benchmarks/noise.py noise [--rounds 6] [--turn SECONDS] [WORKLOAD ...]
 python benchmarks/noise.py null [--repeats 20] [WORKLOAD ...]
@@ -26,8 +26,7 @@ from pagesweep.study.load import plan_of
 from pagesweep.study.plan import Plan
 from pagesweep.tables.files import read_rows
 from pagesweep.tables.rows import GridRow, SummaryRow
-from pagesweep.trial import attempts
-from pagesweep.trial.sitting import measure, measure_together
+from pagesweep.trial.sitting import Sitting, measure
 
 PGBENCH = {"kind": "pgbench", "scale": 5, "clients": 4, "warmup": 1, "duration": 1}
 WORKLOADS: dict[str, dict[str, Any]] = {
@@ -42,6 +41,7 @@ def plan(
 ) -> Plan:
     turns = {"alternate": True, "warmup": 0} if workload == "reads" else {"alternate": True}
     own = WORKLOADS[workload] | (turns if quiet and workload != "writes" else {})
+    own = own if quiet else own | {"start": "cold"}
     study = {
         "study": name,
         "postgres": [{"name": f"same-{number}"} for number in range(servers)],
@@ -51,7 +51,7 @@ def plan(
         "settings": {"shared_buffers": "256MB", "default_statistics_target": 300},
         "workloads": [own | {"name": workload}],
     }
-    return plan_of(study | ({"method": 2, "cpus": "auto"} if quiet else {"method": 1}) | keys)
+    return plan_of(study | {"cpus": "auto" if quiet else "all"} | keys)
 
 
 def run(*plans: Plan) -> list[float]:
@@ -60,16 +60,10 @@ def run(*plans: Plan) -> list[float]:
     for batches in zip(*(one.batches().values() for one in plans), strict=True):
         for index, (one, trials) in enumerate(zip(plans, batches, strict=True)):
             began = time.monotonic()
-            if trials[0].cell.workload.alternate:
-                for failure in measure_together(one, trials, scratch_parent(), bool).values():
-                    raise failure
-            else:
-                for trial in trials:
-                    measure(one, trial, scratch_parent(), lambda: True)
+            for _, failure in measure(one, Sitting("", trials), scratch_parent(), lambda _: None):
+                raise failure
             seconds[index] += time.monotonic() - began
     for one in plans:
-        for trial in one.trials():
-            attempts.restore(trial.record(one.folder))
         publish.tables(one, one.folder)
     return seconds
 

@@ -3,9 +3,12 @@
 import contextlib
 
 from pagesweep.core.record import read_record
+from pagesweep.run import publish
+from pagesweep.schedule.agenda import Agenda
+from pagesweep.schedule.waves import next_wave
 from pagesweep.study.load import plan_of
-from pagesweep.trial import attempts
-from pagesweep.trial.sitting import measure, measure_together
+from pagesweep.trial.sitting import measure
+from pagesweep.trial.stored import Stored
 
 
 class Result(dict):
@@ -19,13 +22,26 @@ class Result(dict):
         self.parts = {(p["relation"], p["part"]): p for p in record["details"]["relations"]}
 
 
-def measured(folder, content):
-    """The results of a study of one trial, or of one sitting."""
+def sit(plan, scratch):
+    """Measure all that the study still needs. Returns why any trial failed, by its key."""
+    failures, wave = {}, None
+    names = {one.name for one in plan.study.workloads}
+    while True:
+        agenda = Agenda(Stored(plan), passed_over=set(failures))
+        if not (wave := next_wave(agenda, names, side_by_side=False, after=wave)).sittings:
+            return failures
+        for sitting in wave.sittings.values():
+            failures |= {t.key: why for t, why in measure(plan, sitting, scratch, lambda _: None)}
+
+
+def measured(folder, content, *, tables=False):
+    """The results of a study, in the order of its cells and then by round."""
     with contextlib.chdir(folder):
         plan = plan_of(content)
-        if plan.cells[0].workload.alternate:
-            assert not measure_together(plan, list(plan.trials()), folder, lambda _: True)
-        else:
-            measure(plan, *plan.trials(), folder, lambda: True)
-        paths = [attempts.examine(trial.record(plan.folder)).sound for trial in plan.trials()]
-        return [Result(read_record(path)) for path in paths]
+        for error in sit(plan, folder).values():
+            raise error
+        if tables:
+            publish.tables(plan, plan.folder)
+        trials = sorted(plan.trials(), key=lambda trial: plan.cells.index(trial.cell))
+        sound = Stored(plan).sound
+        return [Result(read_record(sound[trial.key])) for trial in trials if trial.key in sound]

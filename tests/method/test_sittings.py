@@ -1,6 +1,5 @@
 """Real servers, pinned, in a steady state and taking turns."""
 
-import json
 import os
 import random
 import signal
@@ -10,11 +9,13 @@ from pathlib import Path
 import psutil
 import pytest
 
+import trials
+from pagesweep.core.record import read_record
 from pagesweep.host.account import scratch_parent
-from pagesweep.run import publish
+from pagesweep.study.cells import Trial
 from pagesweep.study.load import plan_of
-from pagesweep.trial import attempts, sitting
-from pagesweep.trial.sitting import measure
+from pagesweep.trial import sitting
+from pagesweep.trial.stored import Stored
 from project import study, until
 
 pytestmark = pytest.mark.real
@@ -30,27 +31,20 @@ def here(project, monkeypatch):
     return project
 
 
-def sit(plan, sizes=None):
-    """Measure these cells of round 1 in turns. Returns the failures, and every cell's record."""
-    trials = [t for t in plan.trials() if not sizes or t.cell.variant.data_block >> 10 in sizes]
-
-    def is_due(trial):
-        return not attempts.is_finished(trial.record(plan.folder))
-
-    failures = sitting.measure_together(plan, trials, scratch_parent(), is_due)
-    paths = {t.cell.variant.data_block >> 10: t.record(plan.folder) for t in plan.trials()}
-    return failures, {
-        size: json.loads(path.read_text()) for size, path in paths.items() if attempts.restore(path)
-    }
+def sit(plan):
+    """Returns the failures, and every cell's record by its size."""
+    failures = trials.sit(plan, scratch_parent())
+    sound = {plan.trial(key).cell: path for key, path in Stored(plan).sound.items()}
+    return failures, {cell.variant.data_block >> 10: read_record(p) for cell, p in sound.items()}
 
 
 def values(record):
     return {one["metric"]: one["value"] for one in record["measurements"] if not one["step"]}
 
 
-def test_a_pause_enters_no_number_and_a_later_cell_brings_its_own_baseline(here):
-    plan = plan_of(study(READS, grid=GRID, cpus="auto"))
-    _, first = sit(plan, [1, 8])
+@pytest.mark.alone
+def test_a_pause_enters_no_number(here):
+    _, first = sit(plan_of(study(READS, grid={"data_block": [1, 8]}, cpus="auto")))
     assert first.keys() == {1, 8} and first[1]["sitting"] == first[8]["sitting"]
     for record in first.values():
         of = values(record)
@@ -59,14 +53,14 @@ def test_a_pause_enters_no_number_and_a_later_cell_brings_its_own_baseline(here)
         assert of["transactions"] == pytest.approx(of["tps"], rel=0.5)
         assert of["buffer_misses_per_tx"] < 0.02
         assert of["device_read_bytes"] is None and of["latency_max_ms"] is None
-    _, later = sit(plan, [32])
-    assert later[8] == first[8] and later[32]["sitting"] != first[8]["sitting"]
-    (path,) = here.results.glob("trials/reads/d32-*/round-1.json")
-    partner = json.loads((path.parent / later[32]["partner"]).read_text())
-    assert (partner["sitting"], partner["cell"]) == (later[32]["sitting"], first[8]["cell"])
-    publish.tables(plan, plan.folder)
-    (row,) = here.table("summary", metric="tps", data_block_kb=32)
-    assert float(row["ratio"]) == pytest.approx(values(later[32])["tps"] / values(partner)["tps"])
+
+
+def test_after_a_failed_baseline_no_rival_is_measured_in_vain(here):
+    Path("q.sql").write_text("SELECT 1 / (current_setting('block_size')::int - 8192)")
+    mine = {"name": "mine", "kind": "sql", "queries": "q.sql", "runs": 1}
+    plans = (plan_of(study(mine, grid=GRID, seed=seed)) for seed in range(99))
+    failures, records = sit(next(p for p in plans if "/d8-" in p.trials()[0].key))
+    assert (len(failures), records) == (1, {})
 
 
 def test_a_failed_member_costs_the_others_nothing_in_a_split_grid(here, monkeypatch):
@@ -97,12 +91,9 @@ def test_a_short_write_run_starts_in_the_steady_state(here, size):
     plan = plan_of(
         study(writes, writes | {"name": "c", "start": "cold"}, grid={"data_block": size})
     )
-    found = {}
-    for trial in plan.trials():
-        measure(plan, trial, scratch_parent(), lambda: True)
-        attempts.restore(path := trial.record(plan.folder))
-        found[trial.cell.workload.start] = values(json.loads(path.read_text()))
-    steady, cold = found["steady"], found["cold"]
+    assert not trials.sit(plan, scratch_parent())
+    records = (read_record(Trial(cell, 1).record(plan.folder)) for cell in plan.cells)
+    steady, cold = map(values, records)
     assert steady["hot_update_ratio"] > 0.98 > cold["hot_update_ratio"]
     assert steady["buffer_misses_per_tx"] < cold["buffer_misses_per_tx"] / 5
 

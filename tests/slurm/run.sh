@@ -103,9 +103,10 @@ for row in table("trials"):
     hosts.setdefault((row["workload"], row["round"]), set()).add(row["host"])
 print(hosts)
 assert set.union(*hosts.values()) == {"one", "two"}, "the work did not spread"
-assert all(len(seen) == 1 for (name, _), seen in hosts.items() if name == "commits")
-assert len(glob.glob("results/s/trials/*/*/*.attempts/0*")) == 8, "a trial was repeated"
-split = any(len(seen) > 1 for seen in hosts.values())
-assert split == any(row["code"] == "unpaired_host" for row in table("warnings"))
-print("The study finished on two nodes.", "A resumed trial stayed unpaired." * split)
+assert all(len(seen) == 1 for name, seen in hosts.items() if name[0] == "commits")
+sittings = {(row["sitting"], row["host"]) for row in table("trials")}
+assert len(sittings) == len(dict(sittings)), "a sitting was on two nodes"
+assert len(glob.glob("results/s/trials/*/*/*.attempts/0*")) == 8 + 2, "more than two baselines sat again"
+assert {row["pairs"] for row in table("summary") if row["metric"] == "tps"} == {"2"}
+print("The study finished on two nodes.")
 EOF

@@ -1,52 +1,24 @@
 """What `rounds: auto` measures next, on made-up records. No server runs."""
 
-import json
-import random
 import threading
 import time
 from types import SimpleNamespace
 
 import pytest
 
-from pagesweep.commands.status import complaints
 from pagesweep.errors import PagesweepError
 from pagesweep.files import write_json
 from pagesweep.host.locks import locked, seconds_waited
-from pagesweep.run.layout import Layout
 from pagesweep.schedule import changes, looks, spending
 from pagesweep.schedule.agenda import Agenda
+from pagesweep.schedule.waves import next_wave
 from pagesweep.study.cells import Trial
 from pagesweep.study.load import plan_of
-from pagesweep.trial import attempts
+from pagesweep.trial.stored import Stored
 from project import study
-from synthetic import RO, make_study
 
 READS = {"name": "reads", "kind": "pgbench", "script": "select-only", "scale": 1, "duration": 50}
 TRIAL_SECONDS = 55  # as the made-up records say
-
-
-@pytest.fixture
-def finish(tmp_path, monkeypatch):
-    """Stores a trial. 4 kB is 40% slower, and all else alike but for the workload's noise."""
-    monkeypatch.chdir(tmp_path)
-    made = make_study(tmp_path / "made", workloads=[RO], data=[8], wal=[8], rounds=1, tables=False)
-    model = next(iter(made.records)).read_text()
-
-    def store(plan, trial, **more):
-        columns = trial.cell.columns
-        noise = {"reads": 0.003, "near": 0.02}.get(columns["workload"], 0.3)
-        slow = columns["data_block_kb"] == "4"
-        noise = (
-            0.1 if columns["data_block_kb"] == "32" and columns["workload"] == "reads" else noise
-        )
-        tps = 1000 * (0.6 if slow else 1) * random.Random(trial.key).lognormvariate(0, noise)
-        value = {"step": "", "metric": "tps", "value": tps, "status": "ok"}
-        record = json.loads(model) | {"cell": columns, "round": trial.round}
-        path = trial.record(plan.folder)
-        attempts.finish(path, attempts.begin(path), record | {"measurements": [value]} | more)
-        attempts.restore(path)
-
-    return store
 
 
 def auto(*workloads, sizes=(4, 8, 32), **keys):
@@ -55,16 +27,23 @@ def auto(*workloads, sizes=(4, 8, 32), **keys):
 
 
 def agenda(plan, **more):
-    return Agenda(plan, Layout(plan).copies, {}, prepared=True, **more)
+    return Agenda(Stored(plan), prepared=True, **more)
 
 
-def play(plan, finish, at_once=None):
+def waves(plan, **more):
+    """Of one run. Each is chosen once the one before has been dealt with."""
+    wave, names = None, [one.name for one in plan.study.workloads]
+    while (wave := next_wave(agenda(plan, **more), names, side_by_side=False, after=wave)).sittings:
+        yield wave
+
+
+def play(plan, finish, **more):
     """Returns the trials in the order in which they were measured."""
     done = []
-    while funded := agenda(plan).funded:
-        for trial in funded[0].trials[:at_once]:
-            finish(plan, trial)
-            done.append(trial)
+    for wave in waves(plan, **more):
+        for sitting in wave.sittings.values():
+            finish(plan, sitting.trials)
+            done += sitting.trials
     return done
 
 
@@ -77,21 +56,39 @@ def test_a_settled_cell_stops_and_the_baseline_runs_while_any_rival_does(finish)
     assert rounds_of(done, 32) == rounds_of(done, 8) == [1, 2, 3, 4, 5, 6]
     assert 2 <= len(rounds_of(done, 4)) < 6
     assert [cell.variant.data_block for cell in agenda(plan).settled()] == [4096]
-    assert agenda(plan).possible() == Layout(plan).unfinished() == []
+    assert agenda(plan).possible == agenda(plan).certain() == []
 
 
-def test_a_study_that_is_broken_off_after_every_trial_measures_the_same(finish):
-    whole, broken = play(auto(), finish), play(auto(study="t"), finish, at_once=1)
-    assert [trial.key for trial in broken] == [trial.key for trial in whole]
+def test_a_study_that_is_broken_off_in_every_sitting_decides_the_same(finish):
+    whole, plan = play(auto(), finish), auto(study="t")
+    while funded := agenda(plan).funded:
+        rivals = [trial for trial in funded[0].trials if trial.cell != plan.baseline_of(trial.cell)]
+        finish(plan, [trial for trial in funded[0].trials if trial not in rivals[1:]])
+    assert Stored(plan).sound.keys() == {trial.key for trial in whole}
 
 
 def test_a_cell_that_is_given_up_holds_back_no_other(finish):
-    plan = auto(sizes=(4, 8))
-    (rival,) = agenda(plan).rivals()
-    for trial in agenda(plan, passed_over={rival.key}).certain():
-        finish(plan, trial)
-    assert agenda(plan, passed_over={rival.key}).wanted == []
-    assert {trial.cell.key for trial in agenda(plan).certain()} == {rival.key}  # in the next run
+    plan = auto()
+    (rival,) = (cell for cell in plan.cells if cell.variant.data_block == 4096)
+    done = play(plan, finish, passed_over={rival.key}, failed={rival.key})
+    assert (rounds_of(done, 4), rounds_of(done, 32)) == ([], [1, 2, 3, 4, 5, 6])
+    assert rounds_of(agenda(plan).certain(), 4) == [1, 2]  # in the next run
+
+
+def test_a_sitting_that_leaves_no_record_is_tried_once_in_a_run(finish):
+    plan = auto()
+    for sitting in agenda(plan).funded:
+        finish(plan, sitting.trials)
+    assert [[one.round for one in wave.sittings.values()] for wave in waves(plan)] == [[3]]
+
+
+def test_a_lost_baseline_of_a_later_round_is_measured_again_with_its_rivals(finish):
+    play(plan := auto(), finish)
+    path = Trial(plan.baseline_of(plan.cells[0]), 5).record(plan.folder)
+    for copy in (path, path.with_suffix(".attempts") / "001/record.json"):
+        copy.write_text("{")
+    done = play(plan, finish)
+    assert (rounds_of(done, 8), rounds_of(done, 32), len(done)) == ([5], [5], 2)
 
 
 def test_a_budget_goes_to_first_rounds_then_to_the_nearest_decision_and_can_be_raised(finish):
@@ -104,15 +101,15 @@ def test_a_budget_goes_to_first_rounds_then_to_the_nearest_decision_and_can_be_r
     done = play(within(11), finish)
     assert [trial.round for trial in done] == [1] * 4 + [2] * 4 + [3] * 2
     assert {trial.cell.workload.name for trial in done[8:]} == {"near"}
-    assert "or more goes on from here" in agenda(within(11)).outlook()[-1]
+    assert "or more goes on from here" in agenda(within(11)).budget_lines()[0]
     assert len(play(within(14), finish)) == 4
 
 
 def test_a_budget_too_small_for_the_first_rounds_is_refused_with_one_that_fits(finish):
     with pytest.raises(PagesweepError, match="is too small") as refusal:
-        Layout(auto(budget="100s")).agenda.check_budget()
+        Agenda(Stored(auto(budget="100s"))).check_budget()
     enough = str(refusal.value).partition("`budget: ")[2].partition("`")[0]
-    assert len(Layout(auto(budget=enough)).unfinished()) == 6
+    assert len(Agenda(Stored(auto(budget=enough))).certain()) == 6
 
 
 def test_overlapping_work_is_charged_once_and_waiting_is_told_apart(finish, tmp_path):
@@ -145,7 +142,7 @@ def test_a_trial_that_ends_between_two_beats_of_the_meter_loses_no_time(finish, 
 
 def test_with_its_note_cut_a_study_has_still_spent_the_time_of_its_trials(finish):
     plan = auto()
-    finish(plan, Trial(plan.cells[0], 1))
+    finish(plan, [Trial(plan.cells[0], 1)])
     (plan.folder / "spent.json").write_text('{"seco')
     assert spending.spent(plan) == TRIAL_SECONDS
 
@@ -163,10 +160,9 @@ def test_more_rounds_of_the_same_cells_after_a_result_are_looking_twice(
     finish, before, after, said
 ):
     first, second = (plan_of(study(READS, **keys)) for keys in (before, after))
-    for trial in first.trials():
-        finish(first, trial)
+    play(first, finish)
     write_json(first.folder / "tables/study.json", vars(first.context()))
-    looks.note_look(Layout(second))
+    looks.note_look(Stored(second))
     sentence = "".join(looks.looked_twice(second))
     assert sentence.startswith(said) if said else not sentence
     assert looks.looked_twice(first) == []
@@ -174,21 +170,16 @@ def test_more_rounds_of_the_same_cells_after_a_result_are_looking_twice(
 
 def test_an_attempt_whose_record_is_not_written_yet_is_no_damage(finish):
     plan = auto()
-    finish(plan, trial := Trial(plan.cells[0], 1))
+    finish(plan, [trial := Trial(plan.cells[0], 1)])
     trial.record(plan.folder).unlink()
-    assert complaints(Layout(plan)) == []
+    assert Stored(plan).complaints() == []
     trial.record(plan.folder).write_text("{")
-    assert "is missing or damaged" in complaints(Layout(plan))[0]
+    assert "is missing or damaged" in Stored(plan).complaints()[0]
 
 
-def test_moved_scratch_is_named_with_the_trials_that_would_lose_their_partners(finish, monkeypatch):
-    plan = plan_of(study(READS, grid={"data_block": [4, 8]}, rounds=2))
-    *done, last = plan.trials()
-    for trial in done:
-        finish(plan, trial, **changes.conditions_now(trial.cell.storage))
-    assert list(changes.notice(Layout(plan), [last])) == []
+def test_scratch_that_has_moved_is_named_before_anything_is_measured(finish, monkeypatch):
+    plan = plan_of(study(READS, rounds=2))
+    finish(plan, plan.trials()[:1], **changes.conditions_now(plan.cells[0].storage))
+    assert list(changes.notice(Stored(plan), plan.cells)) == []
     monkeypatch.setenv("PAGESWEEP_SCRATCH", "/dev/shm")
-    said = "\n".join(changes.notice(Layout(plan), [last]))
-    assert "now tmpfs" in said
-    assert "go back" in said
-    assert (plan.folder / "affected.txt").read_text() == f"{done[-1].record(plan.folder)}\n"
+    assert "now tmpfs" in "\n".join(changes.notice(Stored(plan), plan.cells))

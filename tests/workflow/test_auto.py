@@ -1,14 +1,17 @@
 """Real studies under `rounds: auto`, and the console."""
 
+import contextlib
 import json
 import os
 import re
 import signal
+import subprocess
 import time
 
 import pytest
 
 from project import COMMITS, jobs, study, until
+from zfs_pool import private_mounts
 
 QUICK = COMMITS | {"warmup": 0, "start": "cold"}
 READS = QUICK | {"name": "reads", "kind": "pgbench", "script": "select-only", "scale": 1}
@@ -22,7 +25,7 @@ def spent(project):
 def test_a_dry_run_says_what_is_certain_and_a_small_budget_is_refused_at_once(project):
     output = project.write(study(QUICK, grid=TWO, rounds="auto")).console("--dry-run")
     assert "4 trials are certain. Up to 16 more may follow" in output
-    assert (jobs(output)["build_variant"], jobs(output)["measure_rounds"]) == (2, 1)
+    assert [jobs(output)[rule] for rule in ("measure_batch", "choose_sittings")] == [2, 1]
     output = project.console("--config", "budget=5s", fails=True)
     assert output.count("budget: 5s is too small") == 1
     assert not (project.results / ".stamps").exists()
@@ -47,14 +50,12 @@ def test_a_study_in_turns_survives_a_kill_and_keeps_the_time_that_it_spent(proje
 
 
 @pytest.mark.real
-def test_sigterm_lets_the_running_trial_finish_and_begins_no_other(project):
-    run = project.write(study(QUICK | {"duration": 2}, grid=TWO, rounds="auto")).start(
-        "run", "oltp"
-    )
+def test_sigterm_lets_the_running_sitting_finish_and_begins_no_other(project):
+    run = project.write(study(QUICK, grid=TWO, rounds="auto")).start("run", "oltp")
     until(lambda: "Trial 1 " in run.output() and project.processes())
     run.terminate()
     run.wait()
-    assert (len(project.records()), project.processes()) == (1, [])
+    assert (len(project.records()), project.processes()) == (2, [])
 
 
 @pytest.mark.real
@@ -68,10 +69,10 @@ def test_a_budget_is_used_and_kept_and_then_nothing_is_to_do(project):
     assert 0.5 * 55 < 0.9 * took < spent(project) < took < 1.1 * 55
     assert len(re.findall("^Trial ", output, re.M)) == len(project.records()) >= 4
     assert "rule" not in output
-    assert "rule measure_rounds" in (project.results / "logs/snakemake.log").read_text()
+    assert "rule measure_batch" in (project.results / "logs/snakemake.log").read_text()
     assert output.endswith("Report: results/s/report.html\n")
     assert "Nothing to be done" in project.console("report")
-    assert "measure_rounds" in jobs(project.run("-n", "--config", "budget=5m"))
+    assert "measure_batch" in jobs(project.run("-n", "--config", "budget=5m"))
 
 
 @pytest.mark.real
@@ -87,6 +88,27 @@ def test_a_cell_that_fails_twice_alike_leaves_a_hole_in_the_report(project, roun
     assert (project.folder / output.rpartition("Log: ")[2].split()[0]).exists()
     assert "division by zero" in (project.results / "summary.txt").read_text()
     assert {row["data_block_kb"] for row in project.table("trials")} == {"8"}
+
+
+@pytest.mark.real
+@pytest.mark.privileged
+def test_a_full_results_disk_ends_the_run_and_the_next_one_finishes(project):
+    (results := project.folder / "results").mkdir()
+    project.env = {"PAGESWEEP_SCRATCH": str(project.folder)}
+    keys = {"grid": TWO, "rounds": "auto", "max_rounds": 3, "margin": "0.01%"}
+    with private_mounts():
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=20m", "none", results], check=True)
+        run = project.write(study(READS | {"alternate": True}, **keys)).start("run", "oltp")
+        until(lambda: "round 3" in run.output())
+        with contextlib.suppress(OSError), (results / "filler").open("wb", buffering=0) as filler:
+            while filler.write(bytes(2**12)):
+                pass
+        assert run.wait() != 0
+        assert run.output().count("variants in turns") == 3
+        assert "No space left" in run.output()
+        (results / "filler").unlink()
+        assert project.console("oltp").count("variants in turns") == 1
+        assert len(project.records()) == 6
 
 
 @pytest.mark.real

@@ -7,9 +7,6 @@ import tarfile
 
 import pytest
 
-from pagesweep.errors import PagesweepError
-from pagesweep.run import layout
-from pagesweep.study.load import load_plan
 from pagesweep.trial import attempts
 from project import ROOT, Project, jobs
 
@@ -59,7 +56,7 @@ def copy(opened, project):
 
 
 def test_a_released_study_opens_with_no_trial_or_build_also_from_its_lock_file(opened):
-    assert opened.ran.keys() - {"fetch_source"} == DERIVING
+    assert opened.ran.keys() - {"fetch_source", "collect_trials"} == DERIVING
     assert opened.attempts() == opened.stored
     assert len(opened.table("trials")) == len(opened.stored)
     assert {row["data_block_kb"] for row in opened.table("builds")} == {"4", "8"}
@@ -84,6 +81,13 @@ def test_cut_edited_and_missing_files_are_made_again_as_they_were(copy):
     after = contents(copy)
     assert [n for n in before if "logs/" not in n and after[n] != before[n]] == []
     assert "Nothing to be done" in copy.run()
+
+
+def test_a_file_from_a_clock_that_is_ahead_is_not_believed(copy):
+    (copy.results / "summary.txt").write_text("edited")
+    for path in copy.results.rglob("*"):
+        os.utime(path, (2**31, 2**31))
+    assert "write_report" in jobs(copy.run("report", "-n"))
 
 
 def test_deleted_tables_are_made_by_their_target(opened):
@@ -115,13 +119,13 @@ def test_a_report_that_a_failed_job_left_behind_does_not_stand(copy):
     assert "7%" in (copy.results / "summary.txt").read_text()
 
 
-def test_with_both_copies_damaged_only_that_trial_is_due_and_nothing_believes_it(copy):
+def test_with_both_copies_damaged_the_trial_is_missing_and_nothing_believes_it(copy):
     record, *others = copy.record_paths()
     for path in (record, attempt_of(record)):
         change_a_number(path)
     damaged = record.read_bytes()
-    output = copy.run("-n")
-    assert sum(n for rule, n in jobs(output).items() if rule.startswith("measure")) == 1
+    output = copy.run("-n", fails=True)
+    assert "was begun by method 1" in output
     assert str(attempt_of(record).relative_to(copy.folder)) in output
     assert f"{len(others)} of {len(others) + 1} trials done" in copy.pagesweep("status")
     copy.pagesweep("preview")
@@ -152,19 +156,3 @@ def test_either_copy_is_mended_from_the_other(project, age, which, damage):
     assert attempts.restore(record)
     assert record.read_bytes() == attempt_of(record).read_bytes() == sound
     assert len(list(record.parent.rglob("*.damaged"))) == (damage is not os.unlink)
-
-
-def test_the_limit_of_one_run_counts_only_the_trials_to_do(project, monkeypatch):
-    monkeypatch.chdir(unpack(project).folder)
-    cells = len(project.record_paths())
-    monkeypatch.setattr(layout, "MAX_TRIALS_AT_ONCE", cells)
-    within = layout.Layout(load_plan(project.folder / "study.yaml", {"rounds": 2}))
-    within.check_size()
-    assert [path[-12:] for path in within.records()] == ["round-2.json"] * cells
-    with pytest.raises(PagesweepError, match="`rounds: 2` first"):
-        layout.Layout(load_plan(project.folder / "study.yaml", {"rounds": 3})).check_size()
-
-
-def test_a_run_past_the_limit_is_refused(project):
-    output = unpack(project).run("-n", "--config", "rounds=15000", fails=True)
-    assert "the limit for one run is 50,000" in output

@@ -5,7 +5,6 @@ import shutil
 
 import pytest
 
-from pagesweep.study.presets import preset_names
 from project import COMMITS, jobs, study
 
 TPCH = {"name": "olap", "kind": "tpch", "scale": 0.01}
@@ -19,7 +18,7 @@ def test_a_bare_dry_run_lists_the_default_study_and_starts_nothing(project):
     listed = jobs(project.snakemake("--dry-run"))
     assert listed["build_variant"] == 6
     assert (listed["load_dataset"], listed["generate_tpch"]) == (12, 1)
-    assert any(rule.startswith("measure_") for rule in listed)
+    assert listed["measure_batch"] == 3 * 2  # the first rounds of each grid
     assert listed["write_tables"] == listed["draw_figures"] == listed["write_report"] == 1
     assert not (project.folder / "cache").exists()
     assert not (project.folder / "results").exists()
@@ -29,8 +28,8 @@ def test_another_study_has_nothing_of_the_default_mixed_in(project):
     project.write(study())
     flags = ["--configfile", "study.yaml", "--config", "rounds=2", "--dry-run"]
     listed = jobs(project.snakemake("all", *flags))
-    assert (listed["build_variant"], listed["measure_oltp"]) == (1, 2)
-    assert "measure_olap" not in listed
+    assert (listed["build_variant"], listed["measure_batch"]) == (1, 2)
+    assert "generate_tpch" not in listed
 
 
 @pytest.mark.parametrize(
@@ -38,23 +37,15 @@ def test_another_study_has_nothing_of_the_default_mixed_in(project):
     [
         ("builds", {"build_variant": 2}),
         ("datasets", {"build_variant": 2, "load_dataset": 2, "generate_tpch": 1}),
-        ("oltp", {"build_variant": 2, "load_dataset": 2, "measure_oltp": 2}),
+        ("oltp", {"build_variant": 2, "load_dataset": 2, "measure_batch": 2}),
     ],
 )
-def test_a_target_asks_only_for_its_own_stages(project, target, wanted):
-    project.write(study(COMMITS, TPCH, grid={"wal_block": [4, 8]}))
+def test_a_target_lists_only_its_own_stages(project, target, wanted):
+    project.env = {"PAGESWEEP_CACHE": str(project.folder / "cache")}
+    project.write(study(COMMITS, TPCH, grid={"wal_block": [4, 8]}, rounds="auto"))
     listed = jobs(project.run(target, "--dry-run"))
-    heavy = ("build_variant", "load_dataset", "generate_tpch", "measure_oltp", "measure_olap")
+    heavy = ("build_variant", "load_dataset", "generate_tpch", "measure_batch")
     assert {rule: listed[rule] for rule in heavy if rule in listed} == wanted
-
-
-@pytest.mark.parametrize("preset", preset_names())
-def test_every_preset_dry_runs(project, preset):
-    trials = {"oltp-grid": 4536, "olap-grid": 126, "wal-writes": 200, "ssd-writes": 30}
-    trials |= {"filesystems": 162, "zfs-recordsize": 36}
-    project.pagesweep("init", preset)
-    listed = jobs(project.run("--dry-run", "--quiet", "rules"))
-    assert listed.get("measure_oltp", 0) + listed.get("measure_olap", 0) == trials[preset]
 
 
 def test_a_mistake_is_one_message_under_bare_snakemake_too(project):

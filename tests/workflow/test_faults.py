@@ -16,7 +16,7 @@ from zfs_pool import private_mounts
 
 pytestmark = pytest.mark.real
 
-TWO = study(COMMITS | {"duration": 2}, rounds=2)
+TWO = study(COMMITS, rounds=2)
 
 
 def descendant(run, word):
@@ -116,6 +116,7 @@ def test_faults_in_a_build_leave_no_partial_build(project):
     assert project.records()[0]["build"]["sha256"] == expected["sha256"]
 
 
+@pytest.mark.alone
 def test_held_memory_is_free_again_after_ctrl_c_and_its_loss_fails_the_trial(project):
     limited = COMMITS | {"duration": 2, "memory": available_memory() - 2**30}
     run = project.write(study(limited)).start("run", "oltp")

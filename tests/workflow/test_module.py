@@ -35,7 +35,10 @@ def test_a_module_runs_its_study_and_leaves_nothing_behind(project):
     assert (project.results / "report.html").exists()
     assert not any(project.folder.glob(".snakemake/pagesweep-runs/*"))
     assert not project.processes()
-    assert "Nothing to be done" in snakemake(project, snakefile, "-c1", "sweep_all")
+    profile = ["--workflow-profile", ROOT / "profiles/default"]
+    assert "Nothing to be done" in snakemake(project, snakefile, "-c1", "sweep_all", *profile)
+    # Without it, Snakemake notices that the job which waited for the trials now has no inputs.
+    assert jobs(snakemake(project, snakefile, "-n")).keys() <= {"sweep_collect_trials", "sweep_all"}
     assert "Nothing to be done" in project.write(content).run()
 
 
@@ -47,10 +50,15 @@ def test_a_module_tests_the_machine_before_it_builds(project):
     assert not any(project.folder.glob(".snakemake/pagesweep-runs/*"))
 
 
+def test_a_prefix_is_refused(project):
+    snakefile = module(study()).replace("use rule", '    prefix: "sub"\nuse rule')
+    assert "takes no `prefix`" in snakemake(project, snakefile, "-n", fails=True)
+
+
 def test_two_studies_can_be_modules_of_one_workflow(project):
     snakefile = module(study(), "a", "as a_*") + module(study(study="t", rounds=2), "b", "as b_*")
     listed = jobs(snakemake(project, snakefile, "-n", "a_all", "b_all"))
-    assert (listed["a_measure_oltp"], listed["b_measure_oltp"]) == (1, 2)
+    assert (listed["a_measure_batch"], listed["b_measure_batch"]) == (1, 2)
 
 
 def test_a_study_that_yaml_has_typed_has_the_cells_of_its_file(project):

@@ -7,13 +7,13 @@ import shutil
 import pytest
 
 from pagesweep import cache
-from project import COMMITS, POSTGRES, Project, jobs, study
+from project import Project, jobs, study
 
-pytestmark = pytest.mark.real
+pytestmark = pytest.mark.real  # test_work.py has every kind of edit, without servers
 
 READS = {"name": "reads", "kind": "pgbench", "script": "select-only", "scale": 1}
 READS |= {"clients": 1, "warmup": 0, "duration": 1}
-BASE = study(COMMITS, READS, grid={"data_block": ["4kB", "8kB"], "wal_block": "4kB"})
+BASE = study(READS, grid={"data_block": ["4kB", "8kB"]})
 
 
 @pytest.fixture(scope="module")
@@ -44,8 +44,7 @@ def shown(project):
     rows = project.table("measurements", metric="tps")
     for row in rows:
         record = json.loads((project.folder / row["record"]).read_text())
-        (tps,) = (one["value"] for one in record["measurements"] if one["metric"] == "tps")
-        assert float(row["value"]) == pytest.approx(tps)
+        assert float(row["value"]) == pytest.approx(tps(record))
     workloads = {row["workload"] for row in rows}
     figures = json.loads((project.results / "figures/index.json").read_text())
     assert {figure["workload"] for figure in figures} == workloads
@@ -57,41 +56,38 @@ def shown(project):
 def test_an_unchanged_study_has_nothing_to_do_also_where_it_was_moved(finished, moved):
     assert "Nothing to be done" in finished.run()
     assert "Nothing to be done" in moved.snakemake("all", "-c1", "--configfile", "study.yaml")
+    assert len(shown(moved)) == 2
+
+
+def tps(record):
+    return next(one["value"] for one in record["measurements"] if one["metric"] == "tps")
+
+
+def assert_compared_with_each_other(project, records):
+    rival, baseline = sorted(records, key=lambda record: record["cell"]["data_block_kb"] == "8")
+    assert rival["sitting"] == baseline["sitting"]
+    (row,) = project.table("summary", metric="tps", data_block_kb=rival["cell"]["data_block_kb"])
+    assert float(row["ratio"]) == pytest.approx(tps(rival) / tps(baseline))
+
+
+def test_a_size_that_is_added_is_compared_with_a_baseline_of_its_own(moved):
+    earlier = moved.records()
+    new = measured(moved, BASE | {"grid": {"data_block": [4, 8, 32]}})
+    assert_compared_with_each_other(moved, new)
+    assert_compared_with_each_other(moved, earlier)
     assert len(shown(moved)) == 4
 
 
-def test_adding_a_size_a_client_count_a_workload_or_a_round_runs_only_the_new_trials(moved):
-    for change, new in (
-        ({"grid": {"data_block": [4, 8], "wal_block": [4, 8]}}, 4),
-        ({"workloads": [COMMITS | {"clients": [1, 2]}, READS]}, 2),
-        ({"workloads": [COMMITS, READS, COMMITS | {"name": "more"}]}, 2),
-    ):
-        assert jobs(moved.write(BASE | change).run("-n"))["measure_oltp"] == new
-    assert [record["round"] for record in measured(moved, BASE | {"rounds": 2})] == [2] * 4
-    assert len(shown(moved)) == 8
-    assert {row["n"] for row in moved.table("summary", metric="tps")} == {"2"}
-
-
-def test_changing_a_workload_runs_only_it_and_changing_it_back_runs_nothing(moved):
+def test_a_changed_workload_is_never_pooled_and_changing_it_back_runs_nothing(moved):
     original = shown(moved)
-    for key, value in (("duration", 2), ("scale", 2), ("script", "tpcb-like")):
-        changed = BASE | {"workloads": [COMMITS, READS | {key: value}]}
-        assert jobs(moved.write(changed).run("-n"))["measure_oltp"] == 2
-    changed = BASE | {"workloads": [COMMITS, READS | {"settings": {"work_mem": "5MB"}}]}
-    assert [record["cell"]["workload"] for record in measured(moved, changed)] == ["reads"] * 2
-    assert len(set(shown(moved)) - set(original)) == 2
-    assert moved.table("settings", workload="reads", name="work_mem")[0]["value"] == "5242880"
-    assert measured(moved, BASE) == []
+    changed = BASE | {"workloads": [READS | {"settings": {"work_mem": "5MB"}}]}
+    assert len(measured(moved, changed)) == 2
+    assert set(shown(moved)).isdisjoint(original)
+    assert moved.table("settings", name="work_mem")[0]["value"] == "5242880"
+    assert measured(moved, BASE | {"baseline": {"data_block": 4}}) == []
     assert shown(moved) == original
-    assert moved.table("settings", workload="reads", name="work_mem")[0]["value"] == "4194304"
-
-
-def test_reordering_respelling_and_a_new_baseline_margin_or_seed_run_no_trial(moved):
-    changed = BASE | {"workloads": [READS, COMMITS], "margin": "7%", "seed": 9}
-    changed |= {"grid": {"data_block": [8192, 4], "wal_block": 4}, "baseline": {"data_block": 4}}
-    assert measured(moved, changed) == []
+    assert moved.table("settings", name="work_mem")[0]["value"] == "4194304"
     assert {row["data_block_kb"] for row in moved.table("summary", verdict="baseline")} == {"4"}
-    assert "7%" in (moved.results / "summary.txt").read_text()
 
 
 def test_a_file_that_is_asked_for_by_its_path_follows_the_study(moved):
@@ -104,20 +100,6 @@ def test_the_lock_file_runs_as_the_same_study(moved):
     assert "Nothing to be done" in moved.run("results/s/study.lock.yaml")
 
 
-def test_a_new_name_source_flag_or_storage_means_new_trials_that_are_never_pooled(moved):
-    for change, new in (
-        ({"study": "t"}, 4),
-        ({"postgres": POSTGRES | {"name": "mine"}}, 4),
-        ({"postgres": POSTGRES | {"patches": []}}, 4),
-        ({"postgres": POSTGRES | {"cflags": "-O1"}}, 4),
-        ({"storage": {"name": "disk"}}, 4),
-    ):
-        assert jobs(moved.write(BASE | change).run("-n"))["measure_oltp"] == new
-    assert len(measured(moved, BASE | {"workloads": [COMMITS | {"name": "renamed"}]})) == 2
-    assert [path.split("/")[3] for path in shown(moved)] == ["renamed"] * 2
-    assert "reads" not in (moved.results / "summary.txt").read_text().split()
-
-
 def test_touching_every_file_or_snakemakes_own_triggers_run_no_trial(moved):
     original = shown(moved)
     for path in sorted(moved.folder.rglob("*"), reverse=True):
@@ -128,17 +110,17 @@ def test_touching_every_file_or_snakemakes_own_triggers_run_no_trial(moved):
     assert shown(moved) == original
 
 
+@pytest.mark.alone
 def test_without_the_cache_only_new_trials_run_and_what_they_need_is_made_again(moved):
-    empty = moved.folder / "empty-cache"
-    moved.env = {"PAGESWEEP_CACHE": str(empty)}
+    moved.env = {"PAGESWEEP_CACHE": str(moved.folder / "empty-cache")}
     assert "Nothing to be done" in moved.run()
     moved.env = {}
     for shelf in ("builds", "datasets"):
         for entry in cache.entries(cache.root(), shelf):
-            if "-d4-w4" in entry.folder.name and _is_ours(entry, moved):
+            if "-d4-w8" in entry.folder.name and _is_ours(entry, moved):
                 entry.remove()
-    new = measured(moved, BASE | {"workloads": [COMMITS | {"clients": [1, 2]}, READS]})
-    assert [record["cell"]["clients"] for record in new] == ["2", "2"]
+    new = measured(moved, BASE | {"rounds": 2}, "oltp")
+    assert [record["round"] for record in new] == [2, 2]
     assert {r["build"]["sha256"] for r in new} == {r["build"]["sha256"] for r in moved.records()}
 
 
@@ -147,32 +129,28 @@ def _is_ours(entry, project):
     return entry.folder.parent.name == "datasets" or (entry.facts() or {}).get("sha256") in hashes
 
 
-def test_asking_for_one_record_runs_that_trial_alone(finished, project):
-    path = finished.record_paths()[0].relative_to(finished.folder)
+def test_asking_for_the_baselines_record_runs_that_trial_alone(finished, project):
+    path = finished.record_paths()[1].relative_to(finished.folder)
     listed = jobs(project.write(BASE).run(path))
-    assert (listed["build_variant"], listed["load_dataset"], listed["measure_oltp"]) == (1, 1, 1)
+    assert (listed["build_variant"], listed["measure_batch"]) == (1, 1)
     assert project.record_paths() == [project.folder / path]
 
 
-def test_forcing_a_trial_measures_it_again_and_keeps_the_earlier_one(moved):
-    path = moved.record_paths()[0]
-    (new,) = measured(moved, BASE, "--forcerun", path.relative_to(moved.folder))
-    assert json.loads(path.read_text()) == new
-    assert new["raw"].endswith("002")
-    assert len(shown(moved)) == 4
+def test_forcing_the_baseline_measures_its_rival_too_and_keeps_the_earlier_ones(moved):
+    path = moved.record_paths()[1]
+    new = measured(moved, BASE, "tables", "--forcerun", path.relative_to(moved.folder))
+    assert moved.records() == new
+    assert {record["raw"][-3:] for record in new} == {"002"}
+    assert_compared_with_each_other(moved, new)
 
 
-def test_a_deleted_or_truncated_record_is_restored_and_a_lost_one_measured(moved):
-    deleted, truncated, lost, _ = paths = moved.record_paths()
-    before = [path.read_bytes() for path in paths]
-    deleted.unlink()
-    os.truncate(truncated, 100)
-    os.truncate(lost, 100)
-    shutil.rmtree(lost.with_suffix(".attempts"))
-    assert len(measured(moved, BASE)) == 1
-    assert [path.read_bytes() == old for path, old in zip(paths, before, strict=True)] == [
-        *(True, True, False, True)
-    ]
+def test_a_lost_baseline_is_measured_with_its_rival_whose_cut_record_is_restored_first(moved):
+    rival, baseline = moved.record_paths()
+    os.truncate(rival, 100)
+    os.truncate(baseline, 100)
+    shutil.rmtree(baseline.with_suffix(".attempts"))
+    assert_compared_with_each_other(moved, measured(moved, BASE, "tables"))
+    assert len(list(moved.results.glob("trials/*/*/*.damaged"))) == 2
 
 
 def test_one_figure_can_be_asked_for_and_no_other_is_redrawn(moved):

@@ -1,0 +1,34 @@
+import json
+import random
+import time
+
+import pytest
+
+from pagesweep.trial import attempts
+from synthetic import RO, make_study
+
+
+@pytest.fixture
+def finish(tmp_path, monkeypatch):
+    """Stores made-up trials as one sitting. 4 kB is 40% slower, and all else alike but for noise."""
+    monkeypatch.chdir(tmp_path)
+    made = make_study(tmp_path / "made", workloads=[RO], data=[8], wal=[8], rounds=1, tables=False)
+    model = next(iter(made.records)).read_text()
+
+    def store(plan, trials, **more):
+        sitting = f"{time.time_ns():x}"
+        for trial in trials:
+            columns = trial.cell.columns
+            noise = {"reads": 0.003, "near": 0.02}.get(columns["workload"], 0.3)
+            noise = (
+                0.1 if (columns["workload"], columns["data_block_kb"]) == ("reads", "32") else noise
+            )
+            tps = 600 if columns["data_block_kb"] == "4" else 1000
+            tps *= random.Random(f"{columns}{trial.round}").lognormvariate(0, noise)
+            value = {"step": "", "metric": "tps", "value": tps, "status": "ok"}
+            record = json.loads(model) | {"cell": columns, "round": trial.round, "sitting": sitting}
+            path = trial.record(plan.folder)
+            attempts.finish(path, attempts.begin(path), record | {"measurements": [value]} | more)
+            attempts.restore(path)
+
+    return store

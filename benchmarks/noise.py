@@ -1,4 +1,4 @@
-"""One trial's noise with and without pinning, turns and a steady start; and false verdicts with them.
+"""One trial's noise with and without pinning, turns and a steady start; and false verdicts.
 
 python benchmarks/noise.py noise [--rounds 6] [--turn SECONDS] [WORKLOAD ...]
 python benchmarks/noise.py null [--repeats 20] [WORKLOAD ...]

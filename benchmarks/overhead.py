@@ -58,7 +58,7 @@ def peak_megabytes(duration: int, scale: int) -> float:
             with contextlib.suppress(psutil.Error, OSError):
                 for child in psutil.Process(run.pid).children(recursive=True):
                     status = Path(f"/proc/{child.pid}/status").read_text()
-                    if "measure_oltp" in child.cmdline():
+                    if "measure_batch" in child.cmdline():
                         peak = max(peak, *map(int, re.findall(r"VmHWM:\s+(\d+)", status)), 0)
             time.sleep(0.2)
     return peak / 1024

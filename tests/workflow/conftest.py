@@ -10,7 +10,7 @@ from synthetic import RO, make_study
 
 @pytest.fixture
 def finish(tmp_path, monkeypatch):
-    """Stores made-up trials as one sitting. 4 kB is 40% slower, and all else alike but for noise."""
+    """Stores made-up trials as one sitting. 4 kB is 40% slower; the rest differ by noise."""
     monkeypatch.chdir(tmp_path)
     made = make_study(tmp_path / "made", workloads=[RO], data=[8], wal=[8], rounds=1, tables=False)
     model = next(iter(made.records)).read_text()

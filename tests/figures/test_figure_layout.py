@@ -8,7 +8,6 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
 from explained import add_details
-from pagesweep.report.deciding.answer import decide
 from pagesweep.report.figures.render import compose, plain_style
 from pagesweep.report.figures.scorecard import scorecard_chart
 from pagesweep.report.figures.write import plan_figures
@@ -68,8 +67,7 @@ def test_text_neither_overlaps_nor_leaves_the_page(tmp_path, case):
     options, names = CASES[case]
     charts = plan_figures(make_study(tmp_path, edit=add_details, **options).folder)
     if "scorecard" in names:
-        results = Results(tmp_path)
-        charts["scorecard"] = scorecard_chart(results, decide(results))
+        charts["scorecard"] = scorecard_chart(Results(tmp_path))
     for name in names:
         with plain_style():
             figure = compose(charts[name])

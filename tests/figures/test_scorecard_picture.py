@@ -8,7 +8,6 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from pagesweep.report.deciding.answer import decide
 from pagesweep.report.deciding.comparison import compare
 from pagesweep.report.figures.comparison import comparison_chart
 from pagesweep.report.figures.index import worth_posting
@@ -73,7 +72,7 @@ def test_a_large_study_keeps_the_named_variant_its_gain_and_its_loss(tmp_path, m
 def test_the_answers_gain_and_loss_are_the_first_to_post(tmp_path):
     board_of(tmp_path, workloads=[RO, RW, QUERIES], data=(4, 8))
     results = Results(tmp_path)
-    names = worth_posting(results, decide(results), plan_figures(tmp_path))
+    names = worth_posting(results, plan_figures(tmp_path))
     assert names[:2] == ["rw-tps", "olap-load-seconds"]
 
 

@@ -10,7 +10,7 @@ from pagesweep.report.deciding.doubts import doubts
 from pagesweep.report.figures import facets
 from pagesweep.report.figures.page import Page
 from pagesweep.report.results import Results
-from pagesweep.report.wording import labels, phrases
+from pagesweep.report.wording import labels, names, phrases
 
 # Worth saying even where the whole study has only one value.
 ALWAYS_NAMED = ("scale", "clients", "options", "settings")
@@ -45,7 +45,7 @@ def chart_of(
     metrics: Sequence[str],
 ) -> Chart:
     """A chart of these cells, named and headed by the conditions that they share."""
-    first, workload, baseline = cells[0], cells[0].workload, results.context.baseline
+    first, workload = cells[0], cells[0].workload
     differing = words.differing(cells)
     shared = [c for c in facets.CONDITIONS if c not in (*differing, "workload", "step")]
     named = [c for c in shared if c in ALWAYS_NAMED or c in results.varying_anywhere]
@@ -53,7 +53,7 @@ def chart_of(
     subtitle = [
         words.in_words(first, [*named, *blocks]),
         labels.TPCH if workload in results.tpch else "",
-        f"baseline: {words.variant(CellColumns.of(baseline), baseline)}",
+        f"baseline: {names.baseline(results)}",
     ]
     distinctive = [column for column in [*shared, *blocks] if column in results.varying[workload]]
     return Chart(

@@ -42,8 +42,7 @@ def _panel(matches: list[Match], factor: float) -> scoreboard.ScorePanel:
     for match in matches:
         for side, (grid, reading) in match.found.items():
             own.append(scoreboard.score_panel(side.results, [grid.score(reading)], factor, [False]))
-            scores.append(
-                replace(own[-1].scores[0], label=f"{words.variant(match)}, {side.letter}")
-            )
+            label = f"{words.variant(match)}, {side.letter}"
+            scores.append(replace(own[-1].scores[0], label=label))
     widest = max(own, key=lambda panel: panel.band[1])
     return replace(widest, title=words.title(matches[0].heading), scores=tuple(scores))

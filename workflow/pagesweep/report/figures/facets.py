@@ -33,9 +33,8 @@ def by_cell(
     results: Results, workload: str, step: str, metrics: Iterable[str]
 ) -> dict[CellColumns, list[Reading]]:
     """Each cell's points in those of the metrics that the workload has."""
-    each = (
-        readings_by_measure(results).get(Measure(workload, step, metric), []) for metric in metrics
-    )
+    every = readings_by_measure(results)
+    each = (every.get(Measure(workload, step, metric), []) for metric in metrics)
     return grouped((point for points in each for point in points), lambda point: point.cell)
 
 
@@ -91,11 +90,12 @@ def has_two_axes(points: Sequence[Reading]) -> bool:
     return len(axis(points, DATA)) > 1 and len(axis(points, WAL)) > 1
 
 
-def measures(results: Results) -> list[Measure]:
+def measures(results: Results) -> dict[Measure, list[Reading]]:
     """Those that the report shows. Of someone else's table that has no usual metric, all."""
-    usual = {m.workload for m in readings_by_measure(results) if describe(m.metric, m.step).shown}
-    others = (measure for measure in readings_by_measure(results) if measure.workload not in usual)
-    return list(dict.fromkeys([*shown_measures(results), *others]))
+    every = readings_by_measure(results)
+    known = {m.workload for m in every if describe(m.metric, m.step).shown}
+    others = (measure for measure in every if measure.workload not in known)
+    return {measure: every[measure] for measure in (*shown_measures(results), *others)}
 
 
 def worth_drawing(points: Iterable[Reading], metric: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
 from pagesweep.report.deciding import effects
-from pagesweep.report.deciding.answer import Answer
+from pagesweep.report.deciding.answer import decide
 from pagesweep.report.figures.chart import Chart
 from pagesweep.report.results import Results
 from pagesweep.report.wording.labels import clean
@@ -15,7 +15,7 @@ from pagesweep.report.wording.phrases import compared
 MOST_POSTED = 5
 
 
-def worth_posting(results: Results, answer: Answer, charts: Mapping[str, Chart]) -> list[str]:
+def worth_posting(results: Results, charts: Mapping[str, Chart]) -> list[str]:
     def showing(cell: CellColumns, *topic: str) -> list[str]:
         start = (cell.workload, *topic)
         named = (n for n, chart in charts.items() if chart.name[: len(start)] == start)
@@ -23,25 +23,23 @@ def worth_posting(results: Results, answer: Answer, charts: Mapping[str, Chart])
 
     def candidates() -> Iterator[str]:
         yield from (name for name, chart in charts.items() if not chart.workload)
+        answer = decide(results)
         cited = compared(results, [*answer.gains[:1], *answer.losses[:1]])
         for grid, cell in cited:
-            if grid and cell:
-                yield from showing(cell, grid.step, grid.metric)
+            yield from showing(cell, grid.step, grid.metric)
         for row in effects.firm_effects(results)[:1]:
-            yield from showing(row.cell, row.cell.step, row.metric) or showing(
-                row.cell, "", "layers"
-            )
+            own = showing(row.cell, row.cell.step, row.metric)
+            yield from own or showing(row.cell, "", "layers")
         for grid, cell in cited:
-            if grid and cell:
-                yield from showing(cell, "overview" if grid.step else "waits")
+            yield from showing(cell, "overview" if grid.step else "waits")
         for grid in results.main:
             yield from showing(grid.baseline, grid.step, grid.metric)
 
     return list(dict.fromkeys(candidates()))[:MOST_POSTED]
 
 
-def index_text(results: Results, answer: Answer, charts: Mapping[str, Chart]) -> str:
-    first = worth_posting(results, answer, charts)
+def index_text(results: Results, charts: Mapping[str, Chart]) -> str:
+    first = worth_posting(results, charts)
     lines = [
         f"# Figures of {_plain(results.context.name)}",
         "",

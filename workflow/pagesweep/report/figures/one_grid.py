@@ -39,9 +39,7 @@ def grid_figure(
                 raise PagesweepError(f"{folder}: no grid has {name} {value!r}. {cure}")
     grid = grids[0]
     measure, cells = Measure(workload, grid.step, grid.metric), results.members[grid.baseline]
-    points = [
-        point for point in readings_by_measure(results)[measure] if point.cell.at("") in cells
-    ]
+    points = [p for p in readings_by_measure(results)[measure] if p.cell.at("") in cells]
     with plain_style():
         family = points if facets.has_two_axes(points) else None
         return compose(grid_chart(results, measure, points, family))

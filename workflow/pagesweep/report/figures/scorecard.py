@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from pagesweep.axes import words
-from pagesweep.report.deciding.answer import Answer
 from pagesweep.report.figures.chart import ALWAYS_NAMED, Chart, caveats
 from pagesweep.report.figures.rows import Column, Entry, Panel, Row, Rows, judged
 from pagesweep.report.figures.scales import Scale, Span
@@ -13,7 +12,7 @@ from pagesweep.report.wording.answer import sentence
 from pagesweep.report.wording.scoreboard import EARLY, Score, ScorePanel, scoreboard
 
 
-def scorecard_chart(results: Results, answer: Answer) -> Chart | None:
+def scorecard_chart(results: Results) -> Chart | None:
     board = scoreboard(results)
     if not board.panels:
         return None
@@ -29,7 +28,7 @@ def scorecard_chart(results: Results, answer: Answer) -> Chart | None:
         workload="",
         title=f"{results.context.name}: every main result against the baseline",
         subtitle=sentence(results),
-        caption=" ".join(filter(None, caption)),
+        caption=labels.joined(*caption, between=" "),
         notes=caveats(results, [(row.cell, row.metric) for row in results.scorecard]),
         body=score_rows(panels),
     )
@@ -53,7 +52,9 @@ def explain_scores(panels: Sequence[ScorePanel], margin: str) -> str:
 
 def _row(score: Score) -> Row:
     interval = f"({score.interval})" if score.interval else ""
-    said = " ".join(filter(None, (score.change, interval, score.word, "†" if score.early else "")))
+    said = labels.joined(
+        score.change, interval, score.word, "†" if score.early else "", between=" "
+    )
     low, high = score.span or (score.place or 0,) * 2
     mark = judged(Span(low if score.place is None else score.place, low, high), score.verdict)
     if score.place is None:  # a timeout leaves a bound, and no dot

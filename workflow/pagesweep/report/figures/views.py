@@ -128,9 +128,8 @@ def plan_numbers(ids: Sequence[int]) -> str:
 
 
 def has_plans(results: Results, points: Sequence[Reading], measure: Measure) -> bool:
-    return measure.metric == QUERIES.metric and any(
-        p.cell in plans_by_cell(results) for p in points
-    )
+    planned = plans_by_cell(results)
+    return measure.metric == QUERIES.metric and any(point.cell in planned for point in points)
 
 
 def _hole(point: Reading, detail: str = "") -> Tile:

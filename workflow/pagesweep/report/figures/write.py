@@ -10,7 +10,6 @@ from pathlib import Path
 import matplotlib
 
 from pagesweep.files import file_sha256, read_json, short_hash, write_atomically, write_json
-from pagesweep.report.deciding.answer import decide
 from pagesweep.report.figures.chart import Chart
 from pagesweep.report.figures.index import index_text
 from pagesweep.report.figures.kinds import KINDS
@@ -41,10 +40,9 @@ def _plan(results: Results, *first: Chart | None) -> dict[str, Chart]:
 def write_figures(folder: Path) -> list[Path]:
     """Draw what has changed, remove what no longer belongs, and return all the files."""
     results, figures = Results(folder), folder / "figures"
-    answer = decide(results)
-    charts = _plan(results, scorecard_chart(results, answer))
+    charts = _plan(results, scorecard_chart(results))
     files = _update(figures, charts)
-    write_atomically(figures / _INDEX, index_text(results, answer, charts))
+    write_atomically(figures / _INDEX, index_text(results, charts))
     return [*files, figures / _INDEX]
 
 

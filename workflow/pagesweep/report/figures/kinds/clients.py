@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from pagesweep.axes import words
 from pagesweep.core.main_results import LATENCY
 from pagesweep.core.metrics import describe
-from pagesweep.report.deciding.measures import readings_by_measure
 from pagesweep.report.figures import facets, scales, wording
 from pagesweep.report.figures.chart import Chart, chart_of
 from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL
@@ -19,11 +18,10 @@ _LINEAR_RANGE = 20
 
 
 def charts(results: Results) -> Iterator[Chart]:
-    for measure in facets.measures(results):
+    for measure, every in facets.measures(results).items():
         metric = describe(measure.metric)
         if not (metric.is_rate or metric.layer or measure.metric == LATENCY.metric):
             continue
-        every = readings_by_measure(results)[measure]
         counted = [p for p in every if p.cell.clients.isdecimal() and int(p.cell.clients) > 0]
         columns = line_keys(results, facets.cells(counted))
         held = [column for column in CONDITIONS if column not in ("clients", *columns)]

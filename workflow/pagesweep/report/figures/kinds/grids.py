@@ -6,7 +6,6 @@ Data block against WAL block is a heat map. A grid with one value on either axis
 from collections.abc import Iterator
 
 from pagesweep.core.metrics import describe
-from pagesweep.report.deciding.measures import readings_by_measure
 from pagesweep.report.deciding.plans import plans_by_cell
 from pagesweep.report.figures import colours, facets, scales, views, wording
 from pagesweep.report.figures.chart import Body, Chart, chart_of
@@ -28,10 +27,10 @@ _MARKS = (
 
 
 def charts(results: Results) -> Iterator[Chart]:
-    for measure in facets.measures(results):
-        mapped = facets.has_two_axes(readings_by_measure(results)[measure])
+    for measure, every in facets.measures(results).items():
+        mapped = facets.has_two_axes(every)
         apart = ["scale", "clients"] if mapped else ["scale"]
-        for family in facets.group(readings_by_measure(results)[measure], apart):
+        for family in facets.group(every, apart):
             if facets.worth_drawing(family, measure.metric):
                 for points in (facets.split if mapped else facets.split_rows)(results, family):
                     yield grid_chart(results, measure, points, family if mapped else None)

@@ -73,10 +73,8 @@ def _chart(results: Results, measure: Measure, points: list[Reading], ranked: li
         return replace(plain, detail=", ".join(details))
 
     def unstable(point: Reading) -> bool:
-        return plan_causes(results).get(CellColumns(*key(point.cell, CONDITIONS))) in (
-            "unstable",
-            "both",
-        )
+        conditions = CellColumns(*key(point.cell, CONDITIONS))
+        return plan_causes(results).get(conditions) in ("unstable", "both")
 
     def label(point: Reading) -> str:
         return ("* " if unstable(point) else "") + step_label(point.cell.step)

@@ -7,7 +7,6 @@ from statistics import fmean, geometric_mean
 from pagesweep.axes import words
 from pagesweep.core.metrics import describe
 from pagesweep.core.steps import SUM_STEPS
-from pagesweep.report.deciding.measures import readings_by_measure
 from pagesweep.report.figures import facets, views, wording
 from pagesweep.report.figures.chart import Chart, chart_of
 from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL
@@ -25,16 +24,12 @@ _NOT_ON_ALL = "not on all"
 
 
 def charts(results: Results) -> Iterator[Chart]:
-    for measure in facets.measures(results):
+    for measure, every in facets.measures(results).items():
         if measure.step not in ("", *SUM_STEPS):
             continue
         for column in _AXES:
             held = [c for c in (*CONDITIONS, WAL) if c not in (*_STORAGE, *_AXES)]
-            sized = [
-                point
-                for point in readings_by_measure(results)[measure]
-                if getattr(point.cell, column)
-            ]
+            sized = [point for point in every if getattr(point.cell, column)]
             for points in facets.group(sized, held):
                 panels = facets.group(points, _STORAGE)
                 if (

@@ -37,8 +37,8 @@ from pagesweep.keys.settings import Value
 from pagesweep.postgres.cluster import DATABASE, SUPERUSER, Cluster
 from pagesweep.postgres.fetch import fetch
 from pagesweep.postgres.mistakes import STATEMENT_MS, only_mistakes
-from pagesweep.postgres.watchdog import Overdue
 from pagesweep.postgres.sqltext import SqlStatement, quoted, split_text, statements, with_values
+from pagesweep.postgres.watchdog import Overdue
 from pagesweep.progress import say
 from pagesweep.workloads import scripts
 from pagesweep.workloads.base import Needs, Restart, server_file

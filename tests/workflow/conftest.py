@@ -1,5 +1,4 @@
 import json
-import random
 import time
 
 import pytest
@@ -19,12 +18,10 @@ def finish(tmp_path, monkeypatch):
         sitting = f"{time.time_ns():x}"
         for trial in trials:
             columns = trial.cell.columns
-            noise = {"reads": 0.003, "near": 0.02}.get(columns["workload"], 0.3)
-            noise = (
-                0.1 if (columns["workload"], columns["data_block_kb"]) == ("reads", "32") else noise
-            )
-            tps = 600 if columns["data_block_kb"] == "4" else 1000
-            tps *= random.Random(f"{columns}{trial.round}").lognormvariate(0, noise)
+            size = columns["data_block_kb"]
+            noise = {"reads": 0.1 if size == "32" else 0.003, "near": 0.02}
+            swing = noise.get(columns["workload"], 0.3) * (-1) ** trial.round if size != "8" else 0
+            tps = (600 if size == "4" else 1000) * (1 + swing)
             value = {"step": "", "metric": "tps", "value": tps, "status": "ok"}
             record = json.loads(model) | {"cell": columns, "round": trial.round, "sitting": sitting}
             path = trial.record(plan.folder)

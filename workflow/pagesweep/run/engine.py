@@ -6,6 +6,7 @@ reads `workflow.non_local_exec` and `rules.NAME.rule.name`.
 """
 
 import argparse
+import contextlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any, cast
 
 import snakemake
 from snakemake.cli import get_argument_parser, parse_config
+from snakemake.exceptions import WorkflowError
 
 from pagesweep.errors import PagesweepError
 
@@ -83,8 +85,10 @@ class Engine:
     def call(self) -> Call:
         """Snakemake says so only once every Snakefile has been read."""
         asked = self._workflow.dag_settings
-        ours = (name for name in (*TARGETS, "measure_batch") if hasattr(self._rules, name))
-        names = {getattr(self._rules, name).rule.name: name for name in ours}
+        names = {}
+        for name in (*TARGETS, "measure_batch"):
+            with contextlib.suppress(WorkflowError):  # a workflow need not use all of a module
+                names[getattr(self._rules, name).rule.name] = name
 
         def spelt(words: Any) -> frozenset[str]:
             # Another workflow may have rules with the names that ours had.

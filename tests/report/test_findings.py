@@ -44,8 +44,8 @@ def test_an_effect_is_the_scorecards_own_firmest_gain_and_loss(mixed):
     }
 
 
-def test_what_the_oltp_winner_costs_olap_is_in_the_answer(mixed):
-    answer = decide(mixed)
+def test_what_the_oltp_winner_costs_olap_is_in_the_answer(tmp_path):
+    answer = decide(study(tmp_path, workloads=[RW, FEW], wal=(8,)))
     assert (answer.kind, answer.variant["data_block_kb"]) == ("trade", "4")
     assert ("olap", "queries") in [(row.cell.workload, row.cell.step) for row in answer.losses]
 

@@ -23,7 +23,8 @@ def mail(comparison: SideBySide, differences: list[Difference]) -> Iterator[str]
         yield from wrap(said.introduction(side), f"{side.letter}: ")
     for title, sentences in said.findings(comparison).items():
         yield from ["", f"{title}:", *each(first(sentences, 4, "report.html"))]
-    yield from [*heading("Main results"), *wrap(f"Change and interval. {tables.LEGEND}")]
+    legend = tables.legend("its study's margin")
+    yield from [*heading("Main results"), *wrap(f"Change and interval. {legend}")]
     for head, matches in comparison.by_heading(comparison.largest(MOST_ROWS)).items():
         yield from apart(wrap(said.directed_title(head), "* "))
         letters = ["", *(text for side in comparison.sides for text in (f"{side.letter}  ", ""))]

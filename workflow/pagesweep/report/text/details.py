@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pagesweep.report.results import Results
 from pagesweep.report.text import mail, tables
 from pagesweep.report.text.layout import apart, each, heading, wrap
-from pagesweep.report.wording import answer, cautions, environment, method
+from pagesweep.report.wording import answer, cautions, environment, method, phrases
 from pagesweep.report.wording.findings import tell
 from pagesweep.report.wording.labels import cut, first
 from pagesweep.version import __version__
@@ -24,7 +24,7 @@ def details(results: Results) -> Iterator[str]:
     sections = {
         "Findings": [*wrap(method.reading(results)), *findings] if findings else [],
         "Still open": each(still_open),
-        "Tables": [*wrap(tables.LEGEND), *grids] if grids else [],
+        "Tables": [*wrap(tables.legend(phrases.margin(results))), *grids] if grids else [],
         "Not measured": _cautions(cautions.gaps(results)),
         "Warnings": _cautions(cautions.warnings(results)),
         "Machine, builds and settings": list(_environment(results)),

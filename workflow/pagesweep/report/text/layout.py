@@ -12,7 +12,10 @@ WIDTH = 72
 WIDEST_FIELD = 28
 
 _GLUE = "\N{NO-BREAK SPACE}"
-_UNBROKEN = re.compile(r"\d kB data / \d+ kB WAL|\d kB (data|WAL)\b|\d ([kMGT]?B|s|ms|tps)\b")
+_UNBROKEN = re.compile(
+    r"\d kB data / \d+ kB WAL|\d kB (data|WAL)\b|\d ([kMGT]?B|s|ms|tps)\b"
+    r"|(?<=[.,] )[*!=?] "  # a mark in a legend
+)
 
 
 def document(lines: Iterable[str]) -> str:

@@ -6,7 +6,7 @@ from pagesweep.report.deciding.findings import FIRST_FINDINGS
 from pagesweep.report.results import Results
 from pagesweep.report.text import tables
 from pagesweep.report.text.layout import apart, each, heading, verbatim, wrap
-from pagesweep.report.wording import answer, cautions, circumstances, method
+from pagesweep.report.wording import answer, cautions, circumstances, method, phrases
 from pagesweep.report.wording.findings import Told, tell
 from pagesweep.report.wording.labels import first
 from pagesweep.version import __version__
@@ -65,7 +65,8 @@ def _tables(results: Results) -> Iterator[str]:
         if sum(map(len, shown.values())) >= TABLE_LINES:
             break
     if shown:
-        yield from apart(wrap(f"Main results: mean, change and interval. {tables.LEGEND}"))
+        legend = tables.legend(phrases.margin(results))
+        yield from apart(wrap(f"Main results: mean, change and interval. {legend}"))
     for grid in grids:
         yield from shown.get(grid, [])
     if rest := len(grids) - len(shown):

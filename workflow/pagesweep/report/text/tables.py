@@ -16,12 +16,16 @@ from pagesweep.report.text.layout import apart, table, wrap
 from pagesweep.report.wording import labels, names, phrases
 from pagesweep.report.wording.queries import overview
 
-LEGEND = (
-    "Variants are data/WAL block sizes in kB; intervals are in %. "
-    + ", ".join(f"{mark} {verdict}" for verdict, mark in labels.MARKS.items())
-    + "; > and < are bounds that follow from a timeout."
-)
 MOST_LISTED = 12  # a grid with more cells is printed as a matrix
+
+
+def legend(margin: str) -> str:
+    meanings = {"equivalent": f"within {margin}"}
+    marks = (f"{mark} {meanings.get(verdict, verdict)}" for verdict, mark in labels.MARKS.items())
+    return (
+        f"Variants are data/WAL block sizes in kB; intervals are in %. {', '.join(marks)}; "
+        "> and < are bounds from a timeout."
+    )
 
 
 def brief(results: Results, grid: Grid) -> list[str]:

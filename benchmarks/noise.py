@@ -69,7 +69,7 @@ def run(*plans: Plan) -> list[float]:
 
 
 def main_results(one: Plan) -> list[tuple[str, str]]:
-    return list(one.study.workloads[0].main_results())
+    return list(one.study.workloads[0].outcome().usual)
 
 
 def noises(one: Plan) -> list[float]:

@@ -68,7 +68,7 @@ def test_blue_is_better_whichever_way_the_metric_is_good(exact):
 
 
 def test_noise_is_marked_and_not_coloured(tmp_path):
-    ratios = charts_of(tmp_path, effect=0)["rw-tps"].body.maps[0][1]
+    ratios = charts_of(tmp_path, effect=0, raw=True)["rw-tps"].body.maps[0][1]
     others = [one for one in tiles(ratios) if not one.baseline]
     assert [one.text[-1] in "?≈" for one in others] == [True] * 5
     assert {one.fill for one in others} == {colours.NEUTRAL}

@@ -64,7 +64,7 @@ def chart_of(
         ),
         workload=workload,
         title=f"{workload}: {title}",
-        subtitle="  ·  ".join(part for part in subtitle if part),
+        subtitle=" · ".join(part for part in subtitle if part),
         caption=" ".join(sentence for sentence in caption if sentence),
         notes=caveats(results, [(cell, metric) for cell in cells for metric in metrics]),
         body=body,

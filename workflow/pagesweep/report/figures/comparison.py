@@ -28,7 +28,7 @@ def comparison_chart(comparison: SideBySide) -> Chart:
         name=("comparison",),
         workload="",
         title=f"Change against {words.baseline(comparison)}, in each study",
-        subtitle="  ·  ".join(f"{s.letter}: {words.introduction(s)}" for s in comparison.sides),
+        subtitle=" · ".join(f"{s.letter}: {words.introduction(s)}" for s in comparison.sides),
         caption=f"Better is to the right. {explain_scores(panels, labels.margin(margin))}"
         + (f" The tables have {labels.count(rest, 'smaller effect')} more." if rest else ""),
         notes=words.READING,
@@ -41,7 +41,8 @@ def _panel(matches: list[Match], factor: float) -> scoreboard.ScorePanel:
     own, scores = [], []
     for match in matches:
         for side, (grid, reading) in match.found.items():
-            own.append(scoreboard.score_panel(side.results, [grid.score(reading)], factor, [False]))
+            row = grid.score(reading._replace(status="timeout") if reading.timeouts else reading)
+            own.append(scoreboard.score_panel(side.results, [row], factor, [False]))
             label = f"{words.variant(match)}, {side.letter}"
             scores.append(replace(own[-1].scores[0], label=label))
     widest = max(own, key=lambda panel: panel.band[1])

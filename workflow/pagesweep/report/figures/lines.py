@@ -70,7 +70,6 @@ class Lines:
         def y(value: float | None) -> float:
             return math.nan if value is None else top + height * (1 - plot.scale.place(value))
 
-        page.boxes([(box, "none")], colours.FAINT)
         self.across.draw(page, box)
         plot.scale.draw(page, box, upward=True)
         for pen, xs, ys, whiskers, joined in plot.lines:

@@ -61,7 +61,7 @@ class Scale:
         return (value - self.low) / (self.high - self.low)
 
     def draw(self, page: Page, box: Box, upward: bool = False) -> None:
-        """Band and rules through the box, and the labels under it or to its left."""
+        """Frame, band and rules of the box, and the labels under it or to its left."""
         left, top, width, height = box
 
         def rule(value: float) -> tuple[list[float], list[float]]:
@@ -69,6 +69,7 @@ class Scale:
                 return [left, left + width], [top + height * (1 - self.place(value))] * 2
             return [left + width * self.place(value)] * 2, [top, top + height]
 
+        page.boxes([(box, "none")] if self.ticks else [], FAINT)
         if self.band:
             ((x, _), (y, _)), ((_, right), (_, bottom)) = map(rule, self.band)
             page.boxes([((x, y, right - x, bottom - y), BAND)])

@@ -8,6 +8,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+from pagesweep.report.deciding import findings
 from pagesweep.report.deciding.comparison import compare
 from pagesweep.report.figures.comparison import comparison_chart
 from pagesweep.report.figures.index import worth_posting
@@ -15,7 +16,7 @@ from pagesweep.report.figures.lettering import Lettering
 from pagesweep.report.figures.render import plain_style
 from pagesweep.report.figures.write import plan_figures
 from pagesweep.report.results import Results
-from pagesweep.report.wording import scoreboard as score_view
+from pagesweep.report.wording import scoreboard
 from synthetic import ALL_DATA, OLAP, RO, RW, make_study
 
 QUERIES = replace(OLAP, queries=("q02", "q04"))
@@ -24,7 +25,7 @@ QUERIES = replace(OLAP, queries=("q02", "q04"))
 def board_of(folder, **options):
     make_study(folder, **{"wal": (8,), "raw": False, "noise": 0.002, **options})
     results = Results(folder)
-    board = score_view.scoreboard(results)
+    board = scoreboard.scoreboard(results)
     return board, {panel.title: panel for _, panel in board.panels}
 
 
@@ -61,8 +62,8 @@ def test_only_cells_that_stopped_before_the_last_round_are_marked(tmp_path, sequ
 
 
 def test_a_large_study_keeps_the_named_variant_its_gain_and_its_loss(tmp_path, monkeypatch):
-    monkeypatch.setattr(score_view, "MOST_VARIANTS", 1)
-    monkeypatch.setattr(score_view, "MOST_PANELS", 2)
+    monkeypatch.setattr(findings, "MOST_VARIANTS", 1)
+    monkeypatch.setattr(findings, "MOST_PANELS", 2)
     board, panels = board_of(tmp_path, workloads=[RO, RW, QUERIES], data=ALL_DATA)
     shown = sorted((s.named, s.verdict) for panel in panels.values() for s in panel.scores)
     assert shown == [(True, "better"), (True, "worse")]

@@ -1,7 +1,7 @@
 """One line of text, drawn quickly.
 
-Matplotlib lays a text out anew for each format and renders it glyph by glyph, which takes four
-fifths of a figure's time. Figures repeat most lines, so each is rendered once and then stamped.
+Matplotlib lays a text out anew for each format and renders it glyph by glyph, which more
+than doubles a figure's time. Figures repeat most lines, so each is rendered once and then stamped.
 """
 
 from functools import lru_cache

@@ -1,7 +1,7 @@
 """A sheet to draw on, in inches from its top left corner, which grows to hold what is drawn.
 
 Type and cells keep their size for 2 cells as for 42. There are no matplotlib `Axes`: these figures
-are mostly tables, and axes with a layout engine take several times as long to draw.
+are mostly tables, and axes with their ticks take two or three times as long to draw.
 """
 
 import textwrap

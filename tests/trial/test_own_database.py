@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from pagesweep.dumps.archive import read_archive, unpack
+from pagesweep.dumps.files import form_of
 from pagesweep.dumps.recipe import recipe_for
 from pagesweep.errors import PagesweepError
 from pagesweep.host import process
@@ -17,8 +19,8 @@ from pagesweep.postgres.watchdog import Overdue
 from pagesweep.study.load import plan_of
 from pagesweep.trial import rehearsal
 from pagesweep.trial.datasets import ensure_programs, initialise
-from pagesweep.trial.sitting import measure
 from project import ROOT, own_server, study
+from trials import sit
 
 pytestmark = pytest.mark.real
 
@@ -32,7 +34,8 @@ DUMPS = {
     "gzip.dump": "pg_dump --format=custom",
     "piped.dump": "pg_dump --format=custom --compress=lz4 --inserts",
     "folder": "pg_dump --format=directory --compress=zstd --statistics",
-    "shop.tar": "pg_dump --format=tar",
+    "bare": "pg_dump --format=directory --compress=none",
+    "piped.tar.gz": "pg_dump --format=tar | gzip",
     "all.sql": "pg_dumpall --clean",
     "globals.sql": "pg_dumpall --globals-only",
 }
@@ -77,6 +80,7 @@ def shop(open_folder):
         return cell.workload.locale, found
 
     def dump(cluster, build):
+        cluster.execute(r"SELECT lo_put(4242, 0, '\x1f8b')")  # as if it were a gzip file
         for name, command in DUMPS.items():
             target = f"| cat > {name}" if name.startswith("piped") else f"--file={name}"
             env = cluster.client_environment() | {"BIN": str(build / "bin")}
@@ -87,7 +91,15 @@ def shop(open_folder):
 
 @pytest.mark.parametrize(
     "setup",
-    ["plain.sql.zst", "gzip.dump", "piped.dump", "globals.sql folder", "shop.tar", "all.sql"],
+    [
+        "plain.sql.zst",
+        "gzip.dump",
+        "piped.dump",
+        "globals.sql folder",
+        "bare",
+        "piped.tar.gz",
+        "all.sql",
+    ],
 )
 def test_every_format_restores_the_same_database(shop, setup):
     folder, original, answer = shop
@@ -96,11 +108,46 @@ def test_every_format_restores_the_same_database(shop, setup):
     assert answer([folder / name for name in setup.split()]) == original
 
 
-def test_an_archive_that_is_cut_off_is_no_smaller_database(shop):
-    folder, _, answer = shop
-    (folder / "cut.dump").write_bytes((folder / "gzip.dump").read_bytes()[:-3000])
-    with pytest.raises(PagesweepError, match=r"cut\.dump is cut off"):
-        answer([folder / "cut.dump"])
+def cut(path, size):
+    path.write_bytes(path.read_bytes()[:-size])
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("gzip.dump", lambda path: cut(path, 3000)),
+        ("piped.tar.gz", lambda path: cut(path, 9000)),
+        ("bare", lambda path: cut(max(path.glob("[0-9]*"), key=lambda p: p.stat().st_size), 6)),
+        ("folder", lambda path: next(path.glob("[0-9]*")).unlink()),
+    ],
+)
+def test_an_archive_that_is_cut_off_is_no_smaller_database(shop, tmp_path, name, damage):
+    process.run(["cp", "-r", shop[0] / name, path := tmp_path / name])
+    damage(path)
+    (tmp_path / "copy").mkdir()
+    with pytest.raises(PagesweepError, match=rf"{name}.* is cut off"):
+        unpack(read_archive(path, form_of(path)), tmp_path / "copy", rows=True)
+
+
+def test_a_later_format_is_read_if_it_keeps_the_layout_and_else_refused(shop, tmp_path):
+    known = read_archive(shop[0] / "gzip.dump", "custom")
+    later = bytearray(known.contents)
+    later[6] += 1
+    (path := tmp_path / "later.dump").write_bytes(later)
+    assert read_archive(path, "custom").items == known.items
+    last_field = b"\0\5\0\0\0false"
+    path.write_bytes(later.replace(last_field, bytes(5) + last_field))
+    with pytest.raises(PagesweepError, match="pg_restore --create --file"):
+        read_archive(path, "custom")
+
+
+def test_an_archive_is_rehearsed_without_its_rows(shop, here, monkeypatch):
+    monkeypatch.setattr("pagesweep.workloads.sql._SMALL_BYTES", 0)
+    plan = planned(
+        {"q.sql": "SELECT gone FROM purchase"}, {"setup": shop[0] / "gzip.dump", "queries": "q.sql"}
+    )
+    with pytest.raises(PagesweepError, match='column "gone"'):
+        rehearsal.rehearse(plan, plan.cells[0], here)
 
 
 def peak_bytes():
@@ -132,11 +179,11 @@ def test_scripts_run_in_their_own_database_with_their_variables(here):
     plan = planned(files, workload | {"explain_analyze": False}, settings=settings)
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
     before = peak_bytes()
-    measure(plan, plan.trials()[0], here, lambda: True)
+    assert not sit(plan, here)
     grown = peak_bytes() - before
     (path,) = plan.folder.glob("trials/*/*/*.attempts/*/record.json")
     record = json.loads(path.read_text())
-    queries = [(q["rows"], bool(q["plan_hash"]), "writes" in q) for q in record["queries"]]
+    queries = [(q["rows"], bool(q["plan_hash"]), q["writes"]) for q in record["queries"]]
     assert queries == [(7, True, False), (0, False, True), (12000, True, False)]
     assert grown < 40e6  # that result has 60 MB
     assert record["settings"]["work_mem"] == str(2 * 2**20)
@@ -160,7 +207,7 @@ ROWS = "CREATE TABLE t (id int);\nGRANT ALL\nON t TO x;\nCOPY t FROM stdin;\n1\n
 def test_a_rehearsal_names_the_users_line_and_loads_no_large_data(
     here, monkeypatch, name, text, said
 ):
-    monkeypatch.setattr(rehearsal, "_SMALL_BYTES", 0)
+    monkeypatch.setattr("pagesweep.workloads.sql._SMALL_BYTES", 0)
     files = {"s.sql": ROWS, "q.sql": "SELECT 1 / count(*) FROM t", "t.sql": "TABLE t \\gset"}
     plan = planned(
         files | {name: text}, {"setup": "s.sql", "queries": "q.sql", "transactions": "t.sql"}

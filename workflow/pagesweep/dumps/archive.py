@@ -1,21 +1,25 @@
-"""pg_dump's custom, directory and tar formats, as its pg_backup_archiver.c lays them out."""
+"""The two things about pg_dump's archives that cannot be left to pg_restore.
 
-import contextlib
+`check` needs the table of contents before any PostgreSQL is built. And a build has no compression
+library unless its server needs one, so pg_restore gets a copy that is not compressed.
+"""
+
 import io
 import re
+import shutil
 import tarfile
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
-from pagesweep.dumps.files import Form, chunks, inflated, opened
+from pagesweep.dumps.files import Form, inflated, opened
 from pagesweep.errors import PagesweepError
 
-_OLDEST, _NEWEST = (1, 12), (1, 16)  # pg_dump 9.0 to 18
+_OLDEST, _NEWEST_KNOWN = (1, 12), (1, 16)  # pg_dump 9.0 and 18
 _METHODS = ("none", "gzip", "lz4", "zstd")
-_PLACE_KNOWN, _PLACE_UNKNOWN = 2, 1
-_ROWS_BLOCK = 1
+_OFFSET_SET, _NO_ROWS = 2, 3
+_LARGE_OBJECTS = 3  # a kind of block
 
 
 @dataclass(frozen=True)
@@ -24,13 +28,11 @@ class Item:
 
     id: int
     kind: str
-    name: str
     owner: str
     sql: str
-    copy: str  # the COPY for its rows; empty if they are INSERTs
     has_rows: bool
-    file: str = ""  # in a directory or a tar file
-    place: int | None = None  # in a custom archive
+    copied: bool  # its rows are for a COPY
+    offset_field: slice  # of a custom archive's `contents`: where its rows are
 
 
 @dataclass(frozen=True)
@@ -41,181 +43,163 @@ class Archive:
     database: str
     major: int  # of its server or of its pg_dump, whichever is newer
     items: tuple[Item, ...]
-    contents: bytes  # its header and table of contents: all that pg_restore needs for the schema
-    int_size: int
+    contents: bytes  # its header and table of contents, altered to say that nothing is compressed
 
 
 class _Fields:
-    def __init__(self, file: BinaryIO, int_size: int = 4) -> None:
-        self.file, self.int_size = file, int_size
+    """As pg_backup_archiver.c writes them, on any machine whose int has four bytes."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file = file
 
     def raw(self, size: int) -> bytes:
         if not 0 <= size < 2**30 or len(data := self.file.read(size)) < size:
             raise EOFError
         return data
 
-    def byte(self) -> int:
-        return self.raw(1)[0]
-
     def number(self) -> int:
-        data = self.raw(1 + self.int_size)
+        data = self.raw(5)
         return int.from_bytes(data[1:], "little") * (-1 if data[0] else 1)
 
     def text(self) -> str | None:
         return None if (size := self.number()) < 0 else self.raw(size).decode("latin-1")
 
-    def blocks(self) -> Iterator[bytes]:
-        while size := self.number():
-            yield self.raw(size)
+    def texts(self, count: int) -> list[str]:
+        return [self.text() or "" for _ in range(count)]
 
 
 def read_archive(path: Path, form: Form) -> Archive:
     with opened(path / "toc.dat" if form == "directory" else path) as file:
-        if form == "tar":
-            with _as_tar(file) as tar:
-                first = tar.next()
-                assert first
-                file.seek(first.offset_data)
-                file = io.BytesIO(_Fields(file).raw(first.size))
-        return _read_contents(_Fields(file), path, form)
+        members = _members(file)
+        fields = _Fields(io.BytesIO(next(members)[1].read()) if form == "tar" else file)
+        version = tuple(fields.raw(8)[5:7])
+        try:
+            if version >= _OLDEST:  # a newer one may well have kept the layout
+                return _read_contents(fields, path, form, version)
+        except EOFError:
+            if version <= _NEWEST_KNOWN:
+                raise
+    raise PagesweepError(
+        f"{path} is in no archive format of pg_dump 9.0 to 18. Have its own pg_restore turn it "
+        "into SQL (pg_restore --create --file), and name that."
+    )
 
 
-@contextlib.contextmanager
-def _as_tar(file: BinaryIO) -> Iterator[tarfile.TarFile]:
-    try:
-        with tarfile.open(fileobj=file, mode="r:") as tar:
-            yield tar
-    except tarfile.TarError as error:
-        raise EOFError(str(error)) from None
-
-
-def _read_contents(fields: _Fields, path: Path, form: Form) -> Archive:
-    magic, version = fields.raw(5), tuple(fields.raw(3)[:2])
-    if magic != b"PGDMP" or not _OLDEST <= version <= _NEWEST:
-        raise PagesweepError(
-            f"{path} is in no archive format of pg_dump 9.0 to 18. Have its own pg_restore turn it "
-            "into SQL (pg_restore --create --file), and name that."
-        )
-    fields.int_size, place_size, _ = fields.raw(3)
-    method = _METHODS[fields.byte() % 4 if version >= (1, 15) else bool(fields.number())]
+def _read_contents(fields: _Fields, path: Path, form: Form, version: tuple[int, ...]) -> Archive:
+    _, offset_size, _ = fields.raw(3)
+    method_at = fields.file.tell()
+    method = fields.raw(1)[0] % 4 if version >= (1, 15) else bool(fields.number())
+    method_end = fields.file.tell()
     for _ in range(7):  # when it was made
         fields.number()
-    database, server, dumper = (fields.text() or "" for _ in range(3))
-    items = tuple(
-        _read_item(fields, version, place_size if form == "custom" else 0)
-        for _ in range(fields.number())
-    )
+    database, server, dumper = fields.texts(3)
+    major = max(map(int, re.findall(r"(?m)^\d+", f"0\n{server}\n{dumper}")))
+    items = tuple(_read_item(fields, form, version, offset_size) for _ in range(fields.number()))
     size = fields.file.tell()
     fields.file.seek(0)
-    major = max(map(int, re.findall(r"(?m)^\d+", f"0\n{server}\n{dumper}")))
-    return Archive(path, form, method, database, major, items, fields.raw(size), fields.int_size)
+    contents = bytearray(fields.raw(size))
+    contents[method_at:method_end] = bytes(method_end - method_at)
+    return Archive(path, form, _METHODS[method], database, major, items, bytes(contents))
 
 
-def _read_item(fields: _Fields, version: tuple[int, ...], place_size: int) -> Item:
-    number, has_rows = fields.number(), bool(fields.number())
-    _, _, name, kind = (fields.text() or "" for _ in range(4))
+def _read_item(fields: _Fields, form: Form, version: tuple[int, ...], offset_size: int) -> Item:
+    number, has_rows, kind = fields.number(), bool(fields.number()), fields.texts(4)[-1]
     fields.number()  # its section
     # After the COPY: its schema, its tablespace, and later its access method and its relkind.
-    sql, _, copy, *_ = [fields.text() or "" for _ in range(5 + (version >= (1, 14)))]
+    sql, _, copy, *_ = fields.texts(6 if version >= (1, 14) else 5)
     if version >= (1, 16):
         fields.number()
-    owner, _ = fields.text() or "", fields.text()
+    owner, with_oids = fields.texts(2)
+    if with_oids not in ("true", "false"):
+        raise EOFError("its table of contents makes no sense")
     while fields.text() is not None:  # what it depends on
         pass
-    item = Item(number, kind, name, owner, sql, copy, has_rows)
-    if not place_size:
-        return replace(item, file=Path(fields.text() or "").name)
-    state, place = fields.byte(), int.from_bytes(fields.raw(place_size), "little")
-    has_rows &= state in (_PLACE_KNOWN, _PLACE_UNKNOWN)
-    return replace(item, has_rows=has_rows, place=place if state == _PLACE_KNOWN else None)
+    start = fields.file.tell()
+    if form == "custom":
+        has_rows &= fields.raw(1 + offset_size)[0] != _NO_ROWS
+    else:
+        fields.text()  # its file
+    return Item(number, kind, owner, sql, has_rows, bool(copy), slice(start, fields.file.tell()))
 
 
-class Rows:
-    """Reads the data of an archive's items, as SQL for psql. Threads may share one."""
+def unpack(archive: Archive, folder: Path, *, rows: bool) -> Path:
+    """Write it into an empty folder without compression. Returns what pg_restore is to read."""
+    (target := folder / "toc.dat").write_bytes(archive.contents)
+    if rows:
+        with opened(archive.path / "toc.dat" if archive.path.is_dir() else archive.path) as file:
+            if archive.form == "custom":
+                _copy_blocks(archive, _Fields(file), target)
+            else:  # the files of a tar archive are those of a directory archive
+                _copy_files(archive, file, folder)
+    return target if archive.form == "custom" else folder
 
-    def __init__(self, archive: Archive) -> None:
-        self._archive = archive
-        self._members: dict[str, tuple[int, int]] = {}
-        self.items = [item for item in archive.items if item.has_rows]
-        if archive.form == "tar":
-            with opened(archive.path) as file, _as_tar(file) as tar:
-                self._members = {one.name: (one.offset_data, one.size) for one in tar}
-        elif archive.form == "custom" and any(item.place is None for item in self.items):
-            self._find_places()
 
-    def _find_places(self) -> None:
-        """pg_dump cannot note them when it writes to a pipe."""
-        places = {}
-        with opened(self._archive.path) as file:
-            fields = _Fields(file, self._archive.int_size)
-            file.seek(len(self._archive.contents))
-            for _ in self.items:
-                place, kind = file.tell(), fields.byte()
-                places[fields.number()] = place
-                for _ in [0] if kind == _ROWS_BLOCK else iter(fields.number, 0):
-                    while size := fields.number():
-                        file.seek(size, io.SEEK_CUR)
-        self.items = [replace(item, place=places[item.id]) for item in self.items]
+def _copy_blocks(archive: Archive, fields: _Fields, target: Path) -> None:
+    contents = bytearray(archive.contents)
+    waiting = {item.id: item.offset_field for item in archive.items if item.has_rows}
 
-    def script(self, items: Iterator[Item]) -> Iterator[bytes]:
-        path = self._archive.path
-        with opened(path / "toc.dat" if path.is_dir() else path) as file:
-            for item in items:
-                if item.kind == "BLOBS":
-                    yield from self._large_objects(file, item)
-                else:
-                    yield item.copy.encode("latin-1")
-                    yield from self._ended(self._table(file, item), bool(item.copy))
+    def copy_number() -> int:
+        copy.write(data := fields.raw(5))
+        return _Fields(io.BytesIO(data)).number()
 
-    @staticmethod
-    def _ended(parts: Iterator[bytes], is_copy: bool) -> Iterator[bytes]:
-        """Without its end mark, a COPY would take what is there for all."""
-        last = b""
-        for part in parts:
-            last = (last + part[-16:])[-16:]
-            yield part
-        if is_copy and not last.rstrip().endswith(b"\\."):
-            raise EOFError("a table's rows end early")
+    def copy_stream() -> None:
+        for part in inflated(map(fields.raw, iter(fields.number, 0)), archive.compression):
+            if part:
+                copy.write(b"\0" + len(part).to_bytes(4, "little") + part)
+        copy.write(bytes(5))
 
-    def _at(self, file: BinaryIO, item: Item) -> _Fields:
-        file.seek(item.place or 0)
-        fields = _Fields(file, self._archive.int_size)
-        fields.byte()
-        if fields.number() != item.id:
-            raise EOFError(f"the rows of {item.name} are not in their place")
-        return fields
+    with target.open("r+b") as copy:
+        fields.file.seek(copy.seek(len(contents)))
+        while waiting:
+            offset = copy.tell()
+            copy.write(kind := fields.raw(1))
+            if not (field := waiting.pop(copy_number(), None)):
+                raise EOFError("it has rows of no table")
+            size = field.stop - field.start
+            contents[field] = bytes([_OFFSET_SET]) + offset.to_bytes(size - 1, "little")
+            if kind[0] == _LARGE_OBJECTS:
+                while copy_number():  # each one's OID
+                    copy_stream()
+            else:
+                copy_stream()
+        copy.seek(0)
+        copy.write(contents)
 
-    def _table(self, file: BinaryIO, item: Item) -> Iterator[bytes]:
-        if self._archive.form == "custom":
-            return inflated(self._at(file, item).blocks(), self._archive.compression)
-        return self._member(file, item.file)
 
-    def _member(self, file: BinaryIO, name: str) -> Iterator[bytes]:
-        paths = (self._archive.path / f"{name}{suffix}" for suffix in ("", ".gz", ".lz4", ".zst"))
-        if name in self._members:
-            place, size = self._members[name]
-            file.seek(place)
-            yield from chunks(file, size)
-        elif found := next(filter(Path.is_file, paths), None):
-            with opened(found) as own:
-                yield from chunks(own)
-        else:
-            raise EOFError(f"{name} is missing")
+def _copy_files(archive: Archive, file: IO[bytes], folder: Path) -> None:
+    def copy(name: str, content: IO[bytes]) -> None:
+        if name != "toc.dat":
+            with (folder / name).open("wb") as target:
+                shutil.copyfileobj(content, target)
 
-    def _large_objects(self, file: BinaryIO, item: Item) -> Iterator[bytes]:
-        objects: Iterator[tuple[int, Iterator[bytes]]]
-        if self._archive.form == "custom":
-            fields, method = self._at(file, item), self._archive.compression
-            objects = ((oid, inflated(fields.blocks(), method)) for oid in iter(fields.number, 0))
-        else:
-            own = f"blobs_{item.id}.toc"  # since 17
-            name = own if own == item.file or own in self._members else "blobs.toc"
-            listing = b"".join(self._member(file, name))
-            lines = map(str.split, listing.decode().splitlines())
-            objects = ((int(oid), self._member(file, Path(one).name)) for oid, one in lines)
-        for oid, parts in objects:
-            offset = 0
-            for part in parts:
-                call = f"lo_put({oid % 2**32}, {offset}, pg_catalog.decode('{part.hex()}', 'hex'))"
-                yield f"SELECT pg_catalog.{call};\n".encode()
-                offset += len(part)
+    if archive.form == "tar":
+        for name, content in _members(file):
+            copy(name, content)
+    else:
+        for path in filter(Path.is_file, archive.path.iterdir()):
+            # By its name: a large object or a row may begin like a compressed file.
+            packed = path.suffix in (".gz", ".lz4", ".zst")
+            with opened(path) if packed else path.open("rb") as content:
+                copy(path.stem if packed else path.name, content)
+    for item in (item for item in archive.items if item.has_rows):
+        own, listing = folder / f"{item.id}.dat", folder / f"blobs_{item.id}.toc"
+        if listing.exists():  # a tar archive's contents call it by the first name
+            shutil.copyfile(listing, own)
+        elif item.kind != "BLOBS" and not _is_whole(own, item.copied):
+            raise EOFError(f"{own.name} is missing or ends early")
+
+
+def _is_whole(rows: Path, copied: bool) -> bool:
+    """pg_restore would take the rows of a file that lacks COPY's end mark for all."""
+    if not rows.exists():
+        return False
+    with rows.open("rb") as file:
+        file.seek(max(0, rows.stat().st_size - 16))
+        return not copied or file.read().rstrip().endswith(b"\\.")
+
+
+def _members(file: IO[bytes]) -> Iterator[tuple[str, IO[bytes]]]:
+    with tarfile.open(fileobj=file, mode="r|") as tar:
+        for member in tar:
+            if member.isfile() and (content := tar.extractfile(member)):
+                yield Path(member.name).name, content

@@ -9,6 +9,7 @@ import gzip
 import io
 import lzma
 import sys
+import tarfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -39,8 +40,8 @@ _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "lz4": lz4.frame.LZ4FrameDecompressor,
     "zstd": zstd.ZstdDecompressor,
 }
-# lz4 raises RuntimeError.
-_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, zstd.ZstdError, RuntimeError)
+_LZ4_ERROR = RuntimeError
+_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, zstd.ZstdError, _LZ4_ERROR)
 _DUMP_MARKS = (b"-- PostgreSQL database dump", b"-- PostgreSQL database cluster dump")
 
 
@@ -68,7 +69,7 @@ def opened(path: Path) -> Iterator[BinaryIO]:
         opener = _opener(path)
         with io.BufferedReader(opener(path), CHUNK) if opener else path.open("rb") as file:
             yield file
-    except _DAMAGE as error:
+    except (*_DAMAGE, tarfile.TarError) as error:
         cause = str(error) or "it ends early"
         raise PagesweepError(f"{path} is cut off or damaged ({cause}). Copy it again.") from None
 

@@ -29,8 +29,6 @@ _OF_DATABASE = pattern(rf"^(alter (?:role {NAME} in )?database ){NAME}")
 _SESSION = ("ENCODING", "STDSTRINGS", "SEARCHPATH")
 # The pages and rows that it counts are those of another page size; ANALYZE follows anyway.
 _NEVER_RESTORED = ("STATISTICS DATA", "DATABASE", "DATABASE PROPERTIES")
-_DEEPEST_INCLUDE = 10
-_MOST_NAMES = 8
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ class Script:
 @dataclass(frozen=True)
 class Restoring:
     archive: Archive
-    wanted: tuple[Item, ...]  # for pg_restore: all but the rows
+    wanted: tuple[Item, ...]
     owners: bool
     before: str  # SQL for the roles that it names
     session: str  # SQL that a session needs for the rest
@@ -109,8 +107,7 @@ class _Reader:
         else:
             recipe.steps.append(self._archive(read_archive(path, form)))
         for why, names in self._adapter.aside.items():
-            shown = sorted(names)[:_MOST_NAMES] + ["and more"] * (len(names) > _MOST_NAMES)
-            listed = f" ({', '.join(shown)})" if shown else ""
+            listed = f" ({', '.join(sorted(names))})" if names else ""
             recipe.set_aside.append(f"{path}: set aside {why}{listed}.")
         self._adapter.aside.clear()
 
@@ -135,7 +132,7 @@ class _Reader:
                 new = self._adapter.adapt(text, dump=dump, empty=not self._origin(path).filled)
             self._learn(path, statement, new, dump)
             if new != text:
-                edits.append(replace(statement, text=new + ";" * (not statement.is_command)))
+                edits.append(replace(statement, text=new if statement.is_command else f"{new};"))
         return Script(path, tuple(edits), tuple(filter(loads_rows, statements)))
 
     def _command(self, path: Path, text: str) -> str:
@@ -146,9 +143,7 @@ class _Reader:
             return "\\i " + quoted(f"{folder}/", "'") + text[found.start(2) :]
         return text
 
-    def _learn(
-        self, path: Path, statement: SqlStatement, new: str, dump: bool, depth: int = 0
-    ) -> None:
+    def _learn(self, path: Path, statement: SqlStatement, new: str, dump: bool) -> None:
         recipe, text = self.recipe, statement.text
         if statement.is_command:
             self._conditions += text.count("\\if") - text.count("\\endif")
@@ -157,7 +152,7 @@ class _Reader:
             recipe.last = name_of(word if found[2] and word[0] in "'\"" else quoted(word))
         elif found := _INCLUDE.match(text):
             name = name_of(found[2] if found[2][0] == "'" else quoted(found[2].rstrip(";")))
-            self._include(path.parent / name if "r" in found[1] else Path(name), depth)
+            self._include(path.parent / name if "r" in found[1] else Path(name))
         elif found := _CREATE_DATABASE.match(text):
             self._describe(self._origin(path, name_of(found[1])), path, found[2])
         elif dump and (found := _ENCODING.match(text)):
@@ -178,13 +173,13 @@ class _Reader:
                 f"{where} defines a foreign server, which any statement on its tables will contact."
             )
 
-    def _include(self, path: Path, depth: int) -> None:
+    def _include(self, path: Path) -> None:
         """psql reads it as it stands."""
-        if depth < _DEEPEST_INCLUDE and path.is_file() and path not in self.recipe.included:
+        if path.is_file() and not any(map(path.samefile, self.recipe.included)):
             self.recipe.included.append(path)
             for statement in outline(path):
                 self._adapter.learn(statement.text)
-                self._learn(path, statement, statement.text, False, depth + 1)
+                self._learn(path, statement, statement.text, False)
 
     def _describe(self, origin: Origin, path: Path, options: str) -> None:
         words = _OPTION.findall(re.sub(r"(?i)^\s*with\b", "", options))
@@ -210,7 +205,7 @@ class _Reader:
                 self._describe(self._origin(path), path, found[2])
             elif item.kind == "DATABASE PROPERTIES":
                 after += self._properties(archive, texts)
-            elif not item.has_rows and item.kind not in _NEVER_RESTORED:
+            elif item.kind not in _NEVER_RESTORED:
                 adapted = [adapter.adapt(text, dump=True) for text in texts]
                 if any(adapted) or not texts:
                     wanted.append(item)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from pagesweep.core.context import StudyContext
 from pagesweep.errors import PagesweepError
 from pagesweep.importers.external import analyze_csv
+from pagesweep.importers.measurements_csv import read_measurements
 from pagesweep.importers.spreadsheet import Numbers
 from pagesweep.tables.files import read_table
 from pagesweep.tables.rows import COLUMNS
@@ -21,20 +22,24 @@ PLAIN = (
 GERMAN = PLAIN.replace(",", ";").replace(".", ",")
 
 
+def saved(folder, content):
+    (path := folder / "data.csv").write_bytes(
+        content.encode() if isinstance(content, str) else content
+    )
+    return path
+
+
 def analyze(folder, content, **options):
-    path = folder / "data.csv"
-    path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return analyze_csv(path, "s", folder / "results", **options) / "tables"
+    return analyze_csv(saved(folder, content), "s", folder / "results", **options) / "tables"
 
 
 @pytest.mark.parametrize(
     "content",
     [
-        PLAIN,
         GERMAN,
         "\ufeffsep=;\r\n" + GERMAN.replace("\n", "\r\n;;;;;\r\n"),
         "My results, March\n\n" + PLAIN.replace("\n", ",,\r"),
-        GERMAN.replace("1000,5", "1.000,5").replace("2001", "2.001").encode("cp1252"),
+        GERMAN.replace("1000,5", "1.000,5").replace("2001", "2.001"),
         GERMAN.replace("1000,5", "1\u202f000,5"),
         PLAIN.replace("1000.5", '"1,000.5"').replace("2001", '"2,001"'),
         PLAIN.replace(",", "\t").encode("utf-16"),
@@ -43,11 +48,14 @@ def analyze(folder, content, **options):
         PLAIN.replace(HEADER, "Workload,Data block (kB),WAL_BLOCK_KB,Round,Metric,Value\n"),
         PLAIN.replace("ré,4,8,2,tps", "RÉ,4 kB,8192,2.0,TPS"),
         PLAIN.replace("ré,4,8,1", HEADER + "# the second file\nré,4,8,1"),
-        PLAIN + "ré,4,8,3,tps,#N/A\n",
     ],
 )
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path, content):
-    summary = read_table(analyze(tmp_path, content), "summary")
+    assert read_measurements(saved(tmp_path, content)) == read_measurements(saved(tmp_path, PLAIN))
+
+
+def test_a_file_becomes_a_summary_without_its_blank_values(tmp_path):
+    summary = read_table(analyze(tmp_path, PLAIN + "ré,4,8,3,tps,#N/A\n"), "summary")
     assert summary[["workload", "data_block_kb", "n", "mean", "verdict"]].values.tolist() == [
         ["ré", "4", 2, 2251.125, "better"],
         ["ré", "8", 2, 1500.75, "baseline"],
@@ -60,6 +68,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, content):
     [
         ("", "empty"),
         (HEADER, "no measurements"),
+        (PLAIN.encode("cp1252"), "line 2: not UTF-8.*CSV UTF-8"),
         (b"PK\3\4\0\0", "not a text file"),
         (PLAIN.replace("round", "run"), "line 1: the header lacks round"),
         (PLAIN.replace("value", "value,Value"), "line 1: the column value is there twice"),
@@ -72,7 +81,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, content):
         (PLAIN.replace("2001", "inf"), "line 3: value is 'inf'"),
         (PLAIN.replace("2001", "1e999"), "line 3: .*out of range"),
         (PLAIN.replace("2001", "-1"), "line 3: tps is negative"),
-        (PLAIN.replace("ré,4,8,1", "ré,3,8,1"), "line 4: data_block_kb is '3'"),
+        (PLAIN.replace("ré,4,8,1", "ré,3,8,1"), "line 4: data_block_kb: 3 is not a power of two"),
         (PLAIN.replace("8,8,2", "8,8,1.5"), "line 3: round"),
         (PLAIN.replace("8,8,2", "8,8,1"), "line 3: the same cell, round and metric as line 2"),
         (PLAIN.replace("value", "value,status").replace("2001", "1,timout"), "mean timeout"),
@@ -96,7 +105,7 @@ def test_a_number_is_read_rightly_or_refused(integers, decimals, marks):
     numbers = [integer / 10**decimals for integer in integers]
     style = str.maketrans({".": marks[0], ",": marks[1:]})
     texts = [f"{number:,.{decimals}f}".translate(style) for number in numbers]
-    reader = Numbers.of(Path("f"), enumerate(texts))
+    reader = Numbers.of(Path("f"), enumerate(texts), usual="")
     try:
         assert [reader.read(1, "value", text) for text in texts] == numbers
     except PagesweepError:
@@ -139,7 +148,7 @@ def test_a_sum_follows_its_edited_steps_but_a_foreign_total_stays(tmp_path):
 def test_without_8_and_8_the_nearest_is_the_baseline(tmp_path):
     context = StudyContext.read(analyze(tmp_path, PLAIN.replace("ré,8,8", "ré,32,8")))
     assert context.baseline == {"data_block_kb": "4", "wal_block_kb": "8"}
-    assert "nearest: 4 kB data blocks" in context.notes[-1]
+    assert "nearest: 4 kB data / 8 kB WAL" in context.notes[-1]
 
 
 def test_baseline_and_margin_can_be_given(tmp_path):

@@ -3,17 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Hashable
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
 from pagesweep.analysis.model import Evidence, SeenPlan
-from pagesweep.core.columns import CellColumns
+from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.grids import grouped
 from pagesweep.core.steps import LOAD_STEPS
-from pagesweep.errors import PagesweepError, suggest
+from pagesweep.errors import PagesweepError
 from pagesweep.importers import spreadsheet
-from pagesweep.importers.spreadsheet import Numbers, is_blank, problem, quoted
+from pagesweep.importers.spreadsheet import Numbers, Row, problem
 from pagesweep.tables.rows import Result, TrialRow, Value
 
 _VARIANT = ("data_block_kb", "wal_block_kb", "data_segment_gb", "wal_segment_mb")
@@ -33,35 +32,11 @@ _MODES = {"ro": "select-only", "rw": "simple-update"}
 _FULL_LENGTH = 0.995
 
 
-@dataclass(frozen=True)
-class _Row:
-    numbers: Numbers
-    line: int
-    fields: dict[str, str]
-
+class _Amounts(Row):
     def number(self, column: str) -> float:
-        number = self.numbers.read(self.line, column, self.fields[column])
-        if number < 0:
-            raise problem(self.numbers.path, self.line, f"{column} is negative. Leave it empty.")
+        if (number := super().number(column)) < 0:
+            raise self.problem(f"{column} is negative. Leave it empty.")
         return number
-
-    def optional(self, column: str) -> float | None:
-        return None if is_blank(self.fields[column]) else self.number(column)
-
-    def whole(self, column: str) -> int:
-        return self.numbers.whole(self.line, column, self.fields[column])
-
-    def choice(self, column: str, choices: tuple[str, ...]) -> str:
-        word = self.fields[column].lower()
-        if word not in choices:
-            text = f"{column} is {quoted(word)}. {suggest(word, choices)}"
-            raise problem(self.numbers.path, self.line, text)
-        return word
-
-    def cell(self, workload: str, **columns: str) -> CellColumns:
-        for column in ("data_block_kb", "wal_block_kb"):
-            columns[column] = self.numbers.block_size(self.line, column, self.fields[column])
-        return CellColumns(workload, wal_segment_mb=str(self.whole("wal_segment_mb")), **columns)
 
 
 def read_block_bench(folder: Path) -> tuple[Evidence, list[str]]:
@@ -82,12 +57,11 @@ def read_block_bench(folder: Path) -> tuple[Evidence, list[str]]:
     return evidence, notes + _pgbench(evidence, files["results.csv"])
 
 
-def _read(path: Path, columns: tuple[str, ...]) -> list[_Row]:
+def _read(path: Path, columns: tuple[str, ...]) -> list[Row]:
     text = spreadsheet.read_text(path)
-    delimiter = max(
-        ";,\t|",
-        key=lambda d: sum(len(row) >= len(columns) for _, row in spreadsheet.head(path, text, d)),
-    )
+    fitting = (one for one in spreadsheet.first_rows(path, text) if len(one[2]) >= len(columns))
+    counts = Counter(delimiter for delimiter, _, _ in fitting)
+    delimiter = max(";,\t|", key=counts.__getitem__)
     rows: list[tuple[int, dict[str, str]]] = []
     for line, fields in spreadsheet.rows(path, text, delimiter):
         # Someone may have added a title or a header. Results hold several bare numbers.
@@ -104,30 +78,33 @@ def _read(path: Path, columns: tuple[str, ...]) -> list[_Row]:
         rows.append((line, dict(zip(columns, fields, strict=False))))
     numeric = ((line, text) for line, row in rows for c, text in row.items() if c not in _TEXT)
     numbers = Numbers.of(path, numeric, usual=".")
-    return [_Row(numbers, line, fields) for line, fields in rows]
+    return [_Amounts(numbers, line, fields) for line, fields in rows]
 
 
-def _once(seen: dict[Hashable, int], row: _Row, *key: Hashable) -> None:
+def _cell(row: Row, workload: str, **columns: str) -> CellColumns:
+    columns |= {column: row.block_size(column) for column in BLOCK_COLUMNS}
+    return CellColumns(workload, wal_segment_mb=str(row.whole("wal_segment_mb")), **columns)
+
+
+def _once(seen: dict[Hashable, int], row: Row, *key: Hashable) -> None:
     first = seen.setdefault((row.numbers.path, *key), row.line)
     if first != row.line:
         text = f"the same run as line {first}. Import each campaign from a folder of its own."
-        raise problem(row.numbers.path, row.line, text)
+        raise row.problem(text)
 
 
 def _measured(cell: CellColumns, run: int, metric: str, number: float | None, why: str) -> Value:
     return Value(cell, run, "", metric, number, why if number is None else "ok")
 
 
-def _tpch(
-    evidence: Evidence, queries: list[_Row], load: list[_Row], sizes: list[_Row]
-) -> list[str]:
+def _tpch(evidence: Evidence, queries: list[Row], load: list[Row], sizes: list[Row]) -> list[str]:
     segments = {row.number("data_segment_gb") for row in (*queries, *load, *sizes)}
     seen: dict[Hashable, int] = {}
     values: list[Value] = []
 
-    def cell_of(row: _Row, step: str, run: int) -> CellColumns:
+    def cell_of(row: Row, step: str, run: int) -> CellColumns:
         option = f"data_segment_gb={row.number('data_segment_gb'):g}" if len(segments) > 1 else ""
-        cell = row.cell("tpch", step=step, options=option)
+        cell = _cell(row, "tpch", step=step, options=option)
         _once(seen, row, cell, run)
         return cell
 
@@ -135,10 +112,10 @@ def _tpch(
         run, seconds = row.whole("run"), row.optional("duration") or None
         cell = cell_of(row, f"q{row.whole('query'):02}", run)
         values.append(_measured(cell, run, "seconds", seconds, "aborted"))
-        if not is_blank(row.fields["plan_hash"]):
-            evidence.plans.append(SeenPlan(cell, run, row.fields["plan_hash"].lower()))
-        if seconds and not is_blank(row.fields["result_hash"]):
-            evidence.results.append(Result(cell, run, row.fields["result_hash"].lower()))
+        if row.has("plan_hash"):
+            evidence.plans.append(SeenPlan(cell, run, row["plan_hash"].lower()))
+        if seconds and row.has("result_hash"):
+            evidence.results.append(Result(cell, run, row["result_hash"].lower()))
     for row in load:
         cell = cell_of(row, row.choice("step", LOAD_STEPS), 1)
         seconds = row.optional("duration") or None
@@ -161,14 +138,14 @@ def _tpch(
     ]
 
 
-def _pgbench(evidence: Evidence, rows: list[_Row]) -> list[str]:
+def _pgbench(evidence: Evidence, rows: list[Row]) -> list[str]:
     seen: dict[Hashable, int] = {}
     rounds: Counter[CellColumns] = Counter()
     aborted = 0
-    for mode, runs in grouped(rows, lambda row: row.choice("mode", tuple(_MODES))).items():
+    for mode, runs in grouped(rows, lambda row: row.choice("mode", _MODES)).items():
         usual = median(row.optional("duration") or 0 for row in runs)
         for row in sorted(runs, key=lambda row: row.number("start")):
-            cell = row.cell(_MODES[mode], scale=f"{row.number('scale'):.15g}")
+            cell = _cell(row, _MODES[mode], scale=f"{row.number('scale'):.15g}")
             _once(seen, row, cell, row.number("start"))
             rounds[cell] += 1
             tps, seconds = row.optional("tps") or 0, row.optional("duration") or 0

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from unicodedata import normalize
 
 from pagesweep.analysis.series import arrange
-from pagesweep.core.columns import CellColumns
+from pagesweep.axes import SERVER_COLUMNS, words
+from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import grouped, ordered
 from pagesweep.core.main_results import LATENCIES, TPS, StepMetric
@@ -16,9 +17,7 @@ from pagesweep.tables.rows import Value
 NEAREST = "The usual baseline (8 kB / 8 kB) was not measured, so ratios are to the nearest:"
 
 _SAME_RATE = 0.01
-_SIZES = ("data_block_kb", "wal_block_kb")
 _STORAGE = ("filesystem", "fs_block_kb", "recordsize")
-_AXES = (*_SIZES, "build", "storage", *_STORAGE, "wal_segment_mb", "settings")
 
 
 def choose_baseline(values: list[Value], asked: Mapping[str, str]) -> tuple[dict[str, str], str]:
@@ -27,9 +26,11 @@ def choose_baseline(values: list[Value], asked: Mapping[str, str]) -> tuple[dict
     cells = {value.cell for value in values if value.status in ("ok", "timeout")} or everything
     baseline = {}
     for column, text in asked.items():
-        if column not in _AXES:
-            raise PagesweepError(f"baseline: {column!r} is no axis. {suggest(column, _AXES)}")
-        wanted = block_size(column, str(text)) if column in _SIZES else str(text)
+        if column not in SERVER_COLUMNS:
+            raise PagesweepError(
+                f"baseline: {column!r} is no axis. {suggest(column, SERVER_COLUMNS)}"
+            )
+        wanted = block_size(column, str(text)) if column in BLOCK_COLUMNS else str(text)
         have = ordered(getattr(cell, column) for cell in cells)
         alike = (one for one in have if normalize("NFC", one) == normalize("NFC", wanted))
         if (wanted := next(alike, wanted)) not in have:
@@ -42,11 +43,10 @@ def choose_baseline(values: list[Value], asked: Mapping[str, str]) -> tuple[dict
     if "storage" in baseline:
         baseline = _storage_columns(everything, cells) | baseline
     nearest = min(cells, key=_distance)
-    sizes = {column: getattr(nearest, column) for column in _SIZES}
+    sizes = {column: getattr(nearest, column) for column in BLOCK_COLUMNS}
     note = ""
     if any(size != "8" for column, size in sizes.items() if column not in asked):
-        data, wal = sizes.values()
-        note = f"{NEAREST} {data} kB data blocks with {wal} kB WAL blocks."
+        note = f"{NEAREST} {words.variant(nearest)}."
     return sizes | baseline, note
 
 

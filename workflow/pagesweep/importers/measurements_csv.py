@@ -1,22 +1,24 @@
 """Reads a `measurements.csv` from anywhere."""
 
 import difflib
+import functools
 import re
 import sys
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
-from pagesweep.core.columns import CELL, CellColumns
+from pagesweep.core.columns import BLOCK_COLUMNS, CELL, CellColumns
 from pagesweep.core.metrics import METRICS, TIMES
 from pagesweep.core.record import Status
 from pagesweep.core.steps import LOAD_STEPS, SUM_STEPS
-from pagesweep.errors import PagesweepError, suggest
+from pagesweep.core.units import spell_number
+from pagesweep.errors import PagesweepError
 from pagesweep.importers import spreadsheet
-from pagesweep.importers.spreadsheet import Numbers, is_blank, problem, quoted
+from pagesweep.importers.spreadsheet import Numbers, Row, problem, quoted
 from pagesweep.tables.files import unguarded
 from pagesweep.tables.rows import COLUMNS, Block, Value
 
@@ -68,36 +70,34 @@ def read_measurements(path: Path, exact_names: bool = False) -> tuple[list[Value
     sheet = _open(path, text if exact_names else unicodedata.normalize("NFC", text))
     numeric: dict[str, int] = {}
     spellings: Counter[tuple[str, str]] = Counter()
-    for line, row in sheet.rows():
+    for line, fields in sheet.rows():
         for column in _NUMERIC:
-            numeric.setdefault(row.get(column, ""), line)
+            numeric.setdefault(fields.get(column, ""), line)
         if not exact_names:
-            spellings.update((column, row[column]) for column in _NAMES if column in row)
+            spellings.update((column, fields[column]) for column in _NAMES if column in fields)
     # Where commas separate the fields, a point is a decimal point unless the file shows otherwise.
     usual = "." if sheet.delimiter == "," else ""
     numbers = Numbers.of(path, ((line, text) for text, line in numeric.items()), usual)
     usual_case = {(c, text.casefold()): text for (c, text), _ in reversed(spellings.most_common())}
 
-    def name(row: dict[str, str], column: str) -> str:
-        text = row.get(column, "")
-        return sys.intern(unguarded(usual_case.get((column, text.casefold()), text)))
+    @functools.cache
+    def named(column: str, text: str) -> str:
+        return unguarded(usual_case.get((column, text.casefold()), text))
 
     values: list[Value] = []
     cells: dict[tuple[str, ...], CellColumns] = {}
     seen: dict[tuple[CellColumns, Block, str], int] = {}
-    for line, row in sheet.rows():
-        key = tuple(row.get(column, "") for column in CELL)
-        if key not in cells:
-            cells[key] = CellColumns(*(_cell_field(numbers, line, c, name(row, c)) for c in CELL))
-        value = _value(numbers, line, row, cells[key], name)
-        first = seen.setdefault((value.cell, value.block, value.metric), line)
-        if first != line:
+    for line, fields in sheet.rows():
+        texts = {c: text if c in _NUMERIC else named(c, text) for c, text in fields.items()}
+        row = Row(numbers, line, texts)
+        if (key := tuple(row[column] for column in CELL)) not in cells:
+            cells[key] = CellColumns(*(_cell_field(row, column) for column in CELL))
+        value = _value(row, cells[key])
+        if (first := seen.setdefault((value.cell, value.block, value.metric), line)) != line:
             hint = f" Not read: {', '.join(map(quoted, sheet.ignored))}." if sheet.ignored else ""
-            raise problem(
-                path,
-                line,
+            raise row.problem(
                 f"the same cell, round and metric as line {first}. Give repeated runs their own "
-                f"round, and other conditions a column such as scale, clients or options.{hint}",
+                f"round, and other conditions a column such as scale, clients or options.{hint}"
             )
         values.append(value)
     if not values:
@@ -110,11 +110,7 @@ def _column(name: str) -> str:
 
 
 def _open(path: Path, text: str) -> _Sheet:
-    candidates = [
-        _Sheet(path, text, delimiter, line, fields)
-        for delimiter in spreadsheet.DELIMITERS
-        for line, fields in spreadsheet.head(path, text, delimiter)
-    ]
+    candidates = [_Sheet(path, text, *one) for one in spreadsheet.first_rows(path, text)]
     if not candidates:
         raise PagesweepError(f"{path}: empty. It needs the columns {', '.join(REQUIRED)}.")
     sheet = max(candidates, key=lambda s: len(set(REQUIRED) & set(map(_column, s.header))))
@@ -137,11 +133,12 @@ def _open(path: Path, text: str) -> _Sheet:
     return sheet
 
 
-def _cell_field(numbers: Numbers, line: int, column: str, text: str) -> str:
-    if column in ("data_block_kb", "wal_block_kb"):
-        return numbers.block_size(line, column, text)
+def _cell_field(row: Row, column: str) -> str:
+    text = row[column]
+    if column in BLOCK_COLUMNS:
+        return row.block_size(column)
     if column in _AMOUNTS:
-        return "" if is_blank(text) else f"{numbers.read(line, column, text):.15g}"
+        return spell_number(row.number(column)) if row.has(column) else ""
     if column in ("options", "settings"):
         pairs = (pair.partition("=") for pair in text.split(";") if pair.strip())
         return ";".join("".join(pair) for pair in sorted(tuple(map(str.strip, p)) for p in pairs))
@@ -150,44 +147,33 @@ def _cell_field(numbers: Numbers, line: int, column: str, text: str) -> str:
     ):
         return text.lower()
     if column == "workload" and not text:
-        raise problem(numbers.path, line, "workload is empty. Fill it in on every row.")
+        raise row.problem("workload is empty. Fill it in on every row.")
     return text
 
 
-def _value(
-    numbers: Numbers,
-    line: int,
-    row: dict[str, str],
-    cell: CellColumns,
-    name: Callable[[dict[str, str], str], str],
-) -> Value:
-    path, metric = numbers.path, name(row, "metric")
-    if not metric:
-        raise problem(path, line, "metric is empty. Name one, such as tps or seconds.")
+def _value(row: Row, cell: CellColumns) -> Value:
+    if not (metric := row["metric"]):
+        raise row.problem("metric is empty. Name one, such as tps or seconds.")
     known = metric.lower() in METRICS
     metric = sys.intern(metric.lower()) if known else metric
-    number, bound = (
-        None if is_blank(row.get(column, "")) else numbers.read(line, column, row[column])
-        for column in ("value", "at_least")
-    )
-    status = row.get("status", "").lower() or ("unavailable" if number is None else "ok")
-    if status not in _STATUSES:
-        raise problem(path, line, f"status is {quoted(status)}. {suggest(status, _STATUSES)}")
+    number, bound = row.optional("value"), row.optional("at_least")
+    implied = "unavailable" if number is None else "ok"
+    status = sys.intern(row.choice("status", _STATUSES)) if row["status"] else implied
     if status == "ok" and number is None:
-        raise problem(path, line, "status is ok, but there is no value. Use status unavailable.")
+        raise row.problem("status is ok, but there is no value. Use status unavailable.")
     if known and min(number or 0, bound or 0) < 0:
-        raise problem(path, line, f"{metric} is negative. Leave empty what was not measured.")
+        raise row.problem(f"{metric} is negative. Leave empty what was not measured.")
     return Value(
         cell,
-        numbers.whole(line, "round", row["round"]),
-        name(row, "host"),
+        row.whole("round"),
+        row["host"],
         metric,
         number if status == "ok" else None,
-        sys.intern(status),
-        sys.intern(unguarded(row.get("record", ""))),
+        status,
+        row["record"],
         (bound or number) if status == "timeout" and metric in TIMES else None,
-        name(row, "sitting"),
-        name(row, "moved_to"),
+        row["sitting"],
+        row["moved_to"],
     )
 
 

@@ -1,20 +1,19 @@
 """Delimited text as spreadsheets and people save it, and the numbers in it."""
 
-import codecs
 import csv
 import io
-import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
-from pagesweep.errors import PagesweepError
+from pydantic import TypeAdapter, ValidationError
 
-DELIMITERS = ",;\t|"
-MAX_BYTES = 2**30
+from pagesweep import axes, files
+from pagesweep.errors import PagesweepError, suggest
 
 _BLANKS = frozenset(("", "-", "–", "—", "na", "n/a", "#n/a", "#nv", "nan", "null", "none", "\\n"))
 # Spaces and apostrophes between digits can only be grouping them.
@@ -28,7 +27,6 @@ _FORMS = {
     for mark, group in ((".", ","), (",", "."))
 }
 _OTHER = {".": ",", ",": "."}
-_BLOCK_SIZES = {"data_block_kb": 32, "wal_block_kb": 64}
 
 
 def problem(path: Path, line: int, text: str) -> PagesweepError:
@@ -39,29 +37,12 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 40 else f"{text[:40]}...")
 
 
-def is_blank(text: str) -> bool:
-    return text.lower() in _BLANKS
-
-
 def read_text(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
+        # Files that were joined keep their byte order marks.
+        return files.read_text(path, most_mb=1024).replace("\ufeff", "")
     except OSError as error:
         raise PagesweepError(f"{path}: {error.strerror}. Give the path of a CSV file.") from None
-    if len(content) > MAX_BYTES:
-        raise PagesweepError(f"{path}: larger than 1 GB. Split it by workload.")
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = content.decode("utf-16", errors="replace")
-    else:
-        try:
-            text = content.decode()
-        except UnicodeDecodeError:
-            text = content.decode("cp1252", errors="replace")  # Excel's plain "CSV" on Windows
-    if "\0" in text:
-        raise PagesweepError(f"{path}: not a text file. Unpack it, or save it as CSV in UTF-8.")
-    # Files that were joined keep their byte order marks, and DOS ends a file with Ctrl-Z.
-    return text.replace("\ufeff", "").removesuffix("\x1a")
 
 
 def rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -84,13 +65,12 @@ def rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]
         raise problem(path, line, f"{error}. Is a quote left open?") from None
 
 
-def head(path: Path, text: str, delimiter: str) -> list[tuple[int, list[str]]]:
-    """The first rows, for trying out a delimiter."""
-    found: list[tuple[int, list[str]]] = []
-    with suppress(PagesweepError):  # it is raised again if this is the right delimiter
-        for row in islice(rows(path, text[: 2**16], delimiter), 100):
-            found.append(row)
-    return found
+def first_rows(path: Path, text: str) -> Iterator[tuple[str, int, list[str]]]:
+    """Under each delimiter, with that and their lines. The one that fits best shows the right."""
+    for delimiter in ",;\t|":
+        with suppress(PagesweepError):  # it is raised again if this is the right delimiter
+            for line, fields in islice(rows(path, text[: 2**16], delimiter), 100):
+                yield delimiter, line, fields
 
 
 @dataclass(frozen=True)
@@ -102,7 +82,7 @@ class Numbers:
     grouping: bool  # whether the file is seen to group thousands with the other mark
 
     @classmethod
-    def of(cls, path: Path, fields: Iterable[tuple[int, str]], usual: str = "") -> "Numbers":
+    def of(cls, path: Path, fields: Iterable[tuple[int, str]], usual: str) -> "Numbers":
         """Learn from every (line, text) that should be a number. `usual` is the mark to assume."""
         proof: dict[str, tuple[int, str]] = {}
         grouping = False
@@ -142,27 +122,53 @@ class Numbers:
             raise problem(self.path, line, f"{column} is {quoted(text)}, which is out of range.")
         return number
 
-    def whole(self, line: int, column: str, text: str) -> int:
-        number = self.read(line, column, text)
-        if number < 0 or number != math.floor(number) or number > 1e9:
-            raise problem(self.path, line, f"{column} is {quoted(text)}. Write a whole number.")
+
+@dataclass(frozen=True)
+class Row:
+    numbers: Numbers
+    line: int
+    fields: dict[str, str]
+
+    def __getitem__(self, column: str) -> str:
+        return self.fields.get(column, "")
+
+    def problem(self, text: str) -> PagesweepError:
+        return problem(self.numbers.path, self.line, text)
+
+    def has(self, column: str) -> bool:
+        return self[column].lower() not in _BLANKS
+
+    def number(self, column: str) -> float:
+        return self.numbers.read(self.line, column, self[column])
+
+    def optional(self, column: str) -> float | None:
+        return self.number(column) if self.has(column) else None
+
+    def whole(self, column: str) -> int:
+        if not 0 <= (number := self.number(column)) <= 1e9 or not number.is_integer():
+            raise self.problem(f"{column} is {quoted(self[column])}. Write a whole number.")
         return int(number)
 
-    def block_size(self, line: int, column: str, text: str) -> str:
+    def choice(self, column: str, choices: Collection[str]) -> str:
+        if (word := self[column].lower()) not in choices:
+            raise self.problem(f"{column} is {quoted(word)}. {suggest(word, choices)}")
+        return word
+
+    def block_size(self, column: str) -> str:
         try:
-            return block_size(column, text)
+            return block_size(column, self[column])
         except PagesweepError as error:
-            raise problem(self.path, line, str(error)) from None
+            raise self.problem(str(error)) from None
 
 
+@cache
 def block_size(column: str, text: str) -> str:
     """`8`, `8.0`, `8 kB` and `8192` are one size, as the tables spell it."""
-    sizes = [size for size in (1, 2, 4, 8, 16, 32, 64) if size <= _BLOCK_SIZES[column]]
-    if found := re.fullmatch(r"(\d{1,6})(?:[.,]0+)?\s*(k|kb|kib)?", text.strip().lower()):
-        for size in sizes:
-            if int(found[1]) == size or (int(found[1]) == size * 1024 and not found[2]):
-                return str(size)
-    raise PagesweepError(f"{column} is {quoted(text)}. Use one of: {', '.join(map(str, sizes))}.")
+    axis = axes.AXES[column]
+    try:
+        return axis.spell(TypeAdapter(axis.value).validate_python(re.sub(r",0+(?!\d)", "", text)))
+    except ValidationError as error:
+        raise PagesweepError(f"{column}: {error.errors()[0]['ctx']['error']}") from None
 
 
 def _unspaced(text: str) -> str:

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
 
 from pagesweep.core import units
-from pagesweep.keys.document import MAX_BYTES
+from pagesweep.errors import PagesweepError
+from pagesweep.files import read_text
 from pagesweep.keys.fields import Input
 from pagesweep.keys.settings import counts_pages
 
@@ -75,13 +76,14 @@ class SettingsFile:
         return self.files
 
     def _read(self, path: Path, depth: int) -> None:
-        if not path.is_file() or path.stat().st_size > MAX_BYTES:
-            raise ValueError(f"{path} is no file of at most 1 MB. Name a postgresql.conf.")
+        if not path.is_file():
+            raise ValueError(f"{path} is no file. Name a postgresql.conf.")
         self.files.append(Input.read(str(path)))
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
-        if "\0" in text:
-            raise ValueError(f"{path} is not UTF-8 text. Save it so.")
-        for number, line in enumerate(text.split("\n"), 1):
+        try:
+            text = read_text(path, most_mb=1, errors="replace")  # a server takes any comment
+        except PagesweepError as error:
+            raise ValueError(str(error)) from None
+        for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
             where = f"{path}, line {number}"
             if not (found := _LINE.fullmatch(line)):
                 self.mistakes.append(f"{where}: not `name = value`. Quote a value that has spaces.")

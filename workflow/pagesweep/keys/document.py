@@ -3,7 +3,6 @@
 YAML's own typing would read `off` as false and the version 15.20 as 15.2.
 """
 
-import codecs
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,8 +10,8 @@ from typing import Any
 import yaml
 
 from pagesweep.errors import PagesweepError
+from pagesweep.files import read_text
 
-MAX_BYTES = 1024**2
 MAX_DEPTH = 20
 MAX_VALUES = 50_000
 
@@ -34,10 +33,14 @@ class Document:
 
 def read_document(path: Path) -> Document:
     document = Document(path, {}, {})
-    text = _read_text(document)
     try:
+        # Text that is pasted from a page or a mail may be indented with these.
+        text = read_text(path, most_mb=1).replace("\N{NO-BREAK SPACE}", " ")
         _check_nesting(document, text)
         root = yaml.compose(text, Loader=yaml.SafeLoader)
+    except OSError as error:
+        cure = "Name a study file, or write one with `pagesweep init`."
+        raise document.error((), f"{error.strerror}. {cure}") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise PagesweepError(
@@ -50,23 +53,6 @@ def read_document(path: Path) -> Document:
         raise document.error((), "holds no study. `pagesweep init` writes one to start from.")
     document.data.update(_plain(document, root, ()))
     return document
-
-
-def _read_text(document: Document) -> str:
-    try:
-        with document.path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        cure = "Name a study file, or write one with `pagesweep init`."
-        raise document.error((), f"{error.strerror}. {cure}") from None
-    if len(raw) > MAX_BYTES:
-        raise document.error((), "larger than 1 MB, the limit. Is this the study file?")
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return raw.decode("utf-16" if wide else "utf-8-sig").replace("\N{NO-BREAK SPACE}", " ")
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise PagesweepError(f"{document.path}, line {line}: not UTF-8. Save it so.") from None
 
 
 def _check_nesting(document: Document, text: str) -> None:

@@ -10,6 +10,7 @@ from pagesweep.bench.reads import Reads
 from pagesweep.core.units import GB, MB
 from pagesweep.storage import StorageSpec, Volume, arc, formats, layers, upkeep, zfs
 from pagesweep.storage.devices import Device, read_counters, with_counters
+from pagesweep.storage.volume import Place
 
 
 def captured(name):
@@ -61,7 +62,7 @@ def test_known_bytes_count_once_for_each_copy(tmp_path, stack, copies, layer):
 def test_a_counter_that_missed_synced_writes_is_unavailable(tmp_path, stack):
     one = Writing(tmp_path, stack)
     own = (one.top.name,)
-    volume = Volume(tmp_path, None, own, own, dict, list, lambda _: [], lambda: None)
+    volume = Volume("disk", 8192, {"data": Place(tmp_path)}, own, own)
     bench = Bench(None, volume, tmp_path, 1, lambda: None)
     used = {"device_write_bytes": one.counted(own), "device_read_bytes": 0, "wal_bytes": one.known}
     assert bench.believed(used | {"wal_syncs": 0}).items() >= used.items()

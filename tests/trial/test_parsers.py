@@ -104,10 +104,10 @@ def test_drift_is_told_from_noise_and_from_checkpoint_cycles():
 
 
 def test_other_work_on_the_machine_is_noticed():
-    before = Activity(0, 0, 0, 0, {7: Use(1, 0)})
-    assert before.notices(Activity(10, 0, 15, 15, {7: Use(1.01, 4096)}), 10**9) == []
-    busy = Activity(10, 10**4, 10**4, 15, {7: Use(10**4, 10**9)})
-    codes = [notice["code"] for notice in before.notices(busy, 2 * 10**9)]
+    before = Activity(0, 0, 0, 0, {7: Use(1, 0)}, 0)
+    assert before.notices(Activity(10, 0, 15, 15, {7: Use(1.01, 4096)}, 0), 10**9, 2) == []
+    busy = Activity(10, 10**4, 10**4, 15, {7: Use(10**4, 10**9)}, 0)
+    codes = [notice["code"] for notice in before.notices(busy, 2 * 10**9, 2)]
     assert codes == ["stolen_cpu", "foreign_cpu", "foreign_io"]
 
 

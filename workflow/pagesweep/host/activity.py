@@ -33,7 +33,7 @@ class Activity:
     busy: float
     own_cpu: float
     others: dict[int, Use]
-    swapped: int = 0
+    swapped: int
 
     @classmethod
     def read(cls) -> "Activity":
@@ -61,7 +61,7 @@ class Activity:
         return (later.stolen - self.stolen) / (elapsed * (os.cpu_count() or 1))
 
     def notices(
-        self, later: "Activity", device_bytes: float | None, cores: int | None = None
+        self, later: "Activity", device_bytes: float | None, cores: int | None
     ) -> list[Notice]:
         elapsed = max(later.time - self.time, _SHORTEST)
         changes = [(use, self.others.get(pid, Use(0, 0))) for pid, use in later.others.items()]

@@ -11,7 +11,6 @@ from pathlib import Path
 from pagesweep.errors import PagesweepError
 
 SYSTEM = Path("/sys/devices/system")
-_MOST = 8192  # CPUs that Linux can be built for
 
 Cpus = frozenset[int]
 
@@ -98,8 +97,8 @@ def parse_cpus(text: str) -> Cpus:
     """A list as taskset and the kernel write it: `0-3,8`."""
     cpus: set[int] = set()
     for part in text.split(","):
-        match = re.fullmatch(r"\s*(\d{1,9})\s*(?:-\s*(\d{1,9})\s*)?", part, re.ASCII)
-        if not match or not int(match[1]) <= int(match[2] or match[1]) < _MOST:
+        match = re.fullmatch(r"\s*(\d{1,4})\s*(?:-\s*(\d{1,4})\s*)?", part, re.ASCII)
+        if not match or int(match[1]) > int(match[2] or match[1]):
             raise ValueError(f"{text!r} is not a list of CPUs. Write it like 2-7 or 0,2,4-6.")
         cpus.update(range(int(match[1]), int(match[2] or match[1]) + 1))
     return frozenset(cpus)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pagesweep.errors import PagesweepError
+from pagesweep.files import descriptor_of
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,8 @@ def mount_of(path: Path) -> Mount:
     path = path.resolve()
     existing = next(place for place in (path, *path.parents) if os.path.lexists(place))
     # Comparing names would be misled by a mount that a later one hides.
-    descriptor = os.open(existing, os.O_PATH)
-    try:
+    with descriptor_of(existing, os.O_PATH) as descriptor:
         about = Path(f"/proc/self/fdinfo/{descriptor}").read_text()
-    finally:
-        os.close(descriptor)
     for mount in table():
         if re.search(rf"^mnt_id:\s+{mount.id}$", about, re.MULTILINE):
             return mount

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pagesweep.errors import PagesweepError
+from pagesweep.files import descriptor_of
 
 Command = Sequence[str | Path]
 
@@ -67,7 +68,6 @@ def spawn(
 def attempt(
     command: Command,
     *,
-    feed: str | None = None,
     check: Callable[[], None] | None = None,
     **options: Any,
 ) -> "subprocess.CompletedProcess[str]":
@@ -76,16 +76,13 @@ def attempt(
     `check` is called every second, and ends the command by raising an error.
     """
     options.setdefault("stderr", subprocess.STDOUT)
-    if feed is not None:
-        options["stdin"] = subprocess.PIPE
     with spawn(command, stdout=subprocess.PIPE, text=True, errors="replace", **options) as process:
         while True:
             try:
-                output, errors = process.communicate(feed, 1 if check else None)
+                output, errors = process.communicate(timeout=1 if check else None)
                 return subprocess.CompletedProcess(process.args, process.returncode, output, errors)
             except subprocess.TimeoutExpired:
                 assert check
-                feed = None
                 check()
 
 
@@ -113,13 +110,10 @@ def tail(text: str, lines: int = 15) -> str:
 
 def sync_filesystem(folder: Path) -> None:
     """Write out all that is pending on the file system that holds `folder`."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
+    with descriptor_of(folder) as descriptor:
         if LIBC.syncfs(descriptor):
             code = ctypes.get_errno()
             raise OSError(code, os.strerror(code), str(folder))
-    finally:
-        os.close(descriptor)
 
 
 def core_count() -> int:

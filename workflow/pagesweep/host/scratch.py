@@ -10,6 +10,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from pagesweep.host import mounts
+
 PREFIX = "pagesweep-"
 MARK = ".pagesweep-scratch"
 
@@ -41,24 +43,39 @@ def sweep(parent: Path) -> list[Path]:
     """Remove the scratch folders in `parent` whose owner is dead, and return them."""
     removed = []
     for folder in parent.glob(f"{PREFIX}*"):
-        with contextlib.suppress(OSError), (folder / MARK).open("r+") as mark:
-            if folder.is_symlink() or folder.stat().st_uid != os.geteuid():
-                continue
-            fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            # Locks may not reach across hosts, and a mark that is still empty is being made.
-            if mark.read() == socket.gethostname() and _remove(folder):
+        with contextlib.suppress(OSError), abandoned(folder) as dead:
+            if dead and _remove(folder):
                 removed.append(folder)
     return removed
+
+
+@contextlib.contextmanager
+def abandoned(folder: Path) -> Iterator[bool]:
+    """Whether this is our scratch folder and its owner is dead. No other sweep enters meanwhile."""
+    with contextlib.ExitStack() as stack:
+        dead = False
+        with contextlib.suppress(OSError):
+            if is_scratch(folder):
+                mark = stack.enter_context((folder / MARK).open("r+b"))
+                fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                # Locks may not reach across hosts, and a mark that is still empty is being made.
+                dead = mark.read() == socket.gethostname().encode()
+        yield dead
+
+
+def is_scratch(folder: Path) -> bool:
+    try:
+        ours = folder.lstat().st_uid == os.geteuid() and not folder.is_symlink()
+        return ours and folder.name.startswith(PREFIX) and (folder / MARK).is_file()
+    except OSError:
+        return False
 
 
 def _remove(folder: Path) -> bool:
     """Remove a scratch folder, its mark last, unless something is still mounted in it."""
     inside = f"{folder.resolve()}/"
     _end_programs(inside)
-    lines = Path("/proc/self/mounts").read_bytes().splitlines()
-    # The kernel writes a space in a path as \040.
-    points = (line.split()[1].decode("unicode_escape").encode("latin-1") for line in lines)
-    if not folder.is_dir() or any(os.fsdecode(point).startswith(inside) for point in points):
+    if not folder.is_dir() or any(str(one.point).startswith(inside) for one in mounts.table()):
         return False
     for entry in folder.iterdir():
         if entry.is_dir() and not entry.is_symlink():

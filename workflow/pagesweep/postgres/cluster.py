@@ -98,7 +98,8 @@ class Cluster:
             *Locale.read(locale).initdb_flags(encoding),
         ]
         flags += ["--no-sync", f"--wal-segsize={wal_segment >> 20}", f"--pgdata={self.data}"]
-        flags += ["--data-checksums"] if checksums else ["--no-data-checksums"] * (major >= 18)
+        flags += ["--data-checksums"] if checksums else []
+        flags += ["--no-data-checksums"] if major >= 18 and not checksums else []
         flags += [f"--waldir={self.wal}"] if self.wal else []
         process.run([self.home / "bin/initdb", *flags], **self._as_server())
 
@@ -237,14 +238,14 @@ class Cluster:
             command, env=self.client_environment(), check=self.watchdog(program).check
         )
 
-    def last_error_code(self, since: int = 0) -> str:
+    def last_error_code(self, since: int) -> str:
         """The SQLSTATE of the last error past this offset of the log; empty if there is none."""
         with self.log.open("rb") as log:
             log.seek(since)
             return b"".join(_ERROR_CODE.findall(log.read())[-1:]).decode()
 
-    def last_words(self, lines: int = 6) -> str:
-        return process.tail(self._end_of_log().decode(errors="replace"), lines)
+    def last_words(self) -> str:
+        return process.tail(self._end_of_log().decode(errors="replace"), 6)
 
     @contextlib.contextmanager
     def limits_as_results(self) -> Iterator[None]:

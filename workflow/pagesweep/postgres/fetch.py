@@ -28,10 +28,7 @@ def fetch(connection: Connection, text: str, check: Callable[[], None]) -> Itera
 
     try:
         libpq.send_query(text.encode())
-        if psycopg.capabilities.has_stream_chunked():
-            libpq.set_chunked_rows_mode(_ROWS_AT_ONCE)
-        else:
-            libpq.set_single_row_mode()
+        libpq.set_chunked_rows_mode(_ROWS_AT_ONCE)
         while libpq.flush():
             wait(select.POLLOUT)
         while True:

@@ -48,7 +48,8 @@ class Locale:
             return [*flags, f"--lc-collate={self.collate}", f"--lc-ctype={self.ctype}"]
         flags += [f"--locale-provider={self.provider}", f"--{self.provider}-locale={self.collate}"]
         # Text search and pg_trgm ask the C library, for which under C only ASCII has letters.
-        return flags + ["--lc-ctype=C.UTF-8"] * (encoding == "UTF8" and installed("C.UTF-8"))
+        wide = encoding == "UTF8" and installed("C.UTF-8")
+        return [*flags, "--lc-ctype=C.UTF-8"] if wide else flags
 
 
 def _one_spelling(name: str) -> str:

@@ -194,7 +194,7 @@ def run_pgbench(
     parent = Path("/dev/shm") if os.access("/dev/shm", os.W_OK) else cluster.home
     with scratch_folder(parent) as folder, (folder / "output").open("w+") as output:
         logging = ["--no-vacuum", "--log", f"--log-prefix={folder}/log"]
-        logging += [f"--sampling-rate={1 / one_in}"] * (one_in > 1)
+        logging += [f"--sampling-rate={1 / one_in}"] if one_in > 1 else []
         command = [str(cluster.clients / "bin/pgbench"), *logging, *arguments]
         latencies = Latencies(time.time(), one_in)
         logs, env = Logs(folder, latencies), cluster.client_environment()

@@ -5,7 +5,7 @@ import time
 from psycopg import sql
 
 from pagesweep.errors import PagesweepError
-from pagesweep.postgres.cluster import DATABASE, Connection
+from pagesweep.postgres.cluster import Connection
 
 Counters = dict[str, float | None]
 
@@ -27,7 +27,7 @@ _OF_TABLES = f"""
     FROM pg_class WHERE relkind IN ('r', 'm', 't') AND oid >= 16384"""
 
 
-def queries(major: int, database: str = DATABASE) -> dict[str, str | None]:
+def _queries(major: int, database: str) -> dict[str, str | None]:
     """The query for each counter; None where this version does not have it.
 
     It gives no row where a setting keeps the server from counting.
@@ -61,19 +61,26 @@ def queries(major: int, database: str = DATABASE) -> dict[str, str | None]:
 def await_sessions(monitor: Connection) -> None:
     """A backend reports at the latest as it exits, and that is after its client has gone."""
     others = "backend_type IN ('client backend', 'parallel worker') AND pid <> pg_backend_pid()"
-    deadline = time.monotonic() + _EXIT_SECONDS
-    while number(monitor, f"SELECT count(*) FROM pg_stat_activity WHERE {others}"):
+    if not _ends(monitor, others, _EXIT_SECONDS):
+        raise PagesweepError("A session is still running after the workload has ended.")
+
+
+def _ends(monitor: Connection, activity: str, seconds: float) -> bool:
+    """Whether, within that time, pg_stat_activity has no such row."""
+    deadline = time.monotonic() + seconds
+    while number(monitor, f"SELECT count(*) FROM pg_stat_activity WHERE {activity}"):
         if time.monotonic() > deadline:
-            raise PagesweepError("A session is still running after the workload has ended.")
+            return False
         time.sleep(0.005)
+    return True
 
 
-def read_counters(monitor: Connection, database: str = DATABASE) -> Counters:
+def read_counters(monitor: Connection, database: str) -> Counters:
     """Read through a connection to another database, whose own work then does not count."""
     await_sessions(monitor)
     major = monitor.info.server_version // 10000
     found: Counters = {}
-    for name, query in queries(major, database).items():
+    for name, query in _queries(major, database).items():
         rows = monitor.execute(query.encode()).fetchall() if query else []
         found[name] = float(rows[0][0] or 0) if rows else None
     return found
@@ -90,11 +97,7 @@ def read_table_counters(connection: Connection) -> Counters:
 def await_checkpointer(monitor: Connection) -> None:
     """It reports its writes only after it has let the waiting session go."""
     busy = "backend_type = 'checkpointer' AND wait_event IS DISTINCT FROM 'CheckpointerMain'"
-    deadline = time.monotonic() + 1  # a timed checkpoint may follow at once; it reports as it goes
-    while number(monitor, f"SELECT count(*) FROM pg_stat_activity WHERE {busy}"):
-        if time.monotonic() > deadline:
-            return
-        time.sleep(0.005)
+    _ends(monitor, busy, 1)  # a timed checkpoint may follow at once; it reports as it goes
 
 
 def sizes(connection: Connection) -> dict[str, float]:

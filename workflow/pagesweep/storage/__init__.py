@@ -3,12 +3,30 @@
 import contextlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Protocol
 
 from pagesweep.errors import PagesweepError
 from pagesweep.storage import dataset, filesystem, folder, places
-from pagesweep.storage.spec import Kind, StorageSpec, Volume
+from pagesweep.storage.spec import StorageSpec
+from pagesweep.storage.volume import Place, Volume
 
 __all__ = ["StorageSpec", "Volume", "capacity", "problems", "provide", "sweep"]
+
+
+class Kind(Protocol):
+    """What the module of a kind of storage defines. Its messages start with the key at fault."""
+
+    def provide(
+        self, spec: StorageSpec, data_block: int, scratch: Path, wal: Place | None
+    ) -> contextlib.AbstractContextManager[Volume]:
+        """`wal` is the folder that was made under `wal_path`, if the storage has one."""
+
+    def problems(self, spec: StorageSpec, scratch: Path) -> list[str]: ...
+
+    def capacity(self, spec: StorageSpec, scratch: Path) -> int | None: ...
+
+    def sweep(self, specs: list[StorageSpec], scratch: Path) -> list[str]: ...
+
 
 KINDS: dict[str, Kind] = {
     "folder": folder,
@@ -26,7 +44,8 @@ def provide(spec: StorageSpec, data_block: int, scratch: Path) -> Iterator[Volum
         raise PagesweepError("\n".join(found))
     with contextlib.ExitStack() as stack:
         try:
-            wal = stack.enter_context(places.fresh(spec.wal_path, "wal")) if spec.wal_path else None
+            path = spec.wal_path
+            wal = Place(stack.enter_context(places.fresh(path, "wal"))) if path else None
             volume = stack.enter_context(KINDS[spec.kind].provide(spec, data_block, scratch, wal))
         except (PagesweepError, OSError) as error:
             raise PagesweepError(f"storage {spec.name}: {error}") from None

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pagesweep.core.units import show_size
 from pagesweep.host.mounts import mount_of
-from pagesweep.storage import facts, zfs
+from pagesweep.storage import zfs
 from pagesweep.storage.spec import StorageSpec
 
 _VERSION = Path("/sys/module/zfs/version")
@@ -80,4 +80,4 @@ def _inherited(spec: StorageSpec) -> Properties | None:
 
 
 def _of_folder(folder: Path) -> Properties | None:
-    return facts.zfs_properties(folder) if mount_of(folder).is_zfs else None
+    return zfs.properties_at(folder) if mount_of(folder).is_zfs else None

@@ -8,14 +8,15 @@ from pathlib import Path
 from pagesweep.host import mounts
 from pagesweep.host.scratch import scratch_folder
 from pagesweep.storage import zfs, zfs_owned, zfs_properties
-from pagesweep.storage.spec import StorageSpec, Volume
+from pagesweep.storage.spec import StorageSpec
+from pagesweep.storage.volume import Place, Volume
 
 _DATASET = re.compile(r"[A-Za-z][\w.: -]*(/[\w.: -]+)*", re.ASCII)
 
 
 @contextlib.contextmanager
 def provide(
-    spec: StorageSpec, data_block: int, scratch: Path, wal: Path | None
+    spec: StorageSpec, data_block: int, scratch: Path, wal: Place | None
 ) -> Iterator[Volume]:
     with scratch_folder(scratch) as folder:
         owned = zfs_owned.Owned.new(spec.zfs, folder)

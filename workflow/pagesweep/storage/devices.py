@@ -163,7 +163,7 @@ def _named_by_mount(path: Path) -> list[Device | Path]:
     try:
         mount = mount_of(path)
         if mount.is_zfs:
-            members = zfs.members(mount.source)
+            members = zfs.parse_members(zfs.status(mount.source))
             known = all(member.is_block_device() or member.is_file() for member in members)
             return [Device.at(member) or member for member in members] if known else []
     except (PagesweepError, OSError):

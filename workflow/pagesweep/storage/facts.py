@@ -1,11 +1,11 @@
 """What the system says of the storage under a folder, ready to print."""
 
+import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
 from pagesweep.core.units import spell_size
-from pagesweep.errors import PagesweepError
 from pagesweep.files import short_hash
 from pagesweep.host.mounts import filesystem_type, mount_of
 from pagesweep.storage import devices, zfs
@@ -18,7 +18,7 @@ def read(folder: Path) -> dict[str, str]:
     mount = mount_of(folder)
     facts = {"filesystem": filesystem_type(folder), "mount_options": ",".join(mount.options)}
     if mount.is_zfs:
-        facts |= _of_zfs(zfs_properties(folder), fuse=mount.type != "zfs")
+        facts |= _of_zfs(zfs.properties_at(folder), fuse=mount.type != "zfs")
     else:
         facts["block_size"] = spell_size(os.statvfs(folder).f_bsize)
     if mount.type == "btrfs":
@@ -61,40 +61,21 @@ def _serial(disk: Device) -> str:
     )
 
 
-def zfs_properties(folder: Path) -> dict[str, str]:
-    """Those of the folder's dataset; none if it is not on ZFS, or ZFS is mute."""
-    mount = mount_of(folder)
-    try:
-        return zfs.properties(mount.source) if mount.is_zfs else {}
-    except PagesweepError:  # as in a container that has the mount and not the tools
-        return {}
-
-
 def recordsize(folder: Path) -> int | None:
     """The record size that new files in `folder` get, if it is known to be on ZFS."""
-    return int(zfs_properties(folder).get("recordsize", 0)) or None
+    return int(zfs.properties_at(folder).get("recordsize", 0)) or None
 
 
-def check_records(folder: Path, asked: int) -> None:
-    """Fail unless the files have this record size. A cloned or older file keeps its own."""
+def other_records(folder: Path, asked: int) -> str | None:
+    """What has another record size than this. A cloned or older file keeps its own."""
     if (found := recordsize(folder)) != asked:
-        raise PagesweepError(
-            f"recordsize: the dataset has {spell_size(found) if found else 'none'}, not "
-            f"{spell_size(asked)}. "
-            "Let nothing change pagesweep's datasets, and run again."
-        )
+        return f"the dataset has {spell_size(found) if found else 'none'}"
     for file in files_in(folder):
-        try:
-            status = file.stat()
-        except FileNotFoundError:  # a running server removed it
-            continue
-        # A file of one record has a block of its own size.
-        if status.st_size > asked and status.st_blksize != asked:
-            raise PagesweepError(
-                f"recordsize: {file} has records of {spell_size(status.st_blksize)}, not "
-                f"{spell_size(asked)}. "
-                "Let nothing change pagesweep's datasets, and run again."
-            )
+        with contextlib.suppress(FileNotFoundError):  # a running server removed it
+            # A file of one record has a block of its own size.
+            if (status := file.stat()).st_size > asked and status.st_blksize != asked:
+                return f"{file} has records of {spell_size(status.st_blksize)}"
+    return None
 
 
 def files_in(folder: Path) -> Iterator[Path]:

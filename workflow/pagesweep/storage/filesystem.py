@@ -11,7 +11,7 @@ from pagesweep.core.units import show_size, spell_size
 from pagesweep.errors import PagesweepError
 from pagesweep.host import mounts
 from pagesweep.host.process import run
-from pagesweep.host.scratch import PREFIX, scratch_folder
+from pagesweep.host.scratch import PREFIX, abandoned, is_scratch, scratch_folder
 from pagesweep.storage import (
     devices,
     formats,
@@ -24,15 +24,15 @@ from pagesweep.storage import (
     zfs_owned,
 )
 from pagesweep.storage.devices import Device
-from pagesweep.storage.spec import StorageSpec, Volume
-from pagesweep.storage.volume import volume_at
+from pagesweep.storage.spec import StorageSpec
+from pagesweep.storage.volume import Place, Volume
 
 _POINT = "mount"
 
 
 @contextlib.contextmanager
 def provide(
-    spec: StorageSpec, data_block: int, scratch: Path, wal: Path | None
+    spec: StorageSpec, data_block: int, scratch: Path, wal: Place | None
 ) -> Iterator[Volume]:
     with scratch_folder(scratch) as folder, _formatted(spec, folder) as node:
         if spec.filesystem == "zfs":
@@ -40,7 +40,7 @@ def provide(
                 yield volume
         else:
             with _mounted(spec, node, folder / _POINT) as point:
-                yield volume_at(spec, data_block, places.empty_folder(point, "data"), wal)
+                yield Volume.at(spec, data_block, Place(places.empty_folder(point, "data")), wal)
 
 
 def problems(spec: StorageSpec, scratch: Path) -> list[str]:
@@ -68,7 +68,7 @@ def sweep(specs: list[StorageSpec], scratch: Path) -> list[str]:
     for mount in _our_mounts():
         folder = mount.point.parent
         if folder.parent == scratch or Device.at(Path(mount.source)) in named:
-            with leftovers.abandoned(folder) as dead:
+            with abandoned(folder) as dead:
                 if dead:
                     what = f"the {mount.type} mount of {mount.source} at {mount.point}"
                     said.append(leftovers.clear(what, functools.partial(_unmount, mount.point)))
@@ -131,7 +131,7 @@ def _our_mounts() -> list[mounts.Mount]:
         for mount in mounts.table()
         if mount.point.name == _POINT
         and mount.type in formats.FORMATS
-        and leftovers.is_scratch(mount.point.parent)
+        and is_scratch(mount.point.parent)
     ]
 
 

@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pagesweep.storage import places
-from pagesweep.storage.spec import StorageSpec, Volume
-from pagesweep.storage.volume import volume_at
+from pagesweep.storage.spec import StorageSpec
+from pagesweep.storage.volume import Place, Volume
 
 
 @contextlib.contextmanager
 def provide(
-    spec: StorageSpec, data_block: int, scratch: Path, wal: Path | None
+    spec: StorageSpec, data_block: int, scratch: Path, wal: Place | None
 ) -> Iterator[Volume]:
     with places.fresh(spec.path or scratch, "data") as data:
-        yield volume_at(spec, data_block, data, wal)
+        yield Volume.at(spec, data_block, Place(data), wal)
 
 
 def problems(spec: StorageSpec, scratch: Path) -> list[str]:

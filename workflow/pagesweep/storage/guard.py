@@ -18,6 +18,7 @@ from pathlib import Path
 
 from pagesweep.core.units import show_size, spell_size
 from pagesweep.errors import PagesweepError
+from pagesweep.files import descriptor_of
 from pagesweep.host.process import run
 from pagesweep.storage import leftovers, zfs
 from pagesweep.storage.devices import SYSFS, Device
@@ -103,13 +104,10 @@ def signatures(node: Path) -> set[tuple[str, str]]:
 
 def _wipe_if_ours(claim: Claim) -> None:
     # While it is open exclusively nobody can mount it, between the look and the wipe.
-    exclusive = os.open(claim.node, os.O_RDONLY | os.O_EXCL)
-    try:
+    with descriptor_of(claim.node, os.O_RDONLY | os.O_EXCL):
         if reason := _unfit(claim.node) or _foreign(claim.node) or _in_pool(claim.node):
             raise PagesweepError(f"device: {claim.node} {reason}")
         claim.wipe()
-    finally:
-        os.close(exclusive)
 
 
 def _unfit(node: Path) -> str | None:

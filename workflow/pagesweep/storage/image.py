@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pagesweep.errors import PagesweepError
+from pagesweep.files import descriptor_of
 
 CONTROL = Path("/dev/loop-control")
 NAME = "image"
@@ -39,15 +40,13 @@ def attached(file: Path, sector: int = 512) -> Iterator[Path]:
 
 def create(file: Path, size: int) -> None:
     """Reserve all of the image now, so that a full disk cannot show up as I/O errors later."""
-    descriptor = os.open(file, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
     try:
-        os.posix_fallocate(descriptor, 0, size - size % (1 << 20))
+        with descriptor_of(file, os.O_RDWR | os.O_CREAT | os.O_EXCL) as descriptor:
+            os.posix_fallocate(descriptor, 0, size - size % (1 << 20))
     except OSError as error:
         raise PagesweepError(
             f"image: cannot make {file} ({error.strerror}). Free some space or ask for less."
         ) from None
-    finally:
-        os.close(descriptor)
 
 
 def fill_holes(file: Path) -> None:

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from pagesweep.errors import PagesweepError
 from pagesweep.host.mounts import mount_of
 from pagesweep.storage import devices, zfs
 from pagesweep.storage.devices import Device
@@ -13,21 +12,17 @@ _REDUNDANT = ("raid1", "raid4", "raid5", "raid6", "LVM RAID", "mirror", "raidz",
 
 def counted_layer(folder: Path) -> str:
     """Empty where the file system's own device is counted."""
-    mount, pool = mount_of(folder), []
-    if mount.is_zfs:
-        try:
-            pool = ["ZFS", *zfs.parse_groups(zfs.status(mount.source))]
-        except PagesweepError:
-            return ""
+    mount = mount_of(folder)
+    pool = ["ZFS", *zfs.parse_groups(zfs.status(mount.source))] if mount.is_zfs else []
     return describe(devices.stack(folder), pool)
 
 
 def describe(stack: list[Device], above: list[str]) -> str:
     names = list(dict.fromkeys([*above, *filter(None, map(kind_of, stack))]))
-    clauses = [f"beneath {', '.join(names)}"] * bool(names)
+    clauses = [f"beneath {', '.join(names)}"] if names else []
     if multipath := [device for device in stack if device.paths()]:
         whole = any(device.disk != device for device in multipath)
-        clauses.append("on the NVMe paths" + " of the whole disk" * whole)
+        clauses.append("on the NVMe paths of the whole disk" if whole else "on the NVMe paths")
     if any(name.startswith(_REDUNDANT) for name in names):
         clauses.append("with every copy and parity")
     return ", ".join(clauses)

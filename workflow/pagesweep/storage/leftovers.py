@@ -1,38 +1,11 @@
-"""Telling what a dead process left from what a live one uses, and letting go of things."""
+"""Letting go of mounts, pools and devices, which may be busy."""
 
-import contextlib
-import fcntl
-import os
-import socket
 import time
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable
 
 from pagesweep.errors import PagesweepError
-from pagesweep.host.scratch import MARK, PREFIX
 
 BUSY_SECONDS = 10.0
-
-
-@contextlib.contextmanager
-def abandoned(folder: Path) -> Iterator[bool]:
-    """Whether this is our scratch folder and its owner is dead. No other sweep enters meanwhile."""
-    with contextlib.ExitStack() as stack:
-        try:
-            mark = stack.enter_context((folder / MARK).open())
-            fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            dead = is_scratch(folder) and mark.read() == socket.gethostname()
-        except OSError:
-            dead = False
-        yield dead
-
-
-def is_scratch(folder: Path) -> bool:
-    try:
-        ours = folder.lstat().st_uid == os.geteuid() and not folder.is_symlink()
-        return ours and folder.name.startswith(PREFIX) and (folder / MARK).is_file()
-    except OSError:
-        return False
 
 
 def retry_while_busy(release: Callable[[], object]) -> None:

@@ -9,15 +9,15 @@ from pagesweep.core.units import spell_size
 from pagesweep.errors import PagesweepError
 from pagesweep.storage import formats, leftovers, zfs, zfs_owned, zfs_properties
 from pagesweep.storage.devices import Device
-from pagesweep.storage.spec import Pairs, StorageSpec, Volume
-from pagesweep.storage.volume import drop_from_page_cache
+from pagesweep.storage.spec import Pairs, StorageSpec
+from pagesweep.storage.volume import Place, Volume, drop_from_page_cache
 
 _POOL_PROPERTY = re.compile(r"(autotrim|compatibility|failmode|feature@\w+)=.+")
 
 
 @contextlib.contextmanager
 def provide(
-    spec: StorageSpec, data_block: int, node: Path, folder: Path, wal: Path | None
+    spec: StorageSpec, data_block: int, node: Path, folder: Path, wal: Place | None
 ) -> Iterator[Volume]:
     owned = zfs_owned.Owned.new(None, folder)
     try:

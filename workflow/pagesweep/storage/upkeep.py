@@ -10,7 +10,6 @@ from pathlib import Path
 import psutil
 
 from pagesweep.core.record import Notice
-from pagesweep.errors import PagesweepError
 from pagesweep.host.mounts import mount_of
 from pagesweep.progress import working
 from pagesweep.storage import devices, zfs
@@ -30,9 +29,8 @@ def await_frees(folder: Path) -> None:
 
 
 @contextlib.contextmanager
-def watched(folders: Iterable[Path]) -> Iterator[list[Notice]]:
+def watched(folders: list[Path]) -> Iterator[list[Notice]]:
     """The list is filled on the way out. Work that begins and ends in between counts too."""
-    folders = list(folders)
     stack = {device.disk for folder in folders for device in devices.stack(folder)}
     arrays = [device for device in stack if device.read("md/sync_action")]
     pools = {mount.source for mount in map(mount_of, folders) if mount.is_zfs}
@@ -42,8 +40,8 @@ def watched(folders: Iterable[Path]) -> Iterator[list[Notice]]:
         return [
             *filter(None, map(array_work, arrays)),
             *(work for status in statuses.values() for work in pool_work(status)),
-            *["ZFS was freeing blocks"] * any(map(zfs.freeing, pools)),
-            *["LVM was syncing a RAID"] * _lvm_syncs(stack),
+            *("ZFS was freeing blocks" for pool in pools if zfs.freeing(pool)),
+            *(["LVM was syncing a RAID"] if _lvm_syncs(stack) else []),
         ]
 
     with contextlib.ExitStack() as files:
@@ -53,13 +51,13 @@ def watched(folders: Iterable[Path]) -> Iterator[list[Notice]]:
         }
         for file in progress:
             file.read()
-        found = at_work(before := {pool: _status(pool) for pool in pools})
+        found = at_work(before := {pool: zfs.status(pool) for pool in pools})
         yield notices
-        found += at_work(after := {pool: _status(pool) for pool in pools})
+        found += at_work(after := {pool: zfs.status(pool) for pool in pools})
         flagged = select.select([], [], list(progress), 0)[2]
     found = found or [
         *(f"{progress[file].name} ran a resync or a check" for file in flagged),
-        *["ZFS ran a scrub or a resilver"] * any(scan(before[p]) != scan(after[p]) for p in pools),
+        *("ZFS ran a scrub or a resilver" for p in pools if scan(before[p]) != scan(after[p])),
     ]
     if found:
         message = (
@@ -83,13 +81,6 @@ def pool_work(status: str) -> list[str]:
 def scan(status: str) -> list[str]:
     """When the last scrub or resilver ended."""
     return re.findall(r"^ *(?:scan|scrub): .*", status, re.MULTILINE)
-
-
-def _status(dataset: str) -> str:
-    try:
-        return zfs.status(dataset)
-    except PagesweepError:  # as in a container that has the mount and not the tools
-        return ""
 
 
 def _lvm_syncs(stack: Iterable[Device]) -> bool:

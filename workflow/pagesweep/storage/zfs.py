@@ -1,15 +1,16 @@
 """Questions to ZFS, put so that both OpenZFS and zfs-fuse understand them."""
 
-import contextlib
 import re
 import subprocess
 from pathlib import Path
 
 from pagesweep.errors import PagesweepError
+from pagesweep.host.mounts import mount_of
 from pagesweep.host.process import attempt, run
 
 ARC_STATISTICS = Path("/proc/spl/kstat/zfs/arcstats")
 _RUNNING = (Path("/sys/module/zfs"), Path("/var/run/zfs/zfs_socket"))
+_GET_ALL = ("zfs", "get", "-Hp", "-o", "property,value", "all")
 _MEMBER = re.compile(r"\t +(\S.*?) +(?:ONLINE|DEGRADED)\b.*")
 _GROUP = re.compile(r"(mirror|d?raid[^/ -]*|spare|replacing|indirect)(-\d+)?")
 
@@ -19,6 +20,14 @@ def ask(*words: str) -> str:
     return run(words, stderr=subprocess.PIPE)
 
 
+def _if_told(*words: str) -> str:
+    """Empty where this ZFS lacks the command, or a container has the mount and not the tools."""
+    try:
+        return ask(*words)
+    except PagesweepError:
+        return ""
+
+
 def usage(program: str) -> str:
     """The usage text of `zfs get` or `zpool get`, which lists the properties and their values."""
     return attempt([program, "get"]).stdout
@@ -26,44 +35,45 @@ def usage(program: str) -> str:
 
 def commit(dataset: str) -> None:
     """Write out the open transaction group of a dataset's pool, if this ZFS can."""
-    with contextlib.suppress(PagesweepError):
-        ask("zpool", "sync", dataset.partition("/")[0])
+    _if_told("zpool", "sync", _pool(dataset))
 
 
 def properties(dataset: str) -> dict[str, str]:
     """All of a dataset's properties, with sizes in bytes."""
-    lines = ask("zfs", "get", "-Hp", "-o", "property,value", "all", dataset).splitlines()
-    return {name: value for name, _, value in (line.partition("\t") for line in lines)}
+    return pairs(ask(*_GET_ALL, dataset))
+
+
+def properties_at(folder: Path) -> dict[str, str]:
+    """Those of the folder's dataset; none if it is not on ZFS, or ZFS is mute."""
+    mount = mount_of(folder)
+    return pairs(_if_told(*_GET_ALL, mount.source)) if mount.is_zfs else {}
+
+
+def pairs(output: str) -> dict[str, str]:
+    """Of `zfs get -H` with two columns."""
+    return dict(line.partition("\t")[::2] for line in output.splitlines())
 
 
 def names(*selection: str) -> list[str]:
     """What `zfs list` finds; nothing where ZFS or the dataset is absent."""
     if not any(sign.exists() for sign in _RUNNING):  # asking would load the module
         return []
-    try:
-        return ask("zfs", "list", "-H", "-o", "name", *selection).splitlines()
-    except PagesweepError:
-        return []
+    return _if_told("zfs", "list", "-H", "-o", "name", *selection).splitlines()
 
 
 def status(dataset: str) -> str:
-    """What `zpool status` says of a dataset's pool."""
-    pool = dataset.partition("/")[0]
-    full_paths = attempt(["zpool", "status", "-P", pool])  # zfs-fuse has no -P
-    return ask("zpool", "status", pool) if full_paths.returncode else full_paths.stdout
+    """What `zpool status` says of a dataset's pool, if anything. zfs-fuse has no -P."""
+    pool = _pool(dataset)
+    return _if_told("zpool", "status", "-P", pool) or _if_told("zpool", "status", pool)
 
 
 def freeing(dataset: str) -> bool:
     """Whether the pool has yet to give back blocks of destroyed datasets, if this ZFS tells."""
-    try:
-        return ask("zpool", "list", "-Hp", "-o", "freeing", dataset.partition("/")[0]) != "0\n"
-    except PagesweepError:
-        return False
+    return _if_told("zpool", "list", "-Hp", "-o", "freeing", _pool(dataset)) not in ("", "0\n")
 
 
-def members(dataset: str) -> list[Path]:
-    """The devices and files of a dataset's pool."""
-    return parse_members(status(dataset))
+def _pool(dataset: str) -> str:
+    return dataset.partition("/")[0]
 
 
 def parse_members(status: str) -> list[Path]:

@@ -16,10 +16,11 @@ from pathlib import Path
 
 from pagesweep.errors import PagesweepError
 from pagesweep.host import mounts
+from pagesweep.host.scratch import abandoned
 from pagesweep.storage import leftovers, places, zfs
 from pagesweep.storage.guard import POOL_NAME
-from pagesweep.storage.spec import Pairs, StorageSpec, Volume
-from pagesweep.storage.volume import Made, volume_at
+from pagesweep.storage.spec import Pairs, StorageSpec
+from pagesweep.storage.volume import Place, Volume
 
 MARK = "pagesweep:owner"
 
@@ -47,18 +48,20 @@ class Owned:
         self,
         spec: StorageSpec,
         data_block: int,
-        wal: Path | None,
+        wal: Place | None,
         empty_arc: Callable[[], None] | None = None,
         facts: Pairs = (),
     ) -> Volume:
+        def place(role: str, asked: Pairs, size: int | None) -> Place:
+            folder, record = self._add(role, asked)
+            return Place(folder, size or record, empty_arc, self._commit, facts)
+
         size = data_block if spec.recordsize == "match" else spec.recordsize
-        asked = (*spec.properties, *([("recordsize", str(size))] if size else []))
-        data, record = self._add("data", asked)
-        made, wal_made = Made(size or record, empty_arc, self._commit, facts), None
+        sized = [("recordsize", str(size))] if size else []
+        data = place("data", (*spec.properties, *sized), size)
         if spec.wal_properties is not None:
-            wal, record = self._add("wal", spec.wal_properties)
-            wal_made = Made(record, empty_arc, self._commit, facts)
-        return volume_at(spec, data_block, data, wal, made, wal_made)
+            wal = place("wal", spec.wal_properties, None)
+        return Volume.at(spec, data_block, data, wal)
 
     def mount(self) -> None:
         for child in zfs.names("-r", self.name)[1:]:
@@ -131,7 +134,7 @@ def find(parent: str | None) -> list[Owned]:
 def sweep(parent: str | None) -> list[str]:
     said = []
     for owned in find(parent):
-        with leftovers.abandoned(owned.folder) as dead:
+        with abandoned(owned.folder) as dead:
             # A reboot, or a sweep of folders alone, may have taken the folder.
             if dead or not owned.folder.exists():
                 what = f"the ZFS {'dataset' if parent else 'pool'} {owned.name}"
@@ -141,5 +144,5 @@ def sweep(parent: str | None) -> list[str]:
 
 def _marks(*datasets: str) -> dict[str, str]:
     """Marks that are the datasets' own, not inherited or received."""
-    lines = zfs.ask("zfs", "get", "-H", "-s", "local", "-o", "name,value", MARK, *datasets)
-    return {name: mark for name, _, mark in (line.partition("\t") for line in lines.splitlines())}
+    own = zfs.ask("zfs", "get", "-H", "-s", "local", "-o", "name,value", MARK, *datasets)
+    return zfs.pairs(own)

@@ -117,7 +117,8 @@ def around_baseline(ratios: Sequence[Span], margin: float) -> Scale:
     # At least a tenth, or a difference of 1% would fill the figure.
     reach = 1.03 * max(1.1, widest, min(ends, max(2, widest**2)))
     if reach < 2:
-        values = list(MaxNLocator(4, steps=_STEPS).tick_values(-1 + 1 / reach, reach - 1) + 1)
+        changes = MaxNLocator(4, steps=_STEPS).tick_values(1 / reach - 1, reach - 1)
+        values = [1 + change for change in changes]
     else:
         step = 2 if reach < 10 else 10 ** math.ceil(math.log10(reach) / 2)
         values = [step**power for power in range(-2, 3)]

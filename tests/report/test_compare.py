@@ -11,8 +11,10 @@ from pagesweep.core.columns import CellColumns
 from pagesweep.errors import PagesweepError
 from pagesweep.importers.external import analyze_csv
 from pagesweep.report.compare import write_comparison
-from pagesweep.report.deciding.comparison import agreement
+from pagesweep.report.deciding.comparison import agreement, compare
+from pagesweep.report.deciding.findings import find
 from pagesweep.report.readings import Reading
+from pagesweep.report.results import Results
 from synthetic import RO, RW, make_study
 
 
@@ -90,6 +92,17 @@ def test_scales_that_suit_each_machine_are_matched_in_their_order(tmp_path):
     rows = [row for row in table(folder, "comparison") if row["main"] == "yes"]
     assert [row["scale"] for row in rows] == ["100", "50", "1000", "100"]
     assert "scale 1000 in A / 100 in B" in (folder / "summary.txt").read_text()
+
+
+def test_what_a_study_finds_outside_its_main_results_is_compared_too(tmp_path):
+    for name in "ab":
+        make_study(tmp_path / name, workloads=(RW,), data=(8,), effect=0, noise=0.002, raw=False)
+    studies = {name: Results(tmp_path / name) for name in "ab"}
+    (found,) = (match for match in compare("c", studies).findings if not match.main)
+    assert (found.heading.metric, found.agreement) == (
+        find(studies["a"])[0].rows[0].metric,
+        "agree",
+    )
 
 
 def test_names_stay_text(compared):

@@ -31,10 +31,17 @@ def test_the_mail_of_a_real_study(studies, golden, name):
 
 
 @pytest.mark.skipif(not REFERENCE.is_dir(), reason="the published results are not here")
-@pytest.mark.parametrize(("name", "source"), [("xeon", "tpch-xeon"), ("aborted", "pgbench-xeon")])
-def test_the_mail_of_an_imported_study(tmp_path, golden, name, source):
-    folder = import_folder(REFERENCE / source, "xeon", tmp_path)
-    golden(name, write_summary(folder).read_text("utf-8"))
+def test_the_mail_of_an_imported_study(tmp_path, golden):
+    folder = import_folder(REFERENCE / "tpch-xeon", "xeon", tmp_path)
+    golden("xeon", write_summary(folder).read_text("utf-8"))
+
+
+@pytest.mark.skipif(not REFERENCE.is_dir(), reason="the published results are not here")
+def test_imported_runs_keep_their_ratios_beside_what_aborted(tmp_path):
+    text = " ".join(details(import_folder(REFERENCE / "pgbench-xeon", "xeon", tmp_path)).split())
+    assert "Aborted, and in no statistic: 3 runs" in text
+    assert "the runs were not interleaved (10 of 10 cells)" in text
+    assert "-59.4%" in text
 
 
 def test_the_details_of_queries_with_timeouts_and_two_page_costs(tmp_path, golden):

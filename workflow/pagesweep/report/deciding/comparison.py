@@ -212,14 +212,9 @@ def _matches(sides: list[Side]) -> list[Match]:
             for reading in grid.rivals:
                 found.setdefault((heading, common(side, reading.cell)), {})[side] = grid, reading
     order = {heading: n for n, heading in enumerate(dict.fromkeys(h for h, _ in found))}
-    return [
-        Match(
-            heading,
-            cell,
-            heading in main,
-            (cell, heading.step, heading.metric) in notable,
-            found[heading, cell],
-        )
-        for heading, cell in sorted(found, key=lambda key: (order[key[0]], cell_key(key[1])))
-        if heading in main or heading in shown
-    ]
+    matches = []
+    for heading, cell in sorted(found, key=lambda key: (order[key[0]], cell_key(key[1]))):
+        is_notable = (cell, heading.step, heading.metric) in notable
+        if heading in main or heading in shown or is_notable:
+            matches.append(Match(heading, cell, heading in main, is_notable, found[heading, cell]))
+    return matches

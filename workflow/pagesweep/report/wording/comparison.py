@@ -126,7 +126,7 @@ def _other_work(comparison: SideBySide) -> Iterator[str]:
 
 def _cautions(comparison: SideBySide, side: Side) -> Iterator[str]:
     yield from notes(side.results)
-    found = [match.found[side] for match in comparison.shared if side in match.found]
+    found = [match.found[side] for match in comparison.findings if side in match.found]
     if codes := doubts(side.results).codes([(grid, reading.cell) for grid, reading in found]):
         yield f"In some of these results, {listed(list(map(clause, codes)))}."
     if "host" not in side.results.facts:

@@ -75,6 +75,8 @@ def _effect(results: Results, effect: Effect) -> Told:
         claims.insert(1, Claim(why))
     subject = names.result(results, first.cell, first.metric)
     subject = subject if subject.startswith("pg") else subject[0].upper() + subject[1:]
+    if effect.rows[1:]:  # a mark for either way would hide the other
+        return Told("fact", subject, claims)
     return Told("gain" if first.verdict == "better" else "loss", subject, claims)
 
 

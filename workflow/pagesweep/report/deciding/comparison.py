@@ -95,9 +95,11 @@ class SideBySide:
 
     @property
     def findings(self) -> list[Match]:
-        """The main results, and what any study's own report tells of; the firmest first."""
+        """The main results, then what any study's own report tells of; each the firmest first."""
         told = (m for m in self.matches if (m.main or m.notable) and m.agreement != ALONE)
-        return sorted(told, key=lambda m: -max(firmness(one) for _, one in m.found.values()))
+        return sorted(
+            told, key=lambda m: (not m.main, -max(firmness(one) for _, one in m.found.values()))
+        )
 
     @property
     def beside(self) -> list[Match]:

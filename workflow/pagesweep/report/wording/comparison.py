@@ -102,7 +102,8 @@ def _sentence(match: Match) -> str:
         f"{side.letter} {change(match, side)} {reading.verdict}".strip()
         for side, (_, reading) in match.found.items()
     )
-    return f"{title(match.heading)}, at {variant(match)}: {'; '.join(each)}."
+    aside = "" if match.main else " (no main result)"
+    return f"{title(match.heading)}{aside}, at {variant(match)}: {'; '.join(each)}."
 
 
 def cautions(comparison: SideBySide) -> list[str]:

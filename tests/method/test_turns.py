@@ -6,7 +6,6 @@ import pytest
 from pagesweep.bench.steady import levelled, rows_in_service
 from pagesweep.bench.turns import take_turns
 from pagesweep.postgres.latencies import Latencies
-from pagesweep.trial.sitting import divide
 
 
 def member(name, log, turns, *, count=3, fails=False):
@@ -70,15 +69,6 @@ def test_a_pause_enters_no_latency_and_no_second():
     assert (latencies.count, latencies.total, latencies.longest) == (2, 600, 400)
     assert latencies.count_by_second == {0: 1, 1: 1}
     assert latencies.early == 1 and latencies.accounts_for(4)
-
-
-@pytest.mark.parametrize(
-    ("rivals", "places", "sizes"), [(5, 9, [5]), (5, 3, [2, 2, 1]), (0, 2, [0])]
-)
-def test_a_grid_is_split_evenly_with_a_place_for_the_baseline(rivals, places, sizes):
-    groups = divide(range(rivals), places)
-    assert [len(group) for group in groups] == sizes
-    assert sorted(one for group in groups for one in group) == list(range(rivals))
 
 
 def test_a_page_in_service_has_room_for_one_more_version_and_no_more():

@@ -7,7 +7,7 @@ import pytest
 from pagesweep.core.units import GB
 from pagesweep.errors import PagesweepError
 from pagesweep.sizing.capacity import FEWEST_ROUNDS, TRIAL_SIZES, Price, Room
-from pagesweep.sizing.smaller import Limits, smaller
+from pagesweep.sizing.smaller import Ceiling, smaller
 from pagesweep.sizing.studies import quick_study, sized_study
 from pagesweep.study.load import load_plan, plan_of
 from pagesweep.study.presets import preset_names, preset_text, untyped_keys
@@ -115,7 +115,7 @@ def test_a_quick_preset_keeps_the_shape_and_says_what_it_left_out(name, obstacle
 
 def test_a_smaller_study_keeps_its_memory_in_proportion_and_leaves_the_original_alone():
     full = untyped_keys(preset_text("filesystems"))
-    (workload,) = smaller(full, Limits(LAPTOP, TRIAL_SIZES[3]))["workloads"]
+    (workload,) = smaller(full, Ceiling(LAPTOP, TRIAL_SIZES[3]))["workloads"]
     assert (workload["scale"], workload["memory"], workload["duration"]) == ("300", "1GB", "30s")
     assert full == untyped_keys(preset_text("filesystems"))
 

@@ -33,7 +33,7 @@ _GIVES_UP = {
 
 
 @dataclass(frozen=True)
-class Limits:
+class Ceiling:
     """What the smaller study keeps within. But for the room, none applies unless it is given."""
 
     room: Room
@@ -46,34 +46,34 @@ class Limits:
     image: str | None = None  # of this size, in place of every storage
 
 
-def smaller(study: Keys, limits: Limits) -> Keys:
-    keys, room = copy.deepcopy(study), limits.room
-    _narrow(keys["grid"], limits)
-    if limits.values:
-        _thin(keys, limits.values)
-    if limits.image and "storage" in keys:
-        keys["storage"] = [_on_image(storage, limits.image) for storage in keys["storage"]]
+def smaller(study: Keys, ceiling: Ceiling) -> Keys:
+    keys, room = copy.deepcopy(study), ceiling.room
+    _narrow(keys["grid"], ceiling)
+    if ceiling.values:
+        _thin(keys, ceiling.values)
+    if ceiling.image and "storage" in keys:
+        keys["storage"] = [_on_image(storage, ceiling.image) for storage in keys["storage"]]
     settings = keys.get("settings", {})
     if parse_size(settings.get("shared_buffers", 0)) > room.memory / 2:
         settings["shared_buffers"] = _whole(room.memory / 4, 128 * MB)
     for workload in keys["workloads"]:
-        if limits.size:
-            _shorten(workload, limits.size.seconds)
-        _limit_scale(workload, limits)
+        if ceiling.size:
+            _shorten(workload, ceiling.size.seconds)
+        _limit_scale(workload, ceiling)
         _fit_machine(workload, room, own_storage="storage" in keys)
     keys["workloads"] = list(_distinct(keys["workloads"], room))
     return keys
 
 
-def _narrow(grid: Keys, limits: Limits) -> None:
+def _narrow(grid: Keys, ceiling: Ceiling) -> None:
     """But never to a single variant, which has nothing to be compared with."""
     for axis in ("wal_segment", "wal_block", "data_block"):
         given = listed(grid.get(axis, []))
-        kept = [value for value in given if value in getattr(limits, axis)]
+        kept = [value for value in given if value in getattr(ceiling, axis)]
         compares = any(listed((grid | {axis: kept})[block])[1:] for block in _BLOCKS)
         if kept and kept != given and compares:
             grid[axis] = kept
-    if limits.cross and all(listed(grid[block])[1:] for block in _BLOCKS):
+    if ceiling.cross and all(listed(grid[block])[1:] for block in _BLOCKS):
         grid["design"] = "cross"
 
 
@@ -107,11 +107,11 @@ def _shorten(workload: Keys, seconds: int) -> None:
         workload["files"] = str(max(files, *map(int, listed(workload["clients"]))))
 
 
-def _limit_scale(workload: Keys, limits: Limits) -> None:
+def _limit_scale(workload: Keys, ceiling: Ceiling) -> None:
     # Besides the cluster there is its WAL, and for TPC-H the flat files.
     by_kind = "tpch" if workload["kind"] == "tpch" else "pgbench"
-    most = int(limits.room.disk / 3 / _unit(workload)) or getattr(TRIAL_SIZES[0], by_kind)
-    most = min(most, getattr(limits.size, by_kind)) if limits.size else most
+    most = int(ceiling.room.disk / 3 / _unit(workload)) or getattr(TRIAL_SIZES[0], by_kind)
+    most = min(most, getattr(ceiling.size, by_kind)) if ceiling.size else most
     scales = [float(scale) for scale in listed(workload.get("scale", []))]
     if not scales or max(scales) <= most:
         return

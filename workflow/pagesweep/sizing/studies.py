@@ -14,7 +14,7 @@ from pagesweep.host.account import home_parent
 from pagesweep.keys.fields import listed
 from pagesweep.sizing.capacity import PGBENCH_BYTES, TRIAL_SIZES, Price, Room
 from pagesweep.sizing.editing import edited
-from pagesweep.sizing.smaller import Keys, Limits, given_up, memory_remark, smaller
+from pagesweep.sizing.smaller import Ceiling, Keys, given_up, memory_remark, smaller
 from pagesweep.study.load import plan_of
 from pagesweep.study.plan import DEMONSTRATION
 from pagesweep.study.presets import preset_text, untyped_keys
@@ -24,7 +24,7 @@ from pagesweep.study.sections import Storage
 # verdict needs a round, and few rounds pay for a noise that they cannot estimate.
 _WANTED_ROUNDS = 12
 _MARKED = "# Its own comments follow; changes are marked.\n"
-_QUICK = Limits(
+_QUICK = Ceiling(
     Room(cpus=2, memory=GB, disk=8 * GB),
     TRIAL_SIZES[0],
     data_block=("4kB", "8kB", "32kB"),
@@ -36,7 +36,7 @@ _QUICK = Limits(
 )
 
 
-def _ladder(room: Room) -> Iterator[Limits]:
+def _ladder(room: Room) -> Iterator[Ceiling]:
     """Ever narrower. What mattered least in the published results goes first."""
     runs = {size.seconds: {"size": size} for size in TRIAL_SIZES}
     cuts: list[dict[str, Any]] = [
@@ -52,9 +52,9 @@ def _ladder(room: Room) -> Iterator[Limits]:
         {"wal_block": ("8kB",)},
         {"data_block": ("4kB", "8kB")},
     ]
-    yield (limits := Limits(room))
+    yield (ceiling := Ceiling(room))
     for cut in cuts:
-        yield (limits := replace(limits, **cut))
+        yield (ceiling := replace(ceiling, **cut))
 
 
 def sized_study(preset: str | None, budget: int, room: Room) -> tuple[str, list[str]]:
@@ -67,8 +67,8 @@ def sized_study(preset: str | None, budget: int, room: Room) -> tuple[str, list[
         "budget": spell_time(budget) if budget % 3600 else f"{budget // 3600}h",
         "cpus": "auto",
     }
-    for limits in _ladder(room):
-        keys, price = _priced(smaller(full, limits), room)
+    for ceiling in _ladder(room):
+        keys, price = _priced(smaller(full, ceiling), room)
         if price.has_disk(room) and price.rounds(budget) >= _WANTED_ROUNDS:
             break
     price.require(budget, room)

@@ -1,19 +1,20 @@
 """Sittings, storage that moved, and what records say beside their numbers."""
 
 import json
-import os
-import shutil
+from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from pagesweep.analysis.conditions import changes
 from pagesweep.analysis.pipeline import write_tables
 from pagesweep.analysis.stopping import standings
-from pagesweep.core.record import read_record
+from pagesweep.core.record import read_stored
 from pagesweep.importers.external import analyze_csv
+from pagesweep.report.deciding.answer import decide
+from pagesweep.report.results import Results
 from pagesweep.tables.files import read_rows, read_table
-from pagesweep.tables.rows import Caveat, Fact, RelationRow, ScoreRow, WaitRow
-from pagesweep.trial import attempts
+from pagesweep.tables.rows import Caveat, Fact, RelationRow, ScoreRow, TrialRow, WaitRow
 from synthetic import RO, SQL, make_study
 
 DISK = {
@@ -40,67 +41,124 @@ def again(study):
     return analyze_csv(study.tables / "measurements.csv", "again", study.folder) / "tables"
 
 
-def keep(path, record, sitting, pace, partner=None, companion=False):
-    """As a sitting keeps a member. Returns the record in its attempt."""
-    record["sitting"] = sitting
+def a_day_later(record, pace):
+    record["started"] += 86400
+    record["finished"] += 86400
     record["measurements"][0]["value"] *= pace
-    if partner:
-        record["partner"] = os.path.relpath(partner, path.parent)
-    attempts.finish(path, attempts.begin(path), record, companion=companion)
-    kept = path.parent / record["raw"] / "record.json"
-    if not companion:
-        shutil.copy(kept, path)
-    return kept
 
 
-@pytest.fixture
-def sat(tmp_path):
-    """32 kB had sittings of its own with the baseline, when the machine was half as fast."""
-    study = small(tmp_path, tables=False)
-    for number in range(3):
-        first, base, late = study.records[3 * number : 3 * number + 3]
-        extra = keep(base, read_record(base), f"b{number}", 0.5, companion=True)
-        keep(late, read_record(late), f"b{number}", 0.5, extra)
-        partner = keep(base, read_record(base), f"a{number}", 1)
-        keep(first, read_record(first), f"a{number}", 1, partner)
-    return study
+def added_later(folder, pace, **options):
+    """32 kB was added a day later, and the baseline sat again. Its first attempts come last."""
+
+    def edit(record):
+        if record["cell"]["data_block_kb"] == "32":
+            a_day_later(record, pace)
+            record["sitting"] = f"second-{record['round']}"
+
+    options["drift"] = 0
+    study, attempts = small(folder, edit=edit, tables=False, **options), {}
+    options["seed"] = -options.get("seed", 1)
+    fresh = small(folder / "fresh", tables=False, **options).records
+    for (path, cell), other in zip(study.records.items(), fresh, strict=True):
+        if cell["data_block_kb"] == "8":
+            first, second = read_stored(path), read_stored(other)
+            attempts[attempt := path.parent / first["raw"] / "record.json"] = cell
+            attempt.parent.mkdir()
+            path.rename(attempt)
+            a_day_later(second, pace)
+            path.write_text(json.dumps(second | {"sitting": f"second-{first['round']}"}))
+    return replace(study, records=study.records | attempts)
 
 
-def test_a_trial_is_paired_with_the_baseline_of_its_own_sitting(sat):
-    write_tables(sat.context, sat.records, sat.tables)
-    for tables in (sat.tables, again(sat)):
+def test_a_trial_is_paired_with_the_baseline_of_its_own_sitting(tmp_path):
+    study = added_later(tmp_path, 0.5)
+    write_tables(study.context, study.records, study.tables)
+    for tables in (study.tables, again(study)):
         assert ratios(tables) == {"4": (1, 3), "32": (1, 3)}
         assert warned(tables) == []
         assert len(read_table(tables, "trials")) == 12
-    assert {now.rounds for now in standings(sat.context, sat.records).values()} == {3}
+    raws = {row.record: row.raw for row in read_rows(study.tables, TrialRow)}
+    assert raws[str(last := list(study.records)[-1])] == str(last.parent)
+    assert {now.rounds for now in standings(study.context, study.records).values()} == {3}
 
 
-def test_a_baseline_that_was_measured_again_still_has_its_old_partners(sat):
-    keep(sat.records[1], read_record(sat.records[1]), "anew", 3)
-    write_tables(sat.context, sat.records, sat.tables)
-    assert ratios(sat.tables) == {"4": (1, 3), "32": (1, 3)}
+def test_a_trial_whose_sitting_lost_its_baseline_is_left_out_of_the_ratio(tmp_path):
+    study = added_later(tmp_path, 0.5)
+    study.records.popitem()
+    write_tables(study.context, study.records, study.tables)
+    for tables in (study.tables, again(study)):
+        assert ratios(tables) == {"4": (1, 2), "32": (1, 3)}
+        assert warned(tables) == [("4", 3, "unpaired_sitting")]
 
 
-def test_a_partner_takes_the_columns_that_the_study_now_has(sat):
-    rivals = [path for path in sat.records if path.parent.name.startswith("d32")]
-    cells = {path: read_record(path)["cell"] | {"settings": "jit=off"} for path in rivals}
-    write_tables(sat.context, cells, sat.tables, cells)
-    (row,) = (row for row in read_rows(sat.tables, ScoreRow) if row.cell.settings)
-    assert (row.ratio, row.pairs) == (pytest.approx(1), 3)
+def test_records_take_the_columns_that_the_study_now_has(tmp_path):
+    study = added_later(tmp_path, 0.5)
+    records = {path: cell | {"settings": "jit=off"} for path, cell in study.records.items()}
+    write_tables(replace(study.context, cells=[]), records, study.tables)
+    assert {row.cell.settings for row in read_rows(study.tables, ScoreRow)} == {"jit=off"}
+    assert ratios(study.tables) == {"4": (1, 3), "32": (1, 3)}
 
 
-@pytest.mark.parametrize("damage", ["changed", "cut", "lost"])
-def test_a_partner_that_is_not_sound_leaves_its_sitting_unpaired(sat, damage):
-    (path,) = sat.folder.rglob("sitting-b1/record.json")
-    record = read_record(path)
-    record["measurements"][0]["value"] *= 2
-    path.write_text(json.dumps(record)[: 100 if damage == "cut" else None])
-    if damage == "lost":
-        path.unlink()
-    write_tables(sat.context, sat.records, sat.tables)
-    for tables in (sat.tables, again(sat)):
-        assert ratios(tables)["32"] == (1, 2)
-        assert warned(tables) == [("32", 2, "unpaired_sitting")]
+def by_method_2(delay, rounds=range(1, 9), pace=1.06, stretch=1):
+    """Records with no sitting. In these rounds, 32 kB ran later and on a faster machine."""
+
+    def edit(record):
+        record["method"] = 2
+        del record["sitting"], record["alternate"], record["measurements"][1:]
+        late = record["cell"]["data_block_kb"] == "32" and record["round"] in rounds
+        for moment in ("started", "finished"):
+            record[moment] = record[moment] * stretch + delay * late
+        record["measurements"][0]["value"] *= pace if late else 1
+
+    return edit
+
+
+@pytest.mark.parametrize(
+    ("edit", "number"),
+    [
+        (by_method_2(86400, [3]), 3),
+        (by_method_2(-86400, [1]), 1),
+        (by_method_2(400, [1]), 1),  # soon, but after the baseline's other rounds
+    ],
+)
+def test_a_trial_with_no_sitting_is_not_paired_outside_its_round(tmp_path, edit, number):
+    study = small(tmp_path, edit=edit)
+    for tables in (study.tables, again(study)):
+        assert ratios(tables) == {"4": (1, 3), "32": (1, 2)}
+        assert warned(tables) == [("32", number, "late")]
+
+
+def test_hours_apart_is_not_late_where_a_round_takes_days(tmp_path):
+    assert warned(small(tmp_path, edit=by_method_2(0, stretch=500)).tables) == []
+
+
+def test_a_cell_that_late_trials_settled_is_not_measured_again(tmp_path):
+    study = small(tmp_path, edit=by_method_2(86400), noise=0.001, sequential=True)
+    assert all(now.settled for now in standings(study.context, study.records).values())
+    assert [row.verdict for row in read_rows(study.tables, ScoreRow)] == ["equivalent", ""]
+
+
+def switches(make, folder):
+    """In how many of 20 studies the answer is to change the page size."""
+    count = 0
+    for seed in range(1, 21):
+        study = make(folder / str(seed), noise=0.01, rounds=5, drift=0, seed=seed)
+        write_tables(study.context, study.records, study.tables)
+        count += decide(Results(study.folder)).kind == "switch"
+    return count
+
+
+@pytest.mark.parametrize(
+    ("make", "expected"),
+    [
+        (partial(added_later, pace=1.06), range(2)),
+        (partial(small, edit=by_method_2(86400), tables=False), range(2)),
+        (partial(small, edit=by_method_2(0), tables=False), range(18, 21)),
+    ],
+    ids=["a fresh baseline", "no sitting", "but a true gain"],
+)
+def test_a_machine_that_is_faster_when_a_size_is_added_gives_no_switch(tmp_path, make, expected):
+    assert switches(make, tmp_path) in expected
 
 
 def moved(size, rounds, storage=TMPFS, pace=7.8, name="default"):
@@ -157,7 +215,11 @@ def test_waits_relations_and_facts_reach_the_tables_and_a_second_analysis(tmp_pa
         part = {"relation": "t", "part": "heap", "bytes_before": 2**40, "bytes_after": 2**40 + 1}
         waits = [{"wait": "CPU", "share": 0.25}, {"wait": "IO:DataFileRead", "share": 0.75}]
         record["details"] = {"waits": waits, "relations": [part]}
-        record |= {"method": 2, "cpus": {"server": "1", "client": "0"}, "tuning": {"smt": "on"}}
+        record |= {
+            "alternate": True,
+            "cpus": {"server": "1", "client": "0"},
+            "tuning": {"smt": "on"},
+        }
         record |= {"layout": f"1/{record['round']}", "stolen_share": record["round"] / 100}
 
     study = small(tmp_path, edit=edit)
@@ -166,7 +228,7 @@ def test_waits_relations_and_facts_reach_the_tables_and_a_second_analysis(tmp_pa
         assert [row[1:] for row in waits[:2]] == [(1, "CPU", 0.25), (1, "IO:DataFileRead", 0.75)]
         assert (len(waits), relations[-1][1:]) == (18, (3, "t", "heap", 2**40, 2**40 + 1))
         facts = [(fact.name, fact.value) for fact in read_rows(tables, Fact)]
-        new = {"method": "2", "server_cpus": "1", "smt": "on", "layouts": "shuffled"}
+        new = {"alternate": "true", "server_cpus": "1", "smt": "on", "layouts": "shuffled"}
         assert new.items() <= set(facts) and len(dict(facts)) == len(facts)
 
 

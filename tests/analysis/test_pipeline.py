@@ -2,12 +2,11 @@ import json
 
 import pandas as pd
 import pytest
-from pagesweep.analysis.tables import write_table
 
 from pagesweep.analysis.pipeline import check_results, write_tables
 from pagesweep.core.context import StudyContext
 from pagesweep.errors import PagesweepError
-from pagesweep.tables.files import read_table
+from pagesweep.tables.files import read_table, write_rows
 from pagesweep.tables.rows import COLUMNS
 from synthetic import COPY, EVERY_KIND, OLAP, RW, SQL, Workload, make_study
 
@@ -27,7 +26,7 @@ def study(tmp_path_factory):
 
 
 def test_no_records_give_every_table_with_its_header(tmp_path):
-    write_tables(StudyContext("empty"), [], tmp_path)
+    write_tables(StudyContext("empty"), {}, tmp_path)
     for name, columns in COLUMNS.items():
         assert (tmp_path / f"{name}.csv").read_text() == ",".join(columns) + "\n"
     assert StudyContext.read(tmp_path).name == "empty"
@@ -46,7 +45,7 @@ def test_a_clean_study_shows_its_true_effect_and_no_warning(study):
 
 
 def test_the_order_of_the_records_leaves_no_trace(study, tmp_path):
-    write_tables(study.context, reversed(study.records), tmp_path)
+    write_tables(study.context, dict(reversed(study.records.items())), tmp_path)
     for name in COLUMNS:
         assert (tmp_path / f"{name}.csv").read_text() == (study.tables / f"{name}.csv").read_text()
 
@@ -148,16 +147,17 @@ def test_differing_results_warn_and_fail_only_tpch(tmp_path, workload):
 )
 def test_a_bad_record_is_named(tmp_path, damage, message):
     study = make_study(tmp_path, workloads=[RW], raw=False, tables=False)
-    record = json.loads(study.records[0].read_text())
+    path = next(iter(study.records))
+    record = json.loads(path.read_text())
     damage(record)
-    study.records[0].write_text(json.dumps(record))
+    path.write_text(json.dumps(record))
     with pytest.raises(PagesweepError, match=message) as caught:
         write_tables(study.context, study.records, study.tables)
-    assert str(study.records[0]) in str(caught.value)
+    assert str(path) in str(caught.value)
 
 
 def test_text_stays_text_in_a_spreadsheet_and_comes_back_unchanged(tmp_path):
     texts = ["=1+1", "'=x", "-1", "-x", 'a "b", c\r\nd', "@é", "NA", ""]
-    write_table(tmp_path, "facts", pd.DataFrame({"topic": "t", "value": texts}))
+    write_rows(tmp_path, "facts", [("t", "", "", text) for text in [*texts, "\r=1", "a\r=1"]])
     assert "t,,,'=1+1\n" in (tmp_path / "facts.csv").read_text()
-    assert list(read_table(tmp_path, "facts")["value"]) == texts
+    assert list(read_table(tmp_path, "facts")["value"]) == [*texts, "\n=1", "a\n=1"]

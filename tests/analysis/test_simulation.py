@@ -7,10 +7,10 @@ import pytest
 
 from pagesweep.analysis.control import wal_control
 from pagesweep.analysis.hosts import compare_hosts
+from pagesweep.analysis.model import Evidence
 from pagesweep.analysis.series import GridSeries, Series
 from pagesweep.analysis.summary import describe_grid, summarise
 from pagesweep.core.columns import CellColumns
-from pagesweep.core.context import StudyContext
 
 SIZES = list(itertools.product((8, 1, 2, 4, 16, 32), (8, 1, 2, 4, 16, 32, 64)))
 CELLS = [CellColumns("w", data_block_kb=str(data), wal_block_kb=str(wal)) for data, wal in SIZES]
@@ -79,7 +79,7 @@ def test_the_wal_control_and_the_host_check_seldom_fire_by_chance(noise):
     rng = np.random.default_rng(5)
     by_data_size = np.array([data**0.2 for data, _ in SIZES])[:, None]
     studies = [[simulate(rng, noise, by_data_size, "ab", 6) for _ in range(4)] for _ in range(40)]
-    assert sum(any(wal_control(grids, {"w"}, StudyContext("s"))) for grids in studies) <= 2
+    assert sum(any(wal_control(grids, Evidence(read_only={"w"}), 0.02)) for grids in studies) <= 2
     assert sum(any(compare_hosts(grids, 0.02)[1]) for grids in studies) <= 4
 
 

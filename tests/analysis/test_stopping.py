@@ -28,21 +28,29 @@ def trials(study):
     return {(CellColumns.of(r["cell"]), r["round"]): path for path, r in records.items()}
 
 
+def only(study, paths):
+    return {path: study.records[path] for path in paths}
+
+
+def standing(study, paths):
+    return standings(study.context, only(study, paths))
+
+
 def run(study):
     """The records that a study makes which stops each cell when it is settled."""
     available, done = trials(study), []
     for number in range(1, study.context.rounds + 1):
-        due = [cell for cell, now in standings(study.context, done).items() if not now.settled]
+        due = [cell for cell, now in standing(study, done).items() if not now.settled]
         done += [available[cell, number] for cell in due if (cell, number) in available]
     return done
 
 
 def by_size(study, records):
-    return {"/".join(cell[-2:]): now for cell, now in standings(study.context, records).items()}
+    return {"/".join(cell[-2:]): now for cell, now in standing(study, records).items()}
 
 
 def card(study, records):
-    write_tables(study.context, records, study.tables)
+    write_tables(study.context, only(study, records), study.tables)
     return {"/".join(row.cell[-2:]): row for row in read_rows(study.tables, ScoreRow)}
 
 
@@ -76,9 +84,9 @@ def test_stray_later_rounds_change_no_interval(study, done):
 
 
 def test_no_interruption_settles_a_cell_otherwise(study, done):
-    final = standings(study.context, done)
+    final = standing(study, done)
     for count in range(len(done)):
-        for cell, now in standings(study.context, done[:count]).items():
+        for cell, now in standing(study, done[:count]).items():
             assert not now.settled or now == final[cell]
 
 
@@ -97,7 +105,7 @@ def test_a_look_waits_for_its_whole_round_but_not_for_a_cell_that_failed(tmp_pat
 def test_one_grids_records_are_judged_as_part_of_the_whole_study(tmp_path):
     study = auto(tmp_path, [RW, QUERY], noise=0.02, rounds=4)
     own = [path for (cell, _), path in trials(study).items() if cell.workload == "rw"]
-    alone, together = standings(study.context, own), standings(study.context, study.records)
+    alone, together = standing(study, own), standing(study, study.records)
     assert all(alone[cell] == together[cell] for cell in alone if cell.workload == "rw")
     assert {alone[cell] for cell in alone if cell.workload == "q"} == {Standing(0, False, 2)}
 

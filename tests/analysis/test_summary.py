@@ -10,10 +10,9 @@ from pagesweep.analysis.intervals import pooled_noise
 from pagesweep.analysis.series import arrange
 from pagesweep.analysis.summary import describe_grid, summarise
 from pagesweep.core.columns import CellColumns
+from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import ordered
 from pagesweep.tables.rows import Value
-
-BASELINE = {"data_block_kb": "8", "wal_block_kb": "8"}
 
 
 def grid_of(metric, *cells, step=""):
@@ -27,7 +26,7 @@ def grid_of(metric, *cells, step=""):
                 values.append(Value(cell, number, "h", metric, None, "timeout", at_least=bound))
             elif value is not None:
                 values.append(Value(cell, number, "h", metric, value))
-    return arrange(values, BASELINE)[0]
+    return arrange(values, StudyContext("s"))[0]
 
 
 def compare(metric, *cells, margin=0.02, size="4"):

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from pagesweep.core.warnings import CLAUSES, undermines
+from pagesweep.core.warnings import CODES, undermines
 from pagesweep.files import ROOT
 from pagesweep.tables.files import read_table
 from synthetic import RO, RW, Workload, make_study
@@ -29,11 +29,6 @@ def speed_up(record, factor=1.3):
     record["measurements"][0]["value"] *= factor
 
 
-def delay(record, seconds):
-    record["started"] += seconds
-    record["finished"] += seconds
-
-
 def test_a_trials_own_warning_is_passed_on(tmp_path):
     pattern = {"data_block_kb": 4, "wal_block_kb": 4, "round": 2}
     (row,) = warnings(tmp_path, warnings=[(pattern, "drift", "It sank.")]).itertuples()
@@ -43,8 +38,6 @@ def test_a_trials_own_warning_is_passed_on(tmp_path):
 @pytest.mark.parametrize(
     ("change", "code", "words"),
     [
-        (lambda r: delay(r, 3 * 86400), "late", "3 days after"),
-        (lambda r: delay(r, -5 * 3600), "late", "5 hours before"),
         (lambda r: r["build"].update(compiler="clang 19"), "other_compiler", "clang 19"),
         (lambda r: r["build"].update(pgbench_sha256="c"), "other_pgbench", "pgbench"),
         (lambda r: r["host"].update(name="beta"), "unpaired_host", "beta"),
@@ -55,14 +48,6 @@ def test_an_unfair_cell_gets_one_row(tmp_path, change, code, words):
     found = warnings(tmp_path, in_cell(change))
     assert where(found) == [(code, "32", "8")]
     assert words in found["message"][0]
-
-
-def test_hours_apart_is_not_late_where_a_round_takes_days(tmp_path):
-    def stretch(record):
-        record["started"] *= 500
-        record["finished"] *= 500
-
-    assert warnings(tmp_path, stretch).empty
 
 
 def test_a_trial_on_another_host_stays_out_of_the_ratio(tmp_path):
@@ -158,4 +143,4 @@ def test_a_warning_undermines_only_what_it_can_reach(code, metric, step, expecte
 
 def test_every_code_is_documented():
     page = (ROOT / "docs" / "method.md").read_text().partition("## Warnings")[2]
-    assert set(re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE)) == set(CLAUSES)
+    assert set(re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE)) == set(CODES)

@@ -2,7 +2,7 @@
 commands:
   init: --quick --budget
   check: ""
-  run: --verbose
+  run: "" # its flags are Snakemake's
   status: ""
   preview: ""
   shell: --workload --data-block

@@ -13,7 +13,10 @@ import pytest
 import pagesweep
 from pagesweep.analysis.stored import read_context, read_scorecard
 from pagesweep.run import publish
+from pagesweep.run.engine import Call
+from pagesweep.run.work import plan_run
 from pagesweep.study.load import load_plan
+from pagesweep.trial.stored import Stored
 from project import ROOT, jobs
 
 # The first release's study, and over it the tables that the second made of it.
@@ -111,11 +114,16 @@ def test_only_the_ratios_of_a_size_that_was_added_later_are_corrected(project, f
 
 
 @pytest.mark.parametrize("archives", [FIRST, TURNS, BARE], ids=lambda names: names[0])
-def test_a_dry_run_plans_no_measuring(project, archives, file):
+def test_no_trial_is_due(project, archives, file):
     unpack(archives, project.folder)
+    run = plan_run(Stored(load_plan(Path(file))), Call())
+    assert not run.first.trials and not run.has_work
+
+
+def test_a_dry_run_only_replaces_the_tables_that_hold_a_wrong_ratio(project):
+    unpack(TURNS, project.folder)
     project.env = {"PAGESWEEP_CACHE": str(project.folder / "no-cache")}
-    planned = jobs(project.pagesweep("run", file, "--dry-run"))
-    # The stored tables may hold a wrong ratio, and must not stand.
+    planned = jobs(project.pagesweep("run", "--dry-run"))
     assert {"write_tables"} <= set(planned) <= DERIVING
 
 

@@ -132,7 +132,7 @@ def test_differing_results_warn_and_fail_only_tpch(tmp_path, workload):
     if workload is SQL:
         check_results(study.tables)
     else:
-        with pytest.raises(PagesweepError, match=r"q02 .*data 32 kB / WAL 8 kB \(round 2\) than"):
+        with pytest.raises(PagesweepError, match=r"q02 .* on 32 kB data[^;]*\(round 2\) than"):
             check_results(study.tables)
 
 

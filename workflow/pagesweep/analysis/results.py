@@ -56,4 +56,4 @@ def _named(rows: list[Result]) -> str:
         rounds = sorted({trial.round for trial in trials})
         names.append(f"{name} (round{'s' * (len(rounds) > 1)} {', '.join(map(str, rounds))})")
     rest = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
-    return ", ".join(names[:_LISTED]) + rest
+    return "; ".join(names[:_LISTED]) + rest

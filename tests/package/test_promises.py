@@ -34,10 +34,14 @@ def sections(node):
         yield from sections(inner) if inner else ()
 
 
+def spellings(param):
+    return param.opts + param.secondary_opts
+
+
 def test_commands_and_their_flags():
     commands = typer.main.get_command(app).commands
     for name, flags in PROMISED["commands"].items():
-        present = [flag for param in commands[name].params for flag in param.opts]
+        present = [flag for param in commands[name].params for flag in spellings(param)]
         assert missing(flags, present) == [], name
 
 

@@ -19,7 +19,7 @@ from pagesweep.study.load import load_plan
 from pagesweep.trial.stored import Stored
 from project import ROOT, jobs
 
-# The first release's study, and over it the tables that the second made of it.
+# The first release's study, and over it the tables and lock file that the second made of it.
 FIRST = ("finished-study-format-1", "tables-of-format-1-by-method-2")
 # Turns, `rounds: auto`, and 32 kB added when the rest was finished.
 TURNS = ("finished-study-method-2-turns",)
@@ -27,7 +27,7 @@ TURNS = ("finished-study-method-2-turns",)
 BARE = ("finished-study-method-2-bare",)
 
 DERIVING = {"all", "lock_study", "list_builds", "write_tables", "check_results"}
-DERIVING |= {"draw_figures", "write_report"}
+DERIVING |= {"collect_trials", "draw_figures", "write_report"}
 COMPARED = {"ratio", "ratio_low", "ratio_high", "verdict", "pairs", "settled", "rounds_needed"}
 
 

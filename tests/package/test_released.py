@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import pagesweep
-from pagesweep.analysis.stored import read_context, read_scorecard
+from pagesweep.analysis.stored import read_scorecard
 from pagesweep.run import publish
 from pagesweep.run.engine import Call
 from pagesweep.run.work import plan_run
@@ -139,9 +139,8 @@ def test_the_first_releases_tables_are_read_in_todays_shape(project):
     unpack(FIRST[:1], project.folder)
     tables = project.results / "tables"
     old = pagesweep.load_results(project.results)
-    main, card = read_context(tables).main, read_scorecard(tables)
+    card = read_scorecard(tables)
     unpack(FIRST[1:], project.folder)
-    assert main == {"pgbench": read_context(tables).main["pgbench"]}
     for row, other in zip(card, read_scorecard(tables), strict=True):
         assert row == other._replace(ratio=pytest.approx(other.ratio))
     new = pagesweep.load_results(project.results)

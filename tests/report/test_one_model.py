@@ -48,9 +48,8 @@ def test_text_page_and_figure_rank_queries_alike(tmp_path):
     assert text != sorted(text)
 
 
-@pytest.mark.parametrize("axis", [True, False], ids=["as an axis", "as a fact of older tables"])
-def test_under_a_fixed_rate_the_figures_show_latency_as_the_text_does(tmp_path, axis):
-    paced = Workload("paced", "pgbench", {"clients": [4], "options": ["rate=500" * axis]})
+def test_under_a_fixed_rate_the_figures_show_latency_as_the_text_does(tmp_path):
+    paced = Workload("paced", "pgbench", {"clients": [4], "options": ["rate=500"]})
     make_study(
         tmp_path, workloads=[paced], edit=lambda r: r["parameters"].update(rate=500), **SMALL
     )

@@ -11,9 +11,10 @@ from functools import cached_property, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from pagesweep.analysis.stored import read_context, read_scorecard
+from pagesweep.analysis.stored import read_scorecard
 from pagesweep.axes.words import differing
 from pagesweep.core.columns import CellColumns
+from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import baseline_of, cell_key, grouped, step_key
 from pagesweep.core.main_results import StepMetric, main_results
 from pagesweep.core.steps import is_tpch_query
@@ -55,7 +56,7 @@ class Results:
         self.tables = folder / "tables"
         if not (self.tables / "study.json").is_file():
             raise PagesweepError(f"{folder}: no tables to report on. Run the study first.")
-        context = self.context = read_context(self.tables)
+        context = self.context = StudyContext.read(self.tables)
         self.is_measured_here = context.origin in ("live", "preview")
         self.planned = [CellColumns.of(cell) for cell in context.cells]
         self.failed = {CellColumns.of(cell): cell["cause"] for cell in context.failed}

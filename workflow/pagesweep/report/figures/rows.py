@@ -28,7 +28,7 @@ class Bar(NamedTuple):
     text: str = ""
 
 
-class Entry(NamedTuple):
+class RowEntry(NamedTuple):
     text: str = ""
     colour: str = INK
     marks: tuple[Mark, ...] = ()
@@ -41,9 +41,9 @@ class Column(NamedTuple):
     scale: Scale = Scale()
 
 
-class Row(NamedTuple):
+class LabelledRow(NamedTuple):
     label: str
-    entries: tuple[Entry, ...]
+    entries: tuple[RowEntry, ...]
     baseline: bool = False
     bold: bool = False
 
@@ -51,7 +51,7 @@ class Row(NamedTuple):
 class Panel(NamedTuple):
     title: str
     columns: tuple[Column, ...]
-    rows: tuple[Row, ...]
+    rows: tuple[LabelledRow, ...]
 
 
 def judged(span: Span, verdict: str) -> Mark:
@@ -61,15 +61,15 @@ def judged(span: Span, verdict: str) -> Mark:
 
 
 def panels_of(
-    points: Sequence[Reading], columns: Sequence[Column], fill: Callable[[Reading], list[Entry]]
+    points: Sequence[Reading], columns: Sequence[Column], fill: Callable[[Reading], list[RowEntry]]
 ) -> tuple[Panel, ...]:
     """A panel for each set of conditions, and in it a row for each variant."""
     differing = facets.differing(points)
     sizes = [column for column in words.differing(facets.cells(points)) if column not in differing]
 
-    def row(point: Reading) -> Row:
+    def row(point: Reading) -> LabelledRow:
         label = wording.variant_label(point.cell, sizes, point.is_baseline)
-        return Row(label, tuple(fill(point)), point.is_baseline)
+        return LabelledRow(label, tuple(fill(point)), point.is_baseline)
 
     return tuple(
         Panel(wording.panel_title(own, differing), tuple(columns), tuple(map(row, own)))
@@ -121,7 +121,7 @@ def _draw_panel(page: Page, panel: Panel, x: float, top: float, edges: list[floa
 
 
 def _draw_entry(
-    page: Page, entry: Entry, column: Column, left: float, right: float, y: float
+    page: Page, entry: RowEntry, column: Column, left: float, right: float, y: float
 ) -> None:
     def at(value: float) -> float:
         return left + column.plot * column.scale.place(value)

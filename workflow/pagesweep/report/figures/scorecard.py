@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pagesweep.axes import words
 from pagesweep.report.figures.chart import ALWAYS_NAMED, Chart, caveats
-from pagesweep.report.figures.rows import Column, Entry, Panel, Row, Rows, judged
+from pagesweep.report.figures.rows import Column, LabelledRow, Panel, RowEntry, Rows, judged
 from pagesweep.report.figures.scales import Scale, Span
 from pagesweep.report.results import Results
 from pagesweep.report.wording import labels, phrases
@@ -50,7 +50,7 @@ def explain_scores(panels: Sequence[ScorePanel], margin: str) -> str:
     ) + (f" †\N{NBSP}{EARLY}" if early else "")
 
 
-def _row(score: Score) -> Row:
+def _row(score: Score) -> LabelledRow:
     interval = f"({score.interval})" if score.interval else ""
     said = labels.joined(
         score.change, interval, score.word, "†" if score.early else "", between=" "
@@ -60,7 +60,7 @@ def _row(score: Score) -> Row:
     if score.place is None:  # a timeout leaves a bound, and no dot
         mark = mark._replace(marker="")
     marks = (mark,) if score.span or mark.marker else ()
-    return Row(score.label, (Entry(said, mark.colour, marks),), bold=score.named)
+    return LabelledRow(score.label, (RowEntry(said, mark.colour, marks),), bold=score.named)
 
 
 def _conditions(results: Results) -> str:

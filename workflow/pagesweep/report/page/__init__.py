@@ -18,7 +18,7 @@ from pagesweep.report.readings import Grid, Reading
 from pagesweep.report.results import Results
 from pagesweep.report.wording import answer, cautions, environment, labels, method, names, phrases
 from pagesweep.report.wording.causes import goes_with
-from pagesweep.report.wording.findings import Claim, tell
+from pagesweep.report.wording.findings import LinkedText, tell
 from pagesweep.report.wording.scoreboard import ScorePanel, scoreboard
 
 _SCRIPTS = ("dom", "address", "grids", "cell", "charts", "plans", "export", "main")
@@ -42,7 +42,7 @@ def render(results: Results) -> str:
         sentence=answer.cautioned(results),
         caution=partial(_caution, results),
         link=partial(_link, payload),
-        Claim=Claim,
+        LinkedText=LinkedText,
         board=board,
         whys=[_whys(results, grid, panel) for grid, panel in board.panels],
         outlook=answer.outlook(results),
@@ -77,7 +77,7 @@ def _embeddable(payload: Payload) -> str:
     return json.dumps(payload.data, separators=(",", ":"), allow_nan=False).replace("<", r"\u003c")
 
 
-def _link(payload: Payload, claim: Claim) -> str:
+def _link(payload: Payload, claim: LinkedText) -> str:
     if claim.query in payload.query_ids:
         return f"#query={payload.query_ids[claim.query]}"
     if claim.grid not in payload.grid_ids:
@@ -86,7 +86,7 @@ def _link(payload: Payload, claim: Claim) -> str:
     return f"#grid={payload.grid_ids[claim.grid]}{cell}"
 
 
-def _caution(results: Results, claim: Claim) -> str:
+def _caution(results: Results, claim: LinkedText) -> str:
     if not (grid := claim.query.grid if claim.query else claim.grid):
         return ""
     cells = [claim.cell] if claim.cell else grid.outcomes
@@ -101,7 +101,7 @@ def _whys(results: Results, grid: Grid | None, panel: ScorePanel) -> list[tuple[
     return [(f"{s.label}, {s.change}", goes_with(why)) for s, why in found if why.measured]
 
 
-def _main_row(results: Results, grid: Grid) -> tuple[Claim, list[str]]:
+def _main_row(results: Results, grid: Grid) -> tuple[LinkedText, list[str]]:
     scored, precision = results.scored[grid], grid.precision
 
     def largest(outcomes: list[Reading]) -> str:
@@ -109,7 +109,7 @@ def _main_row(results: Results, grid: Grid) -> tuple[Claim, list[str]]:
             return "none shown"
         return f"{names.variant(results, outcomes[0].cell)}, {phrases.effect(grid, outcomes[0])}"
 
-    return Claim(names.title(results, grid.baseline.at(grid.step), grid.metric), grid), [
+    return LinkedText(names.title(results, grid.baseline.at(grid.step), grid.metric), grid), [
         largest(scored.judged("better")),
         largest(scored.judged("worse")),
         f"{len(scored.judged('inconclusive'))} of {len(grid.rivals)}",

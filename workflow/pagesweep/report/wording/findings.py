@@ -26,7 +26,7 @@ from pagesweep.report.wording.labels import cut, joined, listed
 MOST_QUERIES = 2  # with their numbers, in one finding
 
 
-class Claim(NamedTuple):
+class LinkedText(NamedTuple):
     """A sentence or two, and where their evidence is."""
 
     text: str
@@ -38,7 +38,7 @@ class Claim(NamedTuple):
 class Told(NamedTuple):
     tone: Literal["gain", "loss", "open", "fact"]
     subject: str
-    claims: list[Claim]
+    claims: list[LinkedText]
 
 
 @once
@@ -70,9 +70,9 @@ def _effect(results: Results, effect: Effect) -> Told:
         text = joined(text, phrases.means(results, row), between=", from ")
         storages = phrases.storage_settings(results, phrases.compared(results, [row]))
         grid = results.grid(row.cell, row.metric)
-        claims.append(Claim(f"{text}. {storages}".strip(), grid, row.cell.at("")))
+        claims.append(LinkedText(f"{text}. {storages}".strip(), grid, row.cell.at("")))
     if effect.why and (why := goes_with(effect.why)):
-        claims.insert(1, Claim(why))
+        claims.insert(1, LinkedText(why))
     subject = names.result(results, first.cell, first.metric)
     subject = subject if subject.startswith("pg") else subject[0].upper() + subject[1:]
     if effect.rows[1:]:  # a mark for either way would hide the other
@@ -86,7 +86,7 @@ def _hindrance(results: Results, hindrance: Hindrance) -> Told:
     who = listed(list(dict.fromkeys(names.variant(results, cell) for cell in hindrance.cells)), 3)
     cause = cut(hindrance.message, 200).removesuffix(".") or "no reason was recorded"
     grid = next((grid for grid in results.main if first in grid.outcomes), None)
-    claim = Claim(f"It {verb} with {who}: {cause}.", grid, first)
+    claim = LinkedText(f"It {verb} with {who}: {cause}.", grid, first)
     return Told("loss", f"{first.workload}, {topic}", [claim])
 
 
@@ -94,13 +94,13 @@ def _timeouts(results: Results, found: Timeouts) -> Told:
     claims = [_timeout(results, hits) for hits in found.by_query[:MOST_QUERIES]]
     if rest := [hits[0] for hits in found.by_query[MOST_QUERIES:]]:
         others = listed([step_label(grid.step) for grid, _ in rest], 8)
-        claims.append(Claim(f"{others} timed out too.", rest[0][0], rest[0][1].cell))
+        claims.append(LinkedText(f"{others} timed out too.", rest[0][0], rest[0][1].cell))
     worst = found.by_query[0][0][1]
     subject = f"{worst.cell.workload}, timeouts"
     return Told("loss" if worst.verdict == "worse" else "open", subject, claims)
 
 
-def _timeout(results: Results, hits: list[Hit]) -> Claim:
+def _timeout(results: Results, hits: list[Hit]) -> LinkedText:
     grid, outcome = hits[0]
     if grid.base and grid.base.timeouts:
         outcome = grid.base
@@ -113,7 +113,7 @@ def _timeout(results: Results, hits: list[Hit]) -> Claim:
         text += "" if outcome.verdict == "worse" else " (inconclusive)"
     if others := len(hits) - 1:
         text += f". It timed out in {labels.count(others, 'other cell')} too"
-    return Claim(f"{text}.", grid, outcome.cell)
+    return LinkedText(f"{text}.", grid, outcome.cell)
 
 
 def _variant(results: Results, cell: CellColumns) -> str:
@@ -130,15 +130,15 @@ def _single_queries(results: Results, found: SingleQueries) -> Told:
         text = f"{step_label(grid.step)} {queries.extreme(results, grid, outcome)}"
         return f"{text} ({where})" if where else text
 
-    def claim(text: str, shift: Shift) -> Claim:
+    def claim(text: str, shift: Shift) -> LinkedText:
         grid, outcome = shift.hits[0]
         if shift.may_be_chance:
             text += f"; caution: among {len(found.queries):,} grids chance alone can give this"
         storages = phrases.storage_settings(results, [(grid, outcome.cell)])
-        return Claim(f"{text}. {storages}".strip(), grid, outcome.cell)
+        return LinkedText(f"{text}. {storages}".strip(), grid, outcome.cell)
 
     claims = [
-        Claim(
+        LinkedText(
             f"For {step_label(query.grid.step)} the plan decides it: "
             f"{queries.reversed_by_plan(results, query)}.",
             query=query,
@@ -173,11 +173,11 @@ def _plan_changes(found: PlanChanges) -> Told:
             "ANALYZE's sampling."
         )
     subject = f"{found.example.conditions.workload}, plans"
-    return Told("fact", subject, [Claim(text, query=found.example)])
+    return Told("fact", subject, [LinkedText(text, query=found.example)])
 
 
 def _scaled_costs(results: Results, found: ScaledCosts) -> Told:
     first = found.twins[0].stock
     cell = first.grid.baseline.having(page_costs="")
     subject = joined(cell.workload, names.conditions(results, cell), "page costs")
-    return Told("fact", subject, [Claim(queries.scaled_costs(found.twins), query=first)])
+    return Told("fact", subject, [LinkedText(queries.scaled_costs(found.twins), query=first)])

@@ -10,7 +10,7 @@ from pagesweep.report.deciding.plans import plans_by_cell
 from pagesweep.report.figures import colours, facets, scales, views, wording
 from pagesweep.report.figures.chart import Body, Chart, chart_of
 from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL
-from pagesweep.report.figures.rows import Bar, Column, Entry, Mark, Rows, judged, panels_of
+from pagesweep.report.figures.rows import Bar, Column, Mark, RowEntry, Rows, judged, panels_of
 from pagesweep.report.figures.scales import Scale, Span, amount_of, ratio_of
 from pagesweep.report.figures.tiles import HeatMaps
 from pagesweep.report.readings import Measure, Reading
@@ -99,29 +99,33 @@ def _bars(results: Results, measure: Measure, points: list[Reading]) -> Rows:
         *([Column("Plan", 0.8)] if with_plans else []),
     ]
 
-    def entries(point: Reading) -> list[Entry]:
+    def entries(point: Reading) -> list[RowEntry]:
         ids = plans_by_cell(results).get(point.cell)
         plan = (Bar(1, colours.plan_colour(ids[0]), views.plan_numbers(ids)),) if ids else ()
-        return [_amount(point, usual), _ratio(point), *([Entry(bars=plan)] if with_plans else [])]
+        return [
+            _amount(point, usual),
+            _ratio(point),
+            *([RowEntry(bars=plan)] if with_plans else []),
+        ]
 
     return Rows(panels_of(points, columns, entries))
 
 
-def _amount(point: Reading, usual: int) -> Entry:
+def _amount(point: Reading, usual: int) -> RowEntry:
     span, remark = amount_of(point), wording.remark(point, usual)
     text = wording.amount(point.value, point.metric) if point.value is not None else point.status
     text += f" ({remark})" if remark else ""
     if span is None:
-        return Entry(text, colours.MUTED)
-    return Entry(text, marks=(Mark(span),), bars=(Bar(span.value, colours.AMOUNT),))
+        return RowEntry(text, colours.MUTED)
+    return RowEntry(text, marks=(Mark(span),), bars=(Bar(span.value, colours.AMOUNT),))
 
 
-def _ratio(point: Reading) -> Entry:
+def _ratio(point: Reading) -> RowEntry:
     text = "100%" if point.is_baseline and point.ratio else wording.ratio(point)
     text += f"  ({interval})" if (interval := wording.interval(point)) else ""
     if span := ratio_of(point):
-        return Entry(text, marks=(judged(span, point.verdict),))
+        return RowEntry(text, marks=(judged(span, point.verdict),))
     if bound := point.bound:
         arrow = judged(Span(bound, bound, bound), point.verdict)
-        return Entry(text, marks=(arrow._replace(marker=">" if point.timeouts else "<"),))
-    return Entry(text, colours.MUTED)
+        return RowEntry(text, marks=(arrow._replace(marker=">" if point.timeouts else "<"),))
+    return RowEntry(text, colours.MUTED)

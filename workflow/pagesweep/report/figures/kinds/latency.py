@@ -8,7 +8,7 @@ from pagesweep.core.units import show_number
 from pagesweep.report.figures import colours, facets, scales, wording
 from pagesweep.report.figures.chart import Chart, chart_of
 from pagesweep.report.figures.page import Pen
-from pagesweep.report.figures.rows import Column, Entry, Mark, Rows, panels_of
+from pagesweep.report.figures.rows import Column, Mark, RowEntry, Rows, panels_of
 from pagesweep.report.readings import Reading
 from pagesweep.report.results import Results
 
@@ -37,14 +37,16 @@ def _chart(
     scale = scales.logarithmic(min(ends), max(ends))
     columns = [Column("Latency in ms, logarithmic (lower is better)", 4.5, scale)]
 
-    def entries(point: Reading) -> list[Entry]:
+    def entries(point: Reading) -> list[RowEntry]:
         spans = zip(map(_span, found[point.cell]), pens, strict=True)
         marks = tuple(Mark(span, pen.colour, pen.marker) for span, pen in spans if span)
         numbers = (
-            Entry(one.status, colours.MUTED) if one.value is None else Entry(show_number(one.value))
+            RowEntry(one.status, colours.MUTED)
+            if one.value is None
+            else RowEntry(show_number(one.value))
             for one in found[point.cell]
         )
-        return [Entry(marks=marks), *numbers]
+        return [RowEntry(marks=marks), *numbers]
 
     return chart_of(
         results,

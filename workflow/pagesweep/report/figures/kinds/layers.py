@@ -8,7 +8,7 @@ from pagesweep.core.steps import step_label
 from pagesweep.report.deciding.measures import shown_measures
 from pagesweep.report.figures import colours, facets, wording
 from pagesweep.report.figures.chart import Chart, chart_of
-from pagesweep.report.figures.rows import Bar, Column, Entry, Rows, panels_of
+from pagesweep.report.figures.rows import Bar, Column, RowEntry, Rows, panels_of
 from pagesweep.report.figures.scales import Scale
 from pagesweep.report.readings import Reading
 from pagesweep.report.results import Results
@@ -41,11 +41,11 @@ def _is_bytes(point: Reading) -> bool:
     return describe(_layer(point)).unit == "bytes"
 
 
-def _entry(point: Reading) -> Entry:
+def _entry(point: Reading) -> RowEntry:
     if point.value is None:
-        return Entry(point.status, colours.MUTED)
+        return RowEntry(point.status, colours.MUTED)
     bar = Bar(point.value, _DEVICE.get(describe(_layer(point)).family, _POSTGRES))
-    return Entry(
+    return RowEntry(
         labels.quantity(point.value, _layer(point)), bars=(bar,) if _is_bytes(point) else ()
     )
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pagesweep.report.figures import colours, facets
 from pagesweep.report.figures.chart import Chart, chart_of
 from pagesweep.report.figures.page import Pen
-from pagesweep.report.figures.rows import Bar, Column, Entry, Rows, panels_of
+from pagesweep.report.figures.rows import Bar, Column, RowEntry, Rows, panels_of
 from pagesweep.report.readings import Reading
 from pagesweep.report.results import Results
 from pagesweep.report.wording.waits import NOTE, WaitShares, wait_shares
@@ -26,11 +26,11 @@ def charts(results: Results) -> Iterator[Chart]:
 def _chart(results: Results, points: list[Reading], waits: WaitShares) -> Chart:
     fills = [colours.WAITS[place] for place in waits.colours]
 
-    def entries(point: Reading) -> list[Entry]:
+    def entries(point: Reading) -> list[RowEntry]:
         if point.cell not in waits.shares:
-            return [Entry("not sampled", colours.MUTED)]
+            return [RowEntry("not sampled", colours.MUTED)]
         parts = zip(waits.shares[point.cell], fills, strict=True)
-        return [Entry(bars=tuple(Bar(share, fill, f"{share:.0%}") for share, fill in parts))]
+        return [RowEntry(bars=tuple(Bar(share, fill, f"{share:.0%}") for share, fill in parts))]
 
     return chart_of(
         results,

@@ -13,7 +13,7 @@ import pytest
 import pagesweep
 from pagesweep.analysis.stored import read_scorecard
 from pagesweep.run import publish
-from pagesweep.run.engine import Call
+from pagesweep.run.engine import Invocation
 from pagesweep.run.work import plan_run
 from pagesweep.study.load import load_plan
 from pagesweep.trial.stored import Stored
@@ -116,7 +116,7 @@ def test_only_the_ratios_of_a_size_that_was_added_later_are_corrected(project, f
 @pytest.mark.parametrize("archives", [FIRST, TURNS, BARE], ids=lambda names: names[0])
 def test_no_trial_is_due(project, archives, file):
     unpack(archives, project.folder)
-    run = plan_run(Stored(load_plan(Path(file))), Call())
+    run = plan_run(Stored(load_plan(Path(file))), Invocation())
     assert not run.first.trials and not run.has_work
 
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from pagesweep.errors import PagesweepError
-from pagesweep.run.engine import Call
+from pagesweep.run.engine import Invocation
 from pagesweep.run.work import plan_run
 from pagesweep.study.cells import Trial
 from pagesweep.study.load import load_plan, plan_of
@@ -19,7 +19,7 @@ BASE = study(COMMITS, READS, grid={"data_block": [1, 4, 8]})
 
 
 def work(plan, *targets, forced=(), **call):
-    return plan_run(Stored(plan), Call(frozenset(targets), frozenset(forced), **call))
+    return plan_run(Stored(plan), Invocation(frozenset(targets), frozenset(forced), **call))
 
 
 def sizes(run):

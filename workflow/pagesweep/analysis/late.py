@@ -20,7 +20,8 @@ _LATE_SECONDS = 900
 
 def late_trials(trials: list[TrialRow], baseline: Mapping[str, str]) -> dict[TrialRow, str]:
     """A sitting of its own for each, so that it is paired with nothing."""
-    timed = [trial for trial in trials if trial.started]
+    # Imported runs have no record. They were never interleaved, and a warning of theirs says so.
+    timed = [trial for trial in trials if trial.started and trial.record]
     patience = max(_LATE_SECONDS, _LATE_ROUNDS * _longest_round(timed))
     by_cell = grouped((trial for trial in timed if not trial.sitting), lambda t: (t.cell, t.host))
     found = {}

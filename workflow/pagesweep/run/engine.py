@@ -53,7 +53,7 @@ class Arguments:
 
 
 @dataclass(frozen=True)
-class Call:
+class Invocation:
     """How Snakemake was called. A rule of ours goes by its own name, and a file by its path."""
 
     targets: frozenset[str] = frozenset()
@@ -82,7 +82,7 @@ class Engine:
     def first_output(self, rule: str) -> str:
         return str(getattr(self._rules, rule).output[0])
 
-    def call(self) -> Call:
+    def call(self) -> Invocation:
         """Snakemake says so only once every Snakefile has been read."""
         asked = self._workflow.dag_settings
         names = {}
@@ -96,7 +96,7 @@ class Engine:
             return frozenset(names.get(word) or paths.get(word) or f"./{word}" for word in words)
 
         targets = spelt(asked.targets)
-        return Call(
+        return Invocation(
             targets,
             spelt(asked.forcerun) | (targets if asked.forcetargets else frozenset()),
             force_all=asked.forceall,

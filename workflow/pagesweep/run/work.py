@@ -7,7 +7,7 @@ from pagesweep.core.grids import grouped
 from pagesweep.errors import PagesweepError
 from pagesweep.files import short_hash
 from pagesweep.progress import say
-from pagesweep.run.engine import TARGETS, Call
+from pagesweep.run.engine import TARGETS, Invocation
 from pagesweep.run.layout import Layout
 from pagesweep.run.state import Run
 from pagesweep.schedule.agenda import Agenda
@@ -21,7 +21,7 @@ from pagesweep.trial.rehearsal import rehearsal_cells
 from pagesweep.trial.stored import Stored
 
 
-def plan_run(stored: Stored, call: Call) -> Run:
+def plan_run(stored: Stored, call: Invocation) -> Run:
     plan, agenda = stored.plan, Agenda(stored)
     for line in (*plan.remarks, *stored.complaints()):
         say(line)
@@ -86,7 +86,9 @@ def _named_trials(plan: Plan, paths: Iterable[str]) -> Iterator[Trial]:
         yield Trial(plan.by_key[cell], int(number))
 
 
-def _forced(stored: Stored, call: Call, workloads: frozenset[str], named: list[Trial]) -> set[str]:
+def _forced(
+    stored: Stored, call: Invocation, workloads: frozenset[str], named: list[Trial]
+) -> set[str]:
     """The keys of the finished trials to measure again. A baseline takes its rivals along."""
     plan = stored.plan
     everything = call.force_all or "measure_batch" in call.forced

@@ -80,7 +80,7 @@ def _trust(path: Path, content: bytes | None, raw: str, note: str) -> int:
     with contextlib.suppress(DamagedRecord, KeyError):
         if (record := read_stored(path))["raw"] == raw:
             if "checksum" in record:
-                return 2 * (record["checksum"] == checksum_of(record))
+                return 2 if record["checksum"] == checksum_of(record) else 0
             return int(len(note) != 64)
     return 0
 

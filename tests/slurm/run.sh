@@ -6,12 +6,15 @@ root=$(cd "$(dirname "$0")/../.." && pwd)
 export PATH="$root/.venv/bin:$PATH:/usr/sbin"
 
 if [ "${1-}" != inside ]; then
-    # Not in envs/tests.txt, since it slows every start of Snakemake by a seventh.
-    pip install --quiet --constraint "$root/envs/constraints.txt" snakemake-executor-plugin-slurm
     work=$(mktemp -d /var/tmp/sweepslurm.XXXXXX)
     trap 'rm -rf "$work"' EXIT
     chmod 755 "$work"
     cd "$work"
+    # Not in .venv, since it slows every start of Snakemake by a seventh.
+    pip install --quiet --constraint "$root/envs/constraints.txt" --target plugin \
+        snakemake-executor-plugin-slurm
+    export PYTHONPATH="$root/workflow:$work/plugin"
+    postgres="{cflags: -O0, patches: [$root/tests/data/three-files.patch]}" # as the other tests build
     export PAGESWEEP_CACHE="${PAGESWEEP_CACHE:-$work/cache}" PAGESWEEP_MACHINE_LOCK="$work/lock"
     export PAGESWEEP_UPSTREAM=http://127.0.0.1:9
     # One cell fails on its first try, in the middle of its batch.
@@ -19,6 +22,7 @@ if [ "${1-}" != inside ]; then
         "OR (pg_stat_file('$work/mended', true)).size IS NOT NULL)::int;" >flaky.sql
     cat >study.yaml <<EOF
 study: s
+postgres: $postgres
 grid: {wal_block: [4kB, 8kB]}
 rounds: 2
 workloads:
@@ -27,6 +31,7 @@ workloads:
 EOF
     cat >auto.yaml <<EOF
 study: auto
+postgres: $postgres
 grid: {wal_block: [4kB, 8kB]}
 rounds: auto
 max_rounds: 3

@@ -37,8 +37,9 @@ def test_a_module_runs_its_study_and_leaves_nothing_behind(project):
     assert not project.processes()
     profile = ["--workflow-profile", ROOT / "profiles/default"]
     assert "Nothing to be done" in snakemake(project, snakefile, "-c1", "sweep_all", *profile)
-    # Without it, Snakemake notices that the job which waited for the trials now has no inputs.
-    assert jobs(snakemake(project, snakefile, "-n")).keys() <= {"sweep_collect_trials", "sweep_all"}
+    # Without it, Snakemake repeats the two brief jobs whose lists of inputs have become empty.
+    repeated = jobs(snakemake(project, snakefile, "-n"))
+    assert repeated.keys() <= {"sweep_collect_trials", "sweep_fetch_source"}
     assert "Nothing to be done" in project.write(content).run()
 
 

@@ -18,7 +18,8 @@ import yaml
 from pagesweep import cache
 from pagesweep.build.source import pin
 from pagesweep.build.toolchain import ensure_toolchain, workshop
-from pagesweep.build.variant import Build, ensure_build, family
+from pagesweep.build.variant import Build, ensure_build
+from pagesweep.build.workbench import family
 from pagesweep.study.resolved import Resolutions
 from pagesweep.study.sections import Postgres
 

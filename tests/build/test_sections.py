@@ -8,8 +8,7 @@ from pydantic import ValidationError
 from pagesweep.build import libraries, toolchain
 from pagesweep.build.flags import build_notices
 from pagesweep.build.source import Pinned, pin
-from pagesweep.build.variant import family
-from pagesweep.build.workbench import server_of
+from pagesweep.build.workbench import family, server_of
 from pagesweep.keys.fields import Problem
 from pagesweep.study.resolved import Resolutions
 from pagesweep.study.sections import LIBRARIES, Postgres

@@ -1,5 +1,6 @@
 """A release's tarball: from the cache, the machine's Debian mirror or postgresql.org."""
 
+import hashlib
 import http.client
 import os
 import platform
@@ -22,10 +23,6 @@ KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 TARBALL = "source.tar.bz2"
 
 
-class _NotThere(Exception):
-    pass
-
-
 def fetch_release(wanted: str) -> tuple[str, Path]:
     """The version that `wanted` (18, or 18.6) resolves to, and its checked tarball."""
     reasons = []
@@ -36,7 +33,7 @@ def fetch_release(wanted: str) -> tuple[str, Path]:
     ):
         try:
             version = fetch(wanted)
-        except (_NotThere, PagesweepError, OSError, http.client.HTTPException) as error:
+        except (PagesweepError, OSError, http.client.HTTPException) as error:
             reasons.append(f"  {place}: {process.tail(str(error), 1)}")
         else:
             log(f"PostgreSQL {version} came from {place}.")
@@ -65,23 +62,22 @@ def cached_versions(wanted: str) -> list[str]:
 def _from_cache(wanted: str) -> str:
     for version in cached_versions(wanted):
         entry = _entry(version)
-        if (facts := entry.facts()) and file_sha256(entry.folder / TARBALL) == facts["sha256"]:
-            return version
-        with entry.lock():
-            if entry.facts() == facts:  # else another run has just fetched it
-                entry.remove()
-    raise _NotThere("it has no whole copy")
+        with entry.lock():  # another run may be fetching it
+            if (facts := entry.facts()) and file_sha256(entry.folder / TARBALL) == facts["sha256"]:
+                return version
+            entry.remove()
+    raise PagesweepError("it has no whole copy")
 
 
-def _keep(version: str, tarball: Path, sha256: str) -> str:
-    if file_sha256(tarball) != sha256:
-        raise _NotThere("the download is cut off or altered: its SHA-256 is wrong")
+def _keep(version: str, tarball: bytes, sha256: str) -> str:
+    if hashlib.sha256(tarball).hexdigest() != sha256:
+        raise PagesweepError("the download is cut off or altered: its SHA-256 is wrong")
 
-    def move(folder: Path) -> dict[str, Any]:
-        shutil.move(tarball, folder / TARBALL)
+    def write(folder: Path) -> dict[str, Any]:
+        (folder / TARBALL).write_bytes(tarball)
         return {"sha256": sha256}
 
-    _entry(version).ensure(move)
+    _entry(version).ensure(write)
     return version
 
 
@@ -89,22 +85,19 @@ def _from_upstream(wanted: str) -> str:
     base = os.environ.get("PAGESWEEP_UPSTREAM", UPSTREAM).rstrip("/")
     version = wanted
     if wanted.isdigit():
-        with urllib.request.urlopen(f"{base}/", timeout=30) as listing:
-            names = re.findall(r'href="v([\d.]+)/"', listing.read().decode(errors="replace"))
+        names = re.findall(r'href="v([\d.]+)/"', _get(f"{base}/").decode(errors="replace"))
         if not (offered := _newest_first(set(names), wanted)):
-            raise _NotThere("it has no such version")
+            raise PagesweepError("it has no such version")
         version = offered[0]
     address = f"{base}/v{version}/postgresql-{version}.tar.bz2"
-    with urllib.request.urlopen(f"{address}.sha256", timeout=30) as answer:
-        sha256 = answer.read(64).decode(errors="replace")
-    with (
-        working(f"Downloading PostgreSQL {version}"),
-        tempfile.TemporaryDirectory() as folder,
-        urllib.request.urlopen(address, timeout=60) as answer,
-    ):
-        with Path(folder, TARBALL).open("wb") as file:
-            shutil.copyfileobj(answer, file)
-        return _keep(version, Path(folder, TARBALL), sha256)
+    with working(f"Downloading PostgreSQL {version}"):
+        sha256 = _get(f"{address}.sha256")[:64].decode(errors="replace")
+        return _keep(version, _get(address), sha256)
+
+
+def _get(address: str) -> bytes:
+    with urllib.request.urlopen(address, timeout=30) as answer:
+        return bytes(answer.read())
 
 
 def _from_mirror(wanted: str) -> str:
@@ -140,16 +133,16 @@ def _from_mirror(wanted: str) -> str:
             fetch = ["source", "--download-only", "--tar-only", f"{package}={release}"]
             process.attempt(["apt-get", *options, *fetch], env=env, cwd=folder)
             if (folder / file).exists():
-                return _keep(version, folder / file, sha256)
-    raise _NotThere("it does not serve this version")
+                return _keep(version, (folder / file).read_bytes(), sha256)
+    raise PagesweepError("it does not serve this version")
 
 
 def _source_lines() -> Iterator[str]:
     if os.environ.get("PAGESWEEP_MIRROR") == "off":
-        raise _NotThere("turned off by PAGESWEEP_MIRROR")
+        raise PagesweepError("turned off by PAGESWEEP_MIRROR")
     system = platform.freedesktop_os_release()
     if system.get("ID") != "debian" or not KEYRING.exists() or not shutil.which("apt-get"):
-        raise _NotThere("this is not Debian")
+        raise PagesweepError("this is not Debian")
     own = system.get("VERSION_CODENAME", "sid")
     listing = ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI) $(RELEASE)"]
     targets = [line.split() for line in process.run(listing).splitlines()]

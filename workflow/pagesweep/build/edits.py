@@ -13,10 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from pagesweep import cache
-from pagesweep.axes.defined.grid import DATA_BLOCKS, WAL_BLOCKS
 from pagesweep.build.includes import reached
 from pagesweep.build.sharing import SharedTree, Unsafe, compilations, outputs
-from pagesweep.build.snapshot import DEFINITION, resized
 from pagesweep.build.tree import Call, Tree
 from pagesweep.errors import PagesweepError
 from pagesweep.files import file_sha256, read_json, write_json
@@ -71,7 +69,7 @@ def build_from_relative(shared: SharedTree, recipe: str, target: Path) -> tuple[
                 raise Unsafe("make wrote over a file that comes with the source")
             shared.edited(state, made)
             write_json(shared.tree.work / _ORIGIN, {"recipe": recipe, "files": own})
-            values = dict(DEFINITION.findall(shared.tree.header.read_text()))
+            values = shared.values()
             return int(values["BLCKSZ"]), int(values["XLOG_BLCKSZ"])
     raise Unsafe(reason)
 
@@ -103,18 +101,17 @@ def _copy(shared: SharedTree, work: Path) -> dict[str, Any] | None:
     with cache.Entry(work).lock():
         if (state := relative.state()) is None:
             return None
-        compilations([Call(folder, tuple(words)) for folder, words in state["calls"]])
+        compilations(state["calls"])  # refuses flags that turn sharing off
         shared.forget()
         tree.renew(relative.tree.path, links=True)
         with contextlib.suppress(FileNotFoundError):
             shutil.copy(work / "answers", tree.work)
         (tree.work / "objects").mkdir()
-        now = dict(DEFINITION.findall(tree.header.read_text()))
-        variants = [resized(now, data, wal) for data in DATA_BLOCKS for wal in WAL_BLOCKS]
         for name, macros in state.get("depends", {}).items():
-            for values in {tuple(map(one.get, macros)): one for one in variants}.values():
-                if (version := relative.version(name, macros, values)).exists():
-                    shutil.copy(version, shared.version(moved(name), macros, values))
+            both = relative.versions(name, macros), shared.versions(moved(name), macros)
+            for version, copy in zip(*both, strict=True):
+                if version.exists():
+                    shutil.copy(version, copy)
     # Left as they are, these paths would have make read and write the relative's tree.
     for path in cache.walk(tree.path):
         if path.is_symlink() and (place := str(path.readlink())) != moved(place):
@@ -122,7 +119,7 @@ def _copy(shared: SharedTree, work: Path) -> dict[str, Any] | None:
             path.symlink_to(moved(place))
     for name in {*state["configured"], "config.status"} - {"links"}:
         tree.rewrite(tree.path / name, moved((tree.path / name).read_text()))
-    state["calls"] = [[moved(folder), list(map(moved, words))] for folder, words in state["calls"]]
+    state["calls"] = [Call(moved(at), tuple(map(moved, words))) for at, words in state["calls"]]
     if "depends" in state:
         state["depends"] = {moved(name): macros for name, macros in state["depends"].items()}
     return state
@@ -130,8 +127,7 @@ def _copy(shared: SharedTree, work: Path) -> dict[str, Any] | None:
 
 def _rebuild(shared: SharedTree, state: dict[str, Any], edited: set[str], target: Path) -> set[str]:
     """Bring the edited files in, and install. Returns the objects that were compiled."""
-    tree = shared.tree
-    first = [Call(folder, tuple(words)) for folder, words in state["calls"]]
+    tree, first = shared.tree, state["calls"]
     calls, linked = compilations(first), outputs(first) - compilations(first).keys()
     generated = _generated(shared, linked, set(state["configured"]))
     before = _contents(generated)

@@ -2,9 +2,7 @@
 
 import functools
 import re
-import shlex
 import shutil
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -57,32 +55,22 @@ def _create(plain: Toolchain, folder: Path) -> dict[str, Any]:
     env = folder / "env"
     with working("Installing the libraries from conda-forge"):
         toolchain.create_environment(env, SPECIFICATION)
-    more = ["-isystem", f"{env}/include", f"-L{env}/lib", f"-Wl,-rpath-link,{env}/lib"]
-    compiler = shlex.quote(str(plain.compiler))
-    (folder / "gcc").write_text(f'#!/bin/sh\nexec {compiler} "$@" {shlex.join(more)}\n')
-    (folder / "gcc").chmod(0o755)
+    search = ["-isystem", f"{env}/include", f"-L{env}/lib", f"-Wl,-rpath-link,{env}/lib"]
+    plain.write_wrapper(folder / "gcc", *search)
     return {}
-
-
-def needed(programs: Iterable[Path], home: Path, tools: Toolchain) -> set[Path]:
-    """The libraries in `home` that these programs load, themselves or through one another."""
-    readelf = shutil.which(f"{toolchain.CONDA_PREFIX}readelf", path=tools.path) or "readelf"
-    found: set[Path] = set()
-    waiting = set(programs)
-    while waiting:
-        # It complains of scripts, and goes on.
-        listing = process.attempt([readelf, "--dynamic", *waiting]).stdout
-        waiting = {home / name for name in _NEEDED.findall(listing) if (home / name).exists()}
-        waiting -= found
-        found |= waiting
-    return found
 
 
 def bundle(folder: Path, tools: Toolchain) -> None:
     """Copy into a build what it loads of the toolchain, which the server's account cannot reach."""
-    if tools.libraries:
-        programs = [path for part in ("bin", "lib") for path in cache.walk(folder / part)]
-        for library in needed(programs, tools.libraries, tools):
-            if not (copy := folder / "lib" / library.name).exists():
-                shutil.copyfile(library, copy)
-                copy.chmod(0o755)
+    if not tools.libraries:
+        return
+    readelf = shutil.which(f"{toolchain.CONDA_PREFIX}readelf", path=tools.path) or "readelf"
+    waiting = [path for part in ("bin", "lib") for path in cache.walk(folder / part)]
+    while waiting:  # libraries load libraries
+        # It complains of scripts, and goes on.
+        names = set(_NEEDED.findall(process.attempt([readelf, "--dynamic", *waiting]).stdout))
+        ours = (folder / "lib" / name for name in names if (tools.libraries / name).exists())
+        waiting = [copy for copy in ours if not copy.exists()]
+        for copy in waiting:
+            shutil.copyfile(tools.libraries / copy.name, copy)
+            copy.chmod(0o755)

@@ -1,20 +1,16 @@
 """Modules of `contrib/` and extensions, each compiled by PGXS against one variant's headers."""
 
 import functools
-import os
-import shlex
 import shutil
 import signal
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pagesweep import cache
 from pagesweep.build.libraries import toolchain_for
 from pagesweep.build.snapshot import Snapshot
 from pagesweep.build.source import Pinned, ensure_extension, ensure_source
 from pagesweep.build.tree import PREFIX
-from pagesweep.build.workbench import ensure_part, link_equal_parts, part_entry, server_of
+from pagesweep.build.workbench import ensure_part, link_equal_files, part_entry, server_of
 from pagesweep.errors import PagesweepError, suggest
 from pagesweep.host import process
 from pagesweep.progress import log, working
@@ -32,14 +28,6 @@ _MAKEFILES = (
 _ARCHIVES = ("src/common/libpgcommon.a", "src/port/libpgport.a")
 # What an earlier `make` left in an extension's folder was compiled for some other page size.
 _COMPILED = shutil.ignore_patterns("*.o", "*.so", "*.bc", ".deps")
-
-
-@dataclass(frozen=True)
-class _Module:
-    key: str  # of the study file
-    name: str  # in the cache
-    title: str
-    source: Path
 
 
 def keep_pgxs(snapshot: Snapshot, folder: Path) -> dict[str, Any]:
@@ -60,51 +48,52 @@ def keep_pgxs(snapshot: Snapshot, folder: Path) -> dict[str, Any]:
     main = tree.path / "src/bin/pg_config/pg_config.c"
     flags = ["-D_GNU_SOURCE", "-Iinclude/server", "-Llib", "-lpgcommon", "-lpgport", "-lm"]
     process.run([tree.toolchain.compiler, main, *flags, "-o", "bin/pg_config"], cwd=folder, env=env)
-    link_equal_parts(folder, PGXS)
+    link_equal_files(folder)
     return {}
 
 
 def ensure_modules(pinned: Pinned, data_block: int, wal_block: int) -> list[Path]:
     """For each of the source's modules, a folder with what it installs."""
-    modules = _modules(pinned)
     pgxs, _ = ensure_part(pinned, data_block, wal_block, PGXS, keep_pgxs)
     variant = f"{pinned.section.label} with {data_block >> 10} kB data blocks"
 
-    def make(module: _Module, folder: Path) -> dict[str, Any]:
-        with working(f"Compiling {module.title} for {variant}"):
-            if failure := _install(pinned, pgxs, module.source, folder):
+    def make(key: str, title: str, source: Path, folder: Path) -> dict[str, Any]:
+        with working(f"Compiling {title} for {variant}"):
+            if failure := _install(pinned, pgxs, source, folder):
                 raise PagesweepError(
-                    f"postgres.{module.key}: {module.title} does not build for {variant}. "
+                    f"postgres.{key}: {title} does not build for {variant}. "
                     f"Mend or remove it.\n{failure}"
                 )
         return {}
 
-    entries = [part_entry(pinned, data_block, wal_block, module.name) for module in modules]
-    for module, entry in zip(modules, entries, strict=True):
-        entry.ensure(functools.partial(make, module))
-    return [entry.folder for entry in entries]
-
-
-def _modules(pinned: Pinned) -> list[_Module]:
-    found = []
-    for name in pinned.section.contrib:
-        contrib = ensure_source(server_of(pinned)) / "contrib"
-        if not (contrib / name / "Makefile").is_file():
-            cure = suggest(name, sorted(one.parent.name for one in contrib.glob("*/Makefile")))
-            raise PagesweepError(f"postgres.contrib: {pinned.section.label} has no {name}. {cure}")
-        found.append(_Module("contrib", f"contrib-{name}", name, contrib / name))
+    makers = {
+        f"contrib-{name}": functools.partial(make, "contrib", name, _contrib(pinned, name))
+        for name in pinned.section.contrib
+    }
     for one in pinned.extensions:
         title = Path(one.section.path.path if one.section.path else one.section.git or "").name
-        found.append(_Module("extensions", f"extension-{one.key}", title, ensure_extension(one)))
-    return found
+        source = ensure_extension(one)
+        makers[f"extension-{one.key}"] = functools.partial(make, "extensions", title, source)
+    folders = []
+    for name, maker in makers.items():
+        (entry := part_entry(pinned, data_block, wal_block, name)).ensure(maker)
+        folders.append(entry.folder)
+    return folders
+
+
+def _contrib(pinned: Pinned, name: str) -> Path:
+    contrib = ensure_source(server_of(pinned)) / "contrib"
+    if not (contrib / name / "Makefile").is_file():
+        cure = suggest(name, sorted(one.parent.name for one in contrib.glob("*/Makefile")))
+        raise PagesweepError(f"postgres.contrib: {pinned.section.label} has no {name}. {cure}")
+    return contrib / name
 
 
 def _install(pinned: Pinned, pgxs: Path, source: Path, folder: Path) -> str | None:
     """Returns the end of make's output, if that failed."""
     tools, work = toolchain_for(pinned.section), folder / "work"
     shutil.copytree(source, work / "tree", ignore=_COMPILED)
-    (work / "cc").write_text(f'#!/bin/sh\nexec {shlex.quote(str(tools.compiler))} "$@"\n')
-    (work / "cc").chmod(0o755)
+    tools.write_wrapper(work / "cc")
     env = tools.environment() | {"PATH": f"{work}:{pgxs}/bin:{tools.path}"}
     make = ["make", "--silent", f"--jobs={process.core_count()}", "USE_PGXS=1"]
     make += [f"PG_CONFIG={pgxs}/bin/pg_config", f"DESTDIR={work}/staged"]
@@ -120,18 +109,3 @@ def _install(pinned: Pinned, pgxs: Path, source: Path, folder: Path) -> str | No
             installed.rename(folder / part)
     shutil.rmtree(work)
     return None if any(folder.iterdir()) else "`make install` installed nothing."
-
-
-def merge(folders: list[Path], target: Path) -> None:
-    """Put builds and modules together. Of two files of one name, the later stands."""
-    for folder in folders:
-        for path in (
-            path for part in ("bin", "lib", "share") for path in cache.walk(folder / part)
-        ):
-            place = target / path.relative_to(folder)
-            place.parent.mkdir(parents=True, exist_ok=True)
-            place.unlink(missing_ok=True)
-            try:
-                os.link(path, place, follow_symlinks=False)
-            except OSError:
-                shutil.copy2(path, place, follow_symlinks=False)

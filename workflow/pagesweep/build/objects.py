@@ -9,7 +9,7 @@ from typing import Any
 
 from pagesweep.build.snapshot import Snapshot
 from pagesweep.build.toolchain import Toolchain
-from pagesweep.build.workbench import link_equal_parts
+from pagesweep.build.workbench import link_equal_files
 from pagesweep.files import file_sha256
 from pagesweep.host import process
 
@@ -47,7 +47,7 @@ def keep_objects(snapshot: Snapshot, folder: Path) -> dict[str, Any]:
     link(tree.toolchain, folder, [*before, *names, *after], trial)
     sha256 = file_sha256(trial)
     trial.unlink()
-    link_equal_parts(folder, OBJECTS)
+    link_equal_files(folder)
     return {"before": before, "objects": names, "after": after, "sha256": sha256}
 
 

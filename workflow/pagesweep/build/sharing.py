@@ -49,9 +49,7 @@ class SharedTree:
         self.forget()
         self.tree.renew(self.source)
         self.tree.configure(data_block, wal_block, remember=self.tree.section.reuse_objects)
-        calls = self.tree.install(target)
-        state = {"calls": [[call.folder, call.arguments] for call in calls]}
-        self._save(state | {"configured": _configured(self.tree)})
+        self._save({"calls": self.tree.install(target), "configured": _configured(self.tree)})
 
     def forget(self) -> None:
         self._state_file.unlink(missing_ok=True)
@@ -62,28 +60,27 @@ class SharedTree:
     def edited(self, state: dict[str, Any], objects: set[str]) -> None:
         """Take over a tree in which these objects were compiled from other code than before."""
         if "depends" in state:
-            now = dict(DEFINITION.findall(self.tree.header.read_text()))
             for name in objects & state["depends"].keys():
-                macros = state["depends"].pop(name)
-                for sizes in itertools.product(DATA_BLOCKS, WAL_BLOCKS):
-                    self.version(name, macros, resized(now, *sizes)).unlink(missing_ok=True)
+                for version in self.versions(name, state["depends"].pop(name)):
+                    version.unlink(missing_ok=True)
             # What they depend on is found out with the next variant, if there is one.
             state["unexamined"] = sorted(objects.union(state.get("unexamined", ())))
         self._save(state)
 
     def resize(self, data_block: int, wal_block: int, target: Path) -> None:
         """Turn the tree into another variant."""
-        state = self._take_state()
-        first = [Call(folder, tuple(words)) for folder, words in state["calls"]]
-        calls = compilations(first)
+        if (state := self.state()) is None:
+            raise Unsafe("there is no whole tree of an earlier variant")
+        # The state goes back only after a whole build, so a broken-off tree is never used.
+        self._state_file.unlink()
+        calls = compilations(state["calls"])
         header = self._configure(data_block, wal_block, state["configured"])
         unexamined = state.pop("unexamined", None)
         if "depends" not in state or unexamined is not None:
             _check_inputs(self.tree.path, calls)
             some = calls if unexamined is None else {name: calls[name] for name in unexamined}
             state["depends"] = state.get("depends", {}) | self._analyse(some)
-        before = dict(DEFINITION.findall(self.tree.header.read_text()))
-        after = dict(DEFINITION.findall(header))
+        before, after = self.values(), dict(DEFINITION.findall(header))
         self.tree.rewrite(self.tree.header, header)
         changed, missing = [], []
         for name, macros in state["depends"].items():
@@ -101,15 +98,14 @@ class SharedTree:
         # make would not do this: to PostgreSQL's makefiles, a missing object is up to date.
         with ThreadPoolExecutor(process.core_count()) as pool:
             list(pool.map(self._compile, [calls[name] for _, name in sorted(missing)[::-1]]))
-        self._link(changed, first, target)
+        self._link(changed, state["calls"], target)
         self._save(state)
 
     def snapshot(self, data_block: int, wal_block: int) -> Snapshot | None:
         """A variant whose every object is here, if this is one."""
         if (state := self.state()) is None:
             return None
-        header = self.tree.header.read_text()
-        now = dict(DEFINITION.findall(header))
+        header, now = self.tree.header.read_text(), self.values()
         wanted = resized(now, data_block, wal_block)
         set_aside = {
             name: self.version(name, macros, wanted)
@@ -120,8 +116,7 @@ class SharedTree:
         if wanted != now and not (examined and all(map(Path.exists, set_aside.values()))):
             return None
         header = DEFINITION.sub(lambda line: f"#define {line[1]} {wanted[line[1]]}", header)
-        calls = [Call(folder, tuple(words)) for folder, words in state["calls"]]
-        return Snapshot(self.tree, calls, header, set_aside)
+        return Snapshot(self.tree, state["calls"], header, set_aside)
 
     def _link(self, changed: list[str], first: list[Call], target: Path) -> None:
         # Some objects are made to follow others; an equal time keeps make from compiling those.
@@ -146,6 +141,15 @@ class SharedTree:
             raise Unsafe("make did not make the same programs as for the first variant")
         return again
 
+    def values(self) -> dict[str, str]:
+        """Those of MACROS in the variant that the tree was last."""
+        return dict(DEFINITION.findall(self.tree.header.read_text()))
+
+    def versions(self, name: str, macros: list[str]) -> list[Path]:
+        """Where each version of an object would be, in the order of the sizes."""
+        now, sizes = self.values(), itertools.product(DATA_BLOCKS, WAL_BLOCKS)
+        return list(dict.fromkeys(self.version(name, macros, resized(now, *s)) for s in sizes))
+
     def version(self, name: str, macros: list[str], values: dict[str, str]) -> Path:
         key = short_hash([name, [values[macro] for macro in macros]], 24)
         return self.tree.work / "objects" / f"{key}.o"
@@ -164,15 +168,8 @@ class SharedTree:
         with contextlib.suppress(OSError, ValueError):
             state: dict[str, Any] = read_json(self._state_file)
             if all(os.lstat(name).st_size == size for name, size in state["files"].items()):
-                return state
+                return state | {"calls": [Call(at, tuple(words)) for at, words in state["calls"]]}
         return None
-
-    def _take_state(self) -> dict[str, Any]:
-        """The state goes back only after a whole build, so a broken-off tree is never used."""
-        if (state := self.state()) is None:
-            raise Unsafe("there is no whole tree of an earlier variant")
-        self._state_file.unlink()
-        return state
 
     def _configure(self, data_block: int, wal_block: int, expected: dict[str, str]) -> str:
         """The real configure's pg_config.h, made beside the tree so that make sees no change."""
@@ -197,9 +194,8 @@ class SharedTree:
             found = dict(zip(calls, results, strict=True))
         self.tree.rewrite(self.tree.header, header)
         depends = {name: set(one.macros) for name, one in found.items()}
-        for assertion, macros in {
-            a: m for f in found.values() for a, m in f.assertions.items()
-        }.items():
+        assertions = dict(pair for one in found.values() for pair in one.assertions.items())
+        for assertion, macros in assertions.items():
             holders = [name for name, one in found.items() if assertion in one.assertions]
             if not any(macros <= depends[name] for name in holders):
                 depends[holders[0]] |= macros

@@ -96,10 +96,10 @@ def _fetch(pinned: Pinned, tree: Path) -> None:
         _check_out(section.git, pinned.resolved, tree)
     elif section.path and Path(section.path.path).is_dir():
         _copy_tree(Path(section.path.path), tree)
+    elif section.path:
+        _unpack(Path(section.path.path), tree)
     else:
-        _unpack(
-            Path(section.path.path) if section.path else fetch_release(pinned.resolved)[1], tree
-        )
+        _unpack(fetch_release(pinned.resolved)[1], tree)
     if section.path:
         section.path.unchanged()
 
@@ -127,6 +127,7 @@ def _check_tree(tree: Path, pinned: Pinned) -> None:
 
 def _unpack(tarball: Path, tree: Path) -> None:
     unpacked = tree.with_name("unpacked")
+    # `extractall` would do, but in Debian 12's Python it has no filter for untrusted archives.
     try:
         with working(f"Unpacking {tarball.name}"), tarfile.open(tarball, "r|*") as archive:
             for member in archive:

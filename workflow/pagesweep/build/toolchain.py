@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+import shlex
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,6 +34,13 @@ class Toolchain:
 
     def describe(self) -> str:
         return _first_line(self.compiler)
+
+    def write_wrapper(self, path: Path, *flags: str, first: str = "") -> None:
+        """A script that runs the line `first`, and then the compiler with these further flags."""
+        compiler = shlex.quote(str(self.compiler))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f'#!/bin/sh\n{first}\nexec {compiler} "$@" {shlex.join(flags)}\n')
+        path.chmod(0o755)
 
 
 @functools.cache
@@ -67,16 +75,12 @@ def packages(specification: Path) -> list[str]:
     return list(yaml.safe_load(specification.read_text())["dependencies"])
 
 
-def _system_compiler() -> Path:
-    return Path(shutil.which("gcc") or "gcc")
-
-
 def toolchain_key(choice: str) -> str:
     """Tells toolchains apart without making one."""
     if uses_conda(choice):
         return f"conda-{short_hash(packages(SPECIFICATION), 8)}"
     found = shutil.which("gcc")
-    return f"system-{short_hash(found and _first_line(_system_compiler()), 8)}"
+    return f"system-{short_hash(found and _first_line(Path(found)), 8)}"
 
 
 def toolchain_problem(choice: str) -> str | None:
@@ -106,7 +110,7 @@ def ensure_toolchain(choice: str) -> Toolchain:
     if problem := toolchain_problem(choice):
         raise PagesweepError(problem)
     if not uses_conda(choice):
-        return Toolchain(_system_compiler(), process.plain_environment()["PATH"])
+        return Toolchain(Path(shutil.which("gcc") or "gcc"), process.plain_environment()["PATH"])
     entry = _conda_entry()
     entry.ensure(_create)
     tools = entry.folder / "env/bin"

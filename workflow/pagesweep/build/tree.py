@@ -6,6 +6,7 @@ import shutil
 import signal
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from pagesweep.build.libraries import added_flags
 from pagesweep.build.toolchain import Toolchain
@@ -19,10 +20,10 @@ from pagesweep.study.sections import LIBRARIES, Postgres
 PREFIX = "/usr/local/pgsql"
 MAKEFILE = RESOURCES / "build.mk"
 _FLAGS = ("--disable-rpath", "--without-icu", "--without-readline", "--without-zlib")
+_NOTE = '[ -z "$CALLS" ] || printf \'%s\\0\' "$PWD" "$@" "\n" >> "$CALLS/$$"'
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(NamedTuple):
     """One call of the compiler."""
 
     folder: str
@@ -46,18 +47,10 @@ class Tree:
 
     def renew(self, source: Path, *, links: bool = False) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
-        self.work.mkdir(parents=True, exist_ok=True)
-        process.run(
-            ["cp", "-RP" if links else "-RL", "--preserve=mode,timestamps", source, self.path]
-        )
         # Through this wrapper, each call of the compiler under `make` leaves a note.
-        wrapper = self.work / "bin/cc"
-        wrapper.parent.mkdir(exist_ok=True)
-        wrapper.write_text(
-            '#!/bin/sh\n[ -z "$CALLS" ] || printf \'%s\\0\' "$PWD" "$@" "\n" >> "$CALLS/$$"\n'
-            f'exec {shlex.quote(str(self.toolchain.compiler))} "$@"\n'
-        )
-        wrapper.chmod(0o755)
+        self.toolchain.write_wrapper(self.work / "bin/cc", first=_NOTE)
+        how = "-RP" if links else "-RL"
+        process.run(["cp", how, "--preserve=mode,timestamps", source, self.path])
 
     @staticmethod
     def rewrite(path: Path, text: str) -> None:
@@ -90,14 +83,12 @@ class Tree:
             folder.mkdir()
         shutil.copyfile(MAKEFILE, self.path / "pagesweep.mk")
         make = ["make", "--silent", f"--jobs={process.core_count()}", "--file=pagesweep.mk"]
-        variables = [f"DESTDIR={staged}", f"EXTRA_CONTRIB={' '.join(self.section.contrib)}"]
-        self._run([*make, *variables], CALLS=str(calls))
+        self._run([*make, f"DESTDIR={staged}"], CALLS=str(calls))
         for part in ("bin", "lib", "share"):
             shutil.rmtree(target / part, ignore_errors=True)
             shutil.move(f"{staged}{PREFIX}/{part}", target / part)
-        for unused in ("libpq.a", "pkgconfig"):
-            path = target / "lib" / unused
-            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+        (target / "lib/libpq.a").unlink(missing_ok=True)
+        shutil.rmtree(target / "lib/pkgconfig", ignore_errors=True)
         notes = (note for file in calls.iterdir() for note in file.read_text().split("\0\n\0"))
         return [Call(w[0], tuple(w[1:])) for note in notes if note and (w := note.split("\0"))]
 

@@ -10,22 +10,24 @@ from typing import Any
 
 from pagesweep import cache
 from pagesweep.build import libraries
-from pagesweep.build.modules import PGXS, ensure_modules, keep_pgxs, merge
+from pagesweep.build.modules import PGXS, ensure_modules, keep_pgxs
 from pagesweep.build.objects import OBJECTS, keep_objects
 from pagesweep.build.source import Pinned
 from pagesweep.build.workbench import (
     compile_variant,
+    family,
     link_equal_files,
     part_entry,
     server_of,
+    variant_name,
     workbench,
 )
-from pagesweep.build.workbench import family as family
 from pagesweep.errors import PagesweepError
 from pagesweep.files import file_sha256
 from pagesweep.host import process
 
 CLIENTS = ("pgbench", "psql", "pg_restore")
+_INSTALLED = ("bin", "lib", "share")
 
 
 @dataclass(frozen=True)
@@ -38,14 +40,18 @@ class Build:
 
 
 def build_entry(pinned: Pinned, data_block: int, wal_block: int) -> cache.Entry:
-    return cache.entry("builds", f"{family(pinned)}-d{data_block >> 10}-w{wal_block >> 10}")
+    return cache.entry("builds", variant_name(pinned, data_block, wal_block))
 
 
 def ensure_build(pinned: Pinned, data_block: int, wal_block: int) -> Build:
     def add_modules(folder: Path) -> dict[str, Any]:
         server = _ensure_server(pinned, data_block, wal_block)
         began = time.monotonic()
-        merge([server.folder, *ensure_modules(pinned, data_block, wal_block)], folder)
+        process.run(["cp", "-al", *(server.folder / part for part in _INSTALLED), folder])
+        # Of two files of one name the later stands, and is not written through the link.
+        for module in ensure_modules(pinned, data_block, wal_block):
+            parts = (path for path in module.iterdir() if path.is_dir())
+            process.run(["cp", "-a", "--remove-destination", *parts, folder])
         libraries.bundle(folder, libraries.toolchain_for(pinned.section))
         return _facts(folder, server.compiler, server.seconds + time.monotonic() - began)
 
@@ -61,8 +67,8 @@ def _has_modules(pinned: Pinned) -> bool:
 
 def _ensure_server(pinned: Pinned, data_block: int, wal_block: int) -> Build:
     def make(folder: Path) -> dict[str, Any]:
-        wanted = [(OBJECTS, keep_objects)] * (pinned.section.layouts == "shuffled")
-        wanted += [(PGXS, keep_pgxs)] * _has_modules(pinned)
+        wanted = [(OBJECTS, keep_objects)] if pinned.section.layouts == "shuffled" else []
+        wanted += [(PGXS, keep_pgxs)] if _has_modules(pinned) else []
         with workbench(pinned) as tree:
             began, toolchain = time.monotonic(), tree.tree.toolchain
             compile_variant(pinned, tree, data_block, wal_block, folder)
@@ -73,7 +79,7 @@ def _ensure_server(pinned: Pinned, data_block: int, wal_block: int) -> Build:
                 if snapshot := tree.snapshot(data_block, wal_block):
                     part = part_entry(pinned, data_block, wal_block, name)
                     part.ensure(functools.partial(keep, snapshot))
-        link_equal_files(folder, family(server_of(pinned)))
+        link_equal_files(folder)
         return _facts(folder, toolchain.describe(), time.monotonic() - began)
 
     entry = build_entry(server_of(pinned), data_block, wal_block)
@@ -105,8 +111,7 @@ def ensure_clients(pinned: Pinned, data_block: int, wal_block: int) -> Path:
             for pattern in patterns:
                 for file in (build.folder / part).glob(pattern):
                     shutil.copy2(file, folder / part)
-        if libraries.key(pinned.section):
-            libraries.bundle(folder, libraries.toolchain_for(pinned.section))
+        libraries.bundle(folder, libraries.toolchain_for(pinned.section))
         return {}
 
     entry = cache.entry("clients", family(pinned))

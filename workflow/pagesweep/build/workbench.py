@@ -1,23 +1,23 @@
 """The tree in which a family of variants is compiled, and the parts that are kept from it."""
 
 import contextlib
+import re
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pagesweep import cache
 from pagesweep.build import libraries
+from pagesweep.build.edits import build_from_relative, note_origin
+from pagesweep.build.sharing import SharedTree, Unsafe
 from pagesweep.build.snapshot import Snapshot
 from pagesweep.build.source import Pinned, ensure_source
 from pagesweep.build.toolchain import toolchain_key, workshop
 from pagesweep.build.tree import MAKEFILE, Tree
 from pagesweep.files import file_sha256, short_hash
 from pagesweep.progress import log, working
-
-if TYPE_CHECKING:
-    from pagesweep.build.sharing import SharedTree
 
 Keep = Callable[[Snapshot, Path], dict[str, Any]]
 
@@ -40,16 +40,17 @@ def server_of(pinned: Pinned) -> Pinned:
     return replace(pinned, section=pinned.section.without_modules(), extensions=())
 
 
+def variant_name(pinned: Pinned, data_block: int, wal_block: int) -> str:
+    return f"{family(pinned)}-d{data_block >> 10}-w{wal_block >> 10}"
+
+
 def part_entry(pinned: Pinned, data_block: int, wal_block: int, name: str) -> cache.Entry:
-    variant = f"{family(server_of(pinned))}-d{data_block >> 10}-w{wal_block >> 10}"
+    variant = variant_name(server_of(pinned), data_block, wal_block)
     return cache.Entry(workshop() / "parts" / f"{variant}-{name}")
 
 
 @contextlib.contextmanager
-def workbench(pinned: Pinned) -> Iterator["SharedTree"]:
-    # Imported here, since every trial passes through this module and few have to compile.
-    from pagesweep.build.sharing import SharedTree
-
+def workbench(pinned: Pinned) -> Iterator[SharedTree]:
     server = server_of(pinned)
     source, toolchain = ensure_source(server), libraries.toolchain_for(server.section)
     work = cache.Entry(workshop() / "work" / family(server))
@@ -61,12 +62,9 @@ def workbench(pinned: Pinned) -> Iterator["SharedTree"]:
 
 
 def compile_variant(
-    pinned: Pinned, tree: "SharedTree", data_block: int, wal_block: int, target: Path
+    pinned: Pinned, tree: SharedTree, data_block: int, wal_block: int, target: Path
 ) -> None:
     """By the cheapest way that is sure to give the bytes of a clean build."""
-    from pagesweep.build.edits import build_from_relative, note_origin
-    from pagesweep.build.sharing import Unsafe
-
     section, recipe = pinned.section, short_hash(_recipe(server_of(pinned)))
     blocks = f"{data_block >> 10} kB data and {wal_block >> 10} kB WAL blocks"
     with working(f"Compiling {section.label} with {blocks}"):
@@ -102,23 +100,16 @@ def ensure_part(
     return entry.folder, facts
 
 
-def link_equal_files(folder: Path, name: str, ending: str = "") -> None:
+def link_equal_files(folder: Path) -> None:
     """Most files are the same in every variant, and need to be on disk once."""
-    shelf = cache.entries(folder.parent.parent, folder.parent.name)
-    kin = (e for e in shelf if e.folder.name.startswith(name) and e.folder.name.endswith(ending))
-    first = next((one for one in kin if one.folder != folder and one.facts() is not None), None)
-    if first is None:
+    pattern = re.sub(r"-d\d+-w\d+", "-d*-w*", folder.name)
+    whole = (kin for kin in folder.parent.glob(pattern) if cache.Entry(kin).facts() is not None)
+    if (first := next(whole, None)) is None:
         return
     for path in list(cache.walk(folder)):
-        twin = first.folder / path.relative_to(folder)
+        twin = first / path.relative_to(folder)
         with contextlib.suppress(OSError):
-            if path.is_symlink() or path.samefile(twin):
-                continue
-            if twin.read_bytes() == path.read_bytes():
+            if not path.is_symlink() and twin.read_bytes() == path.read_bytes():
                 link = path.with_name(f"{path.name}.link")
                 link.hardlink_to(twin)
                 link.replace(path)
-
-
-def link_equal_parts(folder: Path, name: str) -> None:
-    link_equal_files(folder, folder.name.removesuffix(f"-{name}").rsplit("-", 2)[0], f"-{name}")

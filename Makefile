@@ -1,8 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := workflow tests benchmarks
+DRIVER := $(CURDIR)/.venv/geckodriver
+# tests/conftest.py forms the groups and puts them in order.
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: run env test test-quick test-campaign test-guest lint dry-run test-env reference
+has = $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v $(1))
+TOOLS = chromium firefox-esr poppler-utils xfsprogs btrfs-progs git patch locales
+TOOLS += $(if $(call has,zfs),,zfs-fuse)
+# Without a conda to bring the toolchain, the builds use the machine's.
+TOOLS += $(if $(call has,micromamba)$(call has,mamba)$(call has,conda),,build-essential bison flex perl)
+
+.PHONY: run env test test-quick test-campaign test-guest lint dry-run test-env test-tools reference
 
 run: env
 	$(BIN)/pagesweep run config/config.yaml all --cores 1
@@ -36,16 +45,24 @@ lint: test-env
 dry-run: env
 	$(BIN)/snakemake --dry-run --quiet rules
 
-# These run one at a time: they read the machine's counters, and share one cache of builds.
-test: lint dry-run test-quick
-	$(BIN)/pytest -m "(real or privileged or browser) and not campaign"
+# What cannot be installed is no failure: its tests are skipped, and the last line says so.
+test-tools:
+	-.ci/install $(TOOLS)
+	@# Debian has no driver for its Firefox.
+	-$(if $(call has,micromamba),$(if $(call has,geckodriver)$(wildcard .venv/geckodriver/bin/*),,\
+	micromamba create --quiet --yes --no-deps --prefix "$(DRIVER)" --channel conda-forge geckodriver=0.37.1))
+
+test:
+	@$(MAKE) --no-print-directory --jobs 2 --output-sync test-tools lint
+	@$(MAKE) --no-print-directory dry-run
+	@PATH="$$PATH:$(DRIVER)/bin" $(PYTEST) -m "not campaign" --say-skipped
 
 # The tests that need no build, no root and no browser.
 test-quick: test-env
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not (real or privileged or browser or campaign)"
+	$(PYTEST) -m "not (real or privileged or browser or campaign)"
 
 # The real runs that are too slow for CI.
-test-campaign: test-env
+test-campaign: test-env test-tools
 	$(BIN)/pytest -m campaign
 
 # OpenZFS, nilfs2, LVM, RAID and NVMe multipath, in an emulated Debian. Needs root.

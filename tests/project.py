@@ -128,9 +128,8 @@ class Project:
 @contextlib.contextmanager
 def own_server(folder):
     """A running cluster in a folder that the server's account can reach."""
-    build = ensure_build(
-        pin(Postgres.model_validate(POSTGRES), Resolutions(folder)), 8192, 8192
-    ).folder
+    source = pin(Postgres.model_validate(POSTGRES), Resolutions(folder))
+    build = ensure_build(source, 8192, 8192).folder
     (folder / "data").mkdir()
     with cluster_of(build, build, folder / "data", None, folder / "server.log") as cluster:
         cluster.initialise(18, 2**24, checksums=True)

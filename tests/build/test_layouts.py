@@ -29,6 +29,7 @@ def test_a_seed_gives_its_own_server_and_leaves_the_cached_one_alone(pinned, sta
     assert binaries_sha256(build.folder) == build.sha256
 
 
+@pytest.mark.alone
 def test_cached_variants_give_their_objects_with_no_compile_and_share_most(pinned, monkeypatch):
     source, sizes = pinned(), [(8192, 8192), (4096, 8192)]
     for size in sizes:

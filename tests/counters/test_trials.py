@@ -129,6 +129,7 @@ def test_what_the_server_does_not_count_is_unavailable(thinking):
         assert status[metric] == "unavailable"
 
 
+@pytest.mark.alone
 def test_each_member_of_a_sitting_has_its_own_cpu_and_waits(open_folder):
     reads = {"name": "r", "kind": "pgbench", "script": "select-only", "scale": 1}
     reads |= {"warmup": 0, "duration": 1, "clients": 16, "alternate": True}

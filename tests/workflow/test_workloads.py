@@ -7,8 +7,10 @@ import subprocess
 import pytest
 
 from pagesweep.host.memory import available_memory
+from pagesweep.run import publish
 from project import COMMITS, own_server, study
-from zfs_pool import need, zfs_pool
+from trials import measured
+from zfs_pool import need, private_mounts, zfs_pool
 
 pytestmark = pytest.mark.real
 
@@ -16,13 +18,20 @@ WAL_SIZES = {"data_block": 4, "wal_block": [4, 8]}
 BRIEF = {"kind": "pgbench", "scale": 1, "clients": 2, "warmup": 0, "duration": 1}
 
 
-def values(record):
-    return {(one["step"], one["metric"]): one["value"] for one in record["measurements"]}
+def raw_folder(project, result):
+    workload, raw = result.record["cell"]["workload"], result.record["raw"]
+    (folder,) = project.results.glob(f"trials/{workload}/*/{raw}")
+    return folder
+
+
+def series(project, result):
+    with (raw_folder(project, result) / "series.csv").open() as file:
+        return {int(row["second"]): float(row["tps"]) for row in csv.DictReader(file)}
 
 
 def test_a_larger_wal_block_rewrites_more_for_the_same_wal(project):
     bulk = {"name": "bulk", "kind": "copy", "files": 10, "rows": 20000, "clients": 3}
-    project.write(study(COMMITS, bulk, grid=WAL_SIZES)).run("tables")
+    measured(project.folder, study(COMMITS, bulk, grid=WAL_SIZES), tables=True)
 
     def ratio(metric, workload):
         eight, four = (project.mean(metric, workload=workload, wal_block_kb=n) for n in (8, 4))
@@ -38,7 +47,7 @@ def test_full_page_images_make_wal_grow_with_the_data_block(project):
     # Far more pages than transactions, at a rate that every variant reaches.
     writes = BRIEF | {"name": "w", "script": "simple-update", "scale": 5, "rate": 200}
     grid = {"data_block": [8, 32], "settings": {"full_page_writes": ["on", "off"]}}
-    project.write(study(writes, grid=grid, checksums=False)).run("tables")
+    measured(project.folder, study(writes, grid=grid, checksums=False), tables=True)
     on, off = (
         [
             project.mean("wal_bytes_per_tx", data_block_kb=n, settings=f"full_page_writes={mode}")
@@ -55,25 +64,22 @@ def test_wide_rows_many_clients_and_loading_in_the_trial(project):
     wide |= {"warmup": 2, "warmup_clients": 1, "duration": 2}
     many = COMMITS | {"clients": 512, "duration": 4}
     content = study(wide, many, datasets="load", settings={"fsync": "off"})
-    assert "load_dataset" not in project.write(content).run("oltp")
-    commits, rows = project.records()
-    assert values(commits)["", "transactions"] > 512
-    assert values(rows)["", "table_bytes"] / 100_000 == pytest.approx(2 * 330, rel=0.1)
-    assert "fsync_off" in [warning["code"] for warning in rows["warnings"]]
-    with (project.record_paths()[1].parent / rows["raw"] / "series.csv").open() as file:
-        seconds = [int(row["second"]) for row in csv.DictReader(file) if float(row["tps"])]
-    assert {-1, 0} <= set(seconds)
+    rows, commits = measured(project.folder, content)
+    assert commits["transactions"] > 512
+    assert rows["table_bytes"] / 100_000 == pytest.approx(2 * 330, rel=0.1)
+    assert "fsync_off" in rows.warnings
+    assert series(project, rows)[-1] > 0 < series(project, rows)[0]
 
 
+@pytest.mark.alone
 def test_a_sampled_run_has_its_whole_throughput_and_no_maximum(project):
     sampled = BRIEF | {"name": "r", "script": "select-only", "rate": 2000, "duration": 3}
-    project.write(study(sampled | {"latency_sample": 10})).run()
-    (record,) = project.records()
-    assert values(record)["", "latency_p50_ms"] > 0
+    (result,) = measured(project.folder, study(sampled | {"latency_sample": 10}), tables=True)
+    assert result["latency_p50_ms"] > 0
     assert project.table("measurements", metric="latency_max_ms")[0]["status"] == "unavailable"
-    with (project.record_paths()[0].parent / record["raw"] / "series.csv").open() as file:
-        tps = [float(row["tps"]) for row in csv.DictReader(file)]
-    assert max(tps) == pytest.approx(project.mean("tps"), rel=0.5)
+    assert max(series(project, result).values()) == pytest.approx(result["tps"], rel=0.5)
+    publish.report(project.results)
+    assert "nan" not in (project.results / "summary.txt").read_text().lower().split()
 
 
 def test_the_users_own_workload(project):
@@ -92,7 +98,7 @@ def test_the_users_own_workload(project):
     mine = {"name": "mine", "kind": "sql", "setup": "schema.sql", "transactions": ["read.sql@2"]}
     mine |= {"queries": list(files)[2:], "runs": 1, "timeout": 1, "cache": "cold"}
     mine |= {"clients": 1, "warmup": 0, "duration": 1, "page_costs": "scaled"}
-    project.write(study(mine, grid={"data_block": [1, 8]})).run()
+    project.write(study(mine, grid={"data_block": [1, 8]})).run("report")
     small, usual = project.records()
     assert small["status"] == "unsupported"
     assert "index row" in small["message"]
@@ -109,10 +115,10 @@ def test_the_users_own_workload(project):
 
 def test_a_cold_run_reads_from_the_device_and_scaled_costs_reach_the_server(project):
     olap = {"name": "h", "kind": "tpch", "scale": 0.01, "queries": 6, "runs": 2, "cache": "cold"}
-    project.write(study(olap | {"page_costs": "scaled"}, grid={"data_block": 32})).run("olap")
-    (record,) = project.records()
-    assert record["settings"]["random_page_cost"] == "16"
-    raw = project.record_paths()[0].parent / record["raw"]
+    content = study(olap | {"page_costs": "scaled"}, grid={"data_block": 32})
+    (result,) = measured(project.folder, content)
+    assert result.record["settings"]["random_page_cost"] == "16"
+    raw = raw_folder(project, result)
     assert (raw / "server.log").read_text().count("ready to accept connections") == 3
     assert json.loads((raw / "plans/q06.analyze.json").read_text())["Plan"]["Shared Hit Blocks"]
 
@@ -124,20 +130,19 @@ def test_a_pg_dump_archive_loads(project, open_folder):
         cluster.client("pg_dump", "--format=custom", f"--file={project.folder}/my.dump")
     (project.folder / "every.sql").write_text("TABLE t")
     mine = {"name": "mine", "kind": "sql", "setup": "my.dump", "queries": "every.sql"}
-    project.write(study(mine)).run("olap")
-    assert project.records()[0]["queries"][0]["rows"] == 77
+    (result,) = measured(project.folder, study(mine))
+    assert result.record["queries"][0]["rows"] == 77
 
 
 @pytest.mark.campaign
 def test_long_cycles_are_the_servers_own_spread_checkpoints(project):
     writes = BRIEF | {"name": "w", "rate": 200, "duration": 60, "checkpoints": 2}
-    project.write(study(writes)).run("oltp")
-    (record,) = project.records()
-    log = (project.record_paths()[0].parent / record["raw"] / "server.log").read_text()
+    (result,) = measured(project.folder, study(writes))
+    log = (raw_folder(project, result) / "server.log").read_text()
     assert log.count("checkpoint starting: time") == 3  # and the third ends the window
-    assert values(record)["", "checkpoints"] == 2
-    assert values(record)["", "transactions"] == pytest.approx(200 * 60, rel=0.1)
-    assert "extra_checkpoints" not in [warning["code"] for warning in record["warnings"]]
+    assert result["checkpoints"] == 2
+    assert result["transactions"] == pytest.approx(200 * 60, rel=0.1)
+    assert "extra_checkpoints" not in result.warnings
 
 
 @pytest.mark.campaign
@@ -153,14 +158,13 @@ def test_beyond_memory_larger_blocks_read_more_for_each_transaction(project):
     assert available_memory() > 0.8 * before
 
 
+@pytest.mark.alone
 def test_a_memory_limit_that_the_data_fits_in_is_warned_of(project):
     reads = BRIEF | {"name": "r", "script": "select-only", "memory": available_memory() - 2**29}
-    project.write(study(reads)).run("oltp")
-    (record,) = project.records()
-    assert record["regime"] == "fits in shared buffers"
+    (result,) = measured(project.folder, study(reads))
+    assert result.record["regime"] == "fits in shared buffers"
     # Unless something else on the machine happened to read meanwhile.
-    quiet = values(record)["", "device_read_bytes"] < 2**20
-    assert ("no_device_reads" in [warning["code"] for warning in record["warnings"]]) == quiet
+    assert ("no_device_reads" in result.warnings) == (result["device_read_bytes"] < 2**20)
 
 
 @pytest.mark.privileged
@@ -169,8 +173,10 @@ def test_trials_run_on_ext4_and_xfs_images_with_two_block_sizes(project):
     storage = [
         {"name": n, "filesystem": n, "image": "320MB", "block": [1, 4]} for n in ("ext4", "xfs")
     ]
-    project.write(study(storage=storage, baseline={"storage": "ext4", "block": 4})).run("tables")
-    seen = {(r["storage"]["filesystem"], r["storage"]["block_size"]) for r in project.records()}
+    content = study(storage=storage, baseline={"storage": "ext4", "block": 4})
+    with private_mounts():  # or the other worker's namespace could keep a copy of a mount
+        facts = [one.record["storage"] for one in measured(project.folder, content, tables=True)]
+    seen = {(one["filesystem"], one["block_size"]) for one in facts}
     assert seen == {(name, size) for name in ("ext4", "xfs") for size in ("1kB", "4kB")}
     assert len(project.table("summary", metric="tps", verdict="baseline")) == 1
     assert len(project.table("warnings", code="loop_image")) == 4

@@ -80,5 +80,8 @@ def test_status_counts_what_is_settled_and_spent(pagesweep, released_study):
 
 
 def test_a_sitting_takes_its_time_once():
-    together = [{"sitting": "a", "started": n, "finished": 12 - n} for n in range(3)]
-    assert shares([*together, {"started": 20, "finished": 25}]) == [4, 4, 4, 5]
+    turns = [
+        {"sitting": "a", "alternate": True, "started": n, "finished": 12 - n} for n in range(3)
+    ]
+    single = {"sitting": "b", "alternate": False, "started": 20, "finished": 25}
+    assert shares([*turns, single]) == [4, 4, 4, 5]

@@ -128,8 +128,10 @@ def _rehearsals(stored: Stored, workloads: frozenset[str]) -> dict[str, list[Cel
 def _to_prepare(agenda: Agenda, stages: set[str], cells: Iterable[Cell]) -> Iterator[str]:
     """The stamps that the cells or the targets need, and that are missing or outlived the cache."""
     plan, costs, layout = agenda.plan, agenda.costs, Layout(agenda.plan)
-    wanted = plan.cells if "datasets" in stages else cells
-    needed = {stamp for cell in wanted for stamp in layout.needs(cell)}
+    needed = {stamp for cell in cells for stamp in layout.needs(cell)}
+    if "datasets" in stages:
+        needed |= {stamp for cell in layout.datasets.values() for stamp in layout.needs(cell)}
+        needed |= {layout.stamp("files", name) for name in layout.shared_files}
     for name, variant in plan.variants.items():
         stamp = layout.stamp("build", name)
         asked = stamp in needed or "builds" in stages

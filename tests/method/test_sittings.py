@@ -34,8 +34,8 @@ def here(project, monkeypatch):
 def sit(plan):
     """Returns the failures, and every cell's record by its size."""
     failures = trials.sit(plan, scratch_parent())
-    sound = {plan.trial(key).cell: path for key, path in Stored(plan).sound.items()}
-    return failures, {cell.variant.data_block >> 10: read_record(p) for cell, p in sound.items()}
+    records = map(read_record, Stored(plan).sound.values())
+    return failures, {int(record["cell"]["data_block_kb"]): record for record in records}
 
 
 def values(record):

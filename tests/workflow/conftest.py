@@ -26,6 +26,5 @@ def finish(tmp_path, monkeypatch):
             record = json.loads(model) | {"cell": columns, "round": trial.round, "sitting": sitting}
             path = trial.record(plan.folder)
             attempts.finish(path, attempts.begin(path), record | {"measurements": [value]} | more)
-            attempts.restore(path)
 
     return store

@@ -176,6 +176,8 @@ def last_failure(record: Path) -> str | None:
 
 
 def finish(record: Path, raw: Path, content: Record) -> None:
+    """Keep it as the newest attempt, and as the record."""
+    restore(record)  # so that the record which it replaces is in an attempt too
     number = f"{max(map(int, _numbered(record)), default=0) + 1:03}"
     content["raw"] = f"{_folder(record).name}/{number}"
     content["checksum"] = checksum_of(json.loads(json.dumps(content)))  # as it will be read
@@ -184,6 +186,8 @@ def finish(record: Path, raw: Path, content: Record) -> None:
             os.fsync(file.fileno())
     write_json(raw / _RECORD, content)
     write_atomically(raw / _CHECKSUM, file_sha256(raw / _RECORD) + "\n")
+    record.unlink(missing_ok=True)
     kept = raw.rename(_folder(record) / number)
     (kept / _TIMED).unlink(missing_ok=True)
     sync_folder(_folder(record))
+    restore(record)

@@ -26,7 +26,6 @@ from pagesweep.host.scratch import sweep
 from pagesweep.progress import say
 from pagesweep.study.cells import Cell, Trial
 from pagesweep.study.plan import Plan
-from pagesweep.trial import attempts
 from pagesweep.trial.member import Member, pinning
 
 _SERVER_BYTES = 64 * MB  # of an empty cluster and its processes
@@ -110,7 +109,6 @@ def _keep(members: list[Member], errors: list[Exception | None], base: Cell | No
             yield member.trial, error
         else:
             member.keep()
-            attempts.restore(member.path)
 
 
 def _groups(members: list[Member], base: Cell | None, scratch: Path) -> list[list[Member]]:

@@ -2,24 +2,21 @@
 
 import contextlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import psycopg
-from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from pagesweep.axes.values import Count
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.queries import explain_failure, has_plan, measure_queries
-from pagesweep.cache import walk
 from pagesweep.core.main_results import QUERIES, Outcome
 from pagesweep.core.steps import LOAD_STEPS, SUM_STEPS
 from pagesweep.core.units import MB
-from pagesweep.dumps.files import expansion
 from pagesweep.dumps.parts import parts_of_sql
 from pagesweep.dumps.recipe import recipe_for
-from pagesweep.dumps.restore import restore
 from pagesweep.errors import PagesweepError
 from pagesweep.files import read_text
 from pagesweep.keys.document import Place
@@ -29,38 +26,25 @@ from pagesweep.keys.fields import (
     Input,
     InputPath,
     Problem,
-    Problems,
     Section,
-    matching,
 )
-from pagesweep.keys.settings import Value
-from pagesweep.postgres.cluster import DATABASE, SUPERUSER, Cluster
+from pagesweep.postgres.cluster import Cluster
 from pagesweep.postgres.fetch import fetch
 from pagesweep.postgres.mistakes import STATEMENT_MS, only_mistakes
-from pagesweep.postgres.sqltext import SqlStatement, quoted, split_text, statements, with_values
+from pagesweep.postgres.sqltext import SqlStatement, split_text, statements, with_values
 from pagesweep.postgres.watchdog import Overdue
 from pagesweep.progress import say
 from pagesweep.workloads import scripts
 from pagesweep.workloads.base import Needs, Restart, server_file
 from pagesweep.workloads.queried import Queried
 from pagesweep.workloads.review import Review
-from pagesweep.workloads.sql_setup import SetupReview
+from pagesweep.workloads.sql_data import SqlData
 from pagesweep.workloads.timed import Timed
 
 _GUESSED_QUERY_SECONDS = 1
-_BYTES_PER_SCALE = 16e6
 _SMALL_BYTES = 100 * MB  # a dataset that is rehearsed with its rows
 _ROWS_SECONDS, _SCHEMA_SECONDS = 20, 120
 _WRITES = re.compile(r"(insert|update|delete|merge|truncate|create|drop|alter)\b", re.IGNORECASE)
-
-Line = Annotated[Value, matching(r"[^\x00-\x1f]*", "one line")]
-Variables = dict[Annotated[str, matching(r"[A-Za-z_]\w*", "letters, digits and _")], Line]
-Database = Annotated[str, matching(r"(?!template[01]$)[^\x00-\x1f]{1,63}", "a database's name")]
-Encoding = Annotated[
-    str,
-    matching(r"[\w-]+", "a name like LATIN1"),
-    AfterValidator(lambda v: v.upper().replace("-", "")),
-]
 
 
 class Transaction(Section):
@@ -75,26 +59,10 @@ def _weighted(given: Any) -> Any:
     return {"file": match[1], "weight": match[2]} if match else {"file": given}
 
 
-class Sql(Timed, Queried):
+class Sql(SqlData, Timed, Queried):
     USERS_SQL: ClassVar = True
 
     kind: Literal["sql"]
-    setup: Globbed[InputPath] = Field(
-        (), description="psql scripts or dumps of any format, run in order to make the data."
-    )
-    data: Globbed[InputPath] = Field(
-        (), description="Files that those scripts read, so that editing one is noticed."
-    )
-    database: Database | None = Field(
-        None, description="Where the workload runs. Default: the one that the setup fills."
-    )
-    encoding: Encoding | None = Field(None, description="Default: a dump's own, else UTF8.")
-    pgbench_scale: Annotated[int, Field(ge=1, le=10**6)] | None = Field(
-        None, description="Makes pgbench's own tables before the setup, and sets `:scale`."
-    )
-    variables: Variables = Field(
-        {}, description="Values for `:name` in the setup, the transactions and the queries."
-    )
     transactions: Globbed[Annotated[Transaction, BeforeValidator(_weighted)]] = Field(
         (), description="pgbench scripts, each `file`, `file@weight` or `{file:, weight:}`."
     )
@@ -102,8 +70,6 @@ class Sql(Timed, Queried):
         None, description="Tries of a transaction that meets a deadlock or cannot be serialized."
     )
     queries: Globbed[InputPath] = Field((), description="Files of one statement each.")
-    # Settings that its database has too, and for which the study's own values are to hold.
-    _overridden: frozenset[str] = PrivateAttr(frozenset())
     _shown: str = PrivateAttr("")
 
     @model_validator(mode="after")
@@ -163,27 +129,12 @@ class Sql(Timed, Queried):
     def statement(self) -> str:
         return self._shown
 
-    def values(self) -> dict[str, str]:
-        scale = {"scale": str(self.pgbench_scale)} if self.pgbench_scale else {}
-        return scale | self.variables
-
     def reviewed(self, review: Review) -> Self:
         self._review_scripts(review)
-        try:
-            sql = self.model_copy(update=SetupReview(self, review).keys_called_for())
-        except PagesweepError as error:
-            review.at("setup").problem(str(error))
-            raise Problems(review.problems) from None
-        sql._overridden = SetupReview(sql, review).overridden_settings()
+        sql = super().reviewed(review)
         for file, text in self.texts():
             review.needs(parts_of_sql(text, file, certain=False))
         review.unchecked.append(f"Whether the SQL of {self.name} runs. A run tries that first.")
-        return sql
-
-    def under(self, settings: Mapping[str, str]) -> Self:
-        """Its database keeps the settings that only other cells replace."""
-        sql = super().under(settings).model_copy()
-        sql._overridden = self._overridden.intersection(settings)
         return sql
 
     def _review_scripts(self, review: Review) -> None:
@@ -196,37 +147,8 @@ class Sql(Timed, Queried):
             for mistake in scripts.query_mistakes(_statement(query), self.values()):
                 review.at("queries").problem(f"{query.path}, {mistake}")
 
-    def dataset(self) -> dict[str, Any]:
-        later = {
-            "database": self.database,
-            "pgbench_scale": self.pgbench_scale,
-            "variables": self.setup and self.variables,
-        }
-        files = [one.sha256 for one in (*self.setup, *self.data)]
-        return {"kind": "sql", "files": files} | {k: v for k, v in later.items() if v}
-
-    def load(self, cluster: Cluster) -> None:
-        self._fill(cluster, rows=True)
-
-    def _fill(self, cluster: Cluster, *, rows: bool) -> None:
-        for given in (*self.setup, *self.data):
-            given.unchanged()
-        if self.database not in (None, DATABASE):
-            cluster.execute(f"CREATE DATABASE {quoted(self.database or '')}")
-        cluster.database = self.database or DATABASE
-        if self.pgbench_scale:
-            steps = f"--init-steps={'dtgp' if rows else 'dtp'}"
-            cluster.client("pgbench", "-i", "--quiet", steps, f"--scale={self.pgbench_scale}")
-        if self.setup:
-            restore(cluster, recipe_for(self.setup, self.database), self.values(), rows=rows)
-        cluster.execute("VACUUM (FREEZE, ANALYZE)")
-
     def after_start(self, cluster: Cluster) -> None:
-        cluster.database = self.database or DATABASE
-        database = f"DATABASE {quoted(cluster.database)}"
-        for name in sorted(self._overridden):
-            holders = (database, "ROLE ALL", f"ROLE {SUPERUSER}", f"ROLE {SUPERUSER} IN {database}")
-            cluster.execute(*(f"ALTER {holder} RESET {name}" for holder in holders))
+        super().after_start(cluster)
         # Each trial samples anew, under its own settings, so that a plan's luck can show.
         if self.queries:
             cluster.execute("ANALYZE")
@@ -239,13 +161,13 @@ class Sql(Timed, Queried):
         rows = schema = False
         if self.estimate().dataset_bytes < _SMALL_BYTES:
             with contextlib.suppress(Overdue), cluster.time_limit(_ROWS_SECONDS):
-                self._fill(cluster, rows=True)
+                self.fill(cluster, rows=True)
                 rows = True
             if not rows:
                 empty()
         if not rows:
             with only_mistakes(cluster, rows=False, seconds=_SCHEMA_SECONDS):
-                self._fill(cluster, rows=False)
+                self.fill(cluster, rows=False)
                 schema = True
         if rows or schema:
             loaded()
@@ -324,9 +246,7 @@ class Sql(Timed, Queried):
         return Outcome([*usual, QUERIES] if steps else usual, steps)
 
     def estimate(self) -> Needs:
-        size = _BYTES_PER_SCALE * (self.pgbench_scale or 0)
-        for path in (Path(one.path) for one in (*self.setup, *self.data)):
-            size += 3 * expansion(path) * sum(file.stat().st_size for file in (path, *walk(path)))
+        size = self.loaded_bytes()
         seconds: float = len(self.queries) * self.executions * _GUESSED_QUERY_SECONDS
         seconds += self.run_seconds() if self.transactions else 0
         return Needs(seconds, size, size, load_seconds=size / 30e6, window=self.duration)

@@ -12,12 +12,12 @@ from pagesweep.postgres.settings import PAGE_COSTS
 from pagesweep.workloads.review import Review
 
 if TYPE_CHECKING:
-    from pagesweep.workloads.sql import Sql
+    from pagesweep.workloads.sql_data import SqlData
 
 
 @dataclass(frozen=True)
 class SetupReview:
-    sql: "Sql"
+    sql: "SqlData"
     review: Review
 
     def keys_called_for(self) -> dict[str, str | None]:

@@ -1,0 +1,114 @@
+"""The keys that make the data of a `sql` workload, and its load."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, PrivateAttr
+
+from pagesweep.cache import walk
+from pagesweep.dumps.files import expansion
+from pagesweep.dumps.recipe import recipe_for
+from pagesweep.dumps.restore import restore
+from pagesweep.errors import PagesweepError
+from pagesweep.keys.fields import (
+    Globbed,
+    InputPath,
+    Problems,
+    matching,
+)
+from pagesweep.keys.settings import Value
+from pagesweep.postgres.cluster import DATABASE, SUPERUSER, Cluster
+from pagesweep.postgres.sqltext import quoted
+from pagesweep.workloads.base import Workload
+from pagesweep.workloads.review import Review
+from pagesweep.workloads.sql_setup import SetupReview
+
+_BYTES_PER_SCALE = 16e6
+
+Line = Annotated[Value, matching(r"[^\x00-\x1f]*", "one line")]
+Variables = dict[Annotated[str, matching(r"[A-Za-z_]\w*", "letters, digits and _")], Line]
+Database = Annotated[str, matching(r"(?!template[01]$)[^\x00-\x1f]{1,63}", "a database's name")]
+Encoding = Annotated[
+    str,
+    matching(r"[\w-]+", "a name like LATIN1"),
+    AfterValidator(lambda v: v.upper().replace("-", "")),
+]
+
+
+class SqlData(Workload):
+    setup: Globbed[InputPath] = Field(
+        (), description="psql scripts or dumps of any format, run in order to make the data."
+    )
+    data: Globbed[InputPath] = Field(
+        (), description="Files that those scripts read, so that editing one is noticed."
+    )
+    database: Database | None = Field(
+        None, description="Where the workload runs. Default: the one that the setup fills."
+    )
+    encoding: Encoding | None = Field(None, description="Default: a dump's own, else UTF8.")
+    pgbench_scale: Annotated[int, Field(ge=1, le=10**6)] | None = Field(
+        None, description="Makes pgbench's own tables before the setup, and sets `:scale`."
+    )
+    variables: Variables = Field(
+        {}, description="Values for `:name` in the setup, the transactions and the queries."
+    )
+    # Settings that its database has too, and for which the study's own values are to hold.
+    _overridden: frozenset[str] = PrivateAttr(frozenset())
+
+    def values(self) -> dict[str, str]:
+        scale = {"scale": str(self.pgbench_scale)} if self.pgbench_scale else {}
+        return scale | self.variables
+
+    def reviewed(self, review: Review) -> Self:
+        try:
+            sql = self.model_copy(update=SetupReview(self, review).keys_called_for())
+        except PagesweepError as error:
+            review.at("setup").problem(str(error))
+            raise Problems(review.problems) from None
+        sql._overridden = SetupReview(sql, review).overridden_settings()
+        return sql
+
+    def under(self, settings: Mapping[str, str]) -> Self:
+        """Its database keeps the settings that only other cells replace."""
+        sql = super().under(settings).model_copy()
+        sql._overridden = self._overridden.intersection(settings)
+        return sql
+
+    def loaded_bytes(self) -> float:
+        size = _BYTES_PER_SCALE * (self.pgbench_scale or 0)
+        for path in (Path(one.path) for one in (*self.setup, *self.data)):
+            size += 3 * expansion(path) * sum(file.stat().st_size for file in (path, *walk(path)))
+        return size
+
+    def dataset(self) -> dict[str, Any]:
+        later = {
+            "database": self.database,
+            "pgbench_scale": self.pgbench_scale,
+            "variables": self.setup and self.variables,
+        }
+        files = [one.sha256 for one in (*self.setup, *self.data)]
+        return {"kind": "sql", "files": files} | {k: v for k, v in later.items() if v}
+
+    def load(self, cluster: Cluster) -> None:
+        self.fill(cluster, rows=True)
+
+    def fill(self, cluster: Cluster, *, rows: bool) -> None:
+        for given in (*self.setup, *self.data):
+            given.unchanged()
+        if self.database not in (None, DATABASE):
+            cluster.execute(f"CREATE DATABASE {quoted(self.database or '')}")
+        cluster.database = self.database or DATABASE
+        if self.pgbench_scale:
+            steps = f"--init-steps={'dtgp' if rows else 'dtp'}"
+            cluster.client("pgbench", "-i", "--quiet", steps, f"--scale={self.pgbench_scale}")
+        if self.setup:
+            restore(cluster, recipe_for(self.setup, self.database), self.values(), rows=rows)
+        cluster.execute("VACUUM (FREEZE, ANALYZE)")
+
+    def after_start(self, cluster: Cluster) -> None:
+        cluster.database = self.database or DATABASE
+        database = f"DATABASE {quoted(cluster.database)}"
+        for name in sorted(self._overridden):
+            holders = (database, "ROLE ALL", f"ROLE {SUPERUSER}", f"ROLE {SUPERUSER} IN {database}")
+            cluster.execute(*(f"ALTER {holder} RESET {name}" for holder in holders))

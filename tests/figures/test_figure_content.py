@@ -114,7 +114,7 @@ def test_a_timeout_in_one_round_hides_the_mean_of_the_lucky_ones(tmp_path):
     assert (tile(amounts, 32, 8).text, tile(amounts, 32, 8).detail) == ("timeout", "1 of 3 rounds")
     assert tile(ratios, 32, 8).text == f"≥ {100 * (60 / 1.9) ** (1 / 3):.0f}%"
     assert tile(charts["olap-queries-seconds"].body.maps[0][0], 32, 8).text == "timeout"
-    assert charts["olap-overview-w8"].body.maps[0][0].rows[0] == "Q4"
+    assert charts["olap-overview-w8"].body.maps[0][0].rows[0] == "q04"
 
 
 def test_a_baseline_that_times_out_bounds_the_others_from_above(tmp_path):
@@ -129,7 +129,7 @@ def test_plans_stand_beside_times_and_the_overview_ranks_by_time_lost(exact):
     assert [one.text for one in plans.tiles[0]] == ["1", "1", "2"]
     assert tile(exact["olap-q06-seconds"].body.maps[0][2], 8, 4).text == "1, 2"
     overview = exact["olap-overview-w8"].body.maps[0][0]
-    assert overview.rows == ("Q1", "Q5", "* Q6", "Q3", "Q2", "Q4")
+    assert overview.rows == ("q01", "q05", "* q06", "q03", "q02", "q04")
     assert [(one.text, one.detail) for one in overview.tiles[0][1:]] == [
         ("2.15 s", ""),
         ("160.0%", "plan 2"),

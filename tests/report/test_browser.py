@@ -222,11 +222,11 @@ def test_a_finding_leads_to_its_grid_and_on_to_the_plan_difference(browser, tmp_
     make_study(tmp_path, workloads=[RW, FEW], wal=(8,), noise=0.002)
     with opened(browser, write_report(tmp_path)) as page:
         page.locator(".findings li", has_text="single queries").get_by_role("link").first.click()
-        shows(page, "#grid-title", "olap, Q1: time")
+        shows(page, "#grid-title", "olap, q01: time")
         assert page.locator("#cell-detail h3").inner_text().startswith("32 kB data / 8 kB WAL")
         assert page.locator("#cell-detail tbody tr").count() == 3
         page.click("#to-plan")
-        shows(page, "#plan-detail h3", "Q1")
+        shows(page, "#plan-detail h3", "q01")
         assert "by Nested Loop instead of Hash Join" in page.inner_text(".changes")
         added = [text.split("\n")[0] for text in page.locator(".added .node").all_inner_texts()]
         assert added == ["Nested Loop", "Index Scan using lineitem_pkey on lineitem"]
@@ -302,7 +302,7 @@ def test_the_full_imported_grid_is_small_and_classes_queries_as_the_talk_did(bro
         rows = page.locator(".overview tbody tr")
         names, classes = (rows.locator(part).all_inner_texts() for part in ("th", ".tag"))
         trend = dict(zip(names, classes, strict=True))
-        assert [trend[name] for name in ("Q17", "Q7", "Q9")] == [
+        assert [trend[name] for name in ("q17", "q07", "q09")] == [
             "improves",
             "flaps",
             "the plan decides",

@@ -40,7 +40,7 @@ def test_text_page_and_figure_rank_queries_alike(tmp_path):
         tmp_path, workloads=[replace(OLAP, queries=OLAP.queries[:9])], **SMALL | {"noise": 0.1}
     )
     details = write_summary(tmp_path).with_name("details.txt").read_text()
-    text = re.findall(r"^(Q\d+) .*[a-z]$", details.split("Tables")[1], re.M)
+    text = re.findall(r"^(q\d+) .*[a-z]$", details.split("Tables")[1], re.M)
     figure = [
         row.strip("* ") for row in plan_figures(tmp_path)["olap-overview"].body.maps[0][0].rows
     ]

@@ -1,7 +1,5 @@
 """The steps of a trial. No query may take one of these names, so a name tells a step's role."""
 
-import re
-
 LOAD_STEPS = ("copy", "pkey", "fkey", "indexes", "analyze")
 SUM_STEPS = ("load", "queries")
 
@@ -25,15 +23,11 @@ def times_queries(step: str) -> bool:
     return step == "queries" or is_query(step)
 
 
-def is_tpch_query(step: str) -> bool:
-    return re.fullmatch(r"q\d\d", step) is not None
-
-
 def sum_of(step: str) -> str:
     """The step that this one adds to; empty if none."""
     return "load" if step in LOAD_STEPS else "queries" if is_query(step) else ""
 
 
 def step_label(name: str) -> str:
-    """`Q7`, `all queries`, `load: primary keys`; a user's query keeps its name."""
-    return f"Q{int(name[1:])}" if is_tpch_query(name) else _LABELS.get(name, name)
+    """`all queries`, `load: primary keys`; a query keeps its name."""
+    return _LABELS.get(name, name)

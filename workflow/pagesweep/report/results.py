@@ -17,7 +17,6 @@ from pagesweep.core.columns import CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import baseline_of, cell_key, grouped, step_key
 from pagesweep.core.main_results import StepMetric, main_results
-from pagesweep.core.steps import is_tpch_query
 from pagesweep.errors import PagesweepError
 from pagesweep.report.readings import Grid, Reading
 from pagesweep.tables.files import read_rows
@@ -123,8 +122,8 @@ class Results:
 
     @cached_property
     def tpch(self) -> set[str]:
-        """Those workloads. Someone else's table has no kinds, but only TPC-H names its steps so."""
-        named = {grid.baseline.workload for grid in self.grids if is_tpch_query(grid.step)}
+        """Those workloads. Someone else's table has no kinds, but only TPC-H times its keys."""
+        named = {grid.baseline.workload for grid in self.grids if grid.step == "pkey"}
         kinds = {workload: self.fact(workload, "kind") for workload in self.workloads}
         return {w for w, kind in kinds.items() if "tpch" in kind or (not kind and w in named)}
 

@@ -39,7 +39,7 @@ _POSTED_SETTINGS = (
 )
 _TITLES = {"host": "Host", "storage": "Storage", "build": "Build", "workload": "Workload"}
 _FIRST = ("version", "source", "patches", "kind", "script", "cpu", "cores", "filesystem")
-_ALL_TPCH = ", ".join(f"q{number:02}" for number in range(1, 23))
+_Q01_TO_Q22 = ", ".join(f"q{number:02}" for number in range(1, 23))
 
 Facts = list[tuple[str, str]]
 
@@ -101,8 +101,8 @@ def fact_words(name: str, values: Iterable[str]) -> str:
 
 
 def _value(name: str, value: str) -> str:
-    if name == "queries" and value == _ALL_TPCH:
-        return "Q1 to Q22"
+    if name == "queries" and value == _Q01_TO_Q22:
+        return "q01 to q22"
     if not value.replace(".", "", 1).isdecimal():
         return labels.TPCH if (name, value) == ("kind", "tpch") else value
     if name in (*_SIZE_SETTINGS, "memory") or name.endswith("_bytes"):

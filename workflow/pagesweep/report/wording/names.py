@@ -51,7 +51,7 @@ def conditions(results: Results, cell: CellColumns) -> str:
 
 
 def in_full(results: Results, cell: CellColumns) -> str:
-    """`olap, scale 10, 4 kB data / 8 kB WAL, Q7`."""
+    """`olap, scale 10, 4 kB data / 8 kB WAL, q07`."""
     own = variant(results, cell)
     return joined(cell.workload, conditions(results, cell), own, step_label(cell.step))
 
@@ -79,7 +79,7 @@ def place(results: Results, cell: CellColumns) -> str:
 
 
 def result(results: Results, cell: CellColumns, metric: str) -> str:
-    """Inside a sentence: `throughput in rw (4 clients)`, `time of Q2 in olap`."""
+    """Inside a sentence: `throughput in rw (4 clients)`, `time of q02 in olap`."""
     label = describe(metric, cell.step).label
     if cell.step:
         step = {"load": "the load", "copy": "COPY"}.get(cell.step) or step_label(cell.step)

@@ -7,6 +7,7 @@ import json
 import math
 import re
 import statistics
+import textwrap
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import nullcontext
@@ -20,15 +21,21 @@ from pagesweep.bench.steady import fill_buffers
 from pagesweep.core.record import QueryResult
 from pagesweep.core.units import MB
 from pagesweep.errors import PagesweepError
-from pagesweep.postgres.cluster import Connection
+from pagesweep.postgres.cluster import Cluster, Connection
 from pagesweep.postgres.fetch import fetch
 from pagesweep.postgres.plans import plan_hash
+from pagesweep.postgres.sqltext import SqlStatement
 from pagesweep.postgres.statistics import NEXT_XID, number
 from pagesweep.postgres.watchdog import IDLE_SECONDS
 
 _FLOAT4, _FLOAT8, _CHAR = 700, 701, 1042
 _KEPT_BYTES, _BYTES_A_VALUE = 8 * MB, 24
 _OF_THE_SERVER = ("08", "53", "57", "58", "XX")  # classes of errors for which its log says more
+_HAS_WRITTEN = "SELECT count(pg_current_xact_id_if_assigned())"
+NO_MATCH = (
+    "That would time a search, and no write. Give it keys that the setup's rows have, and that its "
+    "`role` may see; or remove it."
+)
 _PLANNED = re.compile(
     r"\(|(select|insert|update|delete|merge|values|table|with|declare)\b"
     r"|create\s+(\w+\s+){0,2}(table|materialized\s+view)\s[^(]*(\([^()]*\)[^(]*){0,2}\bas\s*"
@@ -45,6 +52,31 @@ class Procedure:
     explain_analyze: bool
     may_write: bool
     steady: bool
+
+
+@dataclass(frozen=True)
+class TimedQuery:
+    text: str
+    file: str
+    line: int = 1
+    before: tuple[SqlStatement, ...] = ()  # untimed, in each of its sessions
+
+    def connect(self, cluster: Cluster) -> Connection:
+        connection = cluster.connect(role=cluster.role)
+        for statement in self.before:
+            try:
+                connection.execute(statement.text.encode())
+            except psycopg.Error as error:
+                connection.close()
+                raise explain_failure(error, self.file, statement.line) from None
+        return connection
+
+    def refuse_no_match(self, last: PGresult, connection: Connection) -> None:
+        """In its transaction, which tells whether a rule or a trigger wrote in its place."""
+        no_rows = last.command_status in (b"UPDATE 0", b"DELETE 0", b"MERGE 0")
+        if no_rows and not number(connection, _HAS_WRITTEN):
+            shown = textwrap.shorten(self.text, 200, placeholder=" ...")
+            raise PagesweepError(f"{self.file}, line {self.line}: 0 rows from: {shown}\n{NO_MATCH}")
 
 
 def normal_rows(result: PGresult) -> Iterator[list[str | None]]:
@@ -78,27 +110,19 @@ def explain_failure(error: psycopg.Error, file: str, line: int) -> PagesweepErro
     return PagesweepError(f"{file}, line {line}: " + "\n".join(filter(None, said)))
 
 
-def measure_queries(
-    bench: Bench,
-    queries: Mapping[str, str],
-    procedure: Procedure,
-    places: Mapping[str, tuple[str, int]] | None = None,
-) -> None:
-    """`places` gives the file and line of each query that is the user's."""
+def measure_queries(bench: Bench, queries: Mapping[str, TimedQuery], procedure: Procedure) -> None:
     (bench.raw / "plans").mkdir(exist_ok=True)
     bench.turns.meet()
     _warm(bench, procedure)
     before = bench.counters()
     with bench.watched():
-        for step, text in queries.items():
+        for step, query in queries.items():
             try:
-                _Runner(bench, step, text, procedure).measure()
+                _Runner(bench, step, query, procedure).measure()
             except psycopg.Error as error:
                 if not error.sqlstate or error.sqlstate.startswith(_OF_THE_SERVER):
                     raise
-                if places:
-                    raise explain_failure(error, *places[step]) from None
-                raise PagesweepError(f"Query {step} failed: {error}") from None
+                raise explain_failure(error, query.file, query.line) from None
     bench.reads.add(difference(before, bench.counters()))
     bench.always_cold = procedure.cache == "cold"
 
@@ -110,8 +134,8 @@ def _warm(bench: Bench, procedure: Procedure) -> None:
 
 
 class _Runner:
-    def __init__(self, bench: Bench, step: str, text: str, procedure: Procedure) -> None:
-        self.bench, self.step, self.text, self.procedure = bench, step, text, procedure
+    def __init__(self, bench: Bench, step: str, query: TimedQuery, procedure: Procedure) -> None:
+        self.bench, self.step, self.query, self.procedure = bench, step, query, procedure
         self._result: QueryResult = {
             "step": step,
             "plan_hash": "",
@@ -120,14 +144,14 @@ class _Runner:
             "runs": [],
             "writes": False,
         }
-        self._planned = has_plan(text)
+        self._planned = has_plan(query.text)
         self._wrote = False
         self._connection: Connection | None = None
 
     def measure(self) -> None:
         bench, procedure, result = self.bench, self.procedure, self._result
         bench.turns.meet()
-        self._keep("sql", self.text)
+        self._keep("sql", self.query.text)
         if self._planned:
             plan = json.loads(self._explain("(FORMAT JSON)"))[0]
             result["plan_hash"] = plan_hash(plan)
@@ -166,8 +190,10 @@ class _Runner:
                 bench.turns.wait()
                 with self._session(limited=True) as run_statement:
                     began = time.perf_counter()
-                    pieces = _if_small(run_statement(self.text))
+                    pieces = _if_small(run_statement(self.query.text))
                     seconds = time.perf_counter() - began
+                    if pieces and self._connection:
+                        self.query.refuse_no_match(pieces[-1], self._connection)
                 self._result["runs"] += [seconds] * (run >= 0)
                 if pieces and not self._result["digest"]:
                     self._digest(pieces)
@@ -194,7 +220,7 @@ class _Runner:
         """Of a result that was too large to keep. Reading it is slow, so this run is not timed."""
         self._undo_writes()
         with self._session() as run_statement:
-            self._digest(run_statement(self.text))
+            self._digest(run_statement(self.query.text))
 
     def _analyze(self) -> None:
         self._undo_writes()
@@ -207,7 +233,9 @@ class _Runner:
         prefix = f"EXPLAIN {options} "
         with self._session(limited=limited) as run_statement:
             rows = (
-                row for piece in run_statement(prefix + self.text) for row in normal_rows(piece)
+                row
+                for piece in run_statement(prefix + self.query.text)
+                for row in normal_rows(piece)
             )
             return "\n".join(row[0] or "" for row in rows)
 
@@ -215,7 +243,7 @@ class _Runner:
     def _session(self, *, limited: bool = False) -> Iterator[Callable[[str], Iterator[PGresult]]]:
         """A statement with a plan is rolled back. VACUUM and its like allow no transaction."""
         cluster, timeout = self.bench.cluster, self.procedure.timeout
-        connection = self._connection = self._connection or cluster.connect()
+        connection = self._connection = self._connection or self.query.connect(cluster)
         first = number(connection, NEXT_XID)
         # The server keeps the time limit, unless the statement is past interrupting.
         limits = (timeout + IDLE_SECONDS, math.inf) if limited else ()
@@ -226,8 +254,7 @@ class _Runner:
                 limit = [f"{timeout}s" if limited else "0", self._planned]
                 connection.execute("SELECT set_config('statement_timeout', %s, %s)", limit)
                 yield lambda text: fetch(connection, text, watchdog.check)
-                own = "SELECT count(pg_current_xact_id_if_assigned())"
-                self._wrote |= bool(number(connection, own))
+                self._wrote |= bool(number(connection, _HAS_WRITTEN))
         except psycopg.errors.QueryCanceled:
             self._wrote |= number(connection, NEXT_XID) != first
             raise

@@ -59,6 +59,7 @@ CODES = {
     "after_failed": _Code("recovery or vacuum could not be measured", _UPKEEP, "transactions"),
     "lost_commits": _Code("crash recovery lost committed work", _ALL),
     "empty_tables": _Code("the tables were empty", _RUN),
+    "no_rows": _Code("an UPDATE or DELETE matched no row", _RUN, "transactions"),
     "unoptimised_build": _Code("the server was built without optimisation", _TIMES),
     "assert_build": _Code("the server was built with assertions", _TIMES),
     "unpaired_sitting": _Code("some rounds lacked the baseline", _NONE, source="tables"),

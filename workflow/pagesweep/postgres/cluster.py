@@ -76,6 +76,7 @@ class Cluster:
         self.cpus: Cpus | None = None  # of the server, from its next start
         self.client_options = ""  # as for PGOPTIONS
         self.database = DATABASE  # the workload's, to which sessions and clients connect
+        self.role = SUPERUSER  # as which the workload's own statements run
         self._deadline = math.inf
         self._account = server_account()
         self._running = contextlib.ExitStack()
@@ -166,12 +167,12 @@ class Cluster:
         assert self._server
         return self._server.pid
 
-    def connect(self, database: str | None = None) -> Connection:
+    def connect(self, database: str | None = None, role: str = SUPERUSER) -> Connection:
         with _without_pg_variables():
             connection = _WatchedConnection.connect(
                 host=str(self.home / "socket"),
                 port=_PORT,
-                user=SUPERUSER,
+                user=role,
                 dbname=database or self.database,
                 passfile="/nonexistent",
                 client_encoding="UTF8",

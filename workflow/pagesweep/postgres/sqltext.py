@@ -166,6 +166,15 @@ def mentions(text: str) -> Iterator[Mention]:
             yield Mention(inner[1], found.start() + inner.start(), True, False)
 
 
+def code_of(text: str) -> str:
+    """With blanks for its strings and comments, so that offsets stay."""
+
+    def blank(found: re.Match[str]) -> str:
+        return found[0] if found[0][0] in ':"' else re.sub(r"[^\n]", " ", found[0])
+
+    return _VARIABLE.sub(blank, text)
+
+
 def with_values(text: str, variables: dict[str, str]) -> str:
     """As psql fills in its variables."""
 

@@ -129,6 +129,8 @@ class Member:
             )
             with cluster.connect() as connection:
                 record["settings"] = in_force = server_settings.in_force(connection)
+            with cluster.connect(role=cluster.role) as connection:  # it may not read them all
+                in_force |= server_settings.in_force(connection)
             workload.time_load(bench)
             workload.measure(bench)
             turns.meet()  # removing a cluster keeps the device busy

@@ -1,18 +1,22 @@
-"""A user's pgbench scripts and queries: their mistakes, and their errors in the user's terms."""
+"""A user's pgbench scripts: their mistakes, and their errors in the user's terms."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from pagesweep.postgres.cluster import Connection
-from pagesweep.postgres.sqltext import SqlStatement, mentions, split_text, unquoted
+from pagesweep.postgres.sqltext import SqlStatement, code_of, mentions, split_text, unquoted
 
 _WIDEST, _MOST_LINES = 200, 10
 _AUTOMATIC = {"client_id", "default_seed", "random_seed"}
-_SETS = re.compile(r"\\set(?:shell)?\s+(\S+)", re.IGNORECASE)
-_STORES = re.compile(r"\\[ga]set\b\s*(\w*)", re.IGNORECASE)
-_NAME = r'(?:only\s+)?(?:(?:"[^"]+"|\w+)\.)?("[^"]+"|\w+)'
-_READ = re.compile(rf"\b(?:from|join|update|table|on|vacuum|cluster)\s+(?={_NAME})", re.IGNORECASE)
-_FILLED = re.compile(rf"\b(?:into|copy)\s+{_NAME}", re.IGNORECASE)
+_SETS = re.compile(r"\\set(?:shell|random)?\s+(\S+)", re.IGNORECASE)
+STORES = re.compile(r"\\[ga]set\b\s*(\w*)", re.IGNORECASE)
+TABLE = r'(?:only\s+)?(?:(?:"[^"]+"|\w+)\.)?("[^"]+"|\w+)'
+_READ = re.compile(rf"\b(?:from|join|update|table|on|vacuum|cluster)\s+(?={TABLE})", re.IGNORECASE)
+FILLED = re.compile(rf"\b(?:into|copy)\s+{TABLE}", re.IGNORECASE)
+SETTING = r"set\s++(?!constraints)|reset\s|select\s+(?:pg_catalog\.)?set_config\b(?![^;]*\sfrom\s)"
+_SETRANDOM = re.compile(r"\\setrandom\b", re.IGNORECASE)
+# A plain log, a csvlog or a jsonlog.
+_LOG = re.compile(r'\b(LOG|STATEMENT):  |\A\s*(\d{4}-\d\d-\d\d \d\d:|\{"timestamp")')
 _TABLES = """SELECT relname, reltuples <= 0 FROM pg_class
     WHERE relkind IN ('r', 'm', 'p') AND oid >= 16384 ORDER BY 1"""
 
@@ -28,7 +32,7 @@ def shortened(scripts: Mapping[str, str]) -> str:
     return "\n".join([*lines[:_MOST_LINES], *more])
 
 
-def _line(statement: SqlStatement, offset: int) -> int:
+def line_at(statement: SqlStatement, offset: int) -> int:
     return statement.line + statement.text.count("\n", 0, offset)
 
 
@@ -37,12 +41,43 @@ def _may_set(script: Sequence[SqlStatement], name: str) -> bool:
     for index, statement in enumerate(script):
         if (found := _SETS.match(statement.text)) and found[1] == name:
             return True
-        if index and (found := _STORES.match(statement.text)) and name.startswith(found[1]):
+        if index and (found := STORES.match(statement.text)) and name.startswith(found[1]):
             column = re.escape(name.removeprefix(found[1]))
             unnamed = r"\bselect\s+\*|\.\*|returning\s+\*|^\s*(table|call|execute|values)\b"
             if re.search(rf"(?i)(?<![:\w]){column}\b|{unnamed}", script[index - 1].text):
                 return True
     return False
+
+
+def is_server_log(text: str) -> bool:
+    return bool(_LOG.search(code_of(text[:1_000_000])))
+
+
+def _todays_spelling(setrandom: str) -> str:
+    try:
+        _, name, low, high, *how = setrandom.split()
+    except ValueError:
+        return "\\set NAME random(LOW, HIGH)"
+    skew = f"_{how[0].lower()}" if how[1:] else ""
+    return f"\\set {name} random{skew}({', '.join([low, high, *how[1:2]])})"
+
+
+def statement_mistakes(statement: SqlStatement) -> Iterator[str]:
+    """Those that are the same in a script and in a query."""
+    text, where = statement.text, f"line {statement.line}"
+    if _SETRANDOM.match(text):
+        yield f"{where}: pgbench dropped \\setrandom in 9.6. Write `{_todays_spelling(text)}`."
+    elif re.match(r"(?i)explain\b", text):
+        yield f"{where}: remove EXPLAIN: pagesweep times the query and keeps a query file's plan."
+    elif not re.match(r"(?i)prepare\b|create\b[\w\s]*\b(function|procedure)\b|\\", text) and (
+        found := re.search(r'(?<![\w$"])\$(\d+)', code_of(text))
+    ):
+        name = f"p{found[1]}"
+        yield (
+            f"line {line_at(statement, found.start())}: {found[0]} is a parameter that nothing "
+            f"fills. Write :{name}, and give it a value, like `variables: {{{name}: 10}}` or in a "
+            f"script `\\set {name} random(1, 1000)`."
+        )
 
 
 def script_mistakes(
@@ -52,9 +87,15 @@ def script_mistakes(
     script, elsewhere = split_text(text), [split_text(other) for other in others]
     if not script:
         yield "line 1: holds no statement. Write one, or remove the file from the list."
+    elif all(re.match(rf"(?i){SETTING}|\\set\s", one.text) for one in script):
+        yield (
+            "line 1: only sets, which is no work to time. Put that into the script that needs it, "
+            "or a setting under the workload's `settings`."
+        )
     for index, statement in enumerate(script):
+        yield from statement_mistakes(statement)
         for one in mentions(statement.text):
-            where, name = f"line {_line(statement, one.offset)}", one.name
+            where, name = f"line {line_at(statement, one.offset)}", one.name
             if one.quoted and protocol != "simple" and not statement.is_command:
                 yield (
                     f"{where}: pgbench takes :{name} for a parameter even inside quotes, where it "
@@ -73,21 +114,12 @@ def script_mistakes(
                 yield f"{where}: :{name} has no value. Give it, like `variables: {{{name}: 10}}`."
 
 
-def query_mistakes(statement: SqlStatement, variables: Mapping[str, str]) -> Iterator[str]:
-    for one in mentions(statement.text):
-        if not (one.quoted or one.in_subscript or one.name in variables):
-            cure = f"Give it, like `variables: {{{one.name}: 10}}`."
-            yield f"line {_line(statement, one.offset)}: :{one.name} has no value. {cure}"
-    if re.match(r"(?is)copy\b.*\b(from\s+stdin|to\s+stdout)\b", statement.text):
-        yield f"line {statement.line}: a timed COPY needs a file, like TO '/dev/null'."
-
-
 def in_users_terms(said: str, scripts: Sequence[tuple[str, str]]) -> str:
     """pgbench counts scripts and their commands, and knows only copies of the files."""
 
     def place(script: str, command: str) -> str:
         file, text = scripts[int(script)]
-        commands = [one for one in split_text(text) if not _STORES.match(one.text)]
+        commands = [one for one in split_text(text) if not STORES.match(one.text)]
         return f"{file}, line {commands[min(int(command), len(commands) - 1)].line}"
 
     for pattern, words in (
@@ -112,6 +144,6 @@ def empty_tables(connection: Connection, text: str) -> list[str]:
     """Those that the statements read and never fill. If they name none, all if all are empty."""
     tables = connection.execute(_TABLES).fetchall()
     empty = {name for name, _ in tables} - {name for name, is_empty in tables if not is_empty}
-    read, filled = ({unquoted(word) for word in one.findall(text)} for one in (_READ, _FILLED))
+    read, filled = ({unquoted(word) for word in one.findall(text)} for one in (_READ, FILLED))
     unnamed = not filled and not read & empty and all(is_empty for _, is_empty in tables)
     return sorted(empty if unnamed else empty & read - filled)

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -11,40 +11,35 @@ from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from pagesweep.axes.values import Count
 from pagesweep.bench.bench import Bench
-from pagesweep.bench.queries import explain_failure, has_plan, measure_queries
+from pagesweep.bench.queries import TimedQuery, explain_failure, has_plan, measure_queries
 from pagesweep.core.main_results import QUERIES, Outcome
-from pagesweep.core.steps import LOAD_STEPS, SUM_STEPS
 from pagesweep.core.units import MB
 from pagesweep.dumps.parts import parts_of_sql
 from pagesweep.dumps.recipe import recipe_for
 from pagesweep.errors import PagesweepError
 from pagesweep.files import read_text
-from pagesweep.keys.document import Place
-from pagesweep.keys.fields import (
-    NAME,
-    Globbed,
-    Input,
-    InputPath,
-    Problem,
-    Section,
-)
+from pagesweep.keys.fields import Globbed, Input, InputPath, Problem, Problems, Section, matching
 from pagesweep.postgres.cluster import Cluster
 from pagesweep.postgres.fetch import fetch
 from pagesweep.postgres.mistakes import STATEMENT_MS, only_mistakes
-from pagesweep.postgres.sqltext import SqlStatement, split_text, statements, with_values
+from pagesweep.postgres.sqltext import statements
 from pagesweep.postgres.watchdog import Overdue
 from pagesweep.progress import say
-from pagesweep.workloads import scripts
+from pagesweep.workloads import query_file, scripts
 from pagesweep.workloads.base import Needs, Restart, server_file
 from pagesweep.workloads.queried import Queried
 from pagesweep.workloads.review import Review
+from pagesweep.workloads.role import admit, refuse_bypass
 from pagesweep.workloads.sql_data import SqlData
 from pagesweep.workloads.timed import Timed
+from pagesweep.workloads.unmatched import rehearse_changes, watching_changes
 
 _GUESSED_QUERY_SECONDS = 1
 _SMALL_BYTES = 100 * MB  # a dataset that is rehearsed with its rows
 _ROWS_SECONDS, _SCHEMA_SECONDS = 20, 120
 _WRITES = re.compile(r"(insert|update|delete|merge|truncate|create|drop|alter)\b", re.IGNORECASE)
+
+Role = Annotated[str, matching(r"[^\x00-\x1f]{1,63}", "a role's name")]
 
 
 class Transaction(Section):
@@ -69,33 +64,49 @@ class Sql(SqlData, Timed, Queried):
     max_tries: Count | None = Field(
         None, description="Tries of a transaction that meets a deadlock or cannot be serialized."
     )
-    queries: Globbed[InputPath] = Field((), description="Files of one statement each.")
+    queries: Globbed[InputPath] = Field(
+        (), description="Files of one statement each, after any `SET` or `CREATE VIEW`."
+    )
+    role: Role | None = Field(
+        None,
+        description="Runs the transactions and queries, with its settings and row security. "
+        "Default: `postgres`, unless they use a table with row security.",
+    )
     _shown: str = PrivateAttr("")
 
     @model_validator(mode="after")
     def _usable_files(self) -> Self:
         if not self.transactions and not self.queries:
             raise ValueError("measures nothing. Add `transactions` or `queries`.")
-        self._shown = scripts.shortened(
-            {
-                Path(one.file.path).name: _text(one.file, ("transactions", index))
-                for index, one in enumerate(self.transactions)
-            }
-        )
-        taken = {*LOAD_STEPS, *SUM_STEPS, *(f"q{n:02}" for n in range(1, 23))}
-        for index, query in enumerate(self.queries):
-            path, place = Path(query.path), ("queries", index)
-            if path.stem in taken or not re.fullmatch(NAME, path.stem):
-                cure = "Rename the file, with letters, digits and . _ -."
-                raise Problem(place, f"{path.stem!r} is taken or cannot name a step. {cure}")
-            taken.add(path.stem)
-            found = split_text(_text(query, place))
-            for command in (one for one in found if one.is_command):
-                where = f"{path}, line {command.line}"
-                raise Problem(place, f"{where}: a query takes no backslash command. Remove it.")
-            if (count := len(found)) != 1:
-                raise Problem(place, f"{path} holds {count} statements. Give each a file.")
+        try:
+            texts = self.texts()[: len(self.transactions)]
+        except PagesweepError:
+            raise Problems(self._mistakes()) from None
+        self._shown = scripts.shortened({Path(file).name: text for file, text in texts})
         return self
+
+    def _mistakes(self) -> Iterator[Problem]:
+        """Of all its files."""
+        for mistake in query_file.name_mistakes([one.path for one in self.queries]):
+            yield Problem(("queries",), mistake)
+        texts: dict[tuple[str, str], str] = {}
+        for key, given in self._files():
+            try:
+                texts[key, given.path] = _read(given)
+            except PagesweepError as error:
+                yield Problem((key,), str(error))
+        for (key, file), text in texts.items():
+            if key == "queries":
+                found = query_file.query_mistakes(text, self.values())
+            else:
+                others = [one for at, one in texts.items() if at[0] == key and at[1] != file]
+                found = scripts.script_mistakes(text, others, self.values(), self.protocol)
+            yield from (Problem((key,), f"{file}, {mistake}") for mistake in found)
+
+    def _files(self) -> list[tuple[str, Input]]:
+        """Each with its key."""
+        transactions = [("transactions", one.file) for one in self.transactions]
+        return transactions + [("queries", one) for one in self.queries]
 
     @property
     def analytical(self) -> bool:
@@ -107,11 +118,12 @@ class Sql(SqlData, Timed, Queried):
         return self.alternate
 
     def cannot_alternate(self) -> str | None:
-        for key, given in (
-            *(("queries", one) for one in self.queries),
-            *(("transactions", one.file) for one in self.transactions),
-        ):
-            found = statements(_text(given, (key,)))
+        for key, given in self._files():
+            try:
+                text = _read(given)
+            except PagesweepError:
+                continue  # it is refused for that
+            found = query_file.timed_statements(text) if key == "queries" else statements(text)
             utility = key == "queries" and not all(map(has_plan, found))
             if utility or any(map(_WRITES.match, found)):
                 return f"{given.path} writes, and its writes would land in the others' turns"
@@ -123,32 +135,34 @@ class Sql(SqlData, Timed, Queried):
 
     def texts(self) -> list[tuple[str, str]]:
         """Its transaction scripts and then its queries, each with its file."""
-        given = (*(one.file for one in self.transactions), *self.queries)
-        return [(one.path, _read(one)) for one in given]
+        return [(given.path, _read(given)) for _, given in self._files()]
+
+    def _scripts(self) -> list[tuple[str, str]]:
+        return [(one.file.path, _read(one.file)) for one in self.transactions]
+
+    def _queries(self) -> dict[str, TimedQuery]:
+        """By step, in the order in which they run."""
+        files = sorted((Path(one.path).stem, one.path, _read(one)) for one in self.queries)
+        return {
+            step: query_file.read_query(file, text, self.values()) for step, file, text in files
+        }
 
     def statement(self) -> str:
         return self._shown
 
     def reviewed(self, review: Review) -> Self:
-        self._review_scripts(review)
+        for mistake in self._mistakes():
+            review.at(*mistake.place).problem(str(mistake))
         sql = super().reviewed(review)
         for file, text in self.texts():
             review.needs(parts_of_sql(text, file, certain=False))
         review.unchecked.append(f"Whether the SQL of {self.name} runs. A run tries that first.")
         return sql
 
-    def _review_scripts(self, review: Review) -> None:
-        texts = [_read(one.file) for one in self.transactions]
-        for index, (one, text) in enumerate(zip(self.transactions, texts, strict=True)):
-            others = texts[:index] + texts[index + 1 :]
-            for mistake in scripts.script_mistakes(text, others, self.values(), self.protocol):
-                review.at("transactions").problem(f"{one.file.path}, {mistake}")
-        for query in self.queries:
-            for mistake in scripts.query_mistakes(_statement(query), self.values()):
-                review.at("queries").problem(f"{query.path}, {mistake}")
-
     def after_start(self, cluster: Cluster) -> None:
         super().after_start(cluster)
+        if self.role:
+            admit(cluster, self.role)
         # Each trial samples anew, under its own settings, so that a plan's luck can show.
         if self.queries:
             cluster.execute("ANALYZE")
@@ -176,26 +190,29 @@ class Sql(SqlData, Timed, Queried):
             say(f"The setup of {self.name} needs its rows, so its statements were not tried.")
 
     def _try_statements(self, cluster: Cluster, *, rows: bool) -> None:
-        for query in self.queries:
-            found = _statement(query)
-            with only_mistakes(cluster, rows=rows), cluster.connect() as connection:
-                connection.execute(f"BEGIN; SET LOCAL statement_timeout = {STATEMENT_MS}".encode())
-                text, watchdog = with_values(found.text, self.values()), cluster.watchdog("it")
-                try:
-                    for _ in fetch(connection, text, watchdog.check):
-                        watchdog.check()
-                except psycopg.Error as error:
-                    raise explain_failure(error, query.path, found.line) from None
-                finally:
-                    connection.close()
+        if not self.role:
+            refuse_bypass(cluster, self.texts())
+        for query in self._queries().values():
+            with only_mistakes(cluster, rows=rows):
+                _try_query(cluster, query, rows=rows)
         read_only = " -c default_transaction_read_only=on" * self.read_only
         cluster.client_options = f"-c statement_timeout={STATEMENT_MS}{read_only}"
+        usual = ["--no-vacuum", f"--protocol={self.protocol}", *self._options()]
         for index, file in enumerate(self._script_files(cluster)):
-            once = ["--no-vacuum", "--transactions=1", f"--protocol={self.protocol}", file]
             with only_mistakes(cluster, rows=rows), self._naming_files(index):
-                cluster.client("pgbench", *once, *self._options())
+                cluster.client("pgbench", *usual, "--transactions=1", file)
+
+        def together(texts: Sequence[str], limit: str) -> None:
+            files = (server_file(cluster, f"counted-{n}.sql", one) for n, one in enumerate(texts))
+            clients = f"--client={self.clients[0]}"
+            cluster.client("pgbench", *usual, clients, limit, *(f"--file={one}" for one in files))
+
+        if rows:
+            rehearse_changes(cluster, self._scripts(), together)
 
     def measure(self, bench: Bench) -> None:
+        if not self.role:  # a setup that needs its rows was not rehearsed
+            refuse_bypass(bench.cluster, self.texts())
         bench.add_sizes()
         with bench.cluster.connect() as connection:
             empty = scripts.empty_tables(connection, "\n".join(text for _, text in self.texts()))
@@ -206,13 +223,11 @@ class Sql(SqlData, Timed, Queried):
             )
             bench.warn({"code": "empty_tables", "message": message})
         # Queries first: the transactions change the data, and by more in a faster variant.
-        found = sorted((Path(one.path).stem, one.path, _statement(one)) for one in self.queries)
-        if found:
-            queries = {step: with_values(one.text, self.values()) for step, _, one in found}
-            places = {step: (file, one.line) for step, file, one in found}
-            measure_queries(bench, queries, self.procedure(may_write=True), places)
+        if self.queries:
+            measure_queries(bench, self._queries(), self.procedure(may_write=True))
         if self.transactions:
-            with self._naming_files():
+            weights = [one.weight for one in self.transactions]
+            with watching_changes(bench, self._scripts(), weights), self._naming_files():
                 self.drive(bench, [*self._script_files(bench.cluster), *self._options()])
 
     def _script_files(self, cluster: Cluster) -> list[str]:
@@ -223,7 +238,9 @@ class Sql(SqlData, Timed, Queried):
 
     def _options(self) -> list[str]:
         tries = [f"--max-tries={self.max_tries}"] if self.max_tries else []
-        return [*tries, *(f"--define={name}={value}" for name, value in self.values().items())]
+        role = [f"--username={self.role}"] if self.role else []
+        values = (f"--define={name}={value}" for name, value in self.values().items())
+        return [*tries, *role, *values]
 
     @contextlib.contextmanager
     def _naming_files(self, alone: int | None = None) -> Iterator[None]:
@@ -252,18 +269,28 @@ class Sql(SqlData, Timed, Queried):
         return Needs(seconds, size, size, load_seconds=size / 30e6, window=self.duration)
 
 
-def _text(given: Input, place: Place) -> str:
-    try:
-        return _read(given)
-    except IsADirectoryError:
-        raise Problem(place, f"{given.path} is a folder. Name its files, like *.sql.") from None
-    except PagesweepError as error:
-        raise Problem(place, str(error)) from None
+def _try_query(cluster: Cluster, query: TimedQuery, *, rows: bool) -> None:
+    with contextlib.closing(query.connect(cluster)) as connection:  # which rolls it back
+        connection.execute(f"BEGIN; SET LOCAL statement_timeout = {STATEMENT_MS}".encode())
+        watchdog = cluster.watchdog("it")
+        try:
+            for piece in fetch(connection, query.text, watchdog.check):
+                watchdog.check()
+                last = piece
+        except psycopg.Error as error:
+            raise explain_failure(error, query.file, query.line) from None
+        if rows:
+            query.refuse_no_match(last, connection)
 
 
 def _read(given: Input) -> str:
-    return read_text(given.unchanged(), most_mb=100).replace("\r\n", "\n")
-
-
-def _statement(query: Input) -> SqlStatement:
-    return split_text(_read(query))[0]
+    try:
+        text = read_text(given.unchanged(), most_mb=100).replace("\r\n", "\n")
+    except IsADirectoryError:
+        raise PagesweepError(f"{given.path} is a folder. Name its files, like *.sql.") from None
+    if scripts.is_server_log(text):
+        raise PagesweepError(
+            f"{given.path} is a server log, and no SQL. Copy its statements into a pgbench script "
+            "or into query files, with variables for their parameters."
+        )
+    return text

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from pagesweep.axes.values import SCALAR
 from pagesweep.bench.bench import Bench
-from pagesweep.bench.queries import measure_queries
+from pagesweep.bench.queries import TimedQuery, measure_queries
 from pagesweep.bench.steady import add_spare_segments
 from pagesweep.cache import Entry
 from pagesweep.core.main_results import LOAD, QUERIES, Outcome
@@ -69,7 +69,10 @@ class Tpch(Queried):
         tpch_data.ensure(self.scale[0], self.dbgen)
 
     def measure(self, bench: Bench) -> None:
-        queries = {f"q{n:02}": query_text(n, self.scale[0]) for n in self.queries}
+        queries = {
+            f"q{n:02}": TimedQuery(query_text(n, self.scale[0]), f"q{n:02}.sql")
+            for n in self.queries
+        }
         measure_queries(bench, queries, self.procedure(may_write=False))
 
     def time_load(self, bench: Bench) -> None:

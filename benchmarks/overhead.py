@@ -91,7 +91,7 @@ def server() -> Iterator[Cluster]:
         (folder / "data").mkdir()
         where = programs.build.folder, programs.clients, folder / "data", None, folder / "log"
         with cluster_of(*where) as cluster:
-            cluster.copy_from(ensure_dataset(programs, plan.cells[0], folder).data)
+            cluster.copy_from(ensure_dataset(plan, plan.cells[0], folder).data)
             cluster.start({})
             yield cluster
 

@@ -10,7 +10,7 @@ from pagesweep.host.account import home_parent
 from pagesweep.sizing.studies import quick_study
 from pagesweep.study.load import plan_of
 from pagesweep.study.presets import untyped_keys
-from pagesweep.trial.datasets import ensure_dataset, ensure_programs
+from pagesweep.trial.datasets import ensure_dataset
 from project import COMMITS, POSTGRES, study
 
 TOOLCHAIN = os.environ.get("GUEST_TOOLCHAIN") or ("conda" if uses_conda("auto") else "system")
@@ -36,4 +36,4 @@ def prepare():
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(Path(folder)):
         for plan in map(plan_of, [*studies, one_trial(plain, READS)]):
             for cell in plan.cells:
-                ensure_dataset(ensure_programs(plan, cell), cell, home_parent())
+                ensure_dataset(plan, cell, home_parent())

@@ -74,13 +74,23 @@ _ROLE_LISTS = [
     pattern(rf"create schema\b[^(]* authorization ({NAME})"),
     pattern(rf"alter\b.* owner to ({NAME})\s*$"),
 ]
+_EXTENSION = pattern(
+    rf"(?:create|alter|drop|comment on) extension (?:if (?:not )?exists )?({NAME})"
+)
+# A dump also holds the grants on an extension's objects, and the values of its sequences.
+_MAY_BE_OF_EXTENSION = pattern(r"(grant|revoke)\b.* on |select pg_catalog\.setval\(")
+_IF_THERE = (
+    "DO $if$BEGIN EXECUTE $it${}$it$; EXCEPTION WHEN undefined_function OR undefined_table "
+    "OR undefined_object OR invalid_schema_name THEN NULL; END$if$"
+)
 _STAND_IN = "DO $role$BEGIN CREATE ROLE {}; EXCEPTION WHEN duplicate_object THEN NULL; END$role$; "
 
 
 class Adapter:
     """Follows a setup's statements in order, and knows the roles and databases made so far."""
 
-    def __init__(self, database: str) -> None:
+    def __init__(self, database: str, skipped: tuple[str, ...] = ()) -> None:
+        self.skipped = skipped  # extensions
         self.roles, self._stand_ins = {SUPERUSER}, set[str]()
         self._ours = {DATABASE, "template1", database}
         # By what was set aside and why: the names that it concerns.
@@ -93,6 +103,10 @@ class Adapter:
                 return self._leave(why)
         if tool := _TOOL.match(text) if dump else None:
             return self._leave("extensions that only watch or maintain a server", tool[1])
+        if (extension := _EXTENSION.match(text)) and name_of(extension[1]) in self.skipped:
+            return self._leave("the extensions in skip_extensions", name_of(extension[1]))
+        if dump and self.skipped and _MAY_BE_OF_EXTENSION.match(text):
+            return self.stand_ins(text) + _IF_THERE.format(text)
         if database := _DATABASE.match(text):
             return self._database(database)
         if dump and empty and _CLEANS.match(text):
@@ -157,15 +171,13 @@ class Adapter:
         return found[0] if copied else f"CREATE DATABASE {word}"
 
     def _setting(self, found: re.Match[str]) -> str:
-        role, name, value = found[1], name_of(found[2]).lower(), unquoted(found[3])
-        if role and name_of(role) not in (SUPERUSER, "all"):
-            why = f"the settings of roles, since sessions run as {SUPERUSER}"
-            return self._leave(why, f"{name} of {name_of(role)}")
+        name, value = name_of(found[2]).lower(), unquoted(found[3])
         if foreign_because(name) or ("." not in name and name not in catalogue()):
             return self._leave("settings that belong to that installation", name)
+        text = found[0]
         if (size := in_bytes(name, value)) != value:
-            return f"{found[0][: found.start(3)]}'{size}'"
-        return found[0]
+            text = f"{text[: found.start(3)]}'{size}'"
+        return self.stand_ins(text) + text
 
     def _leave(self, why: str, *names: str) -> str:
         self.aside[why].update(names)
@@ -173,7 +185,6 @@ class Adapter:
 
 
 def own_setting(text: str) -> str | None:
-    """The name of a setting that this statement gives to a database or to pagesweep's role."""
-    found = _SETTING.match(text)
-    ours = found and name_of(found[1] or SUPERUSER) in (SUPERUSER, "all")
-    return name_of(found[2]).lower() if found and ours else None
+    """The name of a setting that this adapted statement gives to a database or a role."""
+    found = _SETTING.match(text.rpartition("END$role$; ")[2])
+    return name_of(found[2]).lower() if found else None

@@ -31,7 +31,7 @@ class Item:
     owner: str
     sql: str
     has_rows: bool
-    copied: bool  # its rows are for a COPY
+    copy: str  # the COPY that its rows are for, if any
     offset_field: slice  # of a custom archive's `contents`: where its rows are
 
 
@@ -119,7 +119,7 @@ def _read_item(fields: _Fields, form: Form, version: tuple[int, ...], offset_siz
         has_rows &= fields.raw(1 + offset_size)[0] != _NO_ROWS
     else:
         fields.text()  # its file
-    return Item(number, kind, owner, sql, has_rows, bool(copy), slice(start, fields.file.tell()))
+    return Item(number, kind, owner, sql, has_rows, copy, slice(start, fields.file.tell()))
 
 
 def unpack(archive: Archive, folder: Path, *, rows: bool) -> Path:
@@ -185,7 +185,7 @@ def _copy_files(archive: Archive, file: IO[bytes], folder: Path) -> None:
         own, listing = folder / f"{item.id}.dat", folder / f"blobs_{item.id}.toc"
         if listing.exists():  # a tar archive's contents call it by the first name
             shutil.copyfile(listing, own)
-        elif item.kind != "BLOBS" and not _is_whole(own, item.copied):
+        elif item.kind != "BLOBS" and not _is_whole(own, bool(item.copy)):
             raise EOFError(f"{own.name} is missing or ends early")
 
 

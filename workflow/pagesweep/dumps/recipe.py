@@ -1,12 +1,15 @@
 """What a workload's setup files will do, found by reading them."""
 
 import functools
+import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pagesweep.dumps.adapt import NAME, Adapter, name_of, own_setting, pattern
 from pagesweep.dumps.archive import Archive, Item, read_archive
+from pagesweep.dumps.computing import may_compute
 from pagesweep.dumps.files import form_of, is_dump
 from pagesweep.dumps.outline import dumped_by, loads_rows, outline
 from pagesweep.dumps.parts import Part, parts_of_sql
@@ -21,14 +24,26 @@ _CONNECT = pattern(
     r"""(?:"dbname='(.*)'"|("[^"]+"|'[^']+'|[^\s;:-][^\s;]*))"""
 )
 _INCLUDE = pattern(r"\\(ir?|include(?:_relative)?) ('[^']+'|\S+)")
-_MAKES_TABLE = pattern(r"create ((unlogged|foreign) )?table\b|create materialized view\b")
+_COPIES_FILE = pattern(r"\\copy [^('\s][^']*? from (?!(?:p?stdin|program)\b)('[^']+'|[^\s;]+)")
+# After these, a script may find files that are not there now.
+_MAKES_FILES = pattern(r"\\(!|(cd|o|out|gx?|w|write) \S|copy\b.* to )|copy\b.* to '|\\.*`")
+_MAKES_TABLE = pattern(
+    rf"create (?:(?:unlogged |foreign )?table|materialized view)\b\s*((?:{NAME}\.)?{NAME})?"
+)
+_COPY = pattern(rf"copy ((?:{NAME}\.)?{NAME})")
+_ALTER_SYSTEM = pattern(r"alter system\b")
+_LEAVES_HOLES = pattern(r"update (?!pg_catalog\.)|delete |merge ")
 _CREATE_DATABASE = pattern(rf"create database ({NAME})(.*)")
 _OPTION = pattern(r"(\w+)(?:\s*=\s*| )('[^']*'|\"[^\"]*\"|(?!\w+\s*=)[\w-]+)")
 _ENCODING = pattern(r"set client_encoding = '(\w+)'")
-_OF_DATABASE = pattern(rf"^(alter (?:role {NAME} in )?database ){NAME}")
+_OF_DATABASE = pattern(rf"\b(alter (?:role {NAME} in )?database ){NAME}")
 _SESSION = ("ENCODING", "STDSTRINGS", "SEARCHPATH")
 # The pages and rows that it counts are those of another page size; ANALYZE follows anyway.
 _NEVER_RESTORED = ("STATISTICS DATA", "DATABASE", "DATABASE PROPERTIES")
+NO_ALTER_SYSTEM = (
+    "ALTER SYSTEM cannot be part of a setup. Put such lines into a file of their own, and name "
+    "that in `settings_file`."
+)
 
 
 @dataclass(frozen=True)
@@ -45,7 +60,7 @@ class Restoring:
     owners: bool
     before: str  # SQL for the roles that it names
     session: str  # SQL that a session needs for the rest
-    after: str  # SQL for the database's own settings
+    after: str  # SQL for the database's own settings, and for what may name a skipped extension
 
 
 @dataclass
@@ -69,6 +84,9 @@ class Recipe:
     parts: list[Part] = field(default_factory=list)
     own_settings: set[str] = field(default_factory=set)
     included: list[Path] = field(default_factory=list)
+    computes: bool = False  # another run may give other rows
+    leaves_holes: bool = False
+    mistakes: list[str] = field(default_factory=list)
     set_aside: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
 
@@ -84,19 +102,21 @@ class Recipe:
 
 
 @functools.lru_cache(maxsize=16)
-def recipe_for(setup: tuple[Input, ...], database: str | None) -> Recipe:
+def recipe_for(setup: tuple[Input, ...], database: str | None, skipped: tuple[str, ...]) -> Recipe:
     """Every file starts in `database`. Without one, each starts where the last has ended."""
-    reader = _Reader(database)
+    reader = _Reader(database, skipped)
     for given in setup:
         reader.read(Path(given.path))
     return reader.recipe
 
 
 class _Reader:
-    def __init__(self, database: str | None) -> None:
+    def __init__(self, database: str | None, skipped: tuple[str, ...]) -> None:
         self.recipe, self._database = Recipe(), database
-        self._adapter = Adapter(database or DATABASE)
+        self._adapter = Adapter(database or DATABASE, skipped)
         self._conditions = 0  # psql's \if, still open
+        self._files_known = True
+        self._tables: dict[str, bool] = {}  # by name, whether a dump has made it
         self._encoding = "UTF8"  # pg_dump writes in that of the database, unless told otherwise
 
     def read(self, path: Path) -> None:
@@ -117,6 +137,8 @@ class _Reader:
     def _script(self, path: Path) -> Script:
         dump, edits, statements = is_dump(path), [], outline(path)
         self.recipe.majors[path] = dumped_by(path) if dump else 0
+        rows = [one for one in statements if loads_rows(one)]
+        only_rows = dump and bool(rows) and self._only_rows(one.text for one in statements)
         for statement in statements:
             text = statement.text
             if statement.cut_off and dump:
@@ -127,13 +149,28 @@ class _Reader:
             if statement.is_command:
                 new = self._command(path, text)
             elif loads_rows(statement):
-                new = text
+                new = "" if dump and not only_rows and self._of_skipped(text) else text
+            elif only_rows and _ENCODING.match(text):  # it follows each \connect
+                new = f"{text}; SET session_replication_role = replica"
             else:
                 new = self._adapter.adapt(text, dump=dump, empty=not self._origin(path).filled)
             self._learn(path, statement, new, dump)
             if new != text:
                 edits.append(replace(statement, text=new if statement.is_command else f"{new};"))
-        return Script(path, tuple(edits), tuple(filter(loads_rows, statements)))
+        return Script(path, tuple(edits), tuple(rows))
+
+    def _only_rows(self, texts: Iterable[str]) -> bool:
+        """Whether a dump is data-only. A schema written by hand may add columns with defaults."""
+        only = not any(map(_MAKES_TABLE.match, texts))
+        self.recipe.computes |= only and not all(self._tables.values())
+        return only
+
+    def _of_skipped(self, copy: str) -> bool:
+        """A whole dump has rows for no tables but its own and those of its extensions."""
+        if self._adapter.skipped and (found := _COPY.match(copy)) and found[1] not in self._tables:
+            self._adapter.aside["the rows of skipped extensions"].add(found[1])
+            return True
+        return False
 
     def _command(self, path: Path, text: str) -> str:
         """An edited script reaches psql through a pipe, which lies in another folder."""
@@ -145,21 +182,31 @@ class _Reader:
 
     def _learn(self, path: Path, statement: SqlStatement, new: str, dump: bool) -> None:
         recipe, text = self.recipe, statement.text
+        where = f"{path}, line {statement.line}" if statement.line else str(path)
         if statement.is_command:
             self._conditions += text.count("\\if") - text.count("\\endif")
+        if new and not _INCLUDE.match(text):
+            recipe.computes |= may_compute(text, dump=dump)
+            recipe.leaves_holes |= bool(_LEAVES_HOLES.match(text))
+            self._files_known &= not _MAKES_FILES.match(text)
         if found := _CONNECT.match(text):
             word = re.sub(r"\\(.)", r"\1", found[1].replace('""', '"')) if found[1] else found[2]
             recipe.last = name_of(word if found[2] and word[0] in "'\"" else quoted(word))
         elif found := _INCLUDE.match(text):
-            name = name_of(found[2] if found[2][0] == "'" else quoted(found[2].rstrip(";")))
-            self._include(path.parent / name if "r" in found[1] else Path(name))
+            self._include(self._file(found[2], path, where, beside="r" in found[1]))
+        elif found := _COPIES_FILE.match(text):
+            self._file(found[1], path, where, beside=False)
+        elif _ALTER_SYSTEM.match(text):
+            if not any(one.startswith(f"{path}, ") and "SYSTEM" in one for one in recipe.mistakes):
+                recipe.mistakes.append(f"{where}: {NO_ALTER_SYSTEM}")
         elif found := _CREATE_DATABASE.match(text):
             self._describe(self._origin(path, name_of(found[1])), path, found[2])
         elif dump and (found := _ENCODING.match(text)):
             self._encoding = found[1].upper()
         else:
-            self._note(new, f"{path}, line {statement.line}" if statement.line else str(path))
-            if _MAKES_TABLE.match(text):
+            self._note(new, where)
+            if found := _MAKES_TABLE.match(text):
+                self._tables[found[1] or ""] = dump
                 origin = self._origin(path)
                 if dump and not origin.locale:
                     origin.file, origin.dumped, origin.encoding = path, True, self._encoding
@@ -173,9 +220,27 @@ class _Reader:
                 f"{where} defines a foreign server, which any statement on its tables will contact."
             )
 
-    def _include(self, path: Path) -> None:
+    def _file(self, word: str, script: Path, where: str, *, beside: bool) -> Path | None:
+        """The file that a script reads, if it is there."""
+        name = name_of(word if word[0] == "'" else quoted(word.rstrip(";")))
+        name = os.path.expanduser(name)  # noqa: PTH111 (Path's raises)
+        if (path := script.parent / name if beside else Path(name)).exists():
+            return path
+        if self._files_known and not self._conditions and not re.search(r"[:`]", word):
+            cure = "Copy it too." if beside else "Paths start at the working directory."
+            if (near := script.parent / name).exists():
+                cure = (
+                    "It lies beside the script, but psql looks in the working directory. "
+                    f"Write {near}; or, to include a script, \\ir {name}."
+                )
+            self.recipe.mistakes.append(f"{where}: {path} is missing. {cure}")
+        return None
+
+    def _include(self, path: Path | None) -> None:
         """psql reads it as it stands."""
-        if path.is_file() and not any(map(path.samefile, self.recipe.included)):
+        if not path or not path.is_file():
+            self.recipe.computes, self._files_known = True, False
+        elif not any(map(path.samefile, self.recipe.included)):
             self.recipe.included.append(path)
             for statement in outline(path):
                 self._adapter.learn(statement.text)
@@ -199,15 +264,18 @@ class _Reader:
         path, adapter = archive.path, self._adapter
         self.recipe.majors[path] = archive.major
         wanted, before, after = [], "", ""
+        only_rows = self._only_rows(item.sql for item in archive.items)
         for item in archive.items:
             texts = [one.text for one in split_text(item.sql) if not one.is_command]
             if item.kind == "DATABASE" and (found := _CREATE_DATABASE.match(texts[0])):
                 self._describe(self._origin(path), path, found[2])
             elif item.kind == "DATABASE PROPERTIES":
                 after += self._properties(archive, texts)
+            elif adapter.skipped and item.kind in ("ACL", "SEQUENCE SET"):
+                after += "".join(f"{adapter.adapt(text, dump=True)};\n" for text in texts)
             elif item.kind not in _NEVER_RESTORED:
                 adapted = [adapter.adapt(text, dump=True) for text in texts]
-                if any(adapted) or not texts:
+                if any(adapted) or not (texts or (not only_rows and self._of_skipped(item.copy))):
                     wanted.append(item)
                 for text, new in zip(texts, adapted, strict=True):
                     before += new.removesuffix(text) if new.endswith(text) else ""

@@ -18,6 +18,7 @@ from typing import BinaryIO
 from pagesweep.dumps.archive import unpack
 from pagesweep.dumps.files import chunks, is_compressed, opened
 from pagesweep.dumps.recipe import Recipe, Restoring, Script
+from pagesweep.dumps.snapshot import MOST_JOBS, NO_TRIGGERS, PSQL_FLAGS
 from pagesweep.errors import PagesweepError
 from pagesweep.host import process
 from pagesweep.host.scratch import scratch_folder
@@ -25,8 +26,7 @@ from pagesweep.postgres.cluster import Cluster
 from pagesweep.postgres.sqltext import SqlStatement, quoted
 from pagesweep.postgres.watchdog import Watchdog
 
-_MOST_JOBS = 16  # each may take maintenance_work_mem
-_FLAGS = ("--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", "--output=/dev/null")
+_FLAGS = (*PSQL_FLAGS, "--output=/dev/null")
 
 
 def restore(cluster: Cluster, recipe: Recipe, variables: Mapping[str, str], *, rows: bool) -> None:
@@ -99,8 +99,9 @@ def _file_for(step: Script | Restoring, pipe: Path) -> Path:
 
 
 def _no_rows(script: Script) -> Script:
-    edits = [*script.edits, *(replace(one, text="") for one in script.rows)]
-    return replace(script, edits=tuple(sorted(edits, key=lambda edit: edit.start)))
+    edits = {one.start: one for one in script.edits}
+    edits |= {one.start: replace(one, text="") for one in script.rows}
+    return replace(script, edits=tuple(edits[start] for start in sorted(edits)))
 
 
 def _edited(script: Script) -> Iterator[bytes]:
@@ -148,7 +149,7 @@ def _restore_archive(cluster: Cluster, step: Restoring, rows: bool) -> None:
         wanted = (item for item in step.wanted if rows or not item.has_rows)
         (listing := folder / "wanted").write_text("".join(f"{item.id}\n" for item in wanted))
         flags = ["--exit-on-error", "--no-tablespaces", f"--use-list={listing}"]
-        flags += [f"--jobs={min(process.core_count(), _MOST_JOBS)}"]
+        flags += [f"--jobs={min(process.core_count(), MOST_JOBS)}"]
         flags += [] if step.owners else ["--no-owner"]
 
         def run(sql: str) -> None:
@@ -159,7 +160,8 @@ def _restore_archive(cluster: Cluster, step: Restoring, rows: bool) -> None:
         try:
             run(step.before)
             # An empty name leaves the database to the environment, where no name needs quoting.
-            cluster.client("pg_restore", *flags, "--dbname=", source)
+            # If the schema is there already, its foreign keys and triggers have seen these rows.
+            cluster.client("pg_restore", *flags, "--dbname=", source, options=NO_TRIGGERS)
             run(step.after)
         except PagesweepError as error:
             # Without the command, whose files are gone.

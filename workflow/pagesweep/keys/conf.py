@@ -1,6 +1,7 @@
 """A postgresql.conf as its server reads it, and which settings belong to that installation."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,6 +19,8 @@ _LINE = re.compile(
     r"\s*(?:([A-Za-z_][\w.$]*)(?:\s*=\s*|\s+)('(?:[^'\\]|\\.|'')*'|[^\s#'=]+)\s*)?(?:#.*)?",
     re.DOTALL,
 )
+_ALTERS = re.compile(r"^\s*alter\s+system\s", re.IGNORECASE | re.MULTILINE)
+_SQL_WORD = re.compile(r"""--.*|#.*|(?s:/\*.*?\*/)|('(?:[^']|'')*'|"[^"]*"|[^\s;,='"]+|\S)""")
 _FOREIGN = {
     "commands, which are never run": r"\w+_command\w*",
     "SSL and logins": r"ssl\w*|krb_\w+|gss_\w+|oauth_\w+|password_encryption|scram_\w+|md5_\w+"
@@ -70,6 +73,12 @@ class SettingsFile:
         automatic = path.with_name("postgresql.auto.conf")
         if path.name == "postgresql.conf" and automatic.is_file():
             found._read(automatic, 0)
+        names = {Path(one.path).name for one in found.files}
+        if automatic.name not in names and (data := found.settings.get("data_directory")):
+            found.absent.append(
+                f"{data.where}: set aside what ALTER SYSTEM has written to {automatic.name} in "
+                "that data directory. To keep it, copy that file beside postgresql.conf."
+            )
         return found
 
     def inputs(self) -> list[Input]:
@@ -83,7 +92,12 @@ class SettingsFile:
             text = read_text(path, most_mb=1, errors="replace")  # a server takes any comment
         except PagesweepError as error:
             raise ValueError(str(error)) from None
-        for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+        text = re.sub(r"\r\n?", "\n", text)
+        if _ALTERS.search(text):
+            for number, words in _statements(text):
+                self._alter(words, f"{path}, line {number}")
+            return
+        for number, line in enumerate(text.split("\n"), 1):
             where = f"{path}, line {number}"
             if not (found := _LINE.fullmatch(line)):
                 self.mistakes.append(f"{where}: not `name = value`. Quote a value that has spaces.")
@@ -91,6 +105,26 @@ class SettingsFile:
                 self._include(found[1].lower(), path.parent / _value(found[2]), where, depth + 1)
             elif found[1]:
                 self.settings[found[1].lower()] = Assignment(_value(found[2]), where)
+
+    def _alter(self, words: list[str], where: str) -> None:
+        match [word.lower().strip('"') for word in words]:
+            case ["alter", "system", "reset", "all"]:
+                self.settings.clear()
+            case ["alter", "system", "reset", name]:
+                self.settings.pop(name, None)
+            case ["alter", "system", "set", name, "=" | "to", "default"]:
+                self.settings.pop(name, None)
+            case ["alter", "system", "set", name, "=" | "to", _, *more] if (
+                set(more[::2]) <= {","} and len(more) % 2 == 0
+            ):
+                values = (_sql_value(name, word) for word in words[5::2])
+                self.settings[name] = Assignment(", ".join(values), where)
+            case ["select", "pg_reload_conf()"]:
+                pass
+            case _:
+                self.mistakes.append(
+                    f"{where}: not `ALTER SYSTEM SET name = value;`, as all of this file must be."
+                )
 
     def _include(self, kind: str, path: Path, where: str, depth: int) -> None:
         if depth > _DEEPEST:
@@ -104,6 +138,28 @@ class SettingsFile:
             self.mistakes.append(f"{where}: {path} is missing. Copy it too, or remove this line.")
         else:
             self.absent.append(f"{where}: set aside {kind}, since {path} is not here.")
+
+
+def _statements(text: str) -> Iterator[tuple[int, list[str]]]:
+    """The words of each, with the line that it starts on."""
+    words: list[str] = []
+    line, counted = 1, 0
+    for found in _SQL_WORD.finditer(f"{text}\n;"):
+        if not words:
+            line, counted = line + text.count("\n", counted, found.start()), found.start()
+        if found[1] == ";" and words:
+            yield line, words
+            words = []
+        elif found[1] not in (None, ";"):
+            words.append(found[1])
+
+
+def _sql_value(name: str, word: str) -> str:
+    """In a list of schemas, each word is one name, and a bare one is folded to lower case."""
+    bare = word[1:-1].replace("''", "'") if word[0] in "'\"" else word.lower()
+    if name == "search_path" and not re.fullmatch(r"[a-z_][a-z0-9_]*", bare):
+        return '"' + bare.replace('"', '""') + '"'
+    return bare if word[0] in "'\"" or name == "search_path" else word
 
 
 def _value(word: str) -> str:

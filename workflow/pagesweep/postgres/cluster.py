@@ -233,11 +233,11 @@ class Cluster:
             PGOPTIONS=self.client_options,
         )
 
-    def client(self, program: str, *arguments: str | Path) -> str:
-        command = [self.clients / "bin" / program, *arguments]
-        return process.run(
-            command, env=self.client_environment(), check=self.watchdog(program).check
-        )
+    def client(self, program: str, *arguments: str | Path, options: str = "") -> str:
+        """`options` are added to those of PGOPTIONS."""
+        command, env = [self.clients / "bin" / program, *arguments], self.client_environment()
+        env["PGOPTIONS"] += f" {options}"
+        return process.run(command, env=env, check=self.watchdog(program).check)
 
     def last_error_code(self, since: int) -> str:
         """The SQLSTATE of the last error past this offset of the log; empty if there is none."""

@@ -1,6 +1,7 @@
 """How a cluster sorts and classifies text."""
 
 import ctypes
+import locale
 import re
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from pagesweep.host.process import LIBC
 
 _ALL_CATEGORIES = 8127  # glibc's LC_ALL_MASK
 _NAME = r"[\w.@;=-]+"
+_OF_WINDOWS = re.compile(r"[A-Z][a-z]{2}.*_.*|.*\.\d+|[a-z]{2,3}-[A-Za-z-]+")
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,18 @@ class Locale:
         """The C library's locales that it takes and this machine lacks."""
         names = dict.fromkeys([self.collate, self.ctype] if self.provider == "libc" else [])
         return [name for name in names if not installed(name)]
+
+    def foreign(self) -> str | None:
+        """If no machine that runs pagesweep can have it: why, and what to write in its place."""
+        if self.provider == "libc" and _OF_WINDOWS.fullmatch(self.collate):
+            what = "is one of Windows"
+        elif not re.fullmatch(f"{_NAME}/{_NAME}", f"{self.collate}/{self.ctype}"):
+            what = "has no name that this system takes"
+        else:
+            return None
+        language = re.split(r"[\W_]", locale.normalize(re.split(r"[\W_]", self.collate)[0]))[0]
+        near = language if re.fullmatch("[a-z]{2,3}", language) else "und"
+        return f"the locale {self} {what}. Set `locale: icu:{near}`, which sorts much alike."
 
     def initdb_flags(self, encoding: str) -> list[str]:
         """Messages, numbers and times stay under C, since pagesweep reads them."""

@@ -27,7 +27,7 @@ from pagesweep.schedule.costs import Costs
 from pagesweep.schedule.spending import metered
 from pagesweep.study.resolved import Resolutions
 from pagesweep.trial import attempts
-from pagesweep.trial.datasets import ensure_dataset, ensure_programs
+from pagesweep.trial.datasets import ensure_dataset
 from pagesweep.trial.rehearsal import rehearse
 from pagesweep.trial.stored import Stored
 
@@ -91,7 +91,7 @@ def load_dataset(run: Run, name: str, output: Path) -> None:
     if Failures(run).unprepared(cell):
         return
     scratch = scratch_parent(node_local=run.on_cluster)
-    if reason := ensure_dataset(ensure_programs(run.plan, cell), cell, scratch).unsupported:
+    if reason := ensure_dataset(run.plan, cell, scratch).unsupported:
         say(f"{cell.workload.name} cannot run on {cell.variant}: {reason}")
 
 

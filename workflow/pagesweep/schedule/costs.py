@@ -20,7 +20,7 @@ from pagesweep.study.plan import Plan
 from pagesweep.study.resolved import Resolutions
 from pagesweep.study.sections import Postgres
 from pagesweep.trial import attempts
-from pagesweep.trial.datasets import dataset_entry
+from pagesweep.trial.datasets import dataset_entry, ensure_rows
 
 # The guesses are for a slow virtual machine: a study had better end early than late.
 _CLEAN_CORE_SECONDS = 600
@@ -90,7 +90,8 @@ class Costs:
 
     def has_dataset(self, cell: Cell) -> bool:
         pinned = self._pins[cell.variant.source.key]
-        return pinned is not None and dataset_entry(pinned, cell).facts() is not None
+        rows = ensure_rows(self.plan, cell, None)
+        return pinned is not None and dataset_entry(pinned, cell, rows).facts() is not None
 
     def missing_builds(self, variants: Iterable[Variant]) -> list[Variant]:
         distinct = {variant.key: variant for variant in variants}

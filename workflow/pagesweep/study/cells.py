@@ -24,6 +24,20 @@ _LOAD_SETTINGS = (
     "default_toast_compression",
     "shared_preload_libraries",
 )
+# And those that change what a user's SQL means, as may any setting with a dot in its name.
+_SETUP_SETTINGS = frozenset(
+    {
+        *("datestyle", "intervalstyle", "timezone", "timezone_abbreviations"),
+        *("lc_monetary", "lc_numeric", "lc_time", "default_text_search_config"),
+        *("extra_float_digits", "bytea_output", "xmlbinary", "xmloption", "quote_all_identifiers"),
+        *("standard_conforming_strings", "backslash_quote", "array_nulls", "transform_null_equals"),
+        *("search_path", "check_function_bodies", "row_security", "createrole_self_grant"),
+        *("session_replication_role", "event_triggers", "lo_compat_privileges"),
+        *("allow_system_table_mods", "icu_validation_level", "gin_fuzzy_search_limit"),
+        *("session_preload_libraries", "local_preload_libraries", "track_commit_timestamp"),
+        *("max_prepared_transactions", "max_stack_depth"),
+    }
+)
 
 
 def spelt(values: Mapping[str, Any]) -> dict[str, str]:
@@ -160,7 +174,12 @@ class Cell:
 
     @property
     def load_settings(self) -> dict[str, str]:
-        return {name: self.settings[name] for name in _LOAD_SETTINGS if name in self.settings}
+        own = self.workload.USERS_SQL
+        return {
+            name: value
+            for name, value in self.settings.items()
+            if name in _LOAD_SETTINGS or (own and (name in _SETUP_SETTINGS or "." in name))
+        }
 
     @property
     def loaded(self) -> list[Any]:

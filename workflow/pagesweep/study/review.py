@@ -103,7 +103,9 @@ def _workload(
 
 
 def _locale(locale: Locale, found: Review) -> None:
-    for name in locale.missing():
+    if why := locale.foreign():
+        found.problem(why)
+    for name in [] if why else locale.missing():
         near = name.partition(".")[0].replace("_", "-")
         cure = f"{_INSTALL_LOCALE}; or set `locale: icu:{near}`, which sorts much alike."
         found.problem(f"this machine lacks the locale {name}. {cure}")
@@ -124,6 +126,8 @@ def _section(section: Postgres, found: Review, index: int) -> Postgres:
             message = f"{part.where} needs {part.name}, which is not in PostgreSQL's contrib."
             if section.release and not section.patches and not _opaque(section):
                 cure = "Name its source, like `postgres: {extensions: [{path: FOLDER}]}`."
+                if place[-1] == "setup":
+                    cure += f" If no table needs it, set `skip_extensions: [{part.name}]`."
                 found.at(*place).problem(f"{message} {cure}")
             else:
                 found.unchecked.append(f"{message[:-1]}: whether {section.label} has it.")

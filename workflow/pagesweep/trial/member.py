@@ -29,7 +29,7 @@ from pagesweep.study.cells import Cell, Trial
 from pagesweep.study.cpus import cpu_sets
 from pagesweep.study.plan import Plan
 from pagesweep.trial import attempts
-from pagesweep.trial.datasets import Programs, ensure_dataset, ensure_programs, load
+from pagesweep.trial.datasets import Programs, ensure_dataset, ensure_programs, ensure_rows, load
 from pagesweep.version import __version__
 
 
@@ -50,7 +50,8 @@ class Member:
             ensure_objects(self.programs.pinned, cell.variant.data_block, cell.variant.wal_block)
         cell.workload.prepare()
         copies = self.plan.study.datasets == "copy"
-        self.dataset = ensure_dataset(self.programs, cell, self.scratch) if copies else None
+        self.dataset = ensure_dataset(self.plan, cell, self.scratch) if copies else None
+        self.rows = None if copies else ensure_rows(self.plan, cell, self.scratch)
 
     @property
     def layout(self) -> str:
@@ -101,7 +102,7 @@ class Member:
                     if self.dataset:
                         cluster.copy_from(self.dataset.data)
                     else:
-                        load(cluster, cell, programs.major)
+                        load(cluster, cell, programs.major, self.rows)
                 turns.meet()
                 cluster.start(settings)
                 workload.after_start(cluster)

@@ -15,7 +15,6 @@ from pagesweep.bench.queries import TimedQuery, explain_failure, has_plan, measu
 from pagesweep.core.main_results import QUERIES, Outcome
 from pagesweep.core.units import MB
 from pagesweep.dumps.parts import parts_of_sql
-from pagesweep.dumps.recipe import recipe_for
 from pagesweep.errors import PagesweepError
 from pagesweep.files import read_text
 from pagesweep.keys.fields import Globbed, Input, InputPath, Problem, Problems, Section, matching
@@ -170,7 +169,7 @@ class Sql(SqlData, Timed, Queried):
     def rehearse(self, cluster: Cluster, empty: Restart, loaded: Restart) -> None:
         with cluster.connect() as connection:
             major = connection.info.server_version // 10000
-        if message := recipe_for(self.setup, self.database).newer_than(major):
+        if message := self.recipe(self.database).newer_than(major):
             raise PagesweepError(message)
         rows = schema = False
         if self.estimate().dataset_bytes < _SMALL_BYTES:

@@ -8,23 +8,27 @@ from pydantic import AfterValidator, Field, PrivateAttr
 
 from pagesweep.cache import walk
 from pagesweep.dumps.files import expansion
-from pagesweep.dumps.recipe import recipe_for
+from pagesweep.dumps.recipe import NO_ALTER_SYSTEM, Recipe, recipe_for
 from pagesweep.dumps.restore import restore
 from pagesweep.errors import PagesweepError
-from pagesweep.keys.fields import (
-    Globbed,
-    InputPath,
-    Problems,
-    matching,
-)
+from pagesweep.keys.fields import Globbed, InputPath, Many, Problems, matching
 from pagesweep.keys.settings import Value
-from pagesweep.postgres.cluster import DATABASE, SUPERUSER, Cluster
+from pagesweep.postgres.cluster import DATABASE, Cluster
 from pagesweep.postgres.sqltext import quoted
 from pagesweep.workloads.base import Workload
 from pagesweep.workloads.review import Review
 from pagesweep.workloads.sql_setup import SetupReview
 
 _BYTES_PER_SCALE = 16e6
+SETTLE = "VACUUM (FREEZE, ANALYZE)"
+_REVISION = 2  # of what a load makes of the same files
+_ALTERED = "SELECT FROM pg_file_settings WHERE sourcefile LIKE '%/postgresql.auto.conf'"
+_OWN_SETTINGS = """
+    SELECT coalesce(quote_ident(rolname), 'ALL')
+            || coalesce(' IN DATABASE ' || quote_ident(datname), ''),
+        lower(split_part(unnest(setconfig), '=', 1))
+    FROM pg_db_role_setting
+        LEFT JOIN pg_roles r ON r.oid = setrole LEFT JOIN pg_database d ON d.oid = setdatabase"""
 
 Line = Annotated[Value, matching(r"[^\x00-\x1f]*", "one line")]
 Variables = dict[Annotated[str, matching(r"[A-Za-z_]\w*", "letters, digits and _")], Line]
@@ -43,6 +47,9 @@ class SqlData(Workload):
     data: Globbed[InputPath] = Field(
         (), description="Files that those scripts read, so that editing one is noticed."
     )
+    skip_extensions: Many[Annotated[str, matching(r"[\w-]+", "an extension's name")]] = Field(
+        (), description="Extensions that the setup creates and the workload does not need."
+    )
     database: Database | None = Field(
         None, description="Where the workload runs. Default: the one that the setup fills."
     )
@@ -53,12 +60,15 @@ class SqlData(Workload):
     variables: Variables = Field(
         {}, description="Values for `:name` in the setup, the transactions and the queries."
     )
-    # Settings that its database has too, and for which the study's own values are to hold.
+    # The study's own settings, which hold over those of its database and its roles.
     _overridden: frozenset[str] = PrivateAttr(frozenset())
 
     def values(self) -> dict[str, str]:
         scale = {"scale": str(self.pgbench_scale)} if self.pgbench_scale else {}
         return scale | self.variables
+
+    def recipe(self, database: str | None) -> Recipe:
+        return recipe_for(self.setup, database, self.skip_extensions)
 
     def reviewed(self, review: Review) -> Self:
         try:
@@ -66,13 +76,13 @@ class SqlData(Workload):
         except PagesweepError as error:
             review.at("setup").problem(str(error))
             raise Problems(review.problems) from None
-        sql._overridden = SetupReview(sql, review).overridden_settings()
+        SetupReview(sql, review).note_overridden_settings()
         return sql
 
     def under(self, settings: Mapping[str, str]) -> Self:
         """Its database keeps the settings that only other cells replace."""
         sql = super().under(settings).model_copy()
-        sql._overridden = self._overridden.intersection(settings)
+        sql._overridden = frozenset(settings)
         return sql
 
     def loaded_bytes(self) -> float:
@@ -81,19 +91,28 @@ class SqlData(Workload):
             size += 3 * expansion(path) * sum(file.stat().st_size for file in (path, *walk(path)))
         return size
 
-    def dataset(self) -> dict[str, Any]:
-        later = {
+    def setup_key(self) -> dict[str, Any]:
+        """All of the workload that decides what its setup makes."""
+        return {
+            "revision": _REVISION,
+            "files": [one.sha256 for one in (*self.setup, *self.data)],
+            "skipped": sorted(self.skip_extensions),
             "database": self.database,
             "pgbench_scale": self.pgbench_scale,
-            "variables": self.setup and self.variables,
+            "variables": self.variables if self.setup else {},
         }
-        files = [one.sha256 for one in (*self.setup, *self.data)]
-        return {"kind": "sql", "files": files} | {k: v for k, v in later.items() if v}
+
+    def dataset(self) -> dict[str, Any]:
+        return {"kind": "sql"} | self.setup_key()
 
     def load(self, cluster: Cluster) -> None:
         self.fill(cluster, rows=True)
 
     def fill(self, cluster: Cluster, *, rows: bool) -> None:
+        self.run_setup(cluster, rows=rows)
+        cluster.execute(SETTLE)
+
+    def run_setup(self, cluster: Cluster, *, rows: bool) -> None:
         for given in (*self.setup, *self.data):
             given.unchanged()
         if self.database not in (None, DATABASE):
@@ -103,12 +122,14 @@ class SqlData(Workload):
             steps = f"--init-steps={'dtgp' if rows else 'dtp'}"
             cluster.client("pgbench", "-i", "--quiet", steps, f"--scale={self.pgbench_scale}")
         if self.setup:
-            restore(cluster, recipe_for(self.setup, self.database), self.values(), rows=rows)
-        cluster.execute("VACUUM (FREEZE, ANALYZE)")
+            restore(cluster, self.recipe(self.database), self.values(), rows=rows)
+            with cluster.connect() as connection:
+                if connection.execute(_ALTERED).rowcount:  # by SQL that a script has put together
+                    raise PagesweepError(NO_ALTER_SYSTEM)
 
     def after_start(self, cluster: Cluster) -> None:
         cluster.database = self.database or DATABASE
-        database = f"DATABASE {quoted(cluster.database)}"
-        for name in sorted(self._overridden):
-            holders = (database, "ROLE ALL", f"ROLE {SUPERUSER}", f"ROLE {SUPERUSER} IN {database}")
-            cluster.execute(*(f"ALTER {holder} RESET {name}" for holder in holders))
+        with cluster.connect("template1") as connection:
+            for holder, name in connection.execute(_OWN_SETTINGS).fetchall():
+                if name in self._overridden:
+                    connection.execute(f"ALTER ROLE {holder} RESET {quoted(name)}".encode())

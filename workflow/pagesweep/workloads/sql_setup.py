@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pagesweep.dumps.recipe import Origin, Recipe, recipe_for
+from pagesweep.dumps.recipe import Origin, Recipe
 from pagesweep.errors import suggest
 from pagesweep.postgres.cluster import DATABASE
 from pagesweep.postgres.locales import Locale
@@ -25,7 +25,7 @@ class SetupReview:
         database = self.sql.database
         if not database and (found := self._database()):
             database = self._unless_measured("database", found, None)
-        recipe = recipe_for(self.sql.setup, database)
+        recipe = self.sql.recipe(database)
         filled = _filled(recipe)
         if database and filled and database not in recipe.origins:
             message = f"the setup puts nothing into {database}. {suggest(database, filled)}"
@@ -35,23 +35,20 @@ class SetupReview:
         self._note(recipe)
         return keys
 
-    def overridden_settings(self) -> frozenset[str]:
-        """Those that its database sets, and for which the study's own values are to hold."""
+    def note_overridden_settings(self) -> None:
+        """Those that its database or its roles set, and for which the study's own values hold."""
         sql, review = self.sql, self.review
-        own = recipe_for(sql.setup, sql.database).own_settings
+        own = sql.recipe(sql.database).own_settings
         kept = sorted(own & PAGE_COSTS.keys() - {*review.settings_everywhere, *sql.settings})
         if kept and "scaled" in (sql.page_costs or ()):
             cure = "Give its value in `settings` too, which is then scaled."
             review.at("page_costs").problem(f"the database sets {kept[0]} itself. {cure}")
-        named = review.settings_anywhere & own if sql.database else set()
-        if named:
-            names = ", ".join(sorted(named))
+        if names := ", ".join(sorted(review.settings_anywhere & own)):
             review.set_aside.append(f"{sql.name}: the study sets {names}, and not its database.")
-        return frozenset(named)
 
     def _database(self) -> str | None:
         """The one that the setup fills, unless that is `postgres`."""
-        recipe = recipe_for(self.sql.setup, None)
+        recipe = self.sql.recipe(None)
         filled = _filled(recipe)
         if len(filled) > 1 and (DATABASE not in filled or recipe.origins[DATABASE].dumped):
             cure = f"Name the one to measure, like `database: {filled[-1]}`."
@@ -64,6 +61,9 @@ class SetupReview:
         locale, encoding = self.sql.locale, self.sql.encoding
         if not locale and origin.locale and origin.locale != Locale():
             locale = self._unless_measured("locale", str(origin.locale), "C")
+            if locale != "C" and (why := origin.locale.foreign()):
+                self.review.at("setup").problem(f"{origin.file}: {why}")
+                locale = None
         elif not locale and origin.dumped and not origin.locale:
             self.review.set_aside.append(
                 f"{origin.file} tells neither its locale nor its settings, so text is sorted and "
@@ -91,6 +91,13 @@ class SetupReview:
         review = self.review
         review.set_aside += recipe.set_aside
         review.unchecked += recipe.unchecked
+        for mistake in recipe.mistakes:
+            review.at("setup").problem(mistake)
+        if recipe.leaves_holes:
+            review.set_aside.append(
+                f"{self.sql.name}: set aside the room that the setup's updates and deletes leave "
+                "in tables, since each variant loads its result. A fillfactor is kept."
+            )
         review.at("setup").needs(recipe.parts)
         review.included += recipe.included
         known = [Path(one.path).resolve() for one in self.sql.inputs()]

@@ -15,8 +15,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pagesweep.analysis.pipeline import write_tables
-from pagesweep.core.columns import BLOCK_COLUMNS, CELL_COLUMNS
+from pagesweep.analysis.stopping import standings
+from pagesweep.core.columns import BLOCK_COLUMNS, CELL_COLUMNS, CellColumns
 from pagesweep.core.context import StudyContext
+from pagesweep.core.grids import grouped
 from pagesweep.core.record import FORMAT, SERIES_COLUMNS
 from pagesweep.core.steps import LOAD_STEPS
 from pagesweep.files import short_hash
@@ -125,6 +127,18 @@ def make_study(
     if tables:
         write_tables(study.context, paths, study.tables)
     return study
+
+
+def until_settled(study):
+    """The paths of the records that a run would make, which stops each cell once it is settled."""
+    due, done = grouped(study.records, lambda path: path.stem), []
+    for number in range(1, study.context.rounds + 1):
+        now = standings(study.context, {path: study.records[path] for path in done})
+        paths = due.get(f"round{number}", [])
+        if not (paths := [p for p in paths if not now[CellColumns.of(study.records[p])].settled]):
+            break
+        done += paths
+    return done
 
 
 def _cells(workload, data, wal, axes, storages):

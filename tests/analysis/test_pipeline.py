@@ -136,6 +136,16 @@ def test_differing_results_warn_and_fail_only_tpch(tmp_path, workload):
             check_results(study.tables)
 
 
+@pytest.mark.parametrize("column", ["settings", "options"])
+def test_results_may_differ_with_what_a_query_can_read(tmp_path, column):
+    def read(record):
+        record["queries"][0]["digest"] = record["cell"][column]
+
+    axes = {column: ["my.n=10", "my.n=1000"]}
+    study = make_study(tmp_path, workloads=[SQL], wal=[8], axes=axes, edit=read, raw=False)
+    assert rows(study, "warnings").empty
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [

@@ -12,7 +12,7 @@ from pagesweep.errors import PagesweepError
 from pagesweep.importers.external import analyze_csv
 from pagesweep.tables.files import read_rows
 from pagesweep.tables.rows import ScoreRow, SummaryRow
-from synthetic import RW, Workload, make_study
+from synthetic import RW, Workload, make_study, until_settled
 
 QUERY = Workload("q", "tpch", {"scale": [1]}, ("q02",))
 MAIN = {"rw": [["", "tps"]], "q": [["queries", "seconds"]]}
@@ -36,15 +36,6 @@ def standing(study, paths):
     return standings(study.context, only(study, paths))
 
 
-def run(study):
-    """The records that a study makes which stops each cell when it is settled."""
-    available, done = trials(study), []
-    for number in range(1, study.context.rounds + 1):
-        due = [cell for cell, now in standing(study, done).items() if not now.settled]
-        done += [available[cell, number] for cell in due if (cell, number) in available]
-    return done
-
-
 def by_size(study, records):
     return {"/".join(cell[-2:]): now for cell, now in standing(study, records).items()}
 
@@ -61,7 +52,7 @@ def study(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def done(study):
-    return run(study)
+    return until_settled(study)
 
 
 def test_clear_cells_stop_early_and_the_baseline_runs_as_long_as_any_rival(study, done):
@@ -122,7 +113,7 @@ def test_one_grids_records_are_judged_as_part_of_the_whole_study(tmp_path):
 )
 def test_what_more_rounds_cannot_change_is_settled(tmp_path, fault, rounds, status, verdict):
     study = auto(tmp_path, [QUERY], data=[4, 8], wal=[8], **fault)
-    found = by_size(study, records := run(study))
+    found = by_size(study, records := until_settled(study))
     assert found["4/8"] == Standing(rounds, True, 0) and found["8/8"].settled
     row = card(study, records)["4/8"]
     assert (row.status, row.verdict, row.settled) == (status, verdict, "yes")
@@ -130,12 +121,12 @@ def test_what_more_rounds_cannot_change_is_settled(tmp_path, fault, rounds, stat
 
 def test_a_baseline_with_no_rival_gets_two_rounds(tmp_path):
     study = auto(tmp_path, data=[8], wal=[8])
-    assert by_size(study, run(study)) == {"8/8": Standing(2, True, 0)}
+    assert by_size(study, until_settled(study)) == {"8/8": Standing(2, True, 0)}
 
 
 def test_a_second_analysis_gives_the_same_intervals_though_a_cell_never_ran(tmp_path):
     study = auto(tmp_path, noise=0.02, missing=[{"data_block_kb": 4, "wal_block_kb": 4}])
-    assert card(study, run(study))["4/4"].status == "missing"
+    assert card(study, until_settled(study))["4/4"].status == "missing"
     again = analyze_csv(study.tables / "measurements.csv", "again", tmp_path) / "tables"
     for kind in (ScoreRow, SummaryRow):
         assert_same(read_rows(again, kind), read_rows(study.tables, kind))

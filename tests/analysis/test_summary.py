@@ -14,6 +14,8 @@ from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import ordered
 from pagesweep.tables.rows import Value
 
+T = stats.t.ppf(0.975, 1)  # for two rounds
+
 
 def grid_of(metric, *cells, step=""):
     """The first cell is the baseline. None is a missing round, and ">60" a timeout."""
@@ -106,13 +108,13 @@ def test_zeros_in_a_cell_are_kept():
     ("base", "cell", "low", "high", "verdict"),
     [
         ([10, 10], [">60", ">60"], 6, None, "worse"),
-        ([10], [">60"], 6, None, "worse"),
-        ([10, 10], [5, ">80"], 2, None, "worse"),  # its one finished round would say `better`
-        ([59, 59], [50, ">60"], math.sqrt(50 * 60) / 59, None, "inconclusive"),
+        ([10], [">60"], None, None, "inconclusive"),  # as one round that ended would be
+        ([10, 10], [5, ">80"], 2 / 4**T, None, "inconclusive"),
         ([">60", ">60"], [15, 15], None, 0.25, "better"),
-        ([10, ">90"], [15, 15], None, 0.5, "better"),
+        ([10, ">90"], [15, 15], None, 0.5 * 3**T, "inconclusive"),
+        ([">60", ">60"], [90, 90], None, 1.5, "inconclusive"),
         ([">60", 50], [30, ">60"], None, None, "inconclusive"),
-        ([10, 10], [">", ">"], None, None, "worse"),
+        ([10, 10], [">", ">"], None, None, "inconclusive"),
         ([10, None], [5, ">60"], None, None, "inconclusive"),
     ],
 )

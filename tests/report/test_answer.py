@@ -47,6 +47,15 @@ def analysed(folder, lines, name="s"):
     return analyze_csv(source, name, folder)
 
 
+def stalled(lines, size, number):
+    """With a timeout in this round."""
+    start = f"{lines[0].split(',')[0]},{size},8,{number},"
+    return [
+        ",".join([*line.split(",")[:6], ",timeout,60,"]) if line.startswith(start) else line
+        for line in lines
+    ]
+
+
 FASTER = pair("oltp", "tps", 1000, 1200)
 SAME = pair("oltp", "tps", 1000, 1001)
 Q1 = pair("olap", "seconds", 100, 50, "q1")
@@ -69,7 +78,7 @@ CASES = {
     ),
     "a long tail that may be noise": (
         FASTER + pair("oltp", "latency_p99_ms", 10, 16, noise=0.25),
-        "switch",
+        "undecided",
         [],
     ),
     "equal rate": (SAME + pair("oltp", "latency_mean_ms", 10, 5), "switch", []),
@@ -85,6 +94,62 @@ CASES = {
     ),
     "both time out": (
         Q1 + pair("olap", "seconds", "timeout", "timeout", "q2", limit=600),
+        "undecided",
+        [],
+    ),
+    "one timeout of the baseline": (
+        pair("olap", "seconds", 10, 11, "q1")
+        + stalled(pair("olap", "seconds", 20, 22, "q2"), 8, 3),
+        "undecided",
+        [],
+    ),
+    "one timeout of the variant": (
+        pair("olap", "seconds", 10, 10, "q1")
+        + stalled(pair("olap", "seconds", 20, 20, "q2"), 4, 3),
+        "undecided",
+        [],
+    ),
+    "different queries time out": (
+        stalled(pair("olap", "seconds", 20, 10, "q1"), 8, 2)
+        + stalled(pair("olap", "seconds", 20, 10, "q2"), 4, 5),
+        "undecided",
+        [],
+    ),
+    "a slow query in a sum that is unknown": (
+        FASTER
+        + pair("olap", "seconds", 10, 30, "q1")
+        + pair("olap", "seconds", "timeout", "timeout", "q2", limit=60),
+        "trade",
+        ["q1"],
+    ),
+    "a slow query in a sum that gains": (
+        Q1 + pair("olap", "seconds", 10, 30, "q2"),
+        "trade",
+        ["q2"],
+    ),
+    "a small trade beside a large gain that is open": (
+        pair("a", "tps", 1000, 1030)
+        + pair("b", "tps", 1000, 500)
+        + [*runs("a", 16, "tps", 1400), *runs("b", 16, "tps", 1000, noise=0.04)],
+        "undecided",
+        ["tps"],
+    ),
+    "a tail that only the baseline has": (
+        FASTER + list(runs("oltp", 8, "latency_p99_ms", 10)),
+        "undecided",
+        [],
+    ),
+    "one failure in each of the variant's runs, by chance": (
+        [
+            line
+            for line in FASTER + pair("oltp", "failed_ratio", 0, 1e-3, noise=0)
+            if line.split(",")[3] < "3"
+        ],
+        "switch",
+        [],
+    ),
+    "failures that come and go": (
+        FASTER + pair("oltp", "failed_ratio", 0.02, 0.04, noise=0.45),
         "undecided",
         [],
     ),
@@ -178,6 +243,33 @@ def test_less_speed_is_a_loss_where_only_bytes_are_main(tmp_path):
     assert "tps" in [row.metric for row in answer.losses]
 
 
+def test_one_large_gain_counts_for_more_than_two_small_ones(tmp_path):
+    lines = pair("a", "tps", 1000, 1050) + pair("b", "tps", 1000, 1050)
+    lines += [*runs("a", 16, "tps", 1400), *runs("b", 16, "tps", 1000)]
+    assert decide(Results(analysed(tmp_path, lines))).variant["data_block_kb"] == "16"
+
+
+@pytest.mark.parametrize(
+    ("varies", "change", "kind"),
+    [
+        (False, {}, "switch"),
+        (False, {"digest": "other"}, "undecided"),
+        (False, {"digest": "0", "rows": 0}, "undecided"),
+        (True, {}, "switch"),
+        (True, {"digest": "0", "rows": 0}, "undecided"),
+    ],
+)
+def test_a_variant_that_returns_other_rows_cannot_win(tmp_path, varies, change, kind):
+    def edit(record):
+        query = record["queries"][1]
+        query["digest"] += str(record["started"]) if varies else ""  # as with now()
+        query |= change if record["cell"]["data_block_kb"] == "4" else {}
+
+    answer = answer_of(tmp_path, workloads=[Workload("q", "queries", {}, ("a", "b"))], edit=edit)
+    assert answer.kind == kind
+    assert ("b of q returned" in as_json(Results(tmp_path))["sentence"]) == bool(change)
+
+
 def test_the_answer_can_be_a_build(tmp_path):
     def patched(record):
         record["measurements"][0]["value"] *= 1.2 if record["cell"]["build"] == "new" else 1
@@ -227,7 +319,7 @@ def test_tables_without_a_scorecard_give_the_same_answer(tmp_path):
     olap = Workload("olap", "tpch", {}, ("q01", "q03"))
     answer = answer_of(tmp_path, workloads=[RW, olap], data=(4, 8, 32))
     before = as_json(Results(tmp_path))
-    for name in ("scorecard", "waits", "relations"):
+    for name in ("scorecard", "side_results", "waits", "relations"):
         (tmp_path / f"tables/{name}.csv").unlink()
     assert as_json(Results(tmp_path)) == before
     assert answer.kind == "trade"

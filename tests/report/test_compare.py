@@ -1,6 +1,7 @@
 """`pagesweep compare`."""
 
 import csv
+import shutil
 from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
@@ -148,3 +149,16 @@ def test_a_released_study_is_compared_with_its_own_measurements(released_study):
     ratios = [[float(r["ratio"] or 0) for r in rows if r["letter"] == letter] for letter in "AB"]
     assert any(ratios[0])
     assert ratios[0] == pytest.approx(ratios[1])
+
+
+def test_tables_of_an_earlier_release_are_named_with_a_command_that_remakes_them(
+    machines, tmp_path
+):
+    def cautioned(*folders):
+        mail = write_comparison(list(folders), "both", tmp_path, figures=False) / "summary.txt"
+        return "An earlier release wrote" in " ".join(mail.read_text().split())
+
+    old = shutil.copytree(machines[0], tmp_path / "old")
+    (old / "tables/side_results.csv").unlink()
+    assert cautioned(old, machines[1])
+    assert not cautioned(analyze_csv(old / "tables/measurements.csv", "new", tmp_path), machines[1])

@@ -5,7 +5,7 @@
 RESULTS = str(study.plan.folder)
 LOGS = f"{RESULTS}/logs"
 OTHER_TABLES = "facts grids hosts measurements plan_changes plans relations results".split()
-OTHER_TABLES += "scorecard settings trials waits".split()
+OTHER_TABLES += "scorecard settings side_results trials waits".split()
 PYTHON_ENV = "../../envs/python.yaml"
 ALL_CORES = study.threads
 job = study.command

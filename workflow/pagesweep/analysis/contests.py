@@ -1,13 +1,13 @@
 """Each grid's planned cells with their main results: what the answer and the stopping rest on."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from pagesweep.analysis.series import GridSeries
+from pagesweep.analysis.series import GridSeries, Series
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import baseline_of, cell_key, grouped
-from pagesweep.core.main_results import StepMetric
+from pagesweep.core.main_results import StepMetric, is_side_result
 from pagesweep.tables.rows import TrialRow
 
 
@@ -20,6 +20,8 @@ class Contest:
     results: list[GridSeries]  # with no cells, if nothing of it is measured
     unsupported: frozenset[CellColumns] = frozenset()
     failed: frozenset[CellColumns] = frozenset()
+    beside: list[GridSeries] = field(default_factory=list)  # the side results
+    transactions: dict[CellColumns, Series] = field(default_factory=dict)
 
     @property
     def rivals(self) -> list[CellColumns]:
@@ -42,6 +44,13 @@ def contests(
                 c for c in cells if {t.status for t in by_cell.get(c, ())} == {"unsupported"}
             ),
             failed.intersection(cells),
+            [g for g in measured.get(base, ()) if is_side_result(g.baseline.step, g.metric)],
+            {
+                cell: series
+                for grid in measured.get(base, ())
+                if grid.metric == "transactions"
+                for cell, series in grid.cells.items()
+            },
         )
         for base, cells in grouped(planned, lambda c: baseline_of(c, context.baseline)).items()
     ]

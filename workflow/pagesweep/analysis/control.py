@@ -63,10 +63,11 @@ def _only_reads(grid: GridSeries, read_only: set[str]) -> bool:
 
 def _tests(grid: GridSeries) -> Iterator[_Test]:
     """Each cell against the one that differs only in having the baseline's WAL block size."""
-    for cell, series in grid.finished.items():
+    finished = grid.finished
+    for cell, series in finished.items():
         reference = cell._replace(wal_block_kb=grid.baseline.wal_block_kb)
-        if reference != cell and reference in grid.finished:
-            pairs = list(series.pairs(grid.finished[reference]).values())
+        if reference != cell and reference in finished:
+            pairs = list(series.pairs(finished[reference]).values())
             noise = grid.noise if reference == grid.baseline else replace(grid.noise, baseline=0)
             if len(pairs) > 1:
                 yield _Test(cell, reference, pairs, noise, grid.metric)

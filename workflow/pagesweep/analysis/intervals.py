@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 ALPHA = 0.05
 
@@ -147,6 +147,22 @@ def _ratio_of_means(pairs: Sequence[tuple[float, float]], alpha: float) -> Estim
     return Estimate(
         ratio, max(0, (middle - root) / (1 - base_var)), (middle + root) / (1 - base_var)
     )
+
+
+def excess_share(
+    pairs: Sequence[tuple[float, float]], among: float, alpha: float
+) -> tuple[float, float]:
+    """The interval of a cell's share minus its baseline's, each a count `among` so many a run.
+
+    Rare events often agree from round to round by luck, so it is never narrower than the chance
+    in the counts themselves (Poisson) allows.
+    """
+    excess, count = [cell - base for cell, base in pairs], len(pairs)
+    width = max(
+        critical(count - 1, alpha) * math.sqrt(variance(excess) / count),
+        -float(ndtri(alpha / 2)) * math.sqrt(fmean(map(sum, pairs)) / among / count),
+    )
+    return fmean(excess) - width, fmean(excess) + width
 
 
 def detectable(noise: Noise, rounds: int, alpha: float) -> float:

@@ -28,7 +28,7 @@ class Looks:
         return lambda cell: seen(self.stops.get(cell.at(""), math.inf))
 
     def level(self, alpha: float, seen: GridSeries, cell: CellColumns) -> float:
-        return level(alpha, len({block[0] for block in seen.paired.get(cell, ())}), self.most)
+        return level(alpha, len({block[0] for block in seen.pairs(cell)}), self.most)
 
     def settled(self, cell: CellColumns) -> str:
         return "yes" if cell.at("") in self.stops else "no"

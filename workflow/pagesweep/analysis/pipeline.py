@@ -66,6 +66,7 @@ def write_evidence(context: StudyContext, evidence: Evidence, tables: Path) -> N
         "summary": (r for grid, looks in looked_at for r in summarise(grid, context.margin, looks)),
         "grids": (describe_grid(grid, context.margin, looks) for grid, looks in looked_at),
         "scorecard": card.rows,
+        "side_results": card.sides,
         "waits": _in_order(evidence.waits),
         "relations": _in_order(evidence.relations),
         "hosts": by_host,

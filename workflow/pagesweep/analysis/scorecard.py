@@ -32,8 +32,11 @@ def score(contest: Contest, margin: float, alpha: float, looks: Looks | None) ->
         for cell in contest.rivals:
             seen = view(cell) if view else grid
             row = score_cell(contest, seen, cell, margin, alpha, looks)
-            if row.verdict not in DECIDED and not (looks and cell in looks.stops):
-                row = row._replace(rounds_needed=_more_rounds(seen, row, margin, alpha, looks))
+            if row.ratio and row.verdict not in DECIDED and not (looks and cell in looks.stops):
+                # The interval has to exclude 1, or to fit the margin.
+                distance = abs(math.log(row.ratio))
+                room = max(distance, math.log1p(margin) - distance)
+                row = row._replace(rounds_needed=more_rounds(seen, row, room, alpha, looks))
             yield row._replace(settled=looks.settled(cell)) if looks else row
 
 
@@ -75,15 +78,12 @@ def _status(contest: Contest, grid: GridSeries, cell: CellColumns) -> str:
     return "ok" if own.pairs(base) else "unpaired"
 
 
-def _more_rounds(
-    grid: GridSeries, row: ScoreRow, margin: float, alpha: float, looks: Looks | None
+def more_rounds(
+    grid: GridSeries, row: ScoreRow, room: float, alpha: float, looks: Looks | None
 ) -> int | None:
-    """Until the interval would exclude 1 or fit the margin, if ratio and noise stay as they are."""
-    pairs = grid.paired.get(row.cell, {}).values()
-    if len(pairs) < FIRST_ROUNDS or min(map(min, pairs)) <= 0 or not row.ratio:
-        return None
-    distance = abs(math.log(row.ratio))
-    if (room := max(distance, math.log1p(margin) - distance)) < 1e-9:
+    """Until the interval's half-width would be under `room`, if the noise stays as it is."""
+    pairs = grid.pairs(row.cell).values()
+    if len(pairs) < FIRST_ROUNDS or min(map(min, pairs)) <= 0 or room < 1e-9:
         return None
     own = intervals.variance([math.log(value / base) for value, base in pairs])
 

@@ -20,8 +20,15 @@ class Series:
     timeouts: dict[Block, float | None]  # the least that the value can be, if that is known
     status: str  # `ok` if any value is, else why none is
 
+    @property
+    def least(self) -> dict[Block, float]:
+        """As if each round that timed out had ended at its limit."""
+        limits = {block: limit for block, limit in self.timeouts.items() if limit is not None}
+        return self.ok | limits if limits else self.ok
+
     def pairs(self, other: "Series") -> dict[Block, tuple[float, float]]:
-        return {b: (value, other.ok[b]) for b, value in self.ok.items() if b in other.ok}
+        theirs = other.least
+        return {b: (value, theirs[b]) for b, value in self.least.items() if b in theirs}
 
     def until(self, last: float) -> "Series":
         """Without the rounds after this one."""
@@ -39,25 +46,30 @@ class GridSeries:
     is_headline: bool = False  # a main result, rather than a part or a cause of one
     is_look: bool = False  # one of several, under `rounds: auto`
 
-    @cached_property
+    @property
     def finished(self) -> dict[CellColumns, Series]:
         """The cells that never timed out. Of the others, only the lucky rounds have values."""
         return {cell: s for cell, s in self.cells.items() if s.ok and not s.timeouts}
 
     @cached_property
     def noise(self) -> Noise:
-        base = self.finished.get(self.baseline)
-        noise = pooled_noise((s.ok for s in self.finished.values()), base.ok if base else None)
+        """A timeout counts at its limit, or it would make its grid look quieter than a value."""
+        rows = {cell: series.least for cell, series in self.cells.items() if series.ok}
+        base = rows.get(self.baseline)
+        noise = pooled_noise(rows.values(), base)
         # Early looks know little of the baseline's own noise, and each is a chance to misjudge it.
-        return replace(noise, baseline_freedom=len(base.ok) - 1) if base and self.is_look else noise
+        return replace(noise, baseline_freedom=len(base) - 1) if base and self.is_look else noise
 
-    @cached_property
+    def pairs(self, cell: CellColumns) -> dict[Block, tuple[float, float]]:
+        """A rival's values beside the baseline's in the same block, a timeout at its limit."""
+        own, base = self.cells.get(cell), self.cells.get(self.baseline)
+        return own.pairs(base) if own and base and cell != self.baseline else {}
+
+    @property
     def paired(self) -> dict[CellColumns, dict[Block, tuple[float, float]]]:
-        """Each finished cell's values beside those of the baseline in the same block."""
-        base = self.finished.get(self.baseline)
-        if base is None:
-            return {}
-        return {c: s.pairs(base) for c, s in self.finished.items() if c != self.baseline}
+        """The same for all rivals, where neither side ever timed out."""
+        cells = self.finished
+        return {c: self.pairs(c) for c in cells if c != self.baseline and self.baseline in cells}
 
     def until(self, last: Callable[[CellColumns], float]) -> "GridSeries":
         cells = {cell: series.until(last(cell)) for cell, series in self.cells.items()}

@@ -5,17 +5,23 @@ is measured later can undo a decision, and an interrupted study decides as any o
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from pagesweep.analysis.contests import Contest, contests
 from pagesweep.analysis.gather import Records, gather
 from pagesweep.analysis.looks import Looks
 from pagesweep.analysis.scorecard import DECIDED, score, score_cell, share_of_alpha
 from pagesweep.analysis.series import GridSeries, arrange
+from pagesweep.analysis.side_results import side_result, side_results
+from pagesweep.analysis.summary import grid_alpha
 from pagesweep.analysis.sums import sums
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.context import FIRST_ROUNDS, StudyContext
 from pagesweep.core.grids import cell_key, grouped
-from pagesweep.tables.rows import ScoreRow
+from pagesweep.core.main_results import is_side_result
+from pagesweep.tables.rows import ScoreRow, SideRow
+
+_COMPARABLE = ("ok", "timeout", "baseline_timeout")  # more rounds decide no other status
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,7 @@ class Standing:
 @dataclass(frozen=True)
 class Scorecard:
     rows: list[ScoreRow]
+    sides: list[SideRow]
     looks: dict[CellColumns, Looks]  # by baseline; empty with a fixed number of rounds
 
 
@@ -41,11 +48,17 @@ def standings(context: StudyContext, records: Records) -> dict[CellColumns, Stan
     """
     evidence = gather(records, context.baseline)
     wanted = {name: {metric for _, metric in main} for name, main in context.main.items() if main}
-    values = [v for v in evidence.values if v.metric in wanted.get(v.cell.workload, (v.metric,))]
+    values = [
+        value
+        for value in evidence.values
+        if value.metric in (*wanted.get(value.cell.workload, [value.metric]), "transactions")
+        or is_side_result(value.cell.step, value.metric)
+    ]
     grids = arrange(values + sums(values), context)
     found = contests(context, grids, evidence.trials)
     card = scorecard(context, found)
-    rows = grouped(card.rows, lambda row: row.cell.at(""))
+    weighed: list[ScoreRow | SideRow] = [*card.rows, *card.sides]
+    rows = grouped(weighed, lambda row: row.cell.at(""))
     result = {}
     for contest in found:
         stops = card.looks[contest.baseline].stops if card.looks else {}
@@ -64,7 +77,16 @@ def scorecard(context: StudyContext, found: list[Contest]) -> Scorecard:
     rows = [
         row for one in found for row in score(one, context.margin, alpha, looks.get(one.baseline))
     ]
-    return Scorecard(sorted(rows, key=lambda row: (cell_key(row.cell), row.metric)), looks)
+    sides = [
+        row
+        for one in found
+        for row in side_results(one, context.margin, alpha, looks.get(one.baseline))
+    ]
+    return Scorecard(sorted(rows, key=_place), sorted(sides, key=_place), looks)
+
+
+def _place(row: ScoreRow | SideRow) -> tuple[object, ...]:
+    return cell_key(row.cell), row.metric
 
 
 def _replay(contest: Contest, context: StudyContext, alpha: float) -> Looks:
@@ -78,13 +100,8 @@ def _replay(contest: Contest, context: StudyContext, alpha: float) -> Looks:
             break
         if index == 0 or _is_under_way(contest, running, numbers[index - 1], number):
             continue
-        seen = [looks.seen(grid, number) for grid in contest.results]
-        for cell in running:
-            if number in contest.rounds[cell] and all(
-                _is_final(contest, grid, cell, number, context.margin, alpha, looks)
-                for grid in seen
-            ):
-                stops[cell] = number
+        look = _Look(contest, context, alpha, looks, number)
+        stops |= {cell: number for cell in running if look.settles(cell)}
     # A baseline with no rival to wait for still gets the rounds that show its spread.
     own = sorted(contest.rounds.get(base, ()))
     left = [cell for cell in rivals if cell not in stops]
@@ -105,31 +122,61 @@ def _is_under_way(contest: Contest, running: list[CellColumns], before: int, num
     )
 
 
-def _is_final(
-    contest: Contest,
-    seen: GridSeries,
-    cell: CellColumns,
-    number: int,
-    margin: float,
-    alpha: float,
-    looks: Looks,
-) -> bool:
-    """Whether this result is decided, or is such that more rounds would not decide it."""
+@dataclass(frozen=True)
+class _Look:
+    """A grid after one round."""
 
-    def rounds(of: CellColumns) -> int:
-        return len([own for own in contest.rounds[of] if own <= number])
+    contest: Contest
+    context: StudyContext
+    alpha: float
+    looks: Looks
+    number: int
 
-    if rounds(cell) < FIRST_ROUNDS:
-        return False
-    row = score_cell(contest, seen, cell, margin, alpha, looks)
-    if row.status == "ok":  # against a baseline of zero there is no ratio
-        return row.verdict in DECIDED or (row.pairs >= FIRST_ROUNDS and row.ratio is None)
-    base = seen.cells.get(seen.baseline)
-    if row.status == "no_baseline":
-        if contest.baseline not in contest.rounds or contest.baseline in contest.unsupported:
+    @cached_property
+    def main(self) -> list[GridSeries]:
+        return [self.looks.seen(grid, self.number) for grid in self.contest.results]
+
+    @cached_property
+    def beside(self) -> list[GridSeries]:
+        return [self.looks.seen(grid, self.number) for grid in self.contest.beside]
+
+    def settles(self, cell: CellColumns) -> bool:
+        contest, margin, looks = self.contest, self.context.margin, self.looks
+        if self.number not in contest.rounds[cell] or self._rounds(cell) < FIRST_ROUNDS:
+            return False
+        rows = [score_cell(contest, grid, cell, margin, self.alpha, looks) for grid in self.main]
+        if not all(map(self._is_final, self.main, rows)):
+            return False
+        # After one loss, no tail can change what is said of the variant. Without one, even a cell
+        # that gains nothing goes on: the same variant may gain in another grid.
+        if not self.context.settles_sides or any(row.verdict == "worse" for row in rows):
             return True
-        return rounds(contest.baseline) >= FIRST_ROUNDS and not (base and base.status == "aborted")
-    if row.status in ("timeout", "baseline_timeout"):
-        slow = seen.cells[row.cell if row.timeouts else seen.baseline]
-        return len(slow.timeouts) >= FIRST_ROUNDS and (row.verdict in DECIDED or not slow.ok)
-    return row.status in ("both_timeout", "unsupported", "unavailable")
+        found = (
+            side_result(contest, grid, cell, margin, (grid_alpha(grid, looks), self.alpha), looks)
+            for grid in self.beside
+        )
+        verdicts = {row.verdict for row in found if row and row.status in _COMPARABLE}
+        return "worse" in verdicts or "inconclusive" not in verdicts
+
+    def _rounds(self, cell: CellColumns) -> int:
+        return len([own for own in self.contest.rounds[cell] if own <= self.number])
+
+    def _is_final(self, seen: GridSeries, row: ScoreRow) -> bool:
+        """Whether this result is decided, or is such that more rounds would not decide it."""
+        contest = self.contest
+        if row.status == "ok":  # against a baseline of zero there is no ratio
+            return row.verdict in DECIDED or (row.pairs >= FIRST_ROUNDS and row.ratio is None)
+        base = seen.cells.get(seen.baseline)
+        if row.status == "no_baseline":
+            if contest.baseline not in contest.rounds or contest.baseline in contest.unsupported:
+                return True
+            aborted = base and base.status == "aborted"
+            return self._rounds(contest.baseline) >= FIRST_ROUNDS and not aborted
+        if row.status in ("timeout", "baseline_timeout"):
+            if self.context.settles_sides:
+                return row.verdict in DECIDED
+            # Methods 1 and 2 stopped on less, and a study that they ended stays ended.
+            slow = seen.cells[row.cell if row.timeouts else seen.baseline]
+            ended = self.number == max(contest.rounds[row.cell.at("")])
+            return ended and len(slow.timeouts) >= FIRST_ROUNDS
+        return row.status in ("both_timeout", "unsupported", "unavailable")

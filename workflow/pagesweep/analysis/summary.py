@@ -11,7 +11,7 @@ from pagesweep.analysis.looks import Looks
 from pagesweep.analysis.series import GridSeries, Series
 from pagesweep.analysis.spending import level
 from pagesweep.core.columns import CellColumns
-from pagesweep.core.metrics import TIMES, Direction, describe
+from pagesweep.core.metrics import Direction, describe
 from pagesweep.tables.rows import GridRow, SummaryRow
 
 
@@ -21,8 +21,13 @@ class Comparison(NamedTuple):
     pairs: int = 0
 
 
+def grid_alpha(grid: GridSeries, looks: Looks | None) -> float:
+    """Each cell's share of its grid's chance of a false alarm."""
+    return ALPHA / max(1, looks.rivals if looks else len(repeats(grid)))
+
+
 def summarise(grid: GridSeries, margin: float, looks: Looks | None = None) -> Iterator[SummaryRow]:
-    alpha = ALPHA / max(1, looks.rivals if looks else len(repeats(grid)))
+    alpha = grid_alpha(grid, looks)
     view = looks.views(grid) if looks else lambda _: grid
     for cell, series in grid.cells.items():
         seen = view(cell)
@@ -79,7 +84,7 @@ def judge(estimate: Estimate, good: Direction, margin: float) -> str:
 
 def repeats(grid: GridSeries) -> list[int]:
     """The number of pairs of each cell that has enough for an interval."""
-    return [len(pairs) for pairs in grid.paired.values() if len(pairs) > 1]
+    return [count for cell in grid.cells if (count := len(grid.pairs(cell))) > 1]
 
 
 def compare(grid: GridSeries, cell: CellColumns, margin: float, alpha: float) -> Comparison:
@@ -97,31 +102,24 @@ def _compare(
         return Comparison(Estimate(ratio), "baseline", len(series.ok))
     if base is None or not (base.ok or base.timeouts) or not (series.ok or series.timeouts):
         return Comparison()
-    if series.timeouts or base.timeouts:
-        if grid.metric not in TIMES:
-            return Comparison(verdict="inconclusive")
-        return _compare_timeouts(series, base, margin)
-    pairs = list(grid.paired[cell].values())
+    pairs = list(grid.pairs(cell).values())
     estimate = intervals.paired_ratio(pairs, grid.noise, alpha)
-    return Comparison(estimate, judge(estimate, good, margin), len(pairs))
+    found = Comparison(estimate, judge(estimate, good, margin), len(pairs))
+    return _one_sided(found, series, base) if series.timeouts or base.timeouts else found
 
 
-def _compare_timeouts(series: Series, base: Series, margin: float) -> Comparison:
-    """A timeout bounds the ratio on one side. Dropping its round would keep only the lucky ones."""
-    if series.timeouts and base.timeouts:
+def _one_sided(at_limits: Comparison, series: Series, base: Series) -> Comparison:
+    """What still holds of a comparison in which each timeout stands at its limit.
+
+    The true times are longer, so one end of the interval holds and the other is unknown. Dropping
+    those rounds instead would keep only the lucky ones.
+    """
+    limits = [*series.timeouts.values(), *base.timeouts.values()]
+    if (series.timeouts and base.timeouts) or None in limits:
         return Comparison(verdict="inconclusive")
-    slow, fast = (series, base) if series.timeouts else (base, series)
-    times = {b: t for b, t in (slow.ok | slow.timeouts).items() if fast.ok.get(b, 0) > 0}
-    stopped = sum(block in slow.timeouts for block in times)
-    if not stopped:
-        return Comparison(verdict="inconclusive")
-    always = stopped == len(times)
-    logs = [math.log(time) - math.log(fast.ok[block]) for block, time in times.items() if time]
-    least = intervals.exp(fmean(logs)) if len(logs) == len(times) else None
-    # A sum can hold a timeout and still be the smaller one, and a query near its limit crosses
-    # it now and then by chance.
-    slower = always if least is None else least > (1 if always else 1 + margin)
-    if slow is series:
-        return Comparison(Estimate(low=least), "worse" if slower else "inconclusive", len(times))
-    greatest = Estimate(high=1 / least if least else None)
-    return Comparison(greatest, "better" if slower else "inconclusive", len(times))
+    if series.timeouts:
+        end, possible = Estimate(low=at_limits.estimate.low), "worse"
+    else:
+        end, possible = Estimate(high=at_limits.estimate.high), "better"
+    verdict = possible if at_limits.verdict == possible else "inconclusive"
+    return Comparison(end, verdict, at_limits.pairs)

@@ -35,6 +35,7 @@ class StudyContext:
     main: dict[str, list[list[str]]] = field(default_factory=dict)
     # `rounds: auto`: cells stop once they are settled, and `rounds` is the most that they get.
     sequential: bool = False
+    settles_sides: bool = True  # it waits for tails and failures too, unlike methods 1 and 2
     budget: float | None = None  # seconds of machine time
     spent: float | None = None  # of it, so far
     # By workload, the seconds that one more trial takes.
@@ -49,4 +50,4 @@ class StudyContext:
 
     @classmethod
     def read(cls, tables: Path) -> "StudyContext":
-        return cls(**read_json(tables / "study.json"))
+        return cls(**{"settles_sides": False} | read_json(tables / "study.json"))

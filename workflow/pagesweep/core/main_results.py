@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.core.metrics import COUNTERS, METRICS, PERCENTILES, TIMES, describe
-from pagesweep.core.steps import SUM_STEPS
+from pagesweep.core.steps import SUM_STEPS, is_query
 from pagesweep.errors import suggest
 
 
@@ -20,6 +20,13 @@ TPS, LATENCY = StepMetric("", "tps"), StepMetric("", "latency_mean_ms")
 # The one that best stands for a workload comes first.
 LATENCIES = [LATENCY, *(StepMetric("", metric) for metric in PERCENTILES)]
 QUERIES, LOAD, COPY = (StepMetric(step, "seconds") for step in ("queries", "load", "copy"))
+# These count against a variant although they are no main results. So does each query's time.
+TAILS, LONGEST = ("latency_p99_ms", "latency_p95_ms"), "latency_max_ms"
+FAILURES = "failed_ratio"
+
+
+def is_side_result(step: str, metric: str) -> bool:
+    return metric in (*TAILS, LONGEST, FAILURES) or (metric == QUERIES.metric and is_query(step))
 
 
 def of_transactions(*, paced: bool) -> StepMetric:

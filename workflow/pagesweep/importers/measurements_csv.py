@@ -5,7 +5,7 @@ import functools
 import re
 import sys
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,16 +68,16 @@ def read_measurements(path: Path, exact_names: bool = False) -> tuple[list[Value
     text = spreadsheet.read_text(path)
     # An accent may be stored with its letter or after it, and nobody can see which.
     sheet = _open(path, text if exact_names else unicodedata.normalize("NFC", text))
-    numeric: dict[str, int] = {}
     spellings: Counter[tuple[str, str]] = Counter()
-    for line, fields in sheet.rows():
-        for column in _NUMERIC:
-            numeric.setdefault(fields.get(column, ""), line)
-        if not exact_names:
-            spellings.update((column, fields[column]) for column in _NAMES if column in fields)
+
+    def numeric() -> Iterator[tuple[int, str]]:
+        for line, fields in sheet.rows():
+            yield from ((line, fields[column]) for column in _NUMERIC if fields.get(column))
+            if not exact_names:
+                spellings.update((column, fields[column]) for column in _NAMES if column in fields)
+
     # Where commas separate the fields, a point is a decimal point unless the file shows otherwise.
-    usual = "." if sheet.delimiter == "," else ""
-    numbers = Numbers.of(path, ((line, text) for text, line in numeric.items()), usual)
+    numbers = Numbers.of(path, numeric(), "." if sheet.delimiter == "," else "")
     usual_case = {(c, text.casefold()): text for (c, text), _ in reversed(spellings.most_common())}
 
     @functools.cache
@@ -86,14 +86,14 @@ def read_measurements(path: Path, exact_names: bool = False) -> tuple[list[Value
 
     values: list[Value] = []
     cells: dict[tuple[str, ...], CellColumns] = {}
-    seen: dict[tuple[CellColumns, Block, str], int] = {}
+    seen: dict[tuple[Block, str], dict[CellColumns, int]] = defaultdict(dict)
     for line, fields in sheet.rows():
         texts = {c: text if c in _NUMERIC else named(c, text) for c, text in fields.items()}
         row = Row(numbers, line, texts)
         if (key := tuple(row[column] for column in CELL)) not in cells:
             cells[key] = CellColumns(*(_cell_field(row, column) for column in CELL))
         value = _value(row, cells[key])
-        if (first := seen.setdefault((value.cell, value.block, value.metric), line)) != line:
+        if (first := seen[value.block, value.metric].setdefault(value.cell, line)) != line:
             hint = f" Not read: {', '.join(map(quoted, sheet.ignored))}." if sheet.ignored else ""
             raise row.problem(
                 f"the same cell, round and metric as line {first}. Give repeated runs their own "

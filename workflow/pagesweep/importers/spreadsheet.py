@@ -1,7 +1,6 @@
 """Delimited text as spreadsheets and people save it, and the numbers in it."""
 
 import csv
-import io
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -26,6 +25,7 @@ _FORMS = {
     )
     for mark, group in ((".", ","), (",", "."))
 }
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _OTHER = {".": ",", ",": "."}
 
 
@@ -47,7 +47,10 @@ def read_text(path: Path) -> str:
 
 def rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """Each row that is not empty, with the line on which it starts."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    lines = (
+        match[0] for match in _LINE.finditer(text)
+    )  # StringIO would copy it, at four times the size
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     line = 1
     try:
         for row in reader:
@@ -87,6 +90,8 @@ class Numbers:
         proof: dict[str, tuple[int, str]] = {}
         grouping = False
         for line, text in fields:
+            if text.isdecimal():  # it fits either mark, and most fields are such
+                continue
             marks = [mark for mark, form in _FORMS.items() if form.fullmatch(_unspaced(text))]
             if len(marks) == 1:
                 proof.setdefault(marks[0], (line, text))

@@ -11,7 +11,7 @@ from functools import cached_property, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from pagesweep.analysis.stored import read_scorecard
+from pagesweep.analysis.stored import read_scorecard, read_side_results
 from pagesweep.axes.words import differing
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.context import StudyContext
@@ -24,6 +24,7 @@ from pagesweep.tables.rows import (
     Fact,
     GridRow,
     ScoreRow,
+    SideRow,
     SummaryRow,
     TrialRow,
 )
@@ -33,7 +34,7 @@ Derived = TypeVar("Derived")
 
 # Why a cell has no value, beside the statuses in the tables.
 NO_RESULT, LEFT_OUT, NOT_MEASURED = "no result", "left out", "not measured"
-FAILED = "failed"
+FAILED, OTHER_ROWS = "failed", "other rows"
 
 
 def once(derive: Callable[["Results"], Derived]) -> Callable[["Results"], Derived]:
@@ -82,6 +83,11 @@ class Results:
         return grouped(self.cells, self.baseline_of)
 
     @cached_property
+    def cells_of(self) -> dict[str, list[CellColumns]]:
+        """By workload."""
+        return grouped(self.cells, lambda cell: cell.workload)
+
+    @cached_property
     def workloads(self) -> list[str]:
         """In the order of the study file."""
         return list(dict.fromkeys(cell.workload for cell in [*self.planned, *self.cells]))
@@ -89,8 +95,7 @@ class Results:
     @cached_property
     def varying(self) -> dict[str, list[str]]:
         """By workload, the columns in which its cells differ."""
-        by_workload = grouped(self.cells, lambda cell: cell.workload)
-        return {name: differing(cells) for name, cells in by_workload.items()}
+        return {name: differing(cells) for name, cells in self.cells_of.items()}
 
     @cached_property
     def varying_anywhere(self) -> list[str]:
@@ -147,6 +152,11 @@ class Results:
             grids, key=lambda g: (rank[g.baseline.workload], cell_key(g.baseline), step_key(g.step))
         )
 
+    @cached_property
+    def grids_of(self) -> dict[CellColumns, list[Grid]]:
+        """By baseline."""
+        return grouped(self.grids, lambda grid: grid.baseline)
+
     def grid(self, cell: CellColumns, metric: str = "seconds") -> Grid | None:
         """The one that holds this cell, at the cell's step."""
         return _by_baseline(self).get((self.baseline_of(cell), metric))
@@ -155,7 +165,7 @@ class Results:
     def main(self) -> list[Grid]:
         """What each workload is run for, under each of its conditions."""
         main = []
-        for baseline, grids in grouped(self.grids, lambda grid: grid.baseline).items():
+        for baseline, grids in self.grids_of.items():
             have = {StepMetric(grid.step, grid.metric): grid for grid in grids}
             main += [have[result] for result in main_results(self.context, baseline, have)]
         return main
@@ -167,6 +177,10 @@ class Results:
         return [
             row._replace(ratio_high=None) if row.ratio_high == math.inf else row for row in rows
         ]
+
+    @cached_property
+    def side_results(self) -> dict[tuple[CellColumns, str], SideRow]:
+        return {(row.cell, row.metric): row for row in read_side_results(self.tables)}
 
     def reading(self, row: ScoreRow) -> Reading:
         """A cell's means, with this row's interval and verdict."""

@@ -143,6 +143,7 @@ class Plan:
                 one.name: list(map(list, one.outcome().chosen(one.main))) for one in study.workloads
             },
             sequential=study.rounds == "auto",
+            settles_sides=self.method >= 3,
             budget=study.budget,
             set_aside=self.set_aside,
         )

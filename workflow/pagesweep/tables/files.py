@@ -6,7 +6,8 @@ In a data frame, cell columns and all other text are strings, and "does not appl
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -22,7 +23,8 @@ Row = TypeVar("Row", bound=tuple[Any, ...])
 # What a spreadsheet would take for a formula, also behind quotes that guard one already.
 _FORMULA = r"'*(?:[=+@\t\r\n]|-(?![\d.]+$))"
 # A study that was finished before there were such tables has no rows of them.
-_ADDED = ("waits", "relations")
+_ADDED = ("waits", "relations", "side_results")
+_ROWS_AT_ONCE = 20_000
 
 
 def unguarded(text: str) -> str:
@@ -77,11 +79,20 @@ def _numeric(name: str) -> dict[str, type]:
 
 def read_table(tables: Path, name: str) -> pd.DataFrame:
     """With all of today's columns. One that an earlier release did not write is empty."""
+    return pd.concat(_pieces(tables, name), ignore_index=True)
+
+
+def _pieces(tables: Path, name: str) -> Iterator[pd.DataFrame]:
+    """As text, a whole table would take many times the memory of its rows."""
     path = tables / f"{name}.csv"
     if name in _ADDED and not path.exists():
-        frame = pd.DataFrame(columns=COLUMNS[name], dtype=str)
-    else:
-        frame = pd.read_csv(path, dtype=str, keep_default_na=False)
+        yield _typed(pd.DataFrame(columns=COLUMNS[name], dtype=str), name)
+        return
+    with pd.read_csv(path, dtype=str, keep_default_na=False, chunksize=_ROWS_AT_ONCE) as pieces:
+        yield from (_typed(piece, name) for piece in pieces)
+
+
+def _typed(frame: pd.DataFrame, name: str) -> pd.DataFrame:
     frame = frame.assign(**{new: "" for new in TABLES[name]._field_defaults if new not in frame})
     numeric = _numeric(name)
     for column in frame.columns:
@@ -99,15 +110,20 @@ def name_of(row: type) -> str:
 def read_rows(tables: Path, row: type[Row]) -> list[Row]:
     """The rows of the table of this type."""
     name = name_of(row)
-    kind, frame, numeric = TABLES[name], read_table(tables, name), _numeric(name)
+    kind, numeric = TABLES[name], _numeric(name)
+    cell = lru_cache(None)(CellColumns._make)
 
-    def values(field: str) -> Iterable[Any]:
+    def values(frame: pd.DataFrame, field: str) -> Iterable[Any]:
         if field in WIDE:
-            make = tuple if field == "conditions" else lru_cache(None)(CellColumns._make)
+            make = tuple if field == "conditions" else cell
             return map(make, zip(*(frame[column].tolist() for column in WIDE[field]), strict=True))
         if number := numeric.get(field):
             blank = kind._field_defaults.get(field)
             return [number(value) if value == value else blank for value in frame[field].tolist()]
-        return frame[field].tolist()
+        return map(sys.intern, frame[field].tolist())
 
-    return list(map(kind._make, zip(*map(values, kind._fields), strict=True)))
+    return [
+        kind._make(fields)
+        for frame in _pieces(tables, name)
+        for fields in zip(*(values(frame, field) for field in kind._fields), strict=True)
+    ]

@@ -4,12 +4,19 @@ They are named tuples: a large study has a million of them, and they go to the f
 A column that is added goes last and has a default, so that older files still open.
 """
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pagesweep.core.columns import CELL, CONDITIONS, CellColumns
 
 # Round, host, sitting and any move of the storage. Only what shares one is paired.
 Block = tuple[int, str, str, str]
+
+
+@lru_cache(maxsize=2**12)
+def _shared(block: Block) -> Block:
+    """A million values then hold a few blocks between them."""
+    return block
 
 
 class Value(NamedTuple):
@@ -26,15 +33,15 @@ class Value(NamedTuple):
 
     @property
     def block(self) -> Block:
-        return self.round, self.host, self.sitting, self.moved_to
+        return _shared((self.round, self.host, self.sitting, self.moved_to))
 
 
 class SummaryRow(NamedTuple):
     """One cell's rounds of one metric, and its ratio to the baseline.
 
     With a timeout on either side there is no `ratio`, even under `worse` or `better`. If the cell
-    timed out, `ratio_low` is its least possible ratio; if the baseline did, `ratio_high` is the
-    greatest. `mean` to `max` are of the `n` rounds that finished, so they flatter such a cell.
+    timed out, its interval has only `ratio_low`; if the baseline did, only `ratio_high`. `mean` to
+    `max` are of the `n` rounds that finished, so they flatter such a cell.
     """
 
     cell: CellColumns
@@ -74,6 +81,24 @@ class ScoreRow(NamedTuple):
     pairs: int = 0
     settled: str = ""
     rounds_needed: int | None = None  # about how many more would decide it, if it is open
+
+
+class SideRow(NamedTuple):
+    """A rival's tail, failures or single query: `worse`, `bounded` or `inconclusive`."""
+
+    cell: CellColumns
+    metric: str
+    ratio: float | None = None
+    ratio_low: float | None = None
+    ratio_high: float | None = None
+    verdict: str = ""
+    status: str = ""
+    timeouts: int = 0
+    pairs: int = 0
+    rounds_needed: int | None = None
+    # Of failures: the interval of the cell's share minus the baseline's.
+    excess_low: float | None = None
+    excess_high: float | None = None
 
 
 class GridRow(NamedTuple):
@@ -192,6 +217,7 @@ TABLES: dict[str, Any] = {
     "trials": TrialRow,
     "facts": Fact,
     "scorecard": ScoreRow,
+    "side_results": SideRow,
     "waits": WaitRow,
     "relations": RelationRow,
 }

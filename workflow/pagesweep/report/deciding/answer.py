@@ -14,7 +14,7 @@ from pagesweep.report.deciding.rule import (
     variant_columns,
     weightiest,
 )
-from pagesweep.report.deciding.side_losses import side_losses
+from pagesweep.report.deciding.side_losses import side_losses, side_risks
 from pagesweep.report.results import Results, once
 from pagesweep.tables.rows import ScoreRow
 
@@ -34,7 +34,8 @@ class Answer(Ruling):
     variant: dict[str, str] | None  # the columns that the baseline fixes
     gains: list[ScoreRow]
     losses: list[ScoreRow]
-    open: list[ScoreRow]  # each comparison that is not decided
+    open: list[ScoreRow]  # each main comparison that is not decided
+    risks: list[ScoreRow]  # the side results that keep a gain from being safe
     may_be_layout: bool  # all gains of the leading variant are as small as a binary's own
     # These are told only where no variant leads.
     saving: Saving | None
@@ -49,7 +50,8 @@ class Answer(Ruling):
 def decide(results: Results) -> Answer:
     # A workload that ran on the baseline alone has no row, and is open for every variant.
     alone = [ScoreRow(grid.baseline.at(grid.step), grid.metric) for grid in results.main]
-    ruling = rule([*results.scorecard, *alone], side_losses(results), results.context)
+    beside = [*side_losses(results), *side_risks(results)]
+    ruling = rule([*results.scorecard, *alone], beside, results.context)
     named, contenders = ruling.named, ruling.contenders
     shown = [named] if named else contenders
     leader = named or next(iter(ruling.unbeaten), None)
@@ -61,6 +63,7 @@ def decide(results: Results) -> Answer:
         gains=[row for one in shown for row in one.gains],
         losses=[row for one in shown for row in one.losses],
         open=[row for one in contenders for row in dict.fromkeys([*one.may_lose, *one.may_gain])],
+        risks=[row for one in ruling.unbeaten for row in one.risks],
         may_be_layout=leader is not None
         and all(effects.may_be_layout(results, row) for row in leader.gains),
         saving=None if leader else _saving(results, contenders),
@@ -81,7 +84,7 @@ def _saving(results: Results, contenders: list[Contender]) -> Saving | None:
     row, one = min(found, key=lambda pair: (bool(pair[1].losses), bool(pair[1].may_lose)))
     speeds = (r for r in results.scorecard if describe(r.metric).is_speed)
     timed = any(no_worse(r, results.context.margin) for r in speeds)
-    return Saving(row, one, is_free=timed and not one.losses and not one.may_lose)
+    return Saving(row, one, is_free=timed and one.is_safe)
 
 
 def _query_gain(results: Results, contenders: list[Contender]) -> ScoreRow | None:

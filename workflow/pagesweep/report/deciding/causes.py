@@ -158,9 +158,8 @@ def _steps(results: Results, grid: Grid, cell: CellColumns) -> Iterator[Link]:
         return
     parts = [
         part
-        for part in results.grids
-        if (part.baseline, part.metric, sum_of(part.step))
-        == (grid.baseline, grid.metric, grid.step)
+        for part in results.grids_of[grid.baseline]
+        if (part.metric, sum_of(part.step)) == (grid.metric, grid.step)
         and cell in part.outcomes
         and firmness(part.outcomes[cell]) > 0
         and difference(part) / whole >= 0.2

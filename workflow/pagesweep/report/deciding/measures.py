@@ -12,12 +12,11 @@ def readings_by_measure(results: Results) -> dict[Measure, list[Reading]]:
     """A row for every cell of the workload, with its step, so that none is dropped unsaid."""
     holes = dict.fromkeys(results.unsupported, "unsupported")
     holes |= dict.fromkeys(results.left_out, LEFT_OUT)
-    cells = grouped(results.cells, lambda cell: cell.workload)
     by_measure = grouped(results.grids, lambda grid: grid.measure)
     readings: dict[Measure, list[Reading]] = {}
     for measure in sorted(by_measure, key=lambda m: (m.workload, step_key(m.step), m.metric)):
         rows = {c: row for grid in by_measure[measure] for c, row in grid.outcomes.items()}
-        for cell in cells[measure.workload]:
+        for cell in results.cells_of[measure.workload]:
             row = rows.get(cell) or Reading(cell, measure.metric, status=holes.get(cell, NO_RESULT))
             readings.setdefault(measure, []).append(
                 row._replace(
@@ -33,12 +32,13 @@ def readings_by_measure(results: Results) -> dict[Measure, list[Reading]]:
 def shown_measures(results: Results) -> list[Measure]:
     """The main results, and what is shown beside them. The tables hold the rest."""
     main, every = [grid.measure for grid in results.main], readings_by_measure(results)
+    leading = set(main)
     there = {(m.workload, m.step) for m in every}
 
     def beside(m: Measure) -> bool:
         metric, total = describe(m.metric, m.step), sum_of(m.step)
         summed = m.metric in COUNTERS and total and (m.workload, total) in there
         rival = Measure(m.workload, m.step, metric.gives_way_to)
-        return metric.shown and not summed and rival not in main
+        return metric.shown and not summed and rival not in leading
 
     return list(dict.fromkeys([*main, *filter(beside, every)]))

@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
-from pagesweep.report.results import Results
+from pagesweep.core.main_results import FAILURES
+from pagesweep.core.steps import is_query
+from pagesweep.report.readings import Reading
+from pagesweep.report.results import OTHER_ROWS, Results
 from pagesweep.tables.rows import ScoreRow
 
 
@@ -28,6 +31,7 @@ class Open(Enum):
     UNPAIRED = auto()
     NO_DIRECTION = auto()
     MAY_BE_ZERO = auto()
+    OTHER_ROWS = auto()
 
 
 class Cost(NamedTuple):
@@ -41,6 +45,8 @@ class Cost(NamedTuple):
 def why_open(results: Results, row: ScoreRow) -> Open:
     cell, grid = row.cell.at(""), results.grid(row.cell, row.metric)
     own, base = results.reading(row), grid.base if grid else None
+    if row.status == OTHER_ROWS:
+        return Open.OTHER_ROWS
     if base is None or not (base.n or base.timeouts):
         if results.baseline_of(cell) in results.failed:
             return Open.BASELINE_FAILED
@@ -58,20 +64,28 @@ def why_open(results: Results, row: ScoreRow) -> Open:
         return Open.UNPAIRED
     if not row.verdict:
         return Open.NO_DIRECTION
-    if row.ratio_low is not None:
+    if row.ratio_low is not None or (row.metric == FAILURES and excess(results, row)):
         return Open.WIDE
     return Open.TOO_FEW if own.pairs < 2 and base.max else Open.MAY_BE_ZERO
 
 
-def timed_out(results: Results, cell: CellColumns) -> list[str]:
-    """The queries that did, with this cell or its baseline."""
-    base = results.baseline_of(cell)
-    return [
-        grid.step
-        for grid in results.grids
-        if grid.baseline == base and grid.times_a_query
-        if any(side in grid.outcomes and grid.outcomes[side].timeouts for side in (cell, base))
-    ]
+def excess(results: Results, row: ScoreRow) -> tuple[float, float] | None:
+    """For failures, the interval of the cell's share minus the baseline's."""
+    side = results.side_results.get((row.cell, row.metric))
+    if not side or side.excess_low is None or side.excess_high is None:
+        return None
+    return side.excess_low, side.excess_high
+
+
+def timed_out(results: Results, cell: CellColumns) -> dict[str, Reading]:
+    """The queries that did with this cell: all that are in its step."""
+    grids = results.grids_of.get(results.baseline_of(cell.at("")), [])
+    return {
+        grid.step: own
+        for grid in grids
+        if grid.times_a_query and (grid.step == cell.step or not is_query(cell.step))
+        if (own := grid.outcomes.get(cell.at(""))) and own.timeouts
+    }
 
 
 def costs(results: Results, rows: Iterable[ScoreRow]) -> list[Cost]:
@@ -102,9 +116,9 @@ def _trial_seconds(results: Results, workload: str) -> float:
         return known
     spans = [
         trial.finished - trial.started
-        for cell, trials in results.trials.items()
-        for trial in trials
-        if cell.workload == workload and trial.started and trial.finished
+        for cell in results.cells_of[workload]
+        for trial in results.trials.get(cell, [])
+        if trial.started and trial.finished
     ]
     return median(spans) if spans else 0.0
 

@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import combinations
 
 from pagesweep.core.columns import CellColumns
@@ -139,8 +140,8 @@ def find_queries(results: Results) -> list[Query]:
                 cause = plan_causes(results).get(conditions.at(grid.step), "")
                 queries.append(Query(grid, tuple(row), tuple(own), cause))
     alike = grouped(queries, lambda q: (q.row[0].workload, q.row[0].scale, q.grid.step))
-    reversals = {query: _reversal(query, group) for group in alike.values() for query in group}
-    queries = [replace(query, reversal=reversals[query]) for query in queries]
+    reversals = {query: found for group in alike.values() for query, found in _reversals(group)}
+    queries = [replace(query, reversal=reversals.get(query, ())) for query in queries]
     return [
         query
         for group in grouped(queries, lambda query: query.conditions).values()
@@ -148,30 +149,32 @@ def find_queries(results: Results) -> list[Query]:
     ]
 
 
-def _reversal(query: Query, group: list[Query]) -> tuple[tuple[Grid, Reading], ...]:
-    def hashes(of: Query, cell: CellColumns) -> set[str]:
-        return {run.plan_hash for run in of.runs if run.cell == cell}
+def _reversals(group: list[Query]) -> Iterator[tuple[Query, tuple[tuple[Grid, Reading], ...]]]:
+    def hashes(of: Query, cell: CellColumns) -> frozenset[str]:
+        return frozenset(run.plan_hash for run in of.runs if run.cell == cell)
 
-    if len(group) < 2:
-        return ()
-    # Baselines that ran one plan are one yardstick.
-    usual = hashes(query, query.grid.baseline)
-    peers = [other for other in group if usual & hashes(other, other.grid.baseline)]
-    for own in sorted(query.outcomes, key=lambda outcome: -outcome.effect):
+    @cache
+    def reversal(usual: frozenset[str], size: str) -> tuple[tuple[Grid, Reading], ...]:
         found = [
             (other, outcome)
-            for other in peers
+            for other in group
+            # Baselines that ran one plan are one yardstick.
+            if usual & hashes(other, other.grid.baseline)
             for outcome in other.outcomes
-            if outcome.cell.data_block_kb == own.cell.data_block_kb
-            and outcome.verdict in ("better", "worse")
+            if outcome.cell.data_block_kb == size and outcome.verdict in ("better", "worse")
         ]
         slow, fast = (
             {plan for other, o in found if o.verdict == verdict for plan in hashes(other, o.cell)}
             for verdict in ("worse", "better")
         )
-        if own.verdict in ("better", "worse") and slow and fast and slow.isdisjoint(fast):
-            return tuple((other.grid, outcome) for other, outcome in found)
-    return ()
+        is_reversed = slow and fast and slow.isdisjoint(fast)
+        return tuple((other.grid, outcome) for other, outcome in found if is_reversed)
+
+    for query in group:
+        usual = hashes(query, query.grid.baseline)
+        firm = (own for own in query.outcomes if own.verdict in ("better", "worse"))
+        sizes = (own.cell.data_block_kb for own in sorted(firm, key=lambda own: -own.effect))
+        yield query, next(filter(None, (reversal(usual, size) for size in sizes)), ())
 
 
 def rank(query: Query) -> tuple[float, float, bool]:

@@ -12,6 +12,7 @@ from pagesweep.core.grids import baseline_of, cell_key, grouped
 from pagesweep.core.main_results import LOAD
 from pagesweep.core.metrics import describe
 from pagesweep.report.readings import distance, firmness, overlap
+from pagesweep.report.results import OTHER_ROWS
 from pagesweep.tables.rows import ScoreRow
 
 AnswerKind = Literal["switch", "trade", "stay", "undecided"]
@@ -26,19 +27,26 @@ class Contender:
     losses: list[ScoreRow]
     may_lose: list[ScoreRow]  # neither a loss, nor shown to be no worse
     may_gain: list[ScoreRow]  # neither a gain, nor shown to be no better
+    risks: list[ScoreRow]  # side results that may hide a loss, where no main result may
     results: int
 
     @property
-    def strength(self) -> tuple[int, int, int, float]:
-        """A database is loaded once, so a faster load counts for less than any other gain."""
-        gained = math.fsum(map(firmness, self.gains))
-        lost = math.fsum(map(distance, self.losses))
-        return (
-            sum(row.cell.step != LOAD.step for row in self.gains),
-            len(self.gains),
-            -len(self.losses),
-            gained - lost if math.isfinite(lost) else -math.inf,
-        )
+    def is_safe(self) -> bool:
+        return not (self.losses or self.may_lose or self.risks)
+
+    @property
+    def gained(self) -> tuple[bool, float]:
+        """A database is loaded once, so a faster load counts only where nothing else is gained."""
+        lasting = [row for row in self.gains if row.cell.step != LOAD.step]
+        return bool(lasting), math.fsum(map(firmness, lasting or self.gains))
+
+    @property
+    def strength(self) -> tuple[bool, bool, float, float, int]:
+        """By the size of what it gains and loses: many small gains must not hide a large one."""
+        lasting, gained = self.gained
+        # What gives no result at all outweighs any ratio.
+        lost = math.fsum(distance(row) or math.inf for row in self.losses)
+        return lasting, bool(self.gains), gained - lost, gained, len(self.gains)
 
 
 @dataclass(frozen=True)
@@ -54,16 +62,16 @@ class Ruling:
 
 
 def rule(
-    scorecard: Sequence[ScoreRow], side_losses: Iterable[ScoreRow], context: StudyContext
+    scorecard: Sequence[ScoreRow], beside: Iterable[ScoreRow], context: StudyContext
 ) -> Ruling:
-    """`side_losses` count against a variant although they are no main results."""
+    """`beside` are no main results: each is a loss if it is `worse`, and else may hide one."""
 
     result = partial(_result, context)
 
     def variant(row: ScoreRow) -> CellColumns:
         return variant_columns(row.cell, context)
 
-    wanted, harmed = set(map(result, scorecard)), grouped(side_losses, variant)
+    wanted, harmed = set(map(result, scorecard)), grouped(beside, variant)
     contenders = []
     for columns, rows in grouped(scorecard, variant).items():
         if columns == CellColumns.of(context.baseline):
@@ -80,10 +88,12 @@ def rule(
     contenders.sort(key=lambda one: one.strength, reverse=True)
 
     gaining = [one for one in contenders if one.gains]
-    if clean := [one for one in gaining if not one.losses and not one.may_lose]:
+    if clean := [one for one in gaining if one.is_safe]:
         return Ruling("switch", _plainest(clean, context), contenders)
     if mixed := [one for one in gaining if one.losses]:
-        return Ruling("trade", _plainest(mixed, context), contenders)
+        trade = _plainest(mixed, context)
+        if all(one.gained < trade.gained for one in gaining if not one.losses):
+            return Ruling("trade", trade, contenders)
     if contenders and not any(one.gains or one.may_gain for one in contenders):
         return Ruling("stay", None, contenders)
     return Ruling("undecided", None, contenders)
@@ -131,18 +141,19 @@ def no_better(row: ScoreRow, margin: float) -> bool:
 
 
 def _bounded(row: ScoreRow, margin: float, side: str) -> bool:
-    low, high = row.ratio_low, row.ratio_high
-    if row.verdict != "inconclusive" or low is None or high is None:
+    low, high = row.ratio_low or 0, math.inf if row.ratio_high is None else row.ratio_high
+    if row.verdict != "inconclusive":
         return False
     upwards = (describe(row.metric, row.cell.step).good == "higher") == (side == "better")
     return high <= 1 + margin if upwards else low >= 1 - margin
 
 
 def weightiest(rows: Iterable[ScoreRow]) -> list[ScoreRow]:
-    """What gives no result at all comes first, and a load last."""
+    """What gives a wrong result or none comes first, and a load last."""
     return sorted(
         rows,
         key=lambda row: (
+            row.status != OTHER_ROWS,
             row.ratio is not None,
             row.cell.step == LOAD.step,
             -distance(row),
@@ -153,16 +164,25 @@ def weightiest(rows: Iterable[ScoreRow]) -> list[ScoreRow]:
 
 
 def _contender(
-    variant: CellColumns, rows: list[ScoreRow], side_losses: list[ScoreRow], margin: float
+    variant: CellColumns, rows: list[ScoreRow], beside: list[ScoreRow], margin: float
 ) -> Contender:
     rows = weightiest(rows)
     lost = [row for row in rows if row.verdict == "worse" or cannot_run(row)]
     ran = [row for row in rows if not cannot_run(row)]
+    may_lose = [row for row in ran if row.verdict != "worse" and not no_worse(row, margin)]
+    still_open = {row.cell.at("") for row in may_lose}
+    risks = [row for row in beside if row.verdict != "worse" and row.cell.at("") not in still_open]
+    # A variant that returns other rows may be fast because it is wrong, so it has shown no gain.
+    is_sound = all(row.status != OTHER_ROWS for row in beside)
+    gains = [row for row in ran if row.verdict == "better"]
+    unproven = [] if is_sound else [row._replace(status=OTHER_ROWS) for row in gains]
     return Contender(
         variant,
-        gains=[row for row in ran if row.verdict == "better"],
-        losses=weightiest([*lost, *side_losses]),
-        may_lose=[row for row in ran if row.verdict != "worse" and not no_worse(row, margin)],
-        may_gain=[row for row in ran if row.verdict != "better" and not no_better(row, margin)],
+        gains=gains if is_sound else [],
+        losses=weightiest([*lost, *(row for row in beside if row.verdict == "worse")]),
+        may_lose=may_lose,
+        may_gain=unproven
+        + [row for row in ran if row.verdict != "better" and not no_better(row, margin)],
+        risks=weightiest(risks),
         results=len(rows),
     )

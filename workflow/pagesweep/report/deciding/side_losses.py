@@ -2,53 +2,73 @@
 
 from collections.abc import Iterator
 
+from pagesweep.analysis.results import other_rows
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
-from pagesweep.core.main_results import LATENCY, QUERIES, TPS
+from pagesweep.core.main_results import FAILURES, LATENCY, LONGEST, QUERIES, TAILS, TPS
 from pagesweep.core.metrics import describe
+from pagesweep.core.steps import is_query
 from pagesweep.report.readings import Grid, Reading
-from pagesweep.report.results import FAILED, Results
-from pagesweep.tables.rows import Caveat, ScoreRow
+from pagesweep.report.results import FAILED, OTHER_ROWS, Results, once
+from pagesweep.tables.rows import Caveat, Result, ScoreRow
 
-MUCH_LONGER = 1.5
-FIRMLY_LONGER = 1.2  # tails are noisy, and their intervals hold only for their own grid
-FAILURES = "failed_ratio"
-
-_TAILS = ("latency_p99_ms", "latency_p95_ms", "latency_max_ms")
+_PERCENTILES = (*TAILS, LONGEST)
 
 
 def side_losses(results: Results) -> list[ScoreRow]:
     main = {(row.cell, row.metric) for row in results.scorecard if row.verdict == "worse"}
     timed = {grid.baseline for grid in results.main if describe(grid.metric).is_speed}
-    found = [
+    rows = [
         grid.score(outcome)._replace(verdict="worse")
         for grid in results.grids
         if (base := grid.base) and base.n and not base.timeouts
         for outcome in grid.rivals
-        if _is_loss(grid, outcome, base, speed_is_main=grid.baseline in timed)
+        if _is_loss(grid, outcome, speed_is_main=grid.baseline in timed)
     ]
-    # Several percentiles of one run are one long tail.
-    by_kind = grouped(found, lambda row: (row.cell, "" if row.metric in _TAILS else row.metric))
-    rows = [
-        min(each, key=lambda r: (*_TAILS, r.metric).index(r.metric)) for each in by_kind.values()
+    rows += [
+        row
+        for row in _judged(results, "worse")
+        # A slow query is in its sum's loss already.
+        if row.timeouts
+        or not is_query(row.cell.step)
+        or (row.cell.at("queries"), row.metric) not in main
     ]
     rows += [*_failed_trials(results), *_uncounted_failures(results)]
-    return [row for row in rows if (row.cell, row.metric) not in main]
+    return [
+        *(row for row in rows if (row.cell, row.metric) not in main),
+        *(ScoreRow(cell, "", verdict="worse", status=OTHER_ROWS) for cell in unlike(results)),
+    ]
 
 
-def _is_loss(grid: Grid, outcome: Reading, base: Reading, *, speed_is_main: bool) -> bool:
-    worse = outcome.verdict == "worse"
-    if grid.times_a_query:
-        return bool(outcome.timeouts) or outcome.status == "aborted"
-    if grid.metric in _TAILS:
-        # The longest latency is one transaction's, so its whole interval has to be that far up.
-        least = MUCH_LONGER if grid.metric == "latency_max_ms" else FIRMLY_LONGER
-        return (outcome.ratio or 0) >= MUCH_LONGER and (outcome.ratio_low or 0) >= least
-    if grid.metric == FAILURES:
-        return worse or (not base.max and bool(outcome.median))  # there is no ratio to none
-    if (grid.step, grid.metric) == TPS and outcome.status == "aborted":
-        return True
-    return worse and not speed_is_main and (grid.step, grid.metric) in (TPS, LATENCY, QUERIES)
+def side_risks(results: Results) -> list[ScoreRow]:
+    """The side results that neither show a loss nor rule one out."""
+    return _judged(results, "inconclusive")
+
+
+@once
+def unlike(results: Results) -> dict[CellColumns, tuple[Result, Result]]:
+    return other_rows(results.read(Result), results.context.baseline)
+
+
+def _judged(results: Results, verdict: str) -> list[ScoreRow]:
+    rows = (
+        ScoreRow(*row[:9], rounds_needed=row.rounds_needed)
+        for row in results.side_results.values()
+        if row.verdict == verdict
+    )
+    # Several percentiles of one run are one long tail.
+    by_kind = grouped(rows, lambda row: (row.cell, row.metric in _PERCENTILES or row.metric))
+    return [
+        min(each, key=lambda row: (*_PERCENTILES, row.metric).index(row.metric))
+        for each in by_kind.values()
+    ]
+
+
+def _is_loss(grid: Grid, outcome: Reading, *, speed_is_main: bool) -> bool:
+    result = grid.step, grid.metric
+    if outcome.status == "aborted":
+        return grid.times_a_query or result == TPS
+    return outcome.verdict == "worse" and not speed_is_main and result in (TPS, LATENCY, QUERIES)
 
 
 def _failed_trials(results: Results) -> Iterator[ScoreRow]:

@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
+from pagesweep.analysis.side_results import MUCH_LONGER
 from pagesweep.core.columns import CellColumns
+from pagesweep.core.main_results import FAILURES
 from pagesweep.core.metrics import describe
 from pagesweep.core.steps import step_label
 from pagesweep.core.units import show_time
@@ -35,6 +37,7 @@ _OPEN = {
     Open.UNPAIRED: "no round has both the variant and its baseline",
     Open.NO_DIRECTION: "it is not known which way this metric is good",
     Open.MAY_BE_ZERO: "the baseline's value may be zero",
+    Open.OTHER_ROWS: "the variant returned other rows than the baseline",
 }
 
 
@@ -60,12 +63,14 @@ def cautioned(results: Results) -> str:
 def outlook(results: Results) -> str:
     """How much is open, why, and what would settle it. Empty if nothing is."""
     answer, context = decide(results), results.context
-    if not answer.open:
+    if not (rows := [*answer.open, *answer.risks]):
         return ""
     total = answer.comparisons
     some = f"{len(answer.open):,} of {total:,} main comparisons" if total > 1 else "the main result"
-    text = f"Still open: {some} ({_reasons(results, answer.open)})."
-    if not (found := costs(results, answer.open)):
+    risks = f"{labels.count(len(answer.risks), 'result')} that could spoil a gain"
+    what = joined(some if answer.open else "", risks if answer.risks else "", between=", and ")
+    text = f"Still open: {what} ({_reasons(results, rows)})."
+    if not (found := costs(results, rows)):
         return text
     nearest, whole = found[0], found[-1]
     if _price(nearest) == _price(whole):
@@ -81,7 +86,8 @@ def outlook(results: Results) -> str:
 
 
 def still_open(results: Results) -> list[str]:
-    return [_with_variant(results, row, _open(results, row)) for row in decide(results).open]
+    rows = [*decide(results).open, *decide(results).risks]
+    return [_with_variant(results, row, _open(results, row)) for row in rows]
 
 
 def as_json(results: Results) -> dict[str, Any]:
@@ -108,25 +114,34 @@ def _switch(results: Results, answer: Answer) -> list[str]:
     if rest := best.results - len(best.gains):
         others = f"the other {rest:,} main results" if rest > 1 else "the other main result"
         parts.append(f"In {others} it is no worse, within {phrases.margin(results)}.")
-    if peers := [one for one in answer.unbeaten if one is not best and not one.may_lose]:
+    if peers := [one for one in answer.unbeaten if one is not best and one.is_safe]:
         who = listed([names.contender(results, one.variant) for one in peers], MOST_TOLD)
         parts.append(f"{who} also {'gain' if peers[1:] else 'gains'} with no loss.")
-    return [*parts, _storages(results, best), _layout(answer)]
+    larger = (one for one in answer.unbeaten if not one.is_safe and one.gained > best.gained)
+    others = [_may_be_better(results, one) for one in larger][:1]
+    return [*parts, _storages(results, best), _layout(answer), *others]
 
 
 def _trade(results: Results, answer: Answer) -> list[str]:
     assert answer.named
     best = answer.named
-    text = (
-        f"{names.contender(results, best.variant)} is a trade against {_baseline(results)}: "
-        f"{_told(results, best.gains, _GAINS)}, but {_told(results, best.losses, _LOSSES)}."
+    others = [_may_be_better(results, one) for one in answer.unbeaten[:1]]
+    return [_traded(results, best), _storages(results, best), _layout(answer), *others]
+
+
+def _traded(results: Results, one: Contender) -> str:
+    return (
+        f"{names.contender(results, one.variant)} is a trade against {_baseline(results)}: "
+        f"{_told(results, one.gains, _GAINS)}, but {_told(results, one.losses, _LOSSES)}."
     )
-    others = [
-        f"{names.contender(results, other.variant)} gains with no loss so far, but is open in "
-        f"{labels.count(len(other.may_lose), 'main result')}."
-        for other in answer.unbeaten[:1]
-    ]
-    return [text, _storages(results, best), _layout(answer), *others]
+
+
+def _may_be_better(results: Results, one: Contender) -> str:
+    return (
+        f"{names.contender(results, one.variant)} has no loss so far, and "
+        f"{phrases.told(results, one.gains[0])}, but it is open in "
+        f"{labels.count(len(one.may_lose) + len(one.risks), 'result')}."
+    )
 
 
 def _stay(results: Results, answer: Answer) -> list[str]:
@@ -143,7 +158,9 @@ def _stay(results: Results, answer: Answer) -> list[str]:
 
 def _undecided(results: Results, answer: Answer) -> list[str]:
     if answer.unbeaten:
-        return [_promising(results, answer.unbeaten[0]), _layout(answer)]
+        trades = [one for one in answer.contenders if one.gains and one.losses]
+        others = [_traded(results, one) for one in trades[:1]]
+        return [_promising(results, answer.unbeaten[0]), _layout(answer), *others]
     hidden, total = [row for one in answer.contenders for row in one.may_gain], answer.comparisons
     if not hidden:
         return [
@@ -174,7 +191,7 @@ def _undecided(results: Results, answer: Answer) -> list[str]:
 
 
 def _promising(results: Results, best: Contender) -> str:
-    first, *rest = best.may_lose
+    first, *rest = [*best.may_lose, *best.risks]
     more = f"; so {'are' if rest[1:] else 'is'} {labels.count(len(rest), 'more result')}"
     return (
         f"Undecided: {_beats(results, best)}, as {_told(results, best.gains, _GAINS)}, but it may "
@@ -251,20 +268,41 @@ def _worst(results: Results, answer: Answer, said: str) -> str:
 def _open(results: Results, row: ScoreRow) -> str:
     subject = names.result(results, row.cell, row.metric)
     if why_open(results, row) is Open.WIDE:
-        return f"{subject} is open ({phrases.interval(row)})"
+        interval = phrases.excess_points(results, row) or phrases.interval(row)
+        if row.metric != FAILURES and row in _risks(results):
+            interval += f", where {MUCH_LONGER - 1:+.0%} is a loss"
+        return f"{subject} is open ({interval})"
     return f"{subject} is open, as {_reason(results, row)}"
+
+
+@once
+def _risks(results: Results) -> set[ScoreRow]:
+    return set(decide(results).risks)
 
 
 def _reason(results: Results, row: ScoreRow) -> str:
     if (reason := why_open(results, row)) is not Open.TIMEOUT:
         return _OPEN[reason]
-    queries = listed([step_label(step) for step in timed_out(results, row.cell.at(""))], 3)
-    own, base = (
-        results.reading(row._replace(cell=c)).timeouts
-        for c in (row.cell, results.baseline_of(row.cell))
-    )
-    who = "both variant and baseline" if own and base else "the variant" if own else "the baseline"
-    return f"{queries or 'a query'} timed out with {who}"
+    sides = {"the variant": row.cell, "the baseline": results.baseline_of(row.cell)}
+    stopped = {
+        who: _timeouts(results, cell)
+        for who, cell in sides.items()
+        if results.reading(row._replace(cell=cell)).timeouts
+    }
+    if len(stopped) == 2 and len(set(stopped.values())) == 1:
+        stopped = {"both variant and baseline": stopped["the variant"]}
+    clauses = (f"{queries} timed out with {who}{when}" for who, (queries, when) in stopped.items())
+    return ", and ".join(clauses)
+
+
+def _timeouts(results: Results, cell: CellColumns) -> tuple[str, str]:
+    """The queries that timed out; and of a single one, how often."""
+    found = timed_out(results, cell)
+    when = [
+        f" in {one.timeouts} of {labels.count(one.timeouts + one.n, 'round')}"
+        for one in found.values()
+    ]
+    return listed(list(map(step_label, found)), 3) or "a query", when[0] if len(when) == 1 else ""
 
 
 def _reasons(results: Results, rows: list[ScoreRow]) -> str:

@@ -93,7 +93,8 @@ def _extent(results: Results, group: WarningGroup) -> str:
     text, cells = clause(group.code), group.cells
     if text.startswith("it "):
         text = "a cell " + text.removeprefix("it ")
-    workloads = [name for name in results.workloads if any(c.workload == name for c in cells)]
+    warned = {cell.workload for cell in cells}
+    workloads = [name for name in results.workloads if name in warned]
     total = labels.count(len(results.cells), "cell")
     where = f"; {', '.join(workloads)}" if workloads != results.workloads else ""
     return f"{text} ({len(cells):,} of {total}{where})" if cells else text

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from pagesweep.analysis.stored import is_outdated
 from pagesweep.axes import words
 from pagesweep.core.columns import BLOCK_COLUMNS, CONDITIONS, CellColumns
 from pagesweep.core.grids import grouped
@@ -126,6 +127,12 @@ def _other_work(comparison: SideBySide) -> Iterator[str]:
 
 
 def _cautions(comparison: SideBySide, side: Side) -> Iterator[str]:
+    if is_outdated(side.results.tables):
+        yield (
+            "An earlier release wrote its tables, so a ratio or verdict may be wrong where a trial "
+            "ran late or a query timed out. Compare with the result of `pagesweep analyze "
+            f"{side.folder}/tables/measurements.csv --study NAME`, which makes them anew."
+        )
     yield from notes(side.results)
     found = [match.found[side] for match in comparison.findings if side in match.found]
     if codes := doubts(side.results).codes([(grid, reading.cell) for grid, reading in found]):

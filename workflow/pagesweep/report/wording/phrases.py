@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Mapping
 
 from pagesweep.core.columns import CellColumns
+from pagesweep.core.main_results import FAILURES
 from pagesweep.core.steps import is_query, step_label
+from pagesweep.core.units import show_number
 from pagesweep.core.warnings import clause
-from pagesweep.report.deciding.side_losses import FAILURES
+from pagesweep.report.deciding.outlook import excess
+from pagesweep.report.deciding.side_losses import unlike
 from pagesweep.report.readings import Grid, Reading
-from pagesweep.report.results import FAILED, Results
+from pagesweep.report.results import FAILED, OTHER_ROWS, Results
 from pagesweep.report.wording import labels, names
 from pagesweep.report.wording.labels import listed, share
 from pagesweep.tables.rows import ScoreRow
@@ -28,8 +31,8 @@ def margin(results: Results) -> str:
 
 
 def verdicts(results: Results) -> dict[str, str]:
-    unlike = {"equivalent": f"within {margin(results)}", "inconclusive": "not known"}
-    return {"better": "better", "worse": "worse", **unlike}
+    others = {"equivalent": f"within {margin(results)}", "inconclusive": "not known"}
+    return {"better": "better", "worse": "worse", **others}
 
 
 def interval(outcome: Reading | ScoreRow) -> str:
@@ -72,8 +75,8 @@ def means(results: Results, row: ScoreRow) -> str:
     if not grid or not grid.base:
         return ""
     old, new = grid.base.value, own.value
-    unlike = old and new and own.ratio and abs(new / old - own.ratio) > _SAME_RATIO
-    return "" if unlike and grid.base.n != own.n else labels.from_to(old, new, row.metric)
+    misfit = old and new and own.ratio and abs(new / old - own.ratio) > _SAME_RATIO
+    return "" if misfit and grid.base.n != own.n else labels.from_to(old, new, row.metric)
 
 
 def told(results: Results, row: ScoreRow) -> str:
@@ -84,6 +87,11 @@ def told(results: Results, row: ScoreRow) -> str:
         return f"it cannot run {where}"
     if row.status == FAILED:
         return f"every trial of {where} failed"
+    if row.status == OTHER_ROWS:
+        own, usual = (result.rows for result in unlike(results)[row.cell])
+        if own == usual or own is None or usual is None:
+            return f"{what} returned other rows than with the baseline"
+        return f"{what} returned {labels.count(own, 'row')}, against {usual:,} with the baseline"
     if row.status == "aborted":
         return f"every run of {what} aborted"
     if reading.timeouts and is_query(row.cell.step):
@@ -92,12 +100,32 @@ def told(results: Results, row: ScoreRow) -> str:
             return f"{what} timed out in {reading.timeouts} of {rounds}"
         grid = results.grid(row.cell, row.metric)
         base = grid.base.value if grid and grid.base else None
-        usual = f"; the baseline takes {labels.quantity(base, row.metric)}" if base else ""
-        return f"{what} never finished (it timed out in {rounds}{usual})"
-    if row.metric == FAILURES and row.ratio is None:
-        how_many = share(reading.mean) if reading.mean else "some"
-        return f"{how_many} of the transactions of {where} failed, and none of the baseline's"
+        takes = f"; the baseline takes {labels.quantity(base, row.metric)}" if base else ""
+        return f"{what} never finished (it timed out in {rounds}{takes})"
+    if row.metric == FAILURES and row.verdict == "worse":
+        return _failures(results, row, where)
     return f"{names.result(results, row.cell, row.metric)} is {amount(results, row)}"
+
+
+def _failures(results: Results, row: ScoreRow, where: str) -> str:
+    own, base = (
+        results.reading(row._replace(cell=cell)).mean
+        for cell in (row.cell, results.baseline_of(row.cell))
+    )
+    text = (
+        f"{share(own) if own else 'some'} of the transactions of {where} failed, against "
+        f"{share(base) if base else 'none'} of the baseline's"
+    )
+    return f"{text} ({points})" if (points := excess_points(results, row)) else text
+
+
+def excess_points(results: Results, row: ScoreRow) -> str:
+    """`+0.21 to +0.35 points`, for failures. Empty for anything else."""
+    ends = [
+        f"{'-' if end < 0 else '+'}{show_number(100 * abs(end), 2)}"
+        for end in excess(results, row) or ()
+    ]
+    return f"{' to '.join(ends)} points" if ends else ""
 
 
 def precision(grid: Grid, results: Results) -> str:

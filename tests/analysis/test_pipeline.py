@@ -83,8 +83,8 @@ def test_a_timeout_is_a_finding_and_never_a_value(tmp_path):
         (row,) = rows(
             study, "summary", step=step, metric="seconds", data_block_kb="32"
         ).itertuples()
-        assert (row.verdict, row.status, row.n, row.timeouts) == ("worse", "timeout", 0, 1)
-        assert row.ratio_low == pytest.approx(bound / times.loc[(step, "8"), "value"])
+        assert (row.verdict, row.status, row.n, row.timeouts) == ("inconclusive", "timeout", 0, 1)
+        assert times.loc[(step, "32"), "at_least"] == pytest.approx(bound)
 
 
 def test_an_unsupported_cell_has_a_status_and_no_numbers(tmp_path):

@@ -35,7 +35,12 @@ def worth_posting(results: Results, charts: Mapping[str, Chart]) -> list[str]:
         for grid in results.main:
             yield from showing(grid.baseline, grid.step, grid.metric)
 
-    return list(dict.fromkeys(candidates()))[:MOST_POSTED]
+    chosen: dict[str, None] = {}
+    for name in candidates():  # each costs a search of all charts
+        chosen[name] = None
+        if len(chosen) == MOST_POSTED:
+            break
+    return list(chosen)
 
 
 def index_text(results: Results, charts: Mapping[str, Chart]) -> str:

@@ -160,7 +160,8 @@ def _matrix(
 def _clients_table(results: Results, curve: list[Grid]) -> Iterator[str]:
     """Speed and bytes written, a row for each number of clients."""
     first = curve[0]
-    grids = (results.scored.get(grid, grid) for grid in results.grids if grid.step == first.step)
+    beside = (grid for one in curve for grid in results.grids_of[one.baseline])
+    grids = (results.scored.get(grid, grid) for grid in beside if grid.step == first.step)
     index = {(grid.baseline, grid.metric): grid for grid in grids}
     unit = describe(first.metric).unit
     columns: list[tuple[str, str, Callable[[float | None], str]]] = [

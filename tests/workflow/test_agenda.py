@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from pagesweep.errors import PagesweepError
-from pagesweep.files import write_json
 from pagesweep.host.locks import locked, seconds_waited
+from pagesweep.run import publish
 from pagesweep.schedule import changes, looks, spending
 from pagesweep.schedule.agenda import Agenda
 from pagesweep.schedule.waves import next_wave
@@ -147,25 +147,46 @@ def test_with_its_note_cut_a_study_has_still_spent_the_time_of_its_trials(finish
     assert spending.spent(plan) == TRIAL_SECONDS
 
 
+AUTO = {"rounds": "auto", "max_rounds": 3}
+
+
 @pytest.mark.parametrize(
     ("before", "after", "said"),
     [
         ({"rounds": 2}, {"rounds": 3}, "`rounds` was raised from 2 to 3"),
+        ({"rounds": 3}, {"rounds": 2}, "`rounds` was lowered from 3 to 2"),
+        ({"rounds": 1}, {"rounds": 3}, ""),
         ({"rounds": 2}, {"rounds": 3, "checksums": False}, ""),
-        ({"rounds": 2}, {"rounds": "auto"}, ""),
-        ({"rounds": "auto", "max_rounds": 2}, {"rounds": "auto"}, "`max_rounds` was raised"),
+        ({"rounds": 2}, AUTO, ""),
+        (AUTO, AUTO | {"max_rounds": 9}, "`max_rounds` was raised"),
+        (AUTO, {"rounds": 3}, "`rounds` was changed from auto"),
+        (AUTO, AUTO | {"budget": "9h", "seed": 5}, ""),
+        (AUTO, AUTO | {"margin": "7%"}, "`margin` was changed from 2% to 7%"),
+        (AUTO, AUTO | {"baseline": {"data_block": 4}}, "The baseline was 8 kB data"),
+        (AUTO, AUTO | {"grid": {"data_block": [4, 8]}}, "1 finished cell was changed or taken out"),
     ],
 )
-def test_more_rounds_of_the_same_cells_after_a_result_are_looking_twice(
-    finish, before, after, said
-):
-    first, second = (plan_of(study(READS, **keys)) for keys in (before, after))
+def test_a_rule_that_is_changed_after_a_result_is_said_to_be(finish, before, after, said):
+    grid = {"grid": {"data_block": [4, 8, 32]}}
+    first, second = (plan_of(study(READS, **grid | keys)) for keys in (before, after))
     play(first, finish)
-    write_json(first.folder / "tables/study.json", vars(first.context()))
-    looks.note_look(Stored(second))
-    sentence = "".join(looks.looked_twice(second))
+    looks.note_look(Stored(first), first.context())
+    sentence = "".join(looks.remarks(Stored(second)))
     assert sentence.startswith(said) if said else not sentence
-    assert looks.looked_twice(first) == []
+    assert looks.remarks(Stored(first)) == []
+
+
+def test_lowering_the_rounds_hides_no_trial_and_changes_no_verdict(finish):
+    def tables(plan):
+        publish.tables(plan, plan.folder)
+        names = ("trials", "summary", "scorecard")
+        return [(plan.folder / f"tables/{name}.csv").read_text() for name in names]
+
+    play(auto(), finish)
+    before = tables(auto())
+    assert tables(lower := auto(max_rounds=3)) == before
+    assert play(lower, finish) == []
+    assert "was lowered from 6 to 3" in (lower.folder / "tables/study.json").read_text()
 
 
 def test_an_attempt_whose_record_is_not_written_yet_is_no_damage(finish):

@@ -1,9 +1,11 @@
 """Signals, kills, a full disk and other runs: nothing finished is lost, and nothing lives on."""
 
 import contextlib
+import json
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import psutil
@@ -27,8 +29,15 @@ def descendant(run, word):
     return None
 
 
+def signal_all(run, number):
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(run.pid, number)
+    time.sleep(0.05)
+
+
 FAULTS = {
     "ctrl-c": lambda run: os.killpg(run.pid, signal.SIGINT),
+    "ctrl-c twice": lambda run: [signal_all(run, signal.SIGINT), signal_all(run, signal.SIGINT)],
     "closed terminal": lambda run: os.killpg(run.pid, signal.SIGHUP),
     "sigterm": lambda run: run.terminate(),
     "snakemake killed": lambda run: descendant(run, "snakemake").kill(),
@@ -36,7 +45,7 @@ FAULTS = {
     "server killed": lambda run: descendant(run, "bin/postgres").kill(),
     "all killed": lambda run: os.killpg(run.pid, signal.SIGKILL),
 }
-IN_CI = ("ctrl-c", "snakemake killed", "job killed", "server killed")
+IN_CI = ("ctrl-c twice", "snakemake killed", "job killed", "server killed")
 
 
 def cases(faults, quick=()):
@@ -48,6 +57,7 @@ def strike(project, run, fault):
     started = psutil.Process(run.pid).children(recursive=True)
     FAULTS[fault](run)
     assert run.wait() != 0
+    assert "Traceback" not in run.output()
     until(lambda: not any(map(_lives, started)) and not project.processes(), seconds=120)
 
 
@@ -83,6 +93,34 @@ def test_a_fault_in_a_trial_costs_only_that_trial(project, fault):
     assert len(survives(project, run, fault)) == 1
     assert len(project.records()) == 2
     assert list(project.results.glob("trials/*/*/round-2.attempts/failed-*/server.log"))
+
+
+def test_a_paused_trial_is_measured_again_and_its_pause_is_not_spent(project):
+    def spent():
+        return json.loads((project.results / "spent.json").read_text())["seconds"]
+
+    run = project.write(study(COMMITS | {"duration": 2})).start("run", "oltp")
+    until(lambda: descendant(run, "bin/pgbench"))
+    job = descendant(run, "job.py")
+    # Ctrl-Z. With no terminal, it stops only what handles it.
+    for process in (psutil.Process(run.pid), job.parent()):
+        process.suspend()
+    job.send_signal(signal.SIGTSTP)
+    until(lambda: not project.processes())
+    time.sleep(2.5)
+    before = spent()
+    time.sleep(2.5)
+    assert spent() < before + 0.5
+    signal_all(run, signal.SIGCONT)
+    until(lambda: descendant(run, "bin/pgbench"))
+    job.suspend()  # which cannot be handled
+    until(lambda: job.status() == psutil.STATUS_STOPPED)
+    resumed = time.time()
+    job.resume()
+    assert run.wait() == 0
+    assert run.output().count("was paused") == 2
+    assert len(project.attempts()) == 1
+    assert project.records()[0]["started"] > resumed
 
 
 @pytest.mark.parametrize("fault", cases(FAULTS, ["job killed"]))

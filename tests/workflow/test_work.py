@@ -1,5 +1,6 @@
 """What a run would measure, after each kind of edit, loss or forcing. No server runs."""
 
+import json
 import shutil
 
 import pytest
@@ -142,3 +143,14 @@ def test_an_older_methods_study_opens_but_is_measured_no_further(released_study)
             work(load_plan(released_study / "study.yaml", more), **call)
     anew = load_plan(released_study / "study.yaml", {"method": 3})
     assert len(work(anew).first.trials) == len(plan.trials())
+
+
+@pytest.mark.parametrize("file", ["study.yaml", "results/s/study.lock.yaml"])
+@pytest.mark.parametrize("left", [None, '[{"na', '[{"name": "pg18"}]', "{}"])
+def test_lost_notes_of_the_version_come_back_from_the_records(released_study, file, left):
+    notes = released_study / "results/s/resolved.json"
+    before = json.loads(notes.read_text())
+    notes.write_text(left) if left else notes.unlink()
+    stored = Stored(load_plan(released_study / file))
+    assert len(stored.sound) == len(stored.plan.trials())
+    assert json.loads(notes.read_text()) == before

@@ -1,8 +1,11 @@
 """Runs one job of the workflow: `job.py RULE LOG OUTPUT... -- [WILDCARD=NAME]`."""
 
 import importlib.util
+import signal
 import sys
 from pathlib import Path
+
+signal.signal(signal.SIGINT, signal.SIG_DFL)  # until there is something to clean up
 
 # The package that belongs to these rules, also under a Python that has another or none:
 # beside this folder in a checkout, and above it in a wheel.

@@ -25,6 +25,8 @@ from pagesweep.study.load import load_plan
 _EVENTS = Path(".snakemake/pagesweep.events")
 _POLL_SECONDS = 0.25
 
+_interrupts: list[int] = []
+
 
 def is_study_file(word: str) -> bool:
     """Whether the first argument names a study, and is no target or flag."""
@@ -81,7 +83,9 @@ def _watch(study: Path, words: list[str], told: dict[str, str]) -> int:
             shown.refresh()
             time.sleep(_POLL_SECONDS)
         status = _wait(snakemake)
-        if not shown.explained and (status or not shown.began):  # so only Snakemake can say
+        if _interrupts:  # at a second Ctrl-C, Snakemake ends in a traceback
+            shown.write("Interrupted. The same command goes on from here.", error=True)
+        elif not shown.explained and (status or not shown.began):  # so only Snakemake can say
             output.seek(begins)
             own = output.read().decode(errors="replace").rstrip()
             shown.write(tail(own) if shown.began else own, error=bool(status))
@@ -115,7 +119,7 @@ def _start(
         preexec_fn=lambda: die_with_parent(signal.SIGKILL),
     )
     # Ctrl-C reaches Snakemake by itself. On SIGTERM it lets the running job finish.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGINT, lambda number, _: _interrupts.append(number))
     signal.signal(signal.SIGTERM, lambda number, _: snakemake.send_signal(number))
     return snakemake
 

@@ -39,7 +39,7 @@ def status_lines(plan: Plan) -> list[str]:
             f"{len(settled)} of {len(rivals)} cells are settled, baselines aside."
         )
     else:
-        total = f"{done} of {len(plan.trials())} trials done, {broken} failed, {due} to do."
+        total = f"{done} of {len(stored.trials())} trials done, {broken} failed, {due} to do."
     names = sorted(_by_workload(plan.cells))
     width = max(map(len, ["workload", *names]))
     lines = [f"{'workload':{width}}" + "".join(f"  {title:>7}" for title in columns)]

@@ -14,8 +14,17 @@ _waits: list[list[float]] = []  # when each began, and when it ended if it has
 
 
 def seconds_waited() -> float:
-    """For other work, by this process."""
+    """For other work or for its user, by this process."""
     return sum((wait[1:] or [time.monotonic()])[0] - wait[0] for wait in _waits)
+
+
+@contextlib.contextmanager
+def idle() -> Iterator[None]:
+    _waits.append(wait := [time.monotonic()])
+    try:
+        yield
+    finally:
+        wait.append(time.monotonic())
 
 
 @contextlib.contextmanager
@@ -26,12 +35,10 @@ def locked(path: Path, *, shared: bool = False, waiting: str = "") -> Iterator[N
         try:
             fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
         except BlockingIOError:
-            wait = [time.monotonic()]
             if waiting:
                 say(f"Waiting for {waiting}.")
-                _waits.append(wait)
-            fcntl.flock(descriptor, mode)
-            wait.append(time.monotonic())
+            with idle() if waiting else contextlib.nullcontext():
+                fcntl.flock(descriptor, mode)
         yield
 
 

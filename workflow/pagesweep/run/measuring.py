@@ -11,13 +11,14 @@ from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
 from pagesweep.errors import PagesweepError
 from pagesweep.files import write_atomically
+from pagesweep.host import pauses
 from pagesweep.host.account import scratch_parent
 from pagesweep.progress import say
 from pagesweep.run import failures
 from pagesweep.run.failures import Failures
 from pagesweep.run.layout import Layout
 from pagesweep.run.state import Run
-from pagesweep.run.supervision import Failed
+from pagesweep.run.supervision import Failed, wait_while_stopped
 from pagesweep.schedule import changes, checks, looks
 from pagesweep.schedule.agenda import Agenda, Memory
 from pagesweep.schedule.costs import Costs
@@ -29,6 +30,8 @@ from pagesweep.study.plan import Plan
 from pagesweep.trial import attempts
 from pagesweep.trial.sitting import Sitting, measure
 from pagesweep.trial.stored import Stored
+
+_MOST_PAUSES = 5
 
 
 def begin_run(run: Run, name: str, output: Path) -> None:
@@ -51,14 +54,30 @@ def begin_run(run: Run, name: str, output: Path) -> None:
         looks.note_look(stored)
         # A cluster's nodes differ from this host anyway.
         moved = () if run.on_cluster else changes.notice(stored, ahead.cells)
-        for line in (*looks.looked_twice(plan), *moved):
+        for line in (*looks.remarks(stored), *moved):
             say(line)
 
 
 def measure_batch(run: Run, name: str, output: Path) -> None:
-    plan, wave = run.plan, run.newest_wave()
-    if not (sitting := _still_due(run, wave.sittings[name])):
-        return
+    """What a pause has broken off is measured again, in a sitting of its own."""
+    wave = run.newest_wave()
+    planned = wave.sittings[name]
+    copies = Stored(run.plan, planned.trials).copies
+    forced = {key: copies[key].attempt for key in run.forced & copies.keys()}
+    for _ in range(_MOST_PAUSES):
+        try:
+            if sitting := _still_due(run, planned, forced):
+                with pauses.noticed():
+                    _sit(run, wave, sitting)
+            return
+        except pauses.Paused:
+            wait_while_stopped()
+            say("The run or its machine was paused. The trials under way are measured again.")
+    raise PagesweepError(f"It was paused {_MOST_PAUSES} times. Let the machine run, and run again.")
+
+
+def _sit(run: Run, wave: Wave, sitting: Sitting) -> None:
+    plan, name = run.plan, sitting.name
     before = list(wave.sizes)[: list(wave.sizes).index(name)]
     place = 1 + sum(map(wave.sizes.__getitem__, before))
     if not wave.more:
@@ -82,8 +101,11 @@ def measure_batch(run: Run, name: str, output: Path) -> None:
     charge_trial(plan)
 
 
-def _still_due(run: Run, sitting: Sitting) -> Sitting | None:
-    """It was planned before the builds and the other sittings, which may have changed things."""
+def _still_due(run: Run, sitting: Sitting, forced: dict[str, Path | None]) -> Sitting | None:
+    """It was planned before the builds and the other sittings, which may have changed things.
+
+    `forced` has the attempts that are to be replaced.
+    """
     plan, passed_over = run.plan, Failures(run).passed_over()
     for trial in sitting.trials:
         attempts.salvage(path := trial.record(plan.folder))
@@ -93,7 +115,10 @@ def _still_due(run: Run, sitting: Sitting) -> Sitting | None:
         trial.key
         for trial in sitting.trials
         if trial.cell.key not in passed_over
-        and (trial.key in run.forced or not stored.is_finished(trial))
+        and (
+            not stored.is_finished(trial)
+            or stored.copies[trial.key].attempt == forced.get(trial.key)
+        )
     }
     left = Sitting.of(plan, sitting.name, sitting.trials, due)
     if not due or any(cell.key in passed_over for cell in left.cells):

@@ -16,7 +16,7 @@ from pagesweep.errors import PagesweepError
 from pagesweep.progress import say
 from pagesweep.run.layout import BUILD_FACTS, Layout
 from pagesweep.schedule.costs import Costs
-from pagesweep.schedule.looks import looked_twice
+from pagesweep.schedule.looks import judged_by, note_look
 from pagesweep.schedule.spending import spent_until_last_trial
 from pagesweep.study.cells import Trial
 from pagesweep.study.plan import Plan
@@ -35,12 +35,14 @@ def tables(plan: Plan, folder: Path, holes: Mapping[str, str] | None = None) -> 
         if found.damaged:
             say(found.complaint())
         attempts.mend(found)
-    stored, context = Stored(plan), _context(plan, holes or {})
+    note_look(stored := Stored(plan))
+    context = _context(stored, holes or {})
     if folder != plan.folder:
         context = replace(context, origin="preview")
     elif not holes and (missing := next(_missing(stored), None)):
         raise PagesweepError(f"{missing.record(plan.folder)} is not sound. Run the study again.")
-    write_tables(context, stored.counted(plan.trials()), folder / "tables")
+    write_tables(context, stored.counted(stored.trials()), folder / "tables")
+    note_look(stored, context)
 
 
 def _missing(stored: Stored) -> Iterator[Trial]:
@@ -50,13 +52,13 @@ def _missing(stored: Stored) -> Iterator[Trial]:
     return (trial for trial in stored.plan.trials() if not stored.is_finished(trial))
 
 
-def _context(plan: Plan, holes: Mapping[str, str]) -> StudyContext:
-    context, costs = plan.context(), Costs(plan)
+def _context(stored: Stored, holes: Mapping[str, str]) -> StudyContext:
+    plan = stored.plan
+    context, costs = judged_by(stored), Costs(plan)
     causes = {key: cause.partition("\nRaw output:")[0] for key, cause in holes.items()}
     by_workload = grouped(plan.cells, lambda cell: cell.workload.name)
     return replace(
         context,
-        notes=[*context.notes, *looked_twice(plan)],
         spent=round(spent_until_last_trial(plan), 1),
         round_seconds={
             name: round(statistics.fmean(map(costs.trial, cells)), 1)

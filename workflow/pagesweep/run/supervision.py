@@ -10,6 +10,7 @@ from types import FrameType
 
 import psutil
 
+from pagesweep.host.locks import idle
 from pagesweep.run.state import PARENT
 
 _ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -44,6 +45,13 @@ def supervised() -> Iterator[None]:
         yield
     except Interrupted:
         raise Failed from None
+
+
+def wait_while_stopped() -> None:
+    """After Ctrl-Z, until `fg` or `bg` lets Snakemake go on."""
+    with idle(), contextlib.suppress(psutil.Error, KeyError):
+        while psutil.Process(int(os.environ[PARENT])).status() == psutil.STATUS_STOPPED:
+            time.sleep(0.2)
 
 
 def _follow(parent: int) -> None:

@@ -7,10 +7,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pagesweep.core.columns import CellColumns
-from pagesweep.core.context import FIRST_ROUNDS
+from pagesweep.core.context import FIRST_ROUNDS, StudyContext
 from pagesweep.core.units import show_time, spell_time
 from pagesweep.errors import PagesweepError
 from pagesweep.schedule.costs import Costs
+from pagesweep.schedule.looks import judged_by
 from pagesweep.schedule.spending import report_seconds, spent
 from pagesweep.study.cells import Cell, Trial
 from pagesweep.study.plan import Plan
@@ -159,6 +160,10 @@ class Agenda:
         ]
 
     @cached_property
+    def _context(self) -> StudyContext:
+        return judged_by(self.stored)
+
+    @cached_property
     def _young(self) -> set[str]:
         return {sitting.grid for sitting in self.firsts}
 
@@ -195,8 +200,9 @@ class Agenda:
         return [cell for cell in self.grids[grid] if cell.key != base.key] if base else []
 
     def _trials(self, grid: str, last: int) -> Iterator[Trial]:
-        for number in range(1, last + 1):
-            yield from self.planned[f"{grid}-round-{number}"]
+        """Up to the last planned round, they take in any that the study had beyond it."""
+        last = self.stored.rounds if last >= self.plan.study.most_rounds else last
+        return (Trial(cell, n) for n in range(1, last + 1) for cell in self.grids[grid])
 
     def _standings(self, grid: str, last: int) -> dict[CellColumns, "Standing"]:
         """By the rounds up to this one."""
@@ -208,7 +214,7 @@ class Agenda:
             from pagesweep.analysis.stopping import standings  # it takes a second to import
 
             holes = [cell.columns | {"cause": ""} for cell in failed]
-            context = replace(self.plan.context(), failed=holes)
+            context = replace(self._context, failed=holes)
             self.memory[basis] = standings(context, self.stored.counted(finished))
         return self.memory[basis]
 
@@ -219,7 +225,7 @@ class Agenda:
     def _next(self, grid: str) -> Sitting | None:
         most = self.plan.study.most_rounds
         ended = (one.round for one in self._trials(grid, most) if one.key in self.stored.sound)
-        newest = max(ended, default=0)
+        newest = min(max(ended, default=0), most)
         # The newest round may have been broken off. Who is in it was decided before it began.
         for seen, last in ((newest - 1, newest), (newest, most)):
             rounds = range(self.first_rounds + 1, last + 1)

@@ -1,10 +1,11 @@
 """The machine time that a study has taken. It is noted as it passes, so a kill loses none.
 
-Work that overlaps on one host counts once, and waiting for another run does not count.
+Work that overlaps on one host counts once, and neither a pause nor waiting for another run counts.
 """
 
 import contextlib
 import json
+import math
 import os
 import socket
 import threading
@@ -23,7 +24,7 @@ from pagesweep.schedule.costs import shares
 from pagesweep.study.plan import Plan
 
 _BEAT_SECONDS = 2
-_GAP_SECONDS = 60  # of Snakemake's own work and of jobs that end at once; more is not ours
+_GAP_SECONDS = 10  # of Snakemake's own work between two jobs; more is a pause
 _REPORT_SECONDS = 11
 _FIGURES_SECONDS = {False: 3, True: 13}
 
@@ -112,13 +113,15 @@ def metered(plan: Plan, run_began: float | None) -> Iterator[None]:
         began = max(run_began, began - _GAP_SECONDS)
 
     def beat() -> None:
-        since, waited, last = began, 0.0, False
+        since, waited, longest, last = began, 0.0, math.inf, False
         while True:
             now, waited_now = time.time(), seconds_waited()
-            charge(plan, since + waited_now - waited)
+            charge(plan, max(since + waited_now - waited, now - longest))
             if last:
                 return
-            since, waited, last = now, waited_now, ended.wait(_BEAT_SECONDS)
+            # A beat that comes much later than that was held up by a pause.
+            since, waited, longest = now, waited_now, 2 * _BEAT_SECONDS
+            last = ended.wait(_BEAT_SECONDS)
 
     (meter := threading.Thread(target=beat, daemon=True)).start()
     try:

@@ -10,8 +10,10 @@ from pagesweep.errors import PagesweepError, suggest
 from pagesweep.files import ROOT
 from pagesweep.keys.document import Document, Place, read_document
 from pagesweep.keys.fields import Problem, Problems
+from pagesweep.progress import say
 from pagesweep.study.model import Study
 from pagesweep.study.plan import Plan, make_plan
+from pagesweep.study.resolved import Resolutions
 from pagesweep.study.upgrade import Method
 from pagesweep.workloads import KINDS
 
@@ -66,7 +68,12 @@ def _untyped(document: Document, value: Any, place: Place) -> Any:
 def _plan(document: Document, data: Any) -> Plan:
     method = Method.of(data)
     try:
-        return make_plan(Study.model_validate(data, context=method.defaults), method)
+        study = Study.model_validate(data, context=method.defaults)
+        plan = make_plan(study, method)
+        if Resolutions(plan.folder).restore(plan.cells):
+            say(f"{plan.folder}/resolved.json was lost, and is restored from the records.")
+            return make_plan(study, method)
+        return plan
     except ValidationError as error:
         found = (one for part in error.errors() for one in _explain(part))
         raise _together(document.error(_as_typed(data, at), why) for at, why in found) from None

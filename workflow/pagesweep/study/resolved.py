@@ -4,15 +4,33 @@ The notes lie in the study's folder, in a file that is no rule's output. A trial
 source as first requested, so asking for what that resolved to means the same.
 """
 
-from dataclasses import dataclass
+import contextlib
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from pagesweep.errors import PagesweepError
-from pagesweep.files import read_json, short_hash, write_json
+from pydantic import TypeAdapter, ValidationError
+from typing_extensions import TypedDict
+
+from pagesweep.core.grids import grouped
+from pagesweep.core.record import DamagedRecord, Record, read_record
+from pagesweep.files import short_hash, write_json
 from pagesweep.host.locks import locked
-from pagesweep.study.cells import Source
+from pagesweep.study.cells import Cell, Source
 from pagesweep.study.sections import Postgres
+from pagesweep.study.upgrade import stored_records
+
+
+class Note(TypedDict):
+    name: str
+    origin: str
+    requested: str
+    resolved: str
+
+
+_NOTES = TypeAdapter(list[Note])
+# In a record's description of its source, and then of each extension.
+_RESOLVED = re.compile(r"(?:(?:^|, with )(?:release|commit)|, sha256) ([\w.]+)")
 
 
 @dataclass(frozen=True)
@@ -49,6 +67,37 @@ class Resolutions:
                 note |= {"requested": request(section), "resolved": resolved}
                 write_json(self._path, [*self._notes(), note])
 
+    def restore(self, cells: list[Cell]) -> bool:
+        """If the notes are lost, take them from the records of these cells. Says whether it did."""
+        if self._notes() or not (self.folder / "trials").exists():
+            return False
+        found = []
+        for source, own in grouped(cells, lambda cell: cell.variant.source.key).items():
+            section = own[0].variant.source.section
+            # The lock file names the minor release, where the study may have named only the major.
+            major = {"version": str(section.major)} if section.release else {}
+            for asked in (section, section.model_copy(update=major)):
+                if record := self._a_record(own, self.source(asked)):
+                    found.append((record["started"], source, asked, record["build"]["source"]))
+                    break
+        if found and self._path.exists():
+            self._path.replace(self._path.with_suffix(".damaged"))
+        for _, _, section, described in sorted(found, key=lambda one: one[:2]):
+            parts = zip(
+                (section, *section.extension_sources), _RESOLVED.findall(described), strict=False
+            )
+            for part, resolved in parts:
+                self.note(part, resolved)
+        return bool(found)
+
+    def _a_record(self, cells: list[Cell], source: Source) -> Record | None:
+        for cell in cells:
+            key = replace(cell, variant=replace(cell.variant, source=source)).key
+            for path in sorted(stored_records(self.folder / "trials" / key)):
+                with contextlib.suppress(DamagedRecord):
+                    return read_record(path)
+        return None
+
     def driver(self, sources: list[Source]) -> Source:
         """The source whose pgbench drives every variant: of these, the first that the study had."""
         names = [note["name"] for note in self._notes()] + [source.name for source in sources]
@@ -58,18 +107,14 @@ class Resolutions:
     def _path(self) -> Path:
         return self.folder / "resolved.json"
 
-    def _notes(self) -> list[dict[str, Any]]:
+    def _notes(self) -> list[Note]:
+        """None of a file that is damaged: `restore` has them from the records."""
         try:
-            return list(read_json(self._path))
-        except FileNotFoundError:
+            return _NOTES.validate_json(self._path.read_bytes())
+        except (FileNotFoundError, ValidationError):
             return []
-        except (OSError, ValueError, TypeError):
-            raise PagesweepError(
-                f"{self._path} cannot be read. Restore it; or delete it, and pin the version "
-                "that study.lock.yaml names if a newer one is out."
-            ) from None
 
-    def _find(self, section: Postgres) -> dict[str, Any] | None:
+    def _find(self, section: Postgres) -> Note | None:
         wanted = request(section)
         own = [
             note

@@ -26,6 +26,7 @@ from pathlib import Path
 from pagesweep.cache import walk
 from pagesweep.core.record import DamagedRecord, Record, checksum_of, read_stored
 from pagesweep.files import file_sha256, sync_folder, write_atomically, write_json
+from pagesweep.host import pauses
 
 _RECORD, _CHECKSUM, _TIMED = "record.json", "record.sha256", "timed.json"
 
@@ -152,6 +153,7 @@ def begin(record: Path) -> Path:
 
 def set_aside(raw: Path, content: Record) -> None:
     """What counts as the attempt's record if it never comes to `finish`."""
+    pauses.check()
     write_json(raw / _TIMED, content)
 
 
@@ -178,6 +180,7 @@ def last_failure(record: Path) -> str | None:
 def finish(record: Path, raw: Path, content: Record) -> None:
     """Keep it as the newest attempt, and as the record."""
     restore(record)  # so that the record which it replaces is in an attempt too
+    pauses.check()
     number = f"{max(map(int, _numbered(record)), default=0) + 1:03}"
     content["raw"] = f"{_folder(record).name}/{number}"
     content["checksum"] = checksum_of(json.loads(json.dumps(content)))  # as it will be read

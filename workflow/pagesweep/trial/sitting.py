@@ -18,6 +18,7 @@ from pagesweep.cache import walk
 from pagesweep.core.units import MB, show_size
 from pagesweep.errors import PagesweepError
 from pagesweep.files import short_hash
+from pagesweep.host import pauses
 from pagesweep.host.account import home_parent
 from pagesweep.host.cpus import Topology, confined
 from pagesweep.host.locks import machine
@@ -103,6 +104,7 @@ def _alone(work: Callable[[Turns], None]) -> list[Exception | None]:
 
 def _keep(members: list[Member], errors: list[Exception | None], base: Cell | None) -> Failures:
     """The baseline first, so that however a kill falls, it leaves no trial without it."""
+    pauses.check()  # a pause may also be why a member has failed
     ended = sorted(zip(members, errors, strict=True), key=lambda one: one[0].trial.cell != base)
     for member, error in ended:
         if error:

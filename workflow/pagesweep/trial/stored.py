@@ -1,10 +1,12 @@
 """What a study has measured so far. Looking changes nothing."""
 
+import os
+import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
-from pagesweep.study.cells import Trial
+from pagesweep.study.cells import Cell, Trial
 from pagesweep.study.plan import Plan
 from pagesweep.study.upgrade import NEWEST_METHOD
 from pagesweep.trial import attempts
@@ -18,11 +20,21 @@ class Stored:
     def __init__(self, plan: Plan, trials: Iterable[Trial] | None = None) -> None:
         self.plan, self._by_sitting = plan, cache(attempts.by_sitting)
         if trials is None:
-            begun = [cell for cell in plan.cells if (plan.folder / "trials" / cell.key).exists()]
-            trials = (Trial(cell, n + 1) for n in range(plan.study.most_rounds) for cell in begun)
+            trials = (Trial(cell, number) for cell in plan.cells for number in _rounds(plan, cell))
         found = ((trial.key, attempts.examine(trial.record(plan.folder))) for trial in trials)
         self.copies = {key: copies for key, copies in found if copies.attempt}
         self.sound = {key: copies.sound for key, copies in self.copies.items() if copies.sound}
+
+    @cached_property
+    def rounds(self) -> int:
+        """The study's, or as many as it has had: lowering them hides no trial."""
+        return max([self.plan.study.most_rounds, *(self.plan.trial(k).round for k in self.sound)])
+
+    def trials(self) -> list[Trial]:
+        """Those that are planned, in their order, and the finished ones of later rounds."""
+        most = self.plan.study.most_rounds
+        later = (trial for trial in map(self.plan.trial, self.sound) if trial.round > most)
+        return self.plan.trials() + sorted(later, key=lambda trial: trial.round)
 
     def is_finished(self, trial: Trial) -> bool:
         """A trial is of use only together with the baseline of its sitting."""
@@ -64,3 +76,12 @@ class Stored:
         if baseline.key in self.sound and self.copies[baseline.key].sitting == sitting:
             return self._record(baseline)
         return self._by_sitting(baseline.record(self.plan.folder)).get(sitting) if sitting else None
+
+
+def _rounds(plan: Plan, cell: Cell) -> list[int]:
+    """Those that have been begun."""
+    try:
+        names = os.listdir(plan.folder / "trials" / cell.key)  # noqa: PTH208
+    except FileNotFoundError:
+        return []
+    return sorted({int(one[1]) for name in names if (one := re.match(r"round-(\d+)\.", name))})

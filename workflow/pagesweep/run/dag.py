@@ -57,6 +57,7 @@ class Dag:
         self.stamp = self._layout.stamp
         self.begun, self.measured = self.stamp("run", "begun"), self.stamp("run", "measured")
         self.checked = self.stamp("run", "checked")
+        self.environment = _literal(str(ROOT / "envs/python.yaml"))
         self.wave = str(Run(plan).wave_file("{name}"))
         self._is_empty = cache(lambda number: not self.run.wave(number).sittings)
         self.sources = [self.stamp("source", source.key) for source in plan.sources]
@@ -66,8 +67,7 @@ class Dag:
         # Under `--sdm conda`, the environment brings the Python.
         python = "python" if self._engine.uses_conda else sys.executable
         words = shlex.join([python, str(ROOT / "workflow/scripts/job.py"), job])
-        words = words.replace("{", "{{").replace("}", "}}")
-        return f"exec {words} {{log:q}} {{output:q}} -- {{wildcards:q}}"
+        return f"exec {_literal(words)} {{log:q}} {{output:q}} -- {{wildcards:q}}"
 
     @cached_property
     @_plainly()
@@ -206,6 +206,11 @@ class Dag:
 
     def _rehearsal_builds(self, job: str) -> list[str]:
         return self._layout.builds_for(self.run.rehearsals[job][0].variant)
+
+
+def _literal(text: str) -> str:
+    """Snakemake would take braces in the checkout's path for a wildcard."""
+    return text.replace("{", "{{").replace("}", "}}")
 
 
 def _backdate(outputs: Iterable[str]) -> None:

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from project import COMMITS, jobs, study
+from project import COMMITS, ROOT, jobs, study
 
 TPCH = {"name": "olap", "kind": "tpch", "scale": 0.01}
 
@@ -78,3 +78,10 @@ def test_a_real_run_tests_the_machine_before_it_builds(project):
     assert "storage default: path" in output
     assert "Lower shared_buffers" in output
     assert not (project.folder / "cache/sources").exists()
+
+
+def test_a_checkout_may_have_braces_in_its_path(project):
+    for name in ("workflow", "envs", "config", "resources", "profiles"):
+        shutil.copytree(ROOT / name, project.folder / "{a}" / name)
+    project.env = {"PYTHONPATH": str(project.folder / "{a}/workflow")}
+    assert jobs(project.write(study()).run("--dry-run"))["measure_batch"] == 1

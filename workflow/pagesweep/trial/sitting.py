@@ -78,7 +78,12 @@ def measure(plan: Plan, sitting: Sitting, scratch: Path, announce: Announce) -> 
     if not members:
         return
     with machine_for(members[0].trial.cell) as topology:
-        for group in _groups(members, base, scratch):
+        try:
+            groups = _groups(members, base, scratch)
+        except PagesweepError as error:  # the memory has gone since the run began
+            yield from ((member.trial, error) for member in members)
+            return
+        for group in groups:
             keys = sorted(member.trial.key for member in group)
             name = short_hash([keys, time.time_ns()], 8)
             alternate = group[0].trial.cell.workload.alternate

@@ -48,13 +48,13 @@ function showOverview(overviewId, chosen) {
 }
 
 function tree(plan, marked, kind) {
-  const nodes = plan.nodes.map(([depth, label, detail], position) => {
+  const nodes = plan.nodes.map(([depth, label, ...details], position) => {
     const differs = marked.includes(position);
     const item = el(
       "li",
       { class: differs && `differs ${kind}` },
       el("span", { class: "sign" }, differs && (kind === "removed" ? "\u2212" : "+")),
-      el("span", { class: "node" }, label, el("small", {}, detail)),
+      el("span", { class: "node" }, label, details.map((text) => el("small", {}, text))),
     );
     item.style.setProperty("--depth", depth);
     return item;

@@ -7,7 +7,7 @@ from pagesweep.analysis.pipeline import check_results, write_tables
 from pagesweep.core.context import StudyContext
 from pagesweep.errors import PagesweepError
 from pagesweep.tables.files import read_table, write_rows
-from pagesweep.tables.rows import COLUMNS
+from pagesweep.tables.rows import COLUMNS, Fact
 from synthetic import COPY, EVERY_KIND, OLAP, RW, SQL, Workload, make_study
 
 SMALL = Workload("olap", "tpch", {"scale": [1]}, ("q01", "q02", "q03"))
@@ -168,6 +168,6 @@ def test_a_bad_record_is_named(tmp_path, damage, message):
 
 def test_text_stays_text_in_a_spreadsheet_and_comes_back_unchanged(tmp_path):
     texts = ["=1+1", "'=x", "-1", "-x", 'a "b", c\r\nd', "@é", "NA", ""]
-    write_rows(tmp_path, "facts", [("t", "", "", text) for text in [*texts, "\r=1", "a\r=1"]])
+    write_rows(tmp_path, "facts", [Fact("t", "", "", text) for text in [*texts, "\r=1", "a\r=1"]])
     assert "t,,,'=1+1\n" in (tmp_path / "facts.csv").read_text()
     assert list(read_table(tmp_path, "facts")["value"]) == [*texts, "\n=1", "a\n=1"]

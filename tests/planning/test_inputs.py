@@ -1,6 +1,7 @@
-"""`inputs/`: the results folder alone repeats the study, and gives no secret away."""
+"""`inputs/`: with the files that hold rows put back, it repeats the study."""
 
 import gzip
+import json
 import shutil
 from pathlib import Path
 
@@ -8,7 +9,6 @@ import pytest
 import yaml
 
 from pagesweep.run import inputs
-from pagesweep.run.redaction import redacted
 from pagesweep.study.load import load_plan
 from pagesweep.study.resolved import Resolutions
 from project import POSTGRES, study
@@ -52,6 +52,7 @@ def test_the_copies_give_the_same_cells(here, tmp_path, monkeypatch):
     other = {"name": "other", "kind": "sql", "queries": "../total.sql"}
     mixed = other | {"name": "mixed", "transactions": "sql/total.sql@3"}
     plan, folder = written(WHOLE | {"workloads": [*WHOLE["workloads"], other, mixed]})
+    shutil.copy("sql/rows.csv", folder / "sql")
     monkeypatch.chdir(shutil.move(folder, tmp_path / "second"))
     shutil.rmtree(tmp_path / "first")
     (tmp_path / "total.sql").unlink()
@@ -62,41 +63,24 @@ def test_the_copies_give_the_same_cells(here, tmp_path, monkeypatch):
     assert again.cells[0].settings["shared_buffers"] == "32MB"
 
 
-@pytest.mark.parametrize(
-    "script",
-    [
-        "ALTER ROLE a WITH LOGIN PASSWORD 'SCRAM-SHA-256$4096:hunter2';",
-        "create role a encrypted password\n  E'it\\'s hunter2';",
-        "CREATE USER MAPPING FOR a SERVER b OPTIONS (\n  \"user\" 'a',\n  password 'hunter2'\n);",
-        "CREATE SERVER s FOREIGN DATA WRAPPER w OPTIONS (region 'a', api_key 'hunter2');",
-        "CREATE SUBSCRIPTION s CONNECTION 'host=a password=hunter2' PUBLICATION p;",
-        "SELECT dblink_connect('host=a password = ''a hunter2''');",
-        "\\connect postgresql://a:hunter2@host/db",
-        "ALTER DATABASE d SET \"app.jwt_secret\" TO 'hunter2';",
-        "\\set app_password hunter2",
-    ],
-)
-def test_a_password_is_removed(script):
-    assert b"hunter2" not in redacted(script.encode())
+def test_rows_are_only_named_and_an_earlier_copy_of_them_is_removed(here):
+    more = {
+        "dump.sql": "-- PostgreSQL database dump\nCREATE TABLE d AS SELECT 'hunter2';",
+        "packed.sql.gz": gzip.compress(b"SELECT 1;"),
+        "typed.sql": "\\i included.sql\nINSERT INTO t VALUES ('hunter2');",
+        "included.sql": "COPY t FROM stdin;\nhunter2\n\\.\n",
+    }
+    earlier = {"results/s/inputs/dump.sql": "hunter2"}
+    earlier["results/s/inputs/files.json"] = json.dumps(["dump.sql"])
+    own = OWN | {"setup": ["sql/setup.sql", *list(more)[:3]], "data": "sql/rows.csv"}
+    _, folder = written(study(own), more | earlier)
+    told = (folder / "README.txt").read_text()
+    for name in (*more, "sql/rows.csv"):
+        assert not (folder / name).exists()
+        assert f"{name}\n  the original: {Path(name).stat().st_size} bytes" in told
 
 
-def test_a_query_about_passwords_stays_as_it_is():
-    query = b"UPDATE u SET password = 'x', token='y' WHERE password=:given OR password='z';"
-    assert redacted(query) == query
-
-
-def test_what_holds_a_password_is_blanked_or_only_named(here):
-    roles = "CREATE ROLE a PASSWORD 'hunter2';\n"
-    more = {"globals.sql": roles, "roles.sql.gz": gzip.compress(roles.encode())}
-    _, folder = written(study(OWN | {"setup": [*more, "sql/setup.sql"]}), more)
-    assert (folder / "globals.sql").read_text() == "CREATE ROLE a PASSWORD 'removed';\n"
-    assert not (folder / "roles.sql.gz").exists()
-    told = " ".join((folder / "README.txt").read_text().split())
-    assert "Passwords were removed" in told
-    assert "Not copied, since it holds a password" in told
-
-
-def test_a_large_dump_is_named_with_its_size_and_hash(here, monkeypatch):
+def test_a_large_file_is_named_with_its_size_and_hash(here, monkeypatch):
     monkeypatch.setattr(inputs, "LARGEST_COPY", 30)
     plan, folder = written(study(OWN))
     assert not (folder / "sql/setup.sql").exists()
@@ -114,12 +98,13 @@ def test_writing_again_removes_old_copies_and_nothing_else(here):
 
 
 @pytest.mark.real
-def test_a_study_is_repeated_from_nothing_but_its_results(project):
+def test_a_study_is_repeated_from_its_results_and_its_rows(project):
     fill(project.folder, WHOLE)
     project.run("tables", "results/s/inputs/study.yaml")
     first = [path.relative_to(project.folder) for path in project.record_paths()]
     digest = project.table("results")[0]["digest"]
     kept = shutil.move(project.results / "inputs", project.folder / "repeat")
+    shutil.copy(project.folder / "sql/rows.csv", kept / "sql")
     for name in ("sql", "etc", "results"):
         shutil.rmtree(project.folder / name)
     assert POSTGRES["patches"][0] not in (kept / "study.yaml").read_text()

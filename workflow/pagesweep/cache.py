@@ -24,6 +24,7 @@ SHELVES = (
     "downloads",
     "digests",
 )
+_PRIVATE = ("datasets", "digests")  # they hold rows, and logs that quote them
 _LOCK = ".pagesweep-lock"
 _MANIFEST = "manifest.json"
 _REMEMBER_ABOVE = 64 * 1024**2
@@ -62,6 +63,8 @@ class Entry:
                 return facts
             self.remove()
             self.folder.mkdir()
+            if self.folder.parent.name in _PRIVATE:
+                self.folder.parent.chmod(0o700)
             try:
                 facts = make(self.folder)
                 files = {

@@ -1,5 +1,6 @@
 """Records to evidence. Only what the tables need is kept, and what repeats is kept once."""
 
+import contextlib
 import json
 import math
 import sys
@@ -13,6 +14,7 @@ from pagesweep.axes import words
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import baseline_of, cell_key
 from pagesweep.core.metrics import TIMES
+from pagesweep.core.public import QUERY, public_query, public_values
 from pagesweep.core.record import DamagedRecord, Measurement, Record, Status, read_record
 from pagesweep.errors import PagesweepError
 from pagesweep.tables.rows import Caveat, Fact, RelationRow, Result, TrialRow, Value, WaitRow
@@ -25,6 +27,7 @@ Records = Mapping[Path, Mapping[str, str]]
 _STATUSES = get_args(Status)
 # These differ between the variants of one build; `builds.csv` has them.
 _VARIANT_FACTS = ("sha256", "seconds")
+_LONGEST_QUERY = 10_000  # characters
 
 
 def gather(records: Records, baseline: Mapping[str, str]) -> Evidence:
@@ -80,7 +83,7 @@ def _add(evidence: Evidence, trial: TrialRow, record: Record, shared: dict[Any, 
         Caveat(cell, trial.round, notice["code"], notice["message"])
         for notice in record["warnings"]
     )
-    evidence.facts.update(_facts(cell, record))
+    evidence.facts.update(_facts(cell, record), _queries(trial, record, shared))
     evidence.setups.append(_setup(trial, record, shared))
     if record["read_only"]:
         evidence.read_only.add(cell.workload)
@@ -147,6 +150,10 @@ def _facts(cell: CellColumns, record: Record) -> Iterator[Fact]:
     build = {name: value for name, value in record["build"].items() if name not in _VARIANT_FACTS}
     build["layouts"] = "shuffled" if record["layout"] else "fixed"
     workload = {"kind": record["kind"], **record["parameters"], "method": record["method"]}
+    # While they are apart: as one text, a value cannot be told from the next name.
+    workload |= {
+        key: public_values(workload.get(key, {}), key) for key in ("settings", "variables")
+    }
     workload |= {f"{side}_cpus": cpus for side, cpus in record["cpus"].items()}
     workload |= {f"{WRITES}{one['step']}": True for one in record["queries"] if one["writes"]}
     if record["alternate"]:
@@ -162,6 +169,18 @@ def _facts(cell: CellColumns, record: Record) -> Iterator[Fact]:
         for name, value in facts.items():
             if text := _text(value):
                 yield Fact(topic, subject, name, text)
+
+
+def _queries(trial: TrialRow, record: Record, shared: dict[Any, Any]) -> Iterator[Fact]:
+    """The user's own, each from the first raw folder that has it."""
+    workload, variables = trial.cell.workload, record["parameters"].get("variables", {})
+    for step in (query["step"] for query in record["queries"] if record["kind"] == "sql"):
+        if (QUERY, workload, step) not in shared:
+            with contextlib.suppress(OSError):
+                sql = Path(trial.raw, f"plans/{step}.sql").read_bytes().decode(errors="replace")
+                shared[QUERY, workload, step] = True
+                text = public_query(sql, variables)[:_LONGEST_QUERY]
+                yield Fact("workload", workload, QUERY + step, text)
 
 
 def _text(value: Any) -> str:

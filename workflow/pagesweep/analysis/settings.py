@@ -1,13 +1,14 @@
 """The settings that were in force, and the differences among them that nobody asked for."""
 
 from collections.abc import Iterator
-from itertools import chain, repeat
+from itertools import chain
 
 from pagesweep.analysis.model import Setup
 from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import baseline_of, grouped
-from pagesweep.tables.rows import Caveat
+from pagesweep.core.public import public_value
+from pagesweep.tables.rows import Caveat, Setting
 
 # The axes themselves, what follows from them by arithmetic, and what only names a server.
 _EXPECTED = frozenset(
@@ -20,12 +21,12 @@ _EXPECTED = frozenset(
 _LISTED = 8
 
 
-def in_force(setups: list[Setup]) -> Iterator[tuple[CellColumns, tuple[str, str]]]:
+def in_force(setups: list[Setup]) -> Iterator[Setting]:
     """A row for each cell and setting, or several where its rounds had different values."""
     for cell, rounds in _by_cell(setups).items():
         # A server lists its settings nearly in order, which a set would throw away.
         items = dict.fromkeys(chain.from_iterable(setup.settings.items() for setup in rounds))
-        yield from zip(repeat(cell), sorted(items))
+        yield from (Setting(cell, *item) for item in sorted(items))
 
 
 def differences(setups: list[Setup], context: StudyContext) -> Iterator[Caveat]:
@@ -89,6 +90,9 @@ def _caveat(
 
 
 def _listed(changes: dict[str, tuple[str, str]]) -> str:
-    items = [f"{name} = {new} (against {old})" for name, (new, old) in sorted(changes.items())]
+    items = [
+        f"{name} = {public_value(name, new)} (against {public_value(name, old)})"
+        for name, (new, old) in sorted(changes.items())
+    ]
     rest = f" and {len(items) - _LISTED} more in settings.csv" if len(items) > _LISTED else ""
     return ", ".join(items[:_LISTED]) + rest

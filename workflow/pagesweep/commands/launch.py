@@ -70,6 +70,7 @@ def _watch(study: Path, words: list[str], told: dict[str, str]) -> int:
     log = load_plan(study, Arguments(words).config).folder / "logs/snakemake.log"
     log.parent.mkdir(parents=True, exist_ok=True)
     _EVENTS.write_bytes(b"")
+    _EVENTS.chmod(0o600)  # errors can quote rows
     events = Events(_EVENTS)
     with log.open("a+b") as output, screen() as shown:
         begins = output.tell()

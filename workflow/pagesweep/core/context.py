@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from pagesweep.core.public import public
 from pagesweep.files import read_json, write_json
 
 FIRST_ROUNDS = 2  # before the first look, since one pair has no interval
@@ -30,7 +31,7 @@ class StudyContext:
     notes: list[str] = field(default_factory=list)
     # For a preset: who published what. It was measured elsewhere, and must be marked so.
     published: str = ""
-    lock_yaml: str = ""  # the text of study.lock.yaml
+    lock_yaml: str = ""  # the text of study.lock.yaml; in the file, without its private values
     # Each workload's main results, as step and metric. One that is not here has the usual ones.
     main: dict[str, list[list[str]]] = field(default_factory=dict)
     # `rounds: auto`: cells stop once they are settled, and `rounds` is the most that they get.
@@ -46,8 +47,10 @@ class StudyContext:
     failed: list[dict[str, str]] = field(default_factory=list)
 
     def write(self, tables: Path) -> None:
-        write_json(tables / "study.json", asdict(self))
+        write_json(tables / "study.json", *public("study", [asdict(self)]))
 
     @classmethod
     def read(cls, tables: Path) -> "StudyContext":
-        return cls(**{"settles_sides": False} | read_json(tables / "study.json"))
+        stored = cls(**{"settles_sides": False} | read_json(tables / "study.json"))
+        (fields,) = public("study", [asdict(stored)])
+        return cls(**fields)

@@ -25,7 +25,6 @@ _FOREIGN = {
     "commands, which are never run": r"\w+_command\w*",
     "SSL and logins": r"ssl\w*|krb_\w+|gss_\w+|oauth_\w+|password_encryption|scram_\w+|md5_\w+"
     r"|authentication_timeout|p(re|ost)_auth_delay|db_user_namespace",
-    "what may hold a secret": r".*(password|passphrase|secret|token|conninfo|[._]key\b).*",
     "addresses": r"listen_addresses|port|unix_socket_\w+|bonjour\w*|tcp_\w+|cluster_name",
     "paths and tablespaces": r"\w+_(directory|file)|(dynamic_library|extension_control)_path"
     r"|default_tablespace|temp_tablespaces",

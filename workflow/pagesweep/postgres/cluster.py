@@ -34,6 +34,7 @@ _TOO_LARGE = re.compile(
     re.MULTILINE,
 )
 _ERROR_CODE = re.compile(rb"^\S+ (\w{5}) ERROR: ", re.MULTILINE)
+_LOGGED_ERROR = re.compile(r"^\S+ (\w{5}) (?:ERROR|FATAL|PANIC): +(?:\1: )?(.+)", re.MULTILINE)
 _LOGIN_SECONDS = 60
 # The user's time limits are for the workload, and not for the sessions that watch it.
 _UNLIMITED = "-c statement_timeout=0 -c idle_session_timeout=0 -c lock_timeout=0"
@@ -256,9 +257,15 @@ class Cluster:
         except (PagesweepError, psycopg.Error) as error:
             if found := _TOO_LARGE.search(self._end_of_log()):
                 raise Unsupported(found[2].decode(errors="replace")) from None
+            failure: Exception = error
             if isinstance(error, psycopg.Error):
-                raise PagesweepError(f"{error}\nThe server's log:\n{self.last_words()}") from None
-            raise
+                failure = PagesweepError(f"{error}\nThe server's log:\n{self.last_words()}")
+            # The public files name the condition in place of the message, which can quote a row.
+            said = _LOGGED_ERROR.sub("", str(error))
+            logged = _LOGGED_ERROR.findall(self._end_of_log().decode(errors="replace"))
+            for code in [code for code, message in logged if message in said][-1:]:
+                failure.add_note(f"SQLSTATE {code}")
+            raise failure from None
 
     def _end_of_log(self) -> bytes:
         with contextlib.suppress(OSError), self.log.open("rb") as log:

@@ -257,7 +257,7 @@ def _study_file(engine: Engine) -> Path:
 @cache
 def _enter_run(workdir: Path) -> None:
     _until_exit.enter_context(locked(workdir / state.ALIVE, shared=True))
-    (folder := state.RUNS / f"{time.time():.0f}-{os.getpid()}").mkdir(parents=True)
+    (folder := state.RUNS / f"{time.time():.0f}-{os.getpid()}").mkdir(0o700, parents=True)
     atexit.register(shutil.rmtree, workdir / folder, ignore_errors=True)
     Path(Dag.now).write_text(f"{folder}\n")
     os.environ |= {state.FOLDER: str(folder), state.PARENT: str(os.getpid())}

@@ -1,8 +1,8 @@
-"""`inputs/`: a working directory from which another person can repeat the study."""
+"""`inputs/`: a working directory from which the study runs again. It is private, without rows."""
 
 import os
+import re
 import shutil
-import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,17 +11,14 @@ import yaml
 
 from pagesweep.cache import tree_files
 from pagesweep.core.units import MB, show_size
-from pagesweep.dumps.files import is_compressed, is_dump, opened
+from pagesweep.dumps.files import is_compressed, is_dump
 from pagesweep.files import RESULTS, read_json, short_hash, write_atomically, write_json
-from pagesweep.keys.conf import SettingsFile
+from pagesweep.keys.conf import SettingsFile, foreign_because
 from pagesweep.keys.fields import Input, Program
-from pagesweep.progress import say
-from pagesweep.run.redaction import bare_settings, redacted
 from pagesweep.study.plan import Plan
 
-LARGEST_COPY = 10 * MB  # results get attached to mails
-_LARGEST_SEARCHED = 2 * LARGEST_COPY  # once it is decompressed
-_OTHER_HASHES = "Only with the original do the cells that use it keep their hashes."
+LARGEST_COPY = 10 * MB
+_SPELLS_OUT_ROWS = re.compile(rb"\b(values|stdin)\b", re.IGNORECASE)
 _STUDY, _README, _LIST, _SETTINGS = "study.yaml", "README.txt", "files.json", "settings.conf"
 _TAKEN = (_SETTINGS, _STUDY, _README, _LIST, "elsewhere", str(RESULTS), ".snakemake")
 _HOW = """\
@@ -32,6 +29,9 @@ To repeat this study:
 study.yaml has every default and version filled in. {results}/ holds only
 what the versions resolved to, so that the cells get the same hashes.
 Look at `storage` and `cpus` first: they may name that machine's own.
+
+This folder is as private as the files that it was made from: its SQL,
+variables and settings are whole.
 """
 
 
@@ -43,7 +43,7 @@ class Enclosure:
     place: Path  # from `inputs/`
     size: int
     content: dict[Path, bytes]  # by place; nothing if it is only named
-    remark: str = ""
+    why_not: str = ""
 
 
 def write_inputs(plan: Plan, folder: Path) -> list[Path]:
@@ -52,13 +52,16 @@ def write_inputs(plan: Plan, folder: Path) -> list[Path]:
     code = {one for section in study.postgres for one in section.inputs()}
     conf = study.settings_file
     whole = [one for one in study.inputs() if not (conf and one in conf.inputs())]
-    whole += [Input.read(str(path)) for path in plan.included]
-    enclosures = [_enclose(one, one in code) for one in dict.fromkeys(whole)]
+    included = [Input.read(str(path)) for path in plan.included]
+    data = {one for workload in study.workloads for one in getattr(workload, "data", ())}
+    setup = {one for workload in study.workloads for one in getattr(workload, "setup", ())}
+    rows = data | set(filter(_may_hold_rows, (*setup, *included)))
+    enclosures = [_enclose(one, one in rows) for one in dict.fromkeys([*whole, *included])]
     keys = _pointed(yaml.safe_load(plan.lock_yaml()), study, {e.given: e.place for e in enclosures})
     if conf:
         enclosures.append(_enclose_settings(conf))
         keys["settings_file"] = _SETTINGS
-    files = {place: data for one in enclosures for place, data in one.content.items()}
+    files = {place: copy for one in enclosures for place, copy in one.content.items()}
     if (resolved := plan.folder / "resolved.json").exists():
         files[plan.folder / resolved.name] = resolved.read_bytes()
     files[Path(_README)] = _readme(enclosures).encode()
@@ -66,14 +69,11 @@ def write_inputs(plan: Plan, folder: Path) -> list[Path]:
     files[Path(_STUDY)] = text.encode()
     _remove_earlier(target, study.inputs())
     write_json(target / _LIST, sorted(map(str, files)))
-    for place, data in files.items():
-        write_atomically(target / place, data)
+    for place, copy in files.items():
+        write_atomically(target / place, copy)
     for one in (one for one in enclosures if one.given in code):  # a tree's scripts must run
         for place in one.content:
             shutil.copymode(Path(one.given.path, place.relative_to(one.place)), target / place)
-    for one in enclosures:
-        if one.remark:
-            say(f"{target / one.place}: {one.remark}")
     return [target / place for place in (*files, Path(_LIST))]
 
 
@@ -86,38 +86,42 @@ def _place(given: Input) -> Path:
     return Path("elsewhere", short_hash(str(path.parent), 6), path.name)
 
 
-def _enclose(given: Input, is_code: bool) -> Enclosure:
+def _may_hold_rows(script: Input) -> bool:
+    path = Path(script.path)
+    if not path.is_file() or path.stat().st_size > LARGEST_COPY:
+        return True
+    return is_compressed(path) or is_dump(path) or bool(_SPELLS_OUT_ROWS.search(path.read_bytes()))
+
+
+def _enclose(given: Input, has_rows: bool) -> Enclosure:
     source, place = Path(given.path), _place(given)
     paths = tree_files(source) if source.is_dir() else [source]
     size = sum(path.stat().st_size for path in paths)
-    is_program = isinstance(given, Program)
-    if is_program or size > LARGEST_COPY:
-        why = "a program" if is_program else f"over {show_size(LARGEST_COPY)}"
-        return Enclosure(given, place, size, {}, f"Not copied, since it is {why}.")
+    for applies, why_not in (
+        (has_rows, "may hold rows"),
+        (isinstance(given, Program), "is a program"),
+        (size > LARGEST_COPY, f"is over {show_size(LARGEST_COPY)}"),
+    ):
+        if applies:
+            return Enclosure(given, place, size, {}, why_not)
     given.unchanged()
     content = {place / path.relative_to(source): path.read_bytes() for path in paths}
-    if is_code:  # a password in a patch is a test's
-        return Enclosure(given, place, size, content)
-    remarks = ["A dump: mind whose rows it holds before you post it."] * is_dump(source)
-    for path, (name, data) in zip(paths, content.items(), strict=True):
-        if is_compressed(path) or b"\0" in data:  # it cannot be edited
-            with opened(path) as file:
-                data = file.read(_LARGEST_SEARCHED + 1)
-            if len(data) > _LARGEST_SEARCHED:
-                return Enclosure(given, place, size, {}, "Not copied, since it is a large dump.")
-            if redacted(data) != data:
-                return Enclosure(given, place, size, {}, "Not copied, since it holds a password.")
-        elif (clean := redacted(data)) != data:
-            content[name] = clean
-            remarks.insert(0, f"Passwords were removed. {_OTHER_HASHES}")
-    return Enclosure(given, place, size, content, " ".join(dict.fromkeys(remarks)))
+    return Enclosure(given, place, size, content)
 
 
 def _enclose_settings(file: SettingsFile) -> Enclosure:
-    given, (text, secret) = file.files[0], bare_settings(file)
-    remark = f"Left out as secret: {', '.join(secret)}. {_OTHER_HASHES}" if secret else ""
-    place, size = Path(_SETTINGS), Path(given.path).stat().st_size
-    return Enclosure(given, place, size, {place: text.encode()}, remark)
+    """One file with its includes, without comments or what belongs to that installation."""
+    lines = []
+    for name, assignment in file.settings.items():
+        value, why = (
+            assignment.value.replace("\\", "\\\\").replace("'", "''"),
+            foreign_because(name),
+        )
+        lines.append(f"# {name}: set aside ({why})\n" if why else f"{name} = '{value}'\n")
+    given, place = file.files[0], Path(_SETTINGS)
+    return Enclosure(
+        given, place, Path(given.path).stat().st_size, {place: "".join(lines).encode()}
+    )
 
 
 def _pointed(keys: Any, model: Any, places: dict[Input, Path]) -> Any:
@@ -146,6 +150,7 @@ def _readme(enclosures: list[Enclosure]) -> str:
     lines = [_HOW.format(results=RESULTS)]
     for one in enclosures:
         original = f"  the original: {one.size:,} bytes, sha256\n  {one.given.sha256}"
-        remark = one.remark + " Put the original in this place." * (not one.content)
-        lines += [str(one.place), original, *(f"  {line}" for line in textwrap.wrap(remark))]
+        lines += [str(one.place), original]
+        if one.why_not:
+            lines.append(f"  Not copied, since it {one.why_not}. Put the original in this place.")
     return "\n".join(lines).rstrip() + "\n"

@@ -21,6 +21,7 @@ from pagesweep.run.derived import DERIVED, Seal
 from pagesweep.run.failures import Failures
 from pagesweep.run.inputs import write_inputs
 from pagesweep.run.layout import BUILD_FACTS, Layout
+from pagesweep.run.permissions import keep_private
 from pagesweep.run.state import Run
 from pagesweep.run.supervision import Failed, supervised
 from pagesweep.schedule.costs import Costs
@@ -207,7 +208,9 @@ def _do(run: Run, rule: str, name: str, outputs: list[Path]) -> None:
     seal = Seal(run.plan, rule)
     basis = seal.basis(Stored(run.plan)) if rule in DERIVED else None
     progress.tell("job", rule=rule)
+    keep_private(run.plan.folder)
     with contextlib.ExitStack() as stack:
+        stack.callback(keep_private, run.plan.folder)
         if run.busy and rule != "begin_run":
             stack.enter_context(locked(cache.in_use_lock(), shared=True))
             stack.enter_context(metered(run.plan, None if run.on_cluster else run.began))

@@ -12,6 +12,7 @@ from pagesweep import cache, storage
 from pagesweep.build.flags import build_notices
 from pagesweep.build.toolchain import toolchain_problem
 from pagesweep.core.grids import natural_key
+from pagesweep.core.public import text_axes
 from pagesweep.core.units import MB, show_size
 from pagesweep.errors import PagesweepError
 from pagesweep.files import RESULTS, existing
@@ -38,7 +39,7 @@ def examine_study(plan: Plan) -> tuple[list[str], list[str]]:
     agenda, study = Agenda(Stored(plan)), plan.study
     rounds = f"{'at most ' if agenda.is_auto else ''}{study.most_rounds} rounds"
     lines = [f"Study {study.study}: {len(plan.cells):,} cells, {rounds}, method {plan.method}."]
-    lines += plan.remarks
+    lines += plan.remarks + text_axes(study.grid.settings)
     if refused := _caught(lambda: check_method(agenda)):
         return lines, refused
     # A budget that is too small must not hide what else is wrong with the first rounds.

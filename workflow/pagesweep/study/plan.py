@@ -160,7 +160,7 @@ def make_plan(study: Study, method: Method) -> Plan:
     if one_variant and only_blocks and sources[1:] and method.compares_builds:
         baseline["build"] = sources[0].name
     cells, left_out = [], []
-    for cell in _cells(study, sources, method, reviewed.file_settings):
+    for cell in _cells(study, sources, method, method.read_from_file(reviewed.file_settings)):
         variant = cell.variant
         if reason := refused_because(cell.settings, variant.data_block, variant.wal_block):
             left_out.append((cell, reason))

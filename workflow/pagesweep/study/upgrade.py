@@ -25,6 +25,8 @@ _DEFAULTS_2 = {
     "start": "steady",
 }
 _DEFAULTS = {1: _DEFAULTS_2 | {"start": "cold"}, 2: _DEFAULTS_2}
+# Methods 1 and 2 set these aside from a `settings_file`, so they are in none of their cells' keys.
+_UNREAD_2 = re.compile(r"password|passphrase|secret|token|conninfo|[._]key\b")
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,10 @@ class Method:
             return measured | {"method": self.number}
         workload = {key: value for key, value in measured["workload"].items() if key != "start"}
         return measured | {"workload": workload}
+
+    def read_from_file(self, settings: dict[str, str]) -> dict[str, str]:
+        """Of those that are kept of a `settings_file` today."""
+        return {n: v for n, v in settings.items() if self.number > 2 or not _UNREAD_2.search(n)}
 
     def remarks(self, asked: int | None) -> list[str]:
         if asked in (None, self.number):

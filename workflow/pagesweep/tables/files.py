@@ -15,6 +15,7 @@ from typing import Any, TypeVar, get_args
 import pandas as pd
 
 from pagesweep.core.columns import CellColumns
+from pagesweep.core.public import public
 from pagesweep.files import atomic_file
 from pagesweep.tables.rows import COLUMNS, TABLES, WIDE
 
@@ -63,7 +64,7 @@ def write_rows(
         text = io.TextIOWrapper(file, encoding="utf-8", errors="backslashreplace", newline="")
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(columns or COLUMNS[name])
-        writer.writerows(map(_fields, rows))
+        writer.writerows(map(_fields, public(name, rows)))
         text.detach()
 
 
@@ -122,8 +123,9 @@ def read_rows(tables: Path, row: type[Row]) -> list[Row]:
             return [number(value) if value == value else blank for value in frame[field].tolist()]
         return map(sys.intern, frame[field].tolist())
 
-    return [
+    rows = (
         kind._make(fields)
         for frame in _pieces(tables, name)
         for fields in zip(*(values(frame, field) for field in kind._fields), strict=True)
-    ]
+    )
+    return list(public(name, rows))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from pagesweep.core.placeholders import with_placeholders
 from pagesweep.postgres.cluster import Connection
 from pagesweep.postgres.sqltext import SqlStatement, code_of, mentions, split_text, unquoted
 
@@ -26,7 +27,8 @@ def shortened(scripts: Mapping[str, str]) -> str:
     lines = []
     for name, text in scripts.items():
         lines += [f"-- {name}"] * (len(scripts) > 1)
-        found = (" ".join(one.text.split()) for one in split_text(text) if not one.is_command)
+        shown = split_text(with_placeholders(text))
+        found = (" ".join(one.text.split()) for one in shown if not one.is_command)
         lines += [f"{one[:_WIDEST]} ..." if len(one) > _WIDEST else f"{one};" for one in found]
     more = [f"-- and {len(lines) - _MOST_LINES} lines more"] * (len(lines) > _MOST_LINES)
     return "\n".join([*lines[:_MOST_LINES], *more])

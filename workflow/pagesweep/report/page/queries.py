@@ -8,6 +8,8 @@ from typing import Any
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
+from pagesweep.core.placeholders import with_placeholders
+from pagesweep.core.public import QUERY
 from pagesweep.core.steps import step_label
 from pagesweep.core.units import show_size
 from pagesweep.postgres.plans import plan_hash
@@ -15,13 +17,15 @@ from pagesweep.report.deciding.plan_tree import Node
 from pagesweep.report.deciding.queries import Query
 from pagesweep.report.results import Results
 from pagesweep.report.wording import labels, names
-from pagesweep.report.wording.labels import listed
+from pagesweep.report.wording.labels import cut, listed
 from pagesweep.report.wording.plan_diff import compare_plans
 from pagesweep.tables.rows import PlanRow
 
 USUAL = 1  # the number of the baseline's usual plan
 
 _SHORT_CAUSES = {"data_block": "data block", "unstable": "sampling", "both": "both"}
+_CONDITIONS = ("Index Cond", "Hash Cond", "Merge Cond", "Join Filter", "Filter")
+_LONGEST_CONDITION = 100  # characters
 
 
 @dataclass(frozen=True)
@@ -81,7 +85,10 @@ def query_data(
     }
     at_worst = query.usual_plan(query.worst.cell) if query.worst else None
     others = [number for number in by_plan if number != USUAL]
-    sql = raw_text(results, runs[0], f"{step}.sql") if trees and runs else ""
+    workload = query.grid.baseline.workload
+    sql = "".join(results.fact(workload, QUERY + step)[:1]) if trees else ""
+    if trees and runs and results.fact(workload, "kind") == ["tpch"]:  # its constants are ours
+        sql = raw_text(results, runs[0], f"{step}.sql")
     return {
         "label": step_label(step),
         "trend": "the plan decides" if query.trend == "plan" else query.trend,
@@ -129,7 +136,8 @@ def _plan(
     data: dict[str, Any] = {
         "source": f"{names.variant(results, plan.run.cell)}, round {plan.run.round}",
         "nodes": [
-            [depth, node.label, _detail(node, plan.block_bytes)] for depth, node in plan.root.walk()
+            [depth, node.label, *_conditions(node), _detail(node, plan.block_bytes)]
+            for depth, node in plan.root.walk()
         ],
     }
     if usual is None:
@@ -138,6 +146,14 @@ def _plan(
     diff = compare_plans(usual.root, plan.root)
     changes = list(map(str, diff.changes))
     return data | {"removed": diff.removed, "added": diff.added, "changes": changes}
+
+
+def _conditions(node: Node) -> list[str]:
+    return [
+        f"{key}: {cut(with_placeholders(node.fields[key]), _LONGEST_CONDITION)}"
+        for key in _CONDITIONS
+        if key in node.fields
+    ]
 
 
 def _detail(node: Node, block_bytes: int) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from pagesweep.core.public import QUERY
 from pagesweep.report.results import Results
 from pagesweep.report.text import mail, tables
 from pagesweep.report.text.layout import apart, each, heading, wrap
@@ -46,8 +47,10 @@ def _cautions(found: Iterable[cautions.Caution]) -> list[str]:
 def _environment(results: Results) -> Iterator[str]:
     yield from wrap(environment.unrecorded(results))
     for card in environment.cards(results):
-        # A user's whole script is in inputs/. A list of patches is never cut.
-        values = ((n, cut(v, 400) if "\n" in v else v) for n, v in card.facts)
+        # A list of patches is never cut.
+        values = (
+            (n, cut(v, 400) if "\n" in v or n.startswith(QUERY) else v) for n, v in card.facts
+        )
         facts = (f"{name} {value}" for name, value in values)
         yield from wrap(f"{card.title}: {'; '.join(facts)}.", "- ")
     if disagreements := environment.host_disagreements(results):

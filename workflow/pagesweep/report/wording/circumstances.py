@@ -5,14 +5,16 @@ from collections.abc import Iterator, Mapping
 
 from pagesweep.axes import words
 from pagesweep.core.grids import grouped, ordered
+from pagesweep.core.public import QUERY
 from pagesweep.report.results import Results
 from pagesweep.report.wording import environment, labels, method
 from pagesweep.report.wording.environment import fact_words
-from pagesweep.report.wording.labels import listed
+from pagesweep.report.wording.labels import cut, listed
 from pagesweep.report.wording.phrases import assignments
 
 _Facts = Mapping[str, list[str]]
 _KINDS = {"tpch": f"queries and load {labels.TPCH}", "insert": "single-row commits", "copy": "COPY"}
+_LONGEST_QUERY = 250  # characters
 
 
 def _say(facts: _Facts, name: str, form: str = "{}", unless: str = "") -> str:
@@ -76,7 +78,7 @@ def _builds(results: Results) -> Iterator[str]:
 
 
 def workload(results: Results, name: str) -> str:
-    facts = results.facts.get("workload", {}).get(name, {})
+    facts = environment.workload_facts(results, name)
     cells = [cell for cell in results.cells if cell.workload == name]
     kind = "".join(facts.get("kind", [])[:1])
     scales, clients = (
@@ -105,4 +107,10 @@ def statement(results: Results, name: str) -> list[str]:
     if results.fact(name, "kind") == ["pgbench"]:
         return []
     lines = "\n".join(results.fact(name, "statement")[:1]).splitlines()
+    facts = environment.workload_facts(results, name)
+    queries = {key.removeprefix(QUERY): facts[key][0] for key in facts if key.startswith(QUERY)}
+    named = bool(lines) or len(queries) > 1
+    for step, text in queries.items():
+        lines += [f"-- {step}"] if named else []
+        lines.append(cut(f"{' '.join(text.split()).removesuffix(';')};", _LONGEST_QUERY))
     return [line for line in lines if line.strip()]

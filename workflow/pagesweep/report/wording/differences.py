@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pagesweep.core.grids import grouped
+from pagesweep.core.public import QUERY
 from pagesweep.report.deciding.comparison import Side, SideBySide
 from pagesweep.report.wording import environment, labels, phrases
 from pagesweep.tables.rows import Setting
@@ -54,8 +55,9 @@ def _described(side: Side, shared: set[str]) -> Described:
     if "host" in results.facts:
         facts["Method"]["method"] = [m for one in own for m in results.fact(one, "method") or ["1"]]
     for workload, name in own.items():
-        keys = results.facts.get("workload", {}).get(workload, {})
-        facts[f"Workload {name}"] |= {key: keys[key] for key in keys if key not in _IMPLIED}
+        keys = environment.workload_facts(results, workload)
+        told = (key for key in keys if key not in _IMPLIED and not key.startswith(QUERY))
+        facts[f"Workload {name}"] |= {key: keys[key] for key in told}
         cells = [cell for cell in results.cells if cell.workload == workload]
         for column in _OWN_COLUMNS:
             facts[f"Conditions of {name}"][column] = [getattr(cell, column) for cell in cells]

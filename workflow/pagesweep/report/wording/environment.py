@@ -40,6 +40,11 @@ _POSTED_SETTINGS = (
 _TITLES = {"host": "Host", "storage": "Storage", "build": "Build", "workload": "Workload"}
 _FIRST = ("version", "source", "patches", "kind", "script", "cpu", "cores", "filesystem")
 _Q01_TO_Q22 = ", ".join(f"q{number:02}" for number in range(1, 23))
+# A workload of the user's own has all these keys, whether or not it has what they are about.
+_ONLY_WITH = {
+    "transactions": ("duration", "warmup", "protocol", "clients", "rate", "checkpoints"),
+    "queries": ("runs", "cache", "timeout", "explain_analyze"),
+}
 
 Facts = list[tuple[str, str]]
 
@@ -79,12 +84,21 @@ def unrecorded(results: Results) -> str:
     return f"{f'Hosts: {hosts}. ' if hosts else ''}Machine, version and patches were not recorded."
 
 
+def workload_facts(results: Results, name: str) -> dict[str, list[str]]:
+    """Those that had a part in its trials."""
+    facts = results.facts.get("workload", {}).get(name, {})
+    lacking = _ONLY_WITH.keys() - facts.keys() if facts.get("kind") == ["sql"] else ()
+    unused = {key for part in lacking for key in _ONLY_WITH[part]}
+    return {key: values for key, values in facts.items() if key not in unused}
+
+
 def _facts(results: Results, topic: str, subject: str) -> Facts:
-    facts = dict(results.facts[topic][subject])
+    own = results.facts[topic][subject]
+    facts = workload_facts(results, subject) if topic == "workload" else dict(own)
     if topic == "build":
         facts.setdefault("patches", ["none"])
-    if topic == "storage" and (own := results.facts.get("storage_settings", {}).get(subject)):
-        facts["own settings"] = [assignments(own)]
+    if topic == "storage" and (asked := results.facts.get("storage_settings", {}).get(subject)):
+        facts["own settings"] = [assignments(asked)]
     if topic == "workload" and (regimes := _regimes(results, subject)):
         facts["regime"] = [regimes]
     return [

@@ -44,9 +44,7 @@ def reading(results: Results) -> str:
 def repetition(results: Results) -> str:
     if not results.context.lock_yaml or not results.is_measured_here:
         return ""
-    if results.tables.with_name("inputs").is_dir():
-        return "To repeat it: cp -r inputs repeat && cd repeat && pagesweep run"
-    return "To repeat it: pagesweep run study.lock.yaml"
+    return "To repeat it: pagesweep run, with the study file at the end of report.html."
 
 
 def in_brief(results: Results) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import http.server
 import io
+import shutil
 import subprocess
 import tarfile
 import threading
@@ -10,10 +11,13 @@ import threading
 import pytest
 
 from pagesweep import cache
-from pagesweep.build import toolchain
+from pagesweep.build import patches, toolchain
 from pagesweep.build.download import fetch_release
 from pagesweep.build.source import ensure_source, pin
+from pagesweep.build.tree import Tree
 from pagesweep.errors import PagesweepError
+from pagesweep.schedule.checks import examine_study
+from pagesweep.study.load import plan_of
 from pagesweep.study.resolved import Resolutions
 from pagesweep.study.sections import Postgres
 
@@ -97,6 +101,87 @@ def test_a_tarball_is_patched_and_writes_nothing_outside_its_folder(tmp_path):
     (tmp_path / "q.patch").write_text(PATCH.replace("-old", "-other"))
     with pytest.raises(PagesweepError, match=r"q\.patch does not apply"):
         source(tmp_path, path="pg.tar.bz2", patches="q.patch")
+
+
+def hunk(line, *body):
+    old, new = (sum(not one.startswith(other) for one in body) for other in "+-")
+    return f"@@ -{line},{old} +{line},{new} @@\n" + "".join(f"{one}\n" for one in body)
+
+
+HEAD = "--- a/file\n+++ b/file\n"
+TWICE, ONCE = (" a", "-b", "+B", " c"), (" x", "+X", " y")
+
+
+@pytest.mark.parametrize(
+    ("patch", "result"),
+    [
+        (HEAD + hunk(8, *TWICE), "0 a b c x y z a B c 9"),
+        (HEAD + hunk(2, *ONCE), "0 a b c x X y z a b c 9"),
+        (HEAD + hunk(3, *ONCE) + hunk(6, *TWICE), "0 a b c x X y z a B c 9"),
+        (HEAD + hunk(5, *ONCE) + HEAD + hunk(9, *TWICE) + "-- \n", "0 a b c x X y z a B c 9"),
+        ((HEAD + hunk(8, *TWICE)).replace("\n", "\r\n"), "0 a b c x y z a B c 9"),
+        (HEAD + hunk(4, *TWICE), "fits 2 other places, such as lines 2 and 8"),
+        (HEAD + hunk(4, " other", " x", "+X", " y", " other"), "FAILED"),
+        (HEAD + hunk(4, "+X"), "no lines of context"),
+        ("*** a/file\n--- b/file\n***************\n*** 2 ****\n! y\n--- 2 ----\n! Y\n", "moved"),
+        ("", "is empty"),
+    ],
+)
+def test_a_hunk_lands_where_it_was_meant_to_or_the_patch_is_refused(tmp_path, patch, result):
+    (tmp_path / "p.patch").write_bytes(patch.encode())
+    (file := tmp_path / "file").write_text("0 a b c x y z a b c 9 ".replace(" ", "\n"))
+    if result.startswith("0"):
+        patches.apply(tmp_path / "p.patch", tmp_path)
+        assert file.read_text().split() == result.split()
+    else:
+        with pytest.raises(PagesweepError, match=result):
+            patches.apply(tmp_path / "p.patch", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("guc_tables.c", '{\n\t\t{"work_mem", PGC_USERSET, RESOURCES_MEM,\n"jit"'),
+        ("guc_parameters.dat", "{ name => 'work_mem', type => 'int', variable => 'jit',"),
+    ],
+)
+def test_check_holds_patches_and_settings_against_a_cached_source(tmp_path, upstream, file, text):
+    def problems(**keys):
+        workloads = [{"name": "w", "kind": "insert"}]
+        lines, found = examine_study(plan_of({"study": "s", "workloads": workloads, **keys}))
+        return "\n".join(lines + found)
+
+    pages, name = upstream
+    pages[name] = tarball(**{f"pg/src/backend/utils/misc/{file}": text})
+    pages[f"{name}.sha256"] = hashlib.sha256(pages[name]).hexdigest().encode()
+    (tmp_path / "p.patch").write_text(PATCH)
+    (tmp_path / "q.patch").write_text(PATCH.replace("-old", "-new").replace("+new", "+newer"))
+    (tmp_path / "my.conf").write_text("work_mem = 8MB\njit = off\n")
+    assert "Whether the patches apply" in problems(postgres={"patches": "q.patch"})
+    tree = source(tmp_path)
+    assert "q.patch does not apply" in problems(postgres={"patches": "q.patch"})
+    assert "apply" not in problems(postgres={"patches": ["p.patch", "q.patch"]})
+    assert (tree / "file").read_text() == "old\n"
+    said = problems(settings_file="my.conf")
+    assert "my.conf, line 2: jit: pg18 (release 18.10) has no such setting" in said
+    assert "work_mem" not in said
+
+
+@pytest.mark.parametrize(
+    ("test", "cflags", "added"),
+    [
+        ("checking for stdbool.h that conforms to C99", "-std=gnu2x", ["-std=gnu17"]),
+        ("checking for stdbool.h that conforms to C99", "-std=gnu11", []),
+        ("checking for stdbool.h", "-std=gnu2x", []),
+    ],
+)
+def test_only_an_old_source_under_c23_gets_an_older_standard(tmp_path, test, cflags, added):
+    if not (gcc := shutil.which("gcc")):
+        pytest.skip("needs gcc")
+    tree = Tree(tmp_path, Postgres(cflags=cflags), toolchain.Toolchain(gcc, "/usr/bin:/bin"))
+    tree.path.mkdir()
+    (tree.path / "configure").write_text(test)
+    assert tree.cflags() == [cflags, *added]
 
 
 def test_a_branch_is_held_at_its_commit_and_a_tree_follows_its_content(tmp_path):

@@ -1,5 +1,6 @@
 """Real stacks without their guest: `make test-guest` wrote tests/data/guest into results/guest."""
 
+import functools
 import json
 from pathlib import Path
 
@@ -90,19 +91,59 @@ def test_a_scrub_is_seen_while_it_runs_and_afterwards():
     assert zfs.parse_groups(status["quiet"]) == ["mirror"]
 
 
-def test_memory_is_refused_unless_the_arc_is_small_or_caches_no_data(tmp_path):
-    (tmp_path / "arcstats").write_text(captured("arc")["arcstats"])
-    _, most = sizes = zfs.arc_sizes(tmp_path / "arcstats")
-    spec = StorageSpec(kind="zfs", zfs="tank")
-    assert "primarycache: metadata" in arc.memory_objection(spec, {}, sizes, GB)
-    assert arc.memory_objection(spec, {}, sizes, most) is None
-    assert arc.memory_objection(spec, {"primarycache": "metadata"}, sizes, GB) is None
+@pytest.fixture
+def objections(tmp_path, monkeypatch):
+    """What speaks against a cell on a pool, under a module of some version."""
+    monkeypatch.setattr(arc, "MODULE", tmp_path)
+    monkeypatch.setattr(zfs, "ARC_STATISTICS", tmp_path / "arcstats")
+    zfs.ARC_STATISTICS.write_text(captured("arc")["arcstats"])
+    (tmp_path / "parameters").mkdir()
+
+    def find(version, use, parameters=(), recordsize=None, **properties):
+        (tmp_path / "version").write_text(version)
+        for name, value in parameters:
+            (tmp_path / "parameters" / name).write_text(f"{value}\n")
+        keys = {"recordsize": recordsize, "properties": tuple(properties.items())}
+        spec = StorageSpec(kind="filesystem", filesystem="zfs", **keys)
+        return " ".join(arc.problems(spec, tmp_path, arc.CacheUse(8192, **use)))
+
+    return find
 
 
-def test_direct_io_is_refused_where_zfs_ignores_it():
-    assert "OpenZFS 2.1" in arc.direct_objection(captured("arc")["version"], {})
-    assert "direct=disabled" in arc.direct_objection("2.3.0-1", {"direct": "disabled"})
-    assert arc.direct_objection("2.10.0-1", {"direct": "standard"}) is None
+def test_memory_is_refused_unless_the_arc_is_small_or_caches_no_data(objections):
+    version, (_, most) = captured("arc")["version"], zfs.arc_sizes(zfs.ARC_STATISTICS)
+    assert "primarycache: metadata" in objections(version, {"room": GB})
+    assert not objections(version, {"room": most})
+    assert not objections(version, {"room": MB}, primarycache="metadata")
+
+
+def test_from_2_2_partly_read_records_count_against_memory(objections):
+    find = functools.partial(objections, "2.2.0-1", primarycache="metadata")
+    assert "recordsize: match" in find({"room": MB})
+    assert not find({"room": GB})
+    assert not find({"room": MB}, recordsize="match")
+    assert not find({"room": MB}, [("dbuf_cache_max_bytes", MB)])
+
+
+def test_direct_io_is_refused_where_zfs_ignores_it_or_may_fail_it(objections):
+    data, find = {"direct": "data"}, functools.partial(objections, "2.10.0-1", recordsize="match")
+    assert not find(data)
+    assert not find({"direct": "wal_init"})
+    assert not find(data | {"writes": False}, recordsize=None)
+    assert "OpenZFS 2.1" in objections(captured("arc")["version"], data)
+    assert "direct=disabled" in find(data, direct="disabled")
+    assert "whole records of 128kB" in find(data, recordsize=None)
+    assert "checksums: true" in find(data | {"checksums": False})
+    assert "Remove `wal`" in find({"direct": "data,wal"})
+    assert "zfs_dio_enabled=0" in find(data, [("zfs_dio_enabled", 0)])
+
+
+def test_a_read_that_waits_for_one_in_flight_is_no_hit(tmp_path):
+    (file := tmp_path / "arcstats").write_text(captured("arc")["arcstats"])
+    before = zfs.arc_statistics(file)
+    file.write_text(f"{file.read_text()}demand_data_iohits              4    700\n")
+    missed = before["demand_data_misses"] + 700
+    assert zfs.arc_statistics(file) == before | {"demand_data_misses": missed}
 
 
 @pytest.mark.parametrize(

@@ -183,7 +183,7 @@ def test_the_catalogue_of_settings_matches_a_real_server(server):
     rows = server.execute(
         "SELECT lower(name), vartype FROM pg_settings WHERE context <> 'internal'"
     )
-    known = {name: one.type for name, one in catalogue().items() if one.first <= 18 <= one.last}
+    known = {name: one.type for name, one in catalogue(18).items()}
     assert dict(rows.fetchall()).items() >= known.items()
     assert settings.in_force(server)["shared_buffers"] == str(128 * 2**20)
 

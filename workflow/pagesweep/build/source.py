@@ -1,6 +1,5 @@
 """A patched source tree in the cache, from a release, a local path or git."""
 
-import functools
 import os
 import re
 import shutil
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pagesweep import cache
+from pagesweep.build import patches
 from pagesweep.build.download import fetch_release
 from pagesweep.errors import PagesweepError
 from pagesweep.files import short_hash
@@ -30,8 +30,12 @@ class Pinned:
 
     @property
     def key(self) -> str:
-        patches = [patch.sha256 for patch in self.section.patches]
-        return f"{self.resolved[:12]}-{short_hash([self.resolved, patches])}"
+        applied = [patch.sha256 for patch in self.section.patches]
+        return f"{self.resolved[:12]}-{short_hash([self.resolved, applied])}"
+
+    @property
+    def stock(self) -> "Pinned":
+        return Pinned(self.section.model_copy(update={"patches": ()}), self.resolved)
 
     def describe(self) -> str:
         if self.section.git:
@@ -61,10 +65,9 @@ def ensure_source(pinned: Pinned) -> Path:
     def make(folder: Path) -> dict[str, Any]:
         tree = folder / "tree"
         if section.patches:  # copying is quicker than unpacking anew for each edit of a patch
-            stock = Pinned(section.model_copy(update={"patches": ()}), pinned.resolved)
-            shutil.copytree(ensure_source(stock), tree, symlinks=True)
+            shutil.copytree(ensure_source(pinned.stock), tree, symlinks=True)
             for patch in section.patches:
-                _apply(patch.unchanged(), tree)
+                patches.apply(patch.unchanged(), tree)
         else:
             _fetch(pinned, tree)
             _check_tree(tree, pinned)
@@ -73,6 +76,14 @@ def ensure_source(pinned: Pinned) -> Path:
     entry = cache.entry("sources", pinned.key)
     entry.ensure(make)
     return entry.folder / "tree"
+
+
+def tree_at_hand(pinned: Pinned) -> Path | None:
+    """The tree without its patches, if that needs no fetching or unpacking."""
+    if (given := pinned.section.path) and Path(given.path, "configure").is_file():
+        return Path(given.path)
+    entry = cache.entry("sources", pinned.stock.key)
+    return None if entry.facts() is None else entry.folder / "tree"
 
 
 def ensure_extension(pinned: Pinned) -> Path:
@@ -102,17 +113,6 @@ def _fetch(pinned: Pinned, tree: Path) -> None:
         _unpack(fetch_release(pinned.resolved)[1], tree)
     if section.path:
         section.path.unchanged()
-
-
-def knows_setting(tree: Path, name: str) -> bool:
-    return name.lower().encode() in _quoted_names(tree)
-
-
-@functools.cache
-def _quoted_names(tree: Path) -> frozenset[bytes]:
-    """Settings are named in C strings up to 18, and in guc_parameters.dat from 19."""
-    texts = (path.read_bytes().lower() for path in cache.walk(tree / "src/backend/utils"))
-    return frozenset(name for text in texts for name in re.findall(rb"[\"'](\w+)(?=[\"'])", text))
 
 
 def _check_tree(tree: Path, pinned: Pinned) -> None:
@@ -186,17 +186,3 @@ def _check_out(url: str, commit: str, tree: Path) -> None:
             _git("-C", tree, "fetch", "--", _address(url), "+refs/*:refs/remote/*")
         _git("-C", tree, "-c", "core.autocrlf=false", "checkout", "--quiet", commit)
     shutil.rmtree(tree / ".git")
-
-
-def _apply(patch: Path, tree: Path) -> None:
-    command: process.Command = ["patch", "-p1", "--batch", "--forward", "--input", patch]
-    if not shutil.which("patch"):
-        command = ["git", "apply", patch]
-    # Inside a checkout, git would take paths from that checkout's root and skip every file.
-    env = process.plain_environment(GIT_CEILING_DIRECTORIES=str(tree.resolve().parent))
-    done = process.attempt(command, cwd=tree, env=env)
-    if done.returncode:
-        raise PagesweepError(
-            f"postgres.patches: {patch} does not apply. Rebase it onto this source.\n"
-            + process.tail(done.stdout)
-        )

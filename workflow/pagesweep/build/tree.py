@@ -21,6 +21,8 @@ PREFIX = "/usr/local/pgsql"
 MAKEFILE = RESOURCES / "build.mk"
 _FLAGS = ("--disable-rpath", "--without-icu", "--without-readline", "--without-zlib")
 _NOTE = '[ -z "$CALLS" ] || printf \'%s\\0\' "$PWD" "$@" "\n" >> "$CALLS/$$"'
+# Until November 2024, configure had this test. It fails under C23, and c.h then defines `bool`.
+_BEFORE_C23 = b"stdbool.h that conforms to C99"
 
 
 class Call(NamedTuple):
@@ -72,8 +74,18 @@ class Tree:
         # A cache named on the command line would be compiled into the binaries with it.
         site = self.work / "site"
         site.write_text(f"cache_file={answers}\n" if remember else "")
-        variables = ["CC=cc", f"CFLAGS={' '.join(self.section.cflags.split())}"]
+        variables = ["CC=cc", f"CFLAGS={' '.join(self.cflags())}"]
         self._run(["./configure", *flags, *variables], CONFIG_SITE=str(site))
+
+    def cflags(self) -> list[str]:
+        """The study's own, and an older C where the source would not compile as C23."""
+        flags = self.section.cflags.split()
+        if _BEFORE_C23 in (self.path / "configure").read_bytes():
+            asking = [str(self.toolchain.compiler), *flags, "-dM", "-E", "-xc", os.devnull]
+            macros = process.attempt(asking, env=self.environment()).stdout
+            if "#define __STDC_VERSION__ 202" in macros:
+                flags.append("-std=gnu17")
+        return flags
 
     def install(self, target: Path) -> list[Call]:
         """Make what is out of date, install it in `target`, and return the compiler's calls."""
@@ -99,8 +111,19 @@ class Tree:
         log(f"$ {shlex.join(command)}\n{done.stdout}")
         if done.returncode:
             raise PagesweepError(
-                f"{command[0]} failed for {self.section.label}. Check its `patches`, `configure` "
-                f"and `cflags`. The conda toolchain has only {', '.join(LIBRARIES)}; any other "
-                "library needs `toolchain: system`, and that needs each library's headers.\n"
+                f"{command[0]} failed for {self.section.label}. {self._cure()}\n"
                 + process.tail(done.stdout)
             )
+
+    def _cure(self) -> str:
+        section = self.section
+        if section.patches or section.configure or section.cflags != "-O2" or not section.release:
+            return (
+                "Check its source, `patches`, `configure` and `cflags`. The conda toolchain has "
+                f"only {', '.join(LIBRARIES)}; any other library needs `toolchain: system`, and "
+                "that needs each library's headers."
+            )
+        return (
+            f"It is a stock release, built with {self.toolchain.describe()}. Try its newest minor "
+            "release, or another `toolchain`."
+        )

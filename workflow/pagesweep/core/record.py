@@ -12,6 +12,7 @@ A record's `raw` folder, relative to the record's own folder, holds the raw outp
 Each is there only if the workload made it.
 """
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, NotRequired, TypedDict, cast
@@ -176,12 +177,19 @@ def read_record(path: Path) -> Record:
         raise DamagedRecord(path, error) from None
 
 
+# Every folder of a trial lies in one that host/scratch.py names so. A setting that points there,
+# as hba_file does, differs in each trial and says nothing. Any release may add another.
+_OWN_PATH = re.compile(r"/pagesweep-\w{8}(?![\w.-])")
+
+
 def _upgraded(stored: dict[str, Any]) -> Record:
     absent = {"method": 1, "tuning": {}, "stolen_share": None, "cpus": {}, "layout": ""}
     record = {**absent, "sitting": "", **stored}
     # Up to method 2, only trials that took turns had a sitting, and a rival named its baseline.
     record.setdefault("alternate", bool(record["sitting"]) and record["method"] <= 2)
     record.pop("partner", None)
+    in_force = stored.get("settings", {}).items()
+    record["settings"] = {name: value for name, value in in_force if not _OWN_PATH.search(value)}
     record["details"] = {"waits": [], "relations": [], **stored.get("details", {})}
     record["queries"] = [{"writes": False, **query} for query in stored.get("queries", ())]
     if record["method"] == 1 and (bias := _bias_of_method_1(stored)):

@@ -13,6 +13,7 @@ NO_VALUE = "n/a"
 
 _BYTE_UNITS = ("B", "kB", "MB", "GB", "TB", "PB")
 _QUANTITY = re.compile(r"(\d{1,18}(?:\.\d{0,9})?|\.\d{1,9})\s*([a-z%]*)")
+_GROUPED = re.compile(r"\+?([1-9]\d{0,2})[.,](\d{3})\s*([A-Za-z]*)")
 _SIZES = {"b": 1, "byte": 1, "bytes": 1} | {
     prefix + suffix: 1024**power
     for power, prefix in enumerate("kmgt", 1)
@@ -50,13 +51,28 @@ def parse_time(text: object) -> Fraction:
     return number * _TIMES[unit]
 
 
-def parse_share(text: object) -> float:
-    """A fraction, from `2%` or `0.02`."""
+def parse_share(text: object, bare_below: float = 0.1) -> float:
+    """A fraction, from `2%` or `0.02`. A larger bare number may as well be a percentage."""
     number, unit = _split(text)
     share = number / 100 if unit == "%" else number
     if unit not in ("", "%") or not 0 < share < 1:
         raise ValueError(f"{text!r} is not a share between 0% and 100%. Write it like 2%.")
+    if not unit and float(share) >= bare_below:
+        raise ambiguous(text, f"{spell_number(float(share))}%", f"{float(share * 100):g}%")
     return float(share)
+
+
+def check_grouping(text: object) -> None:
+    """In `2.000`, much of the world reads thousands."""
+    if found := _GROUPED.fullmatch(str(text).strip()):
+        whole, rest, unit = found.groups()
+        # A fourth decimal keeps it from looking like thousands again.
+        decimals = rest.rstrip("0") if rest.endswith("0") else f"{rest}0"
+        raise ambiguous(text, f"{whole}.{decimals}".rstrip(".") + unit, f"{whole}{rest}{unit}")
+
+
+def ambiguous(text: object, one: str, other: str) -> ValueError:
+    return ValueError(f"{text} may mean {one} or {other}. Write the one that you mean.")
 
 
 def spell_size(size: int) -> str:

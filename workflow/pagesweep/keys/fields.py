@@ -4,8 +4,8 @@ import contextlib
 import glob
 import os
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
@@ -58,6 +58,18 @@ def raise_all(found: Iterable[Problem]) -> None:
         raise problems[0] if len(problems) == 1 else Problems(problems)
 
 
+@dataclass(frozen=True)
+class Reading:
+    """The context of a validation."""
+
+    defaults: dict[str, str] = field(default_factory=dict)  # by key, in place of the model's
+    earlier: bool = False  # an earlier release has measured the study, so it must open as it is
+
+
+def reading(info: ValidationInfo) -> Reading:
+    return info.context or Reading()
+
+
 class Section(BaseModel):
     """A mapping of the study file. It takes no unknown key, and an empty value is the default."""
 
@@ -68,14 +80,29 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any, info: ValidationInfo) -> Any:
-        """The context of the validation may hold defaults, by key, that replace the model's."""
         if not isinstance(data, dict):
             return data
         for key in data:
             if key not in cls.model_fields:
                 raise Problem((key,), f"unknown key. {cls._cure(key)}")
-        defaults = {k: v for k, v in (info.context or {}).items() if k in cls.model_fields}
+        if not reading(info).earlier:
+            raise_all(one for key, value in data.items() for one in cls._ambiguous(key, value))
+        defaults = {k: v for k, v in reading(info).defaults.items() if k in cls.model_fields}
         return defaults | {key: value for key, value in data.items() if value is not None}
+
+    @classmethod
+    def _ambiguous(cls, key: str, given: Any) -> Iterator[Problem]:
+        values = listed(given) if _is_number(cls.model_fields[key].annotation) else []
+        for index, value in enumerate(values):
+            try:
+                units.check_grouping(value)
+                if index and re.fullmatch(r"0\d\d", str(value)):  # YAML splits [2,050]
+                    before = values[index - 1]
+                    raise units.ambiguous(
+                        f"{before},{value}", f"[{before}, {int(value)}]", f"{before}{value}"
+                    )
+            except ValueError as error:
+                yield Problem((key, index), str(error))
 
     def inputs(self) -> list["Input"]:
         """Every file or folder that this section and those below it read."""
@@ -83,6 +110,8 @@ class Section(BaseModel):
 
     @classmethod
     def _cure(cls, key: str) -> str:
+        if re.match(r"\d{3}", key):  # YAML splits {rate: 2,000}
+            return "A comma ends a value here: write the number before it without one."
         homes = [name for name, one in cls.model_fields.items() if _takes(one.annotation, key)]
         return f"Move it under {homes[0]}." if len(homes) == 1 else suggest(key, cls.model_fields)
 
@@ -93,6 +122,10 @@ def _inputs(value: Any) -> list["Input"]:
     if isinstance(value, Input):
         return [value]
     return value.inputs() if hasattr(value, "inputs") else []
+
+
+def _is_number(annotation: Any) -> bool:
+    return annotation in (int, float) or any(map(_is_number, get_args(annotation)))
 
 
 def _takes(annotation: Any, key: str) -> bool:

@@ -8,14 +8,16 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, ValidationInfo
 
 from pagesweep.axes.values import SCALAR
 from pagesweep.core import units
 from pagesweep.errors import suggest
 from pagesweep.files import RESOURCES
-from pagesweep.keys.fields import Problem, listed, raise_all
+from pagesweep.keys.fields import Problem, listed, raise_all, reading
 
+# settings.csv has what the servers of 15 to this one answer. Of a later one, it has only which
+# settings its source has dropped. build/fit.py asks each source itself, once that is at hand.
 NEWEST_KNOWN = 18
 
 # pagesweep needs these for itself, or they would lead out of the trial's folder.
@@ -30,6 +32,11 @@ _ELSEWHERE = {
     "wal_segment_size": "grid.wal_segment",
     "data_checksums": "checksums",
 }
+_NOT_ON_LINUX = {
+    ("dynamic_shared_memory_type", "windows"),
+    ("shared_memory_type", "windows"),
+    ("wal_sync_method", "fsync_writethrough"),
+}
 _BOOLEANS = dict.fromkeys(("on", "true", "yes", "1", "t", "y"), "on") | dict.fromkeys(
     ("off", "false", "no", "0", "f", "n"), "off"
 )
@@ -40,8 +47,6 @@ _NUMBER = re.compile(r"[-+]?(\d{1,20}\.?\d{0,20}|\.\d{1,20})(e[-+]?\d{1,2})?", r
 class Known:
     """A setting of a stock release; `low` and `high` count its unit, at 8 kB pages."""
 
-    first: int
-    last: int
     type: str
     unit: str  # as in pg_settings, but `block` or `wal_block` for pages
     low: float
@@ -51,12 +56,11 @@ class Known:
 
 
 @functools.cache
-def catalogue() -> dict[str, Known]:
+def catalogue(major: int | None = None) -> dict[str, Known]:
+    """The settings of a major version; or all, each as the newest that has it."""
     with (RESOURCES / "settings.csv").open(encoding="utf-8") as file:
         return {
             row["name"]: Known(
-                int(row["first"]),
-                int(row["last"]),
                 row["type"],
                 row["unit"],
                 float(row["low"] or 0),
@@ -65,25 +69,32 @@ def catalogue() -> dict[str, Known]:
                 tuple(filter(None, row["successors"].split("|"))),
             )
             for row in csv.DictReader(file)
+            if major is None or int(row["first"]) <= major <= int(row["last"] or major)
         }
 
 
 def unknown_because(name: str, major: int) -> str | None:
     """Why a stock release of this major version would not know the setting."""
-    known = catalogue().get(name)
-    # Of the release after NEWEST_KNOWN, the catalogue tells only which settings it has dropped.
-    if "." in name or (known and known.first <= min(major, NEWEST_KNOWN + 1) <= known.last):
+    if "." in name or name in catalogue(major):
         return None  # a name with a dot belongs to an extension
-    if not known and major > NEWEST_KNOWN:
+    if known := catalogue().get(name):
+        later = [one for one in known.successors if not unknown_because(one, major)]
+        cure = f"Use {' and '.join(later)}." if later else "Remove it, or change the version."
+        return f"PostgreSQL {major} does not have this setting. {cure}"
+    if major > NEWEST_KNOWN:
         return None
-    if known and known.successors and major > known.last:
-        return (
-            f"PostgreSQL {major} does not have this setting. Use {' and '.join(known.successors)}."
-        )
-    if known:
-        return f"PostgreSQL {major} does not have this setting. Remove it, or change the version."
-    near = difflib.get_close_matches(name, catalogue(), n=1)
+    near = difflib.get_close_matches(name, catalogue(major), n=1)
     return "unknown setting. " + (f"Did you mean {near[0]}?" if near else "Check its name.")
+
+
+def once_admitted(name: str, major: int | None) -> bool:
+    """Whether earlier releases let it through. It is then in the keys of their cells."""
+    return major in (16, 17) and name in catalogue() and not re.match(r"io_|\w+_buffers", name)
+
+
+def of_another_system(name: str, value: str) -> bool:
+    """Whether only a server on Windows or macOS takes this value. initdb writes one such."""
+    return (name, value.lower()) in _NOT_ON_LINUX
 
 
 def normal_value(name: str, value: Any) -> str:
@@ -133,14 +144,16 @@ def counts_pages(name: str, value: str) -> bool:
     return in_pages and _NUMBER.fullmatch(value) is not None and float(value) > 0
 
 
-def refused_because(settings: dict[str, str], data_block: int, wal_block: int) -> str | None:
+def refused_because(
+    settings: dict[str, str], data_block: int, wal_block: int, major: int | None = None
+) -> str | None:
     """Why a server with these page sizes would not start with these settings."""
     direct = settings.get("debug_io_direct", "")
     for word, size in (("data", data_block), ("wal", wal_block)):
         if word in direct and size < 4096:
             return f"direct I/O (debug_io_direct={direct}) needs {word} blocks of 4 kB or more"
     for name, value in settings.items():
-        known = catalogue().get(name)
+        known = catalogue(major).get(name)
         if known and known.unit == "block" and value.endswith("B"):
             pages = round(units.parse_size(value) / data_block)
             if pages < known.low:
@@ -152,7 +165,14 @@ def refused_because(settings: dict[str, str], data_block: int, wal_block: int) -
     return None
 
 
-def _read(data: Any, as_axes: bool) -> dict[str, Any]:
+def _check_grouping(name: str, value: str) -> None:
+    """A cost of 1.125 is no thousand, and a lock file spells it so. One of 1.000 may be."""
+    kind = known.type if (known := catalogue().get(name)) else ""
+    if kind == "integer" or (kind == "real" and value.endswith("0")):
+        units.check_grouping(value)
+
+
+def _read(data: Any, info: ValidationInfo, *, as_axes: bool) -> dict[str, Any]:
     if not isinstance(data, dict):
         raise ValueError("must be names and values, like {shared_buffers: 256MB}.")
     settings: dict[str, Any] = {}
@@ -171,7 +191,10 @@ def _read(data: Any, as_axes: bool) -> dict[str, Any]:
                     "pagesweep keeps this setting to itself. Remove it, or name your whole file "
                     "in settings_file."
                 )
-            values = [normal_value(name, one) for one in (listed(given) if as_axes else [given])]
+            typed = listed(given) if as_axes else [given]
+            for one in () if reading(info).earlier else typed:
+                _check_grouping(name, str(one))
+            values = [normal_value(name, one) for one in typed]
             if not values or len(set(values)) < len(values):
                 raise ValueError("needs one value or more, and none of them twice.")
             if as_axes and any(";" in value for value in values):
@@ -185,7 +208,10 @@ def _read(data: Any, as_axes: bool) -> dict[str, Any]:
 
 
 Value = Annotated[str, SCALAR]
-Settings = Annotated[dict[str, Value], BeforeValidator(lambda data: _read(data, False))]
+Settings = Annotated[
+    dict[str, Value], BeforeValidator(lambda data, info: _read(data, info, as_axes=False))
+]
 SettingAxes = Annotated[
-    dict[str, tuple[Value, ...]], BeforeValidator(lambda data: _read(data, True))
+    dict[str, tuple[Value, ...]],
+    BeforeValidator(lambda data, info: _read(data, info, as_axes=True)),
 ]

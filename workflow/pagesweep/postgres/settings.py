@@ -17,7 +17,6 @@ _FIXED_SLRU = (
 )
 _OTHER_PROCESSES = 74  # the slots that a stock server has besides its connections
 PAGE_COSTS = {"seq_page_cost": 1.0, "random_page_cost": 4.0}
-_PATHS = ("data_directory", "config_file", "hba_file", "ident_file", "unix_socket_directories")
 
 
 def pinned(asked: Mapping[str, str], major: int) -> dict[str, str]:
@@ -57,9 +56,9 @@ def scaled_page_costs(asked: Mapping[str, str], data_block: int) -> dict[str, st
 
 
 def in_force(connection: Connection) -> dict[str, str]:
-    """Every setting but the paths of this one trial; sizes in bytes."""
+    """Every setting; sizes in bytes."""
     rows = connection.execute("SELECT name, setting, unit FROM pg_settings ORDER BY name")
-    return {name: _spell(value, unit) for name, value, unit in rows if name not in _PATHS}
+    return {name: _spell(value, unit) for name, value, unit in rows}
 
 
 def _spell(value: str, unit: str | None) -> str:

@@ -6,15 +6,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 from pagesweep import cache, progress
+from pagesweep.build.fit import check_fit
 from pagesweep.build.libraries import toolchain_for
-from pagesweep.build.source import ensure_extension, ensure_source, knows_setting, pin
+from pagesweep.build.source import ensure_extension, ensure_source, pin
 from pagesweep.build.toolchain import ensure_toolchain
 from pagesweep.build.variant import ensure_build
 from pagesweep.errors import PagesweepError
 from pagesweep.files import RESULTS, write_atomically, write_json
 from pagesweep.host.account import scratch_parent
 from pagesweep.host.locks import locked, machine
-from pagesweep.keys.settings import NEWEST_KNOWN
 from pagesweep.progress import say
 from pagesweep.run import failures, measuring, publish
 from pagesweep.run.derived import DERIVED, Seal
@@ -37,18 +37,7 @@ def fetch_source(run: Run, name: str, output: Path) -> None:
     plan = run.plan
     section = next(source.section for source in plan.sources if source.key == name)
     pinned = pin(section, Resolutions(plan.folder))
-    # A stock release's settings were checked with the study file; its tree waits for a build.
-    if not section.major or section.major > NEWEST_KNOWN or section.patches or section.contrib:
-        tree = ensure_source(pinned)
-        for place, setting, _ in plan.study.all_settings():
-            if "." not in setting and not knows_setting(tree, setting):
-                key = ".".join(map(str, place))
-                raise PagesweepError(f"{key}: {section.label} has no such setting. Check its name.")
-        for module in section.contrib:
-            if not (tree / "contrib" / module).is_dir():
-                raise PagesweepError(
-                    f"postgres.contrib: {section.label} has no {module}. Remove it."
-                )
+    check_fit(plan, pinned, ensure_source(pinned.stock))
     for extension in pinned.extensions:
         ensure_extension(extension)
     write_json(output, {"source": pinned.describe()})

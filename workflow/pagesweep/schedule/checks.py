@@ -4,12 +4,15 @@ import os
 import resource
 import shutil
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import psutil
 
 from pagesweep import cache, storage
+from pagesweep.build.fit import check_fit
 from pagesweep.build.flags import build_notices
+from pagesweep.build.source import Pinned, tree_at_hand
 from pagesweep.build.toolchain import toolchain_problem
 from pagesweep.core.grids import natural_key
 from pagesweep.core.public import text_axes
@@ -20,9 +23,10 @@ from pagesweep.host.account import home_parent, scratch_parent, server_account
 from pagesweep.host.cpus import Topology
 from pagesweep.host.mounts import filesystem_type
 from pagesweep.schedule.agenda import Agenda
+from pagesweep.schedule.costs import Costs
 from pagesweep.schedule.forecast import Forecast, ahead_of, cluster_bytes, forecast
 from pagesweep.schedule.spending import spent_lines
-from pagesweep.study.cells import Cell
+from pagesweep.study.cells import Cell, Source
 from pagesweep.study.plan import Plan
 from pagesweep.study.upgrade import NEWEST_METHOD
 from pagesweep.trial.member import cache_problems, pinning
@@ -52,10 +56,16 @@ def examine_study(plan: Plan) -> tuple[list[str], list[str]]:
         if sizes := [variant.sizes for variant in ahead.builds if variant.source == source]:
             lines.append(f"To build of {source.name}: {' '.join(sorted(sizes, key=natural_key))}")
     notices = [one["message"] for source in plan.sources for one in build_notices(source.section)]
+    unfetched = [
+        f"Whether the patches apply to {source.name}."
+        for source in _sources(ahead)
+        if source.section.patches and not _at_hand(plan, source)
+    ]
     for title, sentences in (
         ("Set aside", plan.set_aside),
         ("Warnings", notices),
         ("Not checked, since it takes a server", plan.unchecked),
+        ("Not checked until the source is fetched", unfetched),
     ):
         if sentences:
             lines += [f"{title}:", *(f"- {one}" for one in dict.fromkeys(sentences))]
@@ -80,6 +90,9 @@ def check_method(agenda: Agenda, *, demanded: bool = False) -> None:
 def problems(ahead: Forecast, *, measuring_here: bool = True) -> list[str]:
     """On a cluster, the trials' machines are others; each job then tests its own."""
     found = _caught(lambda: _tools(ahead))
+    for source in _sources(ahead):
+        if at_hand := _at_hand(ahead.plan, source):
+            found += _caught(partial(check_fit, ahead.plan, *at_hand))
     if unwritable := list(_folders()):
         found += unwritable + [problem for cell in ahead.cells for problem in _limits(cell)]
     elif measuring_here:
@@ -89,6 +102,17 @@ def problems(ahead: Forecast, *, measuring_here: bool = True) -> list[str]:
     else:
         found += _disk(ahead, None)
     return list(dict.fromkeys(found))
+
+
+def _sources(ahead: Forecast) -> list[Source]:
+    """Those that are still to be built or measured."""
+    variants = (*ahead.builds, *(cell.variant for cell in ahead.cells))
+    return list({variant.source.key: variant.source for variant in variants}.values())
+
+
+def _at_hand(plan: Plan, source: Source) -> tuple[Pinned, Path] | None:
+    pinned = Costs(plan).pins[source.key]
+    return (pinned, tree) if pinned and (tree := tree_at_hand(pinned)) else None
 
 
 def _caught(check: Callable[[], Iterable[str] | None]) -> list[str]:
@@ -124,8 +148,11 @@ def machine_problems(cells: list[Cell], scratch: Path) -> list[str]:
         if own:
             continue
         there = [cell for cell in cells if cell.storage == spec]
-        # ZFS is asked once for all variants.
-        alike = {(c.workload.name, str(c.workload.memory), *c.settings.items()): c for c in there}
+        # ZFS is asked once for all builds and WAL sizes.
+        alike = {
+            (c.workload.name, c.variant.data_block, str(c.workload.memory), *c.settings.items()): c
+            for c in there
+        }
         found += [problem for cell in alike.values() for problem in cache_problems(cell, scratch)]
         room, need = storage.capacity(spec, scratch), max(map(cluster_bytes, there))
         if room is not None and room < need:

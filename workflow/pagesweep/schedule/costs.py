@@ -46,9 +46,7 @@ class Costs:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self._resolutions = Resolutions(plan.folder)
-        self._pins = {
-            source.key: _pin(self._resolutions, source.section) for source in plan.sources
-        }
+        self.pins = {source.key: _pin(self._resolutions, source.section) for source in plan.sources}
 
     def trial(self, cell: Cell) -> float:
         """The seconds of one trial: its share of a sitting."""
@@ -84,12 +82,12 @@ class Costs:
         return bool(self._seen)
 
     def has_build(self, variant: Variant) -> bool:
-        pinned = self._pins[variant.source.key]
+        pinned = self.pins[variant.source.key]
         sizes = variant.data_block, variant.wal_block
         return pinned is not None and build_entry(pinned, *sizes).facts() is not None
 
     def has_dataset(self, cell: Cell) -> bool:
-        pinned = self._pins[cell.variant.source.key]
+        pinned = self.pins[cell.variant.source.key]
         rows = ensure_rows(self.plan, cell, None)
         return pinned is not None and dataset_entry(pinned, cell, rows).facts() is not None
 

@@ -98,7 +98,6 @@ class Volume:
     def warnings(self, settings: dict[str, str]) -> list[Notice]:
         """For a server with these settings in force (sizes in bytes)."""
         found = _torn_pages(self.data, settings, self.data_block)
-        found += _partly_direct(self.data, settings, self.data_block)
         for role, place in self.places.items():
             found += _limits(role, place.folder, counted=bool(self._devices(role)))
         return found
@@ -174,17 +173,6 @@ def _torn_pages(data: Path, settings: dict[str, str], data_block: int) -> list[N
         why = f"{kind} does not promise to write pages of {spell_size(page)} whole"
     message = f"full_page_writes is off and {why}: a power cut could corrupt such a database."
     return [Notice(code="torn_pages", message=message)]
-
-
-def _partly_direct(data: Path, settings: dict[str, str], data_block: int) -> list[Notice]:
-    direct = "data" in settings.get("debug_io_direct", "")
-    if not direct or (record := facts.recordsize(data) or 0) <= data_block:
-        return []
-    message = (
-        f"ZFS writes only whole records of {spell_size(record)} directly, so pages of "
-        f"{spell_size(data_block)} went through its cache. Use `recordsize: match`."
-    )
-    return [Notice(code="partly_direct", message=message)]
 
 
 def _limits(role: str, folder: Path, *, counted: bool) -> list[Notice]:

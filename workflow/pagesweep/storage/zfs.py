@@ -97,7 +97,11 @@ def arc_statistics(statistics: Path = ARC_STATISTICS) -> dict[str, int]:
         rows = [line.split() for line in statistics.read_text().splitlines()]
     except OSError:
         return {}
-    return {row[0]: int(row[-1]) for row in rows if row and row[-1].isdecimal()}
+    values = {row[0]: int(row[-1]) for row in rows if row and row[-1].isdecimal()}
+    # From 2.2, a read that joins one in flight is counted apart. It waits for the device too.
+    if waited := values.pop("demand_data_iohits", 0):
+        values["demand_data_misses"] += waited
+    return values
 
 
 def arc_sizes(statistics: Path = ARC_STATISTICS) -> tuple[int, int] | None:

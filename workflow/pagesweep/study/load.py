@@ -9,12 +9,12 @@ from pydantic import ValidationError
 from pagesweep.errors import PagesweepError, suggest
 from pagesweep.files import ROOT
 from pagesweep.keys.document import Document, Place, read_document
-from pagesweep.keys.fields import Problem, Problems
+from pagesweep.keys.fields import Problem, Problems, Reading
 from pagesweep.progress import say
 from pagesweep.study.model import Study
 from pagesweep.study.plan import Plan, make_plan
 from pagesweep.study.resolved import Resolutions
-from pagesweep.study.upgrade import Method
+from pagesweep.study.upgrade import NEWEST_METHOD, Method
 from pagesweep.workloads import KINDS
 
 _CURES = {
@@ -67,8 +67,9 @@ def _untyped(document: Document, value: Any, place: Place) -> Any:
 
 def _plan(document: Document, data: Any) -> Plan:
     method = Method.of(data)
+    context = Reading(method.defaults, earlier=method.number < NEWEST_METHOD)
     try:
-        study = Study.model_validate(data, context=method.defaults)
+        study = Study.model_validate(data, context=context)
         plan = make_plan(study, method)
         if Resolutions(plan.folder).restore(plan.cells):
             say(f"{plan.folder}/resolved.json was lost, and is restored from the records.")

@@ -6,7 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PrivateAttr,
+    ValidationInfo,
+    model_validator,
+)
 
 from pagesweep.axes.values import SCALAR, Count, one_of
 from pagesweep.core import units
@@ -14,7 +21,7 @@ from pagesweep.files import RESULTS
 from pagesweep.keys import settings as known
 from pagesweep.keys.conf import SettingsPath
 from pagesweep.keys.document import Place
-from pagesweep.keys.fields import Duration, Many, Name, Problem, Section, raise_all, spelt
+from pagesweep.keys.fields import Duration, Many, Name, Problem, Section, raise_all, reading, spelt
 from pagesweep.keys.settings import Settings
 from pagesweep.study.cpus import CpusKey
 from pagesweep.study.sections import Baseline, GridAxes, Postgres, Storage
@@ -33,10 +40,14 @@ def _rounds(value: Any) -> int | str:
     return word if word == "auto" else int(float(word))
 
 
+def _share(value: Any, info: ValidationInfo) -> float:
+    return units.parse_share(value, 1) if reading(info).earlier else units.parse_share(value)
+
+
 Rounds = Annotated[int | Literal["auto"], BeforeValidator(_rounds)]
 Share = Annotated[
     float,
-    BeforeValidator(units.parse_share),
+    BeforeValidator(_share),
     PlainSerializer(lambda share: f"{share * 100:.9f}".rstrip("0").rstrip(".") + "%"),
     SCALAR,
 ]
@@ -91,9 +102,11 @@ class Study(Section):
     workloads: Many[AnyWorkload] = Field(description="What is measured.")
     notes: Many[str] = Field((), description="Sentences to show with the findings.")
     published: str = Field("", description="A finding from elsewhere, to show beside yours.")
+    _earlier: bool = PrivateAttr(default=False)
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _consistent(self, info: ValidationInfo) -> Self:
+        self._earlier = reading(info).earlier
         self._check_names()
         raise_all(self._mistaken_settings())
         self._check_procedure()
@@ -151,6 +164,8 @@ class Study(Section):
     def unknown_because(self, name: str) -> str | None:
         """Why one of its releases lacks a setting. Other sources are asked once fetched."""
         for source in self.postgres:
+            if self._earlier and known.once_admitted(name, source.major):
+                continue
             if source.major and (reason := known.unknown_because(name, source.major)):
                 patches = b"".join(Path(patch.path).read_bytes() for patch in source.patches)
                 if name.encode() not in patches.lower():

@@ -162,7 +162,8 @@ def make_plan(study: Study, method: Method) -> Plan:
     cells, left_out = [], []
     for cell in _cells(study, sources, method, method.read_from_file(reviewed.file_settings)):
         variant = cell.variant
-        if reason := refused_because(cell.settings, variant.data_block, variant.wal_block):
+        sizes, major = (variant.data_block, variant.wal_block), variant.source.section.major
+        if reason := refused_because(cell.settings, *sizes, major):
             left_out.append((cell, reason))
         else:
             cells.append(cell)

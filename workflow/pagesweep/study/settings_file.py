@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from pagesweep.dumps.parts import preloaded
 from pagesweep.keys.conf import SettingsFile, foreign_because, in_bytes
-from pagesweep.keys.settings import catalogue, normal_value
+from pagesweep.keys.settings import catalogue, normal_value, of_another_system
 from pagesweep.study.model import Study
 from pagesweep.workloads.base import Workload
 from pagesweep.workloads.review import Review
@@ -51,6 +51,8 @@ def keep_settings(
             continue
         if about := foreign_because(name):
             aside[about].append(name)
+        elif of_another_system(name, value):
+            aside["what Linux does not have"].append(name)
         elif "." in name and name.partition(".")[0] in {*absent, *(m[3:] for m in absent)}:
             aside["the settings of those libraries"].append(name)
         elif unknown and (name in catalogue() or name in _RETIRED.split()):

@@ -139,7 +139,8 @@ class Member:
                 size = number(connection, "SELECT pg_database_size(current_database())")
             if cached := volume.arc():
                 bench.add("arc_bytes", cached["size"])
-                bench.add("arc_hit_ratio", bench.reads.arc_hit_ratio)
+                passed_by = "data" in in_force.get("debug_io_direct", "")  # and so not counted
+                bench.add("arc_hit_ratio", None if passed_by else bench.reads.arc_hit_ratio)
             record["storage"] = volume.facts()
             bench.warn(*volume.warnings(in_force))
             self._complete(bench, size)
@@ -178,7 +179,9 @@ def _without_after(record: Record, metrics: Sequence[str]) -> Record:
 def cache_problems(cell: Cell, scratch: Path) -> list[str]:
     """Where the storage would cache what the cell is meant to read from the device."""
     room = max(0, cell.workload.memory[0] - cell.buffer_bytes) if cell.workload.memory else None
-    found = arc.problems(cell.storage, scratch, room, cell.settings.get("debug_io_direct", ""))
+    direct, writes = cell.settings.get("debug_io_direct", ""), not cell.workload.read_only
+    use = arc.CacheUse(cell.variant.data_block, room, direct, writes, cell.checksums)
+    found = arc.problems(cell.storage, scratch, use)
     return [f"{cell.workload.name} on storage {cell.storage.name}: {one}" for one in found]
 
 

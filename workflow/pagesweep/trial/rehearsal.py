@@ -6,7 +6,7 @@ from typing import Any
 
 from pagesweep import cache
 from pagesweep.files import short_hash
-from pagesweep.keys.settings import catalogue
+from pagesweep.keys.settings import NEWEST_KNOWN, catalogue
 from pagesweep.postgres.cluster import Cluster
 from pagesweep.progress import working
 from pagesweep.study.cells import Cell
@@ -15,8 +15,10 @@ from pagesweep.trial.datasets import ensure_programs, initialise, loading_settin
 
 
 def _is_risky(cell: Cell) -> bool:
-    """Numbers and switches are checked with the study file."""
-    types = {known.type if (known := catalogue().get(name)) else "" for name in cell.settings}
+    """Numbers and switches are checked with the study file, if its release is a known one."""
+    major = cell.variant.source.section.major
+    listed = catalogue(major) if major and major <= NEWEST_KNOWN else {}
+    types = {known.type if (known := listed.get(name)) else "" for name in cell.settings}
     unchecked = types - {"integer", "real", "bool"}
     return bool(unchecked or cell.workload.USERS_SQL or cell.text_rules)
 

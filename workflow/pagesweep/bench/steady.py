@@ -1,7 +1,6 @@
 """Bringing a fresh cluster to the state of one that has been in service."""
 
 import contextlib
-import math
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,7 +12,6 @@ from pagesweep.host.account import server_account
 from pagesweep.postgres.cluster import Cluster, Connection
 from pagesweep.postgres.statistics import Counters, number
 
-_PAGE_HEADER, _POINTER = 24, 4
 # Two spells of a warm-up are alike if no share differs by more than this, or a tenth of itself.
 _LEVEL = 0.01
 
@@ -36,37 +34,6 @@ _READ_INDEX = """
     FROM (SELECT {column} AS k, row_number() OVER (ORDER BY {column}) AS n FROM ONLY {table}) s
     WHERE s.n % {step} = 0"""
 _LEAVES_A_LOOKUP = 4
-
-
-def rows_in_service(page: int, row: int) -> int:
-    """The most rows that a page keeps once all of them have been updated in place.
-
-    Each has then left a second line pointer behind, and there is room for one new version.
-    """
-    return (page - _PAGE_HEADER - row - _POINTER) // (row + 2 * _POINTER)
-
-
-def age_table(connection: Connection, table: str, column: str) -> None:
-    """Move rows off every page that has no room for a HOT update, as years of updates would.
-
-    The caller vacuums afterwards. Before that, the holes are unknown and take no moved row.
-    """
-    page = int(number(connection, "SHOW block_size"))
-    on_first = number(connection, f"SELECT count(*) FROM {table} WHERE ctid < '(1,0)'")
-    width = number(connection, f"SELECT pg_column_size(t.*) FROM {table} t LIMIT 1")
-    # A row whose filler is in TOAST is far narrower on the page than as a value.
-    row = min(8 * math.ceil(width / 8), (page - _PAGE_HEADER) // int(on_first) - _POINTER)
-    keep, start = rows_in_service(page, row), 0
-    # The moved rows fill new pages, which need the same.
-    while (
-        keep and (end := number(connection, f"SELECT pg_relation_size('{table}')") // page) > start
-    ):
-        pages = f"ctid >= '({start:.0f},0)' AND ctid < '({end:.0f},0)'"
-        late = f"(ctid::text::point)[1] > {keep}"
-        connection.execute(
-            f"UPDATE {table} SET {column} = {column} WHERE {pages} AND {late}".encode()
-        )
-        start = int(end)
 
 
 def fill_buffers(connection: Connection) -> None:

@@ -32,6 +32,8 @@ class _Code:
 CODES = {
     "no_checkpoint": _Code("the runs spanned no checkpoint", _SPEED | _WRITES, "transactions"),
     "drift": _Code("throughput was still drifting", _RUN, "transactions"),
+    "not_aged": _Code("updated tables were as freshly loaded", _RUN, "transactions"),
+    "not_hot": _Code("most updates were not HOT, so bloat had not settled", _NONE),
     "stolen_cpu": _Code("the hypervisor took CPU time away", _TIMES),
     "foreign_cpu": _Code("other processes used the CPU", _TIMES),
     "foreign_io": _Code("other processes used the device", _SPEED | _DEVICE),

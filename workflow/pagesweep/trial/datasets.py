@@ -22,7 +22,7 @@ from pagesweep.progress import working
 from pagesweep.study.cells import Cell
 from pagesweep.study.plan import Plan
 from pagesweep.study.resolved import Resolutions
-from pagesweep.workloads.sql_data import SETTLE, SqlData
+from pagesweep.workloads.sql_data import SqlData
 
 _WHILE_LOADING = {
     "fsync": "off",  # the files are synced once, at the end
@@ -82,10 +82,10 @@ def loading_settings(cell: Cell) -> dict[str, str]:
 def load(cluster: Cluster, cell: Cell, major: int, rows: Rows | None) -> None:
     initialise(cluster, cell, major)
     cluster.start(loading_settings(cell))
-    if rows:
+    if rows and isinstance(cell.workload, SqlData):
         alike = rows.maker.settings.get(_ACCESS_METHOD) == cell.settings.get(_ACCESS_METHOD)
         snapshot.load(cluster, rows.folder, access_methods=alike)
-        cluster.execute(SETTLE)
+        cell.workload.settle(cluster)
     else:
         cell.workload.load(cluster)
     # From the start of a segment, every variant has equally far to go until it needs a new one.

@@ -43,7 +43,7 @@ class Needs:
 class Workload(Section):
     """A kind must have `measure`, `outcome` and `estimate`. All else has a default."""
 
-    # It runs the user's SQL. That is rehearsed, and its rows are never rewritten.
+    # It runs the user's SQL. That is rehearsed.
     USERS_SQL: ClassVar = False
 
     name: Name = Field(description="Fills the `workload` column.")

@@ -6,11 +6,13 @@ from pydantic import Field, model_validator
 
 from pagesweep.axes.defined.workload import ROW_WIDTH, RowWidth
 from pagesweep.axes.values import one_of
+from pagesweep.bench import ageing
 from pagesweep.bench.bench import Bench
-from pagesweep.bench.steady import age_table
+from pagesweep.errors import PagesweepError
 from pagesweep.files import RESOURCES
 from pagesweep.keys.fields import Distinct, Problem, axis_field
 from pagesweep.postgres.cluster import Cluster
+from pagesweep.postgres.statistics import number
 from pagesweep.workloads.base import Needs
 from pagesweep.workloads.timed import Timed
 
@@ -64,7 +66,7 @@ class Pgbench(Timed):
         return "\n".join(_STATEMENTS[self.script])
 
     def dataset(self) -> dict[str, Any]:
-        aged = {"aged": True} if self.start == "steady" else {}
+        aged = {"aged": ageing.REVISION} if self.start == "steady" else {}
         return self.model_dump(include={"kind", "scale", "row_width", "fillfactor"}) | aged
 
     def load(self, cluster: Cluster) -> None:
@@ -79,7 +81,12 @@ class Pgbench(Timed):
             cluster.client("pgbench", *initialise, "--quiet", "--init-steps=dtgp")
         if self.start == "steady":
             with cluster.connect() as connection:
-                age_table(connection, "pgbench_accounts", "abalance")
+                accounts = int(number(connection, "SELECT 'pgbench_accounts'::regclass::oid"))
+            if not ageing.age_table(cluster, accounts):
+                raise PagesweepError(
+                    f"{self.name}: pgbench_accounts cannot be aged, since its pages are not those "
+                    "of PostgreSQL's own heap. Set `start: cold`, with a long `warmup`."
+                )
         cluster.execute("VACUUM (FREEZE, ANALYZE)")
 
     def measure(self, bench: Bench) -> None:

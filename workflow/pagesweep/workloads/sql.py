@@ -10,6 +10,7 @@ import psycopg
 from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from pagesweep.axes.values import Count
+from pagesweep.bench import ageing
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.queries import TimedQuery, explain_failure, has_plan, measure_queries
 from pagesweep.core.main_results import QUERIES, Outcome
@@ -21,7 +22,7 @@ from pagesweep.keys.fields import Globbed, Input, InputPath, Problem, Problems, 
 from pagesweep.postgres.cluster import Cluster
 from pagesweep.postgres.fetch import fetch
 from pagesweep.postgres.mistakes import STATEMENT_MS, only_mistakes
-from pagesweep.postgres.sqltext import statements
+from pagesweep.postgres.sqltext import statements, with_values
 from pagesweep.postgres.watchdog import Overdue
 from pagesweep.progress import say
 from pagesweep.workloads import query_file, scripts
@@ -32,6 +33,7 @@ from pagesweep.workloads.role import admit, refuse_bypass
 from pagesweep.workloads.sql_data import SqlData
 from pagesweep.workloads.timed import Timed
 from pagesweep.workloads.unmatched import rehearse_changes, watching_changes
+from pagesweep.workloads.updated import Writes, age_updated, watching_updates
 
 _GUESSED_QUERY_SECONDS = 1
 _SMALL_BYTES = 100 * MB  # a dataset that is rehearsed with its rows
@@ -72,16 +74,22 @@ class Sql(SqlData, Timed, Queried):
         "Default: `postgres`, unless they use a table with row security.",
     )
     _shown: str = PrivateAttr("")
+    _writes: Writes = PrivateAttr(Writes())
 
     @model_validator(mode="after")
     def _usable_files(self) -> Self:
         if not self.transactions and not self.queries:
             raise ValueError("measures nothing. Add `transactions` or `queries`.")
         try:
-            texts = self.texts()[: len(self.transactions)]
+            texts = self.texts()
         except PagesweepError:
             raise Problems(self._mistakes()) from None
-        self._shown = scripts.shortened({Path(file).name: text for file, text in texts})
+        count = len(self.transactions)
+        self._shown = scripts.shortened({Path(file).name: text for file, text in texts[:count]})
+        filled = [with_values(text, self.values()) for _, text in texts]
+        # Nearly every query calls a function. Were those followed, each edit would load anew.
+        by_queries = Writes(Writes.of_files(filled[count:]).updated)
+        self._writes = Writes.of_files(filled[:count]) | by_queries
         return self
 
     def _mistakes(self) -> Iterator[Problem]:
@@ -158,6 +166,19 @@ class Sql(SqlData, Timed, Queried):
         review.unchecked.append(f"Whether the SQL of {self.name} runs. A run tries that first.")
         return sql
 
+    @property
+    def _ages(self) -> bool:
+        return self.start == "steady" and self._writes != Writes()
+
+    def dataset(self) -> dict[str, Any]:
+        aged = {"aged": [ageing.REVISION, self._writes.names()]} if self._ages else {}
+        return super().dataset() | aged
+
+    def settle(self, cluster: Cluster) -> None:
+        if self._ages:
+            age_updated(cluster, self._writes)
+        super().settle(cluster)
+
     def after_start(self, cluster: Cluster) -> None:
         super().after_start(cluster)
         if self.role:
@@ -226,7 +247,11 @@ class Sql(SqlData, Timed, Queried):
             measure_queries(bench, self._queries(), self.procedure(may_write=True))
         if self.transactions:
             weights = [one.weight for one in self.transactions]
-            with watching_changes(bench, self._scripts(), weights), self._naming_files():
+            with (
+                watching_updates(bench) if self.start == "steady" else contextlib.nullcontext(),
+                watching_changes(bench, self._scripts(), weights),
+                self._naming_files(),
+            ):
                 self.drive(bench, [*self._script_files(bench.cluster), *self._options()])
 
     def _script_files(self, cluster: Cluster) -> list[str]:

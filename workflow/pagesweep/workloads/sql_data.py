@@ -20,7 +20,7 @@ from pagesweep.workloads.review import Review
 from pagesweep.workloads.sql_setup import SetupReview
 
 _BYTES_PER_SCALE = 16e6
-SETTLE = "VACUUM (FREEZE, ANALYZE)"
+_VACUUM = "VACUUM (FREEZE, ANALYZE)"
 _REVISION = 2  # of what a load makes of the same files
 _ALTERED = "SELECT FROM pg_file_settings WHERE sourcefile LIKE '%/postgresql.auto.conf'"
 _OWN_SETTINGS = """
@@ -106,11 +106,17 @@ class SqlData(Workload):
         return {"kind": "sql"} | self.setup_key()
 
     def load(self, cluster: Cluster) -> None:
-        self.fill(cluster, rows=True)
+        self.run_setup(cluster, rows=True)
+        self.settle(cluster)
+
+    def settle(self, cluster: Cluster) -> None:
+        """All that comes between the setup's last row and a dataset."""
+        cluster.execute(_VACUUM)
 
     def fill(self, cluster: Cluster, *, rows: bool) -> None:
+        """For a rehearsal."""
         self.run_setup(cluster, rows=rows)
-        cluster.execute(SETTLE)
+        cluster.execute(_VACUUM)
 
     def run_setup(self, cluster: Cluster, *, rows: bool) -> None:
         for given in (*self.setup, *self.data):

@@ -136,7 +136,7 @@ class Timed(Driven):
         one_in, steady = self.latency_sample or 1, self.start == "steady"
         load = Load(arguments, self.clients[0], self.threads, self.protocol, rate, one_in)
         early = replace(load, clients=self.warmup_clients or load.clients)
-        # Only a warm-up can bring the user's rows to a steady state.
+        # Only a warm-up finds the pages that the user's transactions favour.
         warmup = Warmup(early, self.warmup, steady, until_level=steady and self.USERS_SQL)
         tps = measure_timed(bench, load, warmup, self.duration, self.cycles, before_window)
         if self.after:

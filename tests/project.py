@@ -126,10 +126,10 @@ class Project:
 
 
 @contextlib.contextmanager
-def own_server(folder):
+def own_server(folder, data_block=8192):
     """A running cluster in a folder that the server's account can reach."""
     source = pin(Postgres.model_validate(POSTGRES), Resolutions(folder))
-    build = ensure_build(source, 8192, 8192).folder
+    build = ensure_build(source, data_block, 8192).folder
     (folder / "data").mkdir()
     with cluster_of(build, build, folder / "data", None, folder / "server.log") as cluster:
         cluster.initialise(18, 2**24, checksums=True)

@@ -3,7 +3,7 @@ from functools import partial
 
 import pytest
 
-from pagesweep.bench.steady import levelled, rows_in_service
+from pagesweep.bench.steady import levelled
 from pagesweep.bench.turns import take_turns
 from pagesweep.postgres.latencies import Latencies
 
@@ -69,12 +69,6 @@ def test_a_pause_enters_no_latency_and_no_second():
     assert (latencies.count, latencies.total, latencies.longest) == (2, 600, 400)
     assert latencies.count_by_second == {0: 1, 1: 1}
     assert latencies.early == 1 and latencies.accounts_for(4)
-
-
-def test_a_page_in_service_has_room_for_one_more_version_and_no_more():
-    for page in (1024, 4096, 32768):
-        rows = rows_in_service(page, 128)
-        assert 132 <= page - 24 - rows * 136 < 132 + 136
 
 
 def test_a_warm_up_has_levelled_when_misses_and_hot_updates_have():

@@ -124,6 +124,15 @@ def test_only_trials_that_took_turns_are_said_to(tmp_path, alternate):
     assert ("turns" in text, "one at a time" in text) == (alternate, not alternate)
 
 
+@pytest.mark.parametrize("code", ["not_aged", "not_hot", "no_checkpoint", "drift", "stolen_cpu"])
+def test_a_state_is_called_steady_only_if_no_trial_says_otherwise(tmp_path, code):
+    warnings = [({"workload": RW.name, "data_block_kb": 4}, code, "So.")]
+    text = summary_of(tmp_path, workloads=[RO, RW], data=(4, 8), wal=(8,), warnings=warnings)
+    steady = code == "stolen_cpu"
+    assert ("brought to a steady state" in flowed(text)) == steady
+    assert (f"not ensure a steady state in {RW.name}." in flowed(text)) != steady
+
+
 def test_no_number_of_warnings_hides_an_old_methods_bias(tmp_path):
     codes = ("drift", "stolen_cpu", "foreign_cpu", "foreign_io", "numa", "swapping", "tmpfs")
     warnings = [*(({}, code, "So.") for code in codes), ({"data_block_kb": 4}, "method_1", "So.")]

@@ -194,7 +194,33 @@ def _upgraded(stored: dict[str, Any]) -> Record:
     record["queries"] = [{"writes": False, **query} for query in stored.get("queries", ())]
     if record["method"] == 1 and (bias := _bias_of_method_1(stored)):
         record["warnings"] = [*stored["warnings"], {"code": "method_1", "message": bias}]
+    if record["method"] == 2 and (notice := _bias_of_method_2(stored)):
+        record["warnings"] = [*stored["warnings"], notice]
     return cast(Record, record)
+
+
+def _bias_of_method_2(stored: dict[str, Any]) -> Notice | None:
+    given = stored["parameters"]
+    if stored["status"] != "ok" or given.get("start") == "cold":
+        return None
+    hot = (one["value"] for one in stored["measurements"] if one["metric"] == "hot_update_ratio")
+    if stored["kind"] == "sql" and any(share is not None and share < 0.9 for share in hot):
+        message = (
+            "Method 2 left your tables as they were loaded, with full pages, and over a tenth of "
+            "the updates were not HOT. That is biased against small pages."
+        )
+        return {"code": "not_aged", "message": message}
+    # It moved one row of each page at once, and a new leaf has room for a tenth more. A row of
+    # over a quarter of a page is mostly in TOAST.
+    if stored["kind"] == "pgbench":
+        row = (given.get("row_width") or 100) + 32
+        if 4 <= int(stored["cell"]["data_block_kb"]) * 1024 // row <= 10:
+            message = (
+                "Method 2 aged pgbench_accounts in bulk. With so few rows to a page, that split "
+                "leaves of its index which real updates would not, and can nearly double its size."
+            )
+            return {"code": "split_indexes", "message": message}
+    return None
 
 
 def _bias_of_method_1(stored: dict[str, Any]) -> str:

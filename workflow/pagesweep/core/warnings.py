@@ -69,6 +69,7 @@ CODES = {
     "unsupported": _Code("some cells cannot run this workload", _NONE),
     "late": _Code("some rounds ran at another time than the baseline", _SPEED, source="tables"),
     "method_1": _Code("method 1 timed clusters before their steady state", _RUN, "writing"),
+    "split_indexes": _Code("method 2's ageing inflated the index", _CACHE | _READS | {"size"}),
     "other_compiler": _Code(
         "it was built with another compiler than its baseline", _TIMES, source="baseline"
     ),
@@ -97,6 +98,8 @@ CODES = {
     "partial_timeout": _Code("some rounds timed out", _SPEED, source="tables"),
     "not_interleaved": _Code("the runs were not interleaved", _RUN),
 }
+# With one of these, no report calls a workload's state steady.
+UNSTEADY = frozenset({"no_checkpoint", "drift", "not_aged", "not_hot", "split_indexes"})
 
 
 def _known(code: str) -> _Code:

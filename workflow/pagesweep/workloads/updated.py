@@ -14,6 +14,7 @@ from pagesweep.postgres.sqltext import code_of, split_text, unquoted
 from pagesweep.workloads.scripts import TABLE
 
 _AGED = "pagesweep-aged.json"  # in the data directory, so that every copy has it
+_NEARLY_ALL = 0.99
 _ENOUGH_UPDATES = 20  # to say that most are not HOT
 
 _UPDATED = re.compile(
@@ -111,17 +112,20 @@ def watching_updates(bench: Bench) -> Iterator[None]:
     file = bench.cluster.data / _AGED
     aged, before = read_json(file) if file.exists() else [], _counts(bench.cluster)
     yield
+    shares = (one["value"] for one in bench.measurements if one["metric"] == "hot_update_ratio")
+    if all(share is None or share >= _NEARLY_ALL for share in shares):
+        return  # whatever the warm-up met, it was over in the timed window
     fresh, moving = [], []
     for table, now in _counts(bench.cluster).items():
         old = before.get(table, now)
         updates, hot = now.updates - old.updates, now.hot - old.hot
-        if table not in aged and old.pages > 1 and hot < 0.99 * updates:
+        if table not in aged and old.pages > 1 and hot < _NEARLY_ALL * updates:
             fresh.append(now.name)
         elif updates >= _ENOUGH_UPDATES and hot < updates / 2:
             moving.append(now.name)
     if fresh:
         message = (
-            f"These were updated as freshly loaded, with full pages, which is biased against small "
+            "These were updated as freshly loaded, with full pages, which is biased against small "
             f"pages: {_some(fresh)}. pagesweep did not foresee their updates, or could not age "
             "them. Lengthen `warmup` until most of their rows are updated in it."
         )

@@ -3,6 +3,8 @@
 from pagesweep.axes import words
 from pagesweep.core.grids import grouped
 from pagesweep.core.units import show_time
+from pagesweep.core.warnings import UNSTEADY
+from pagesweep.report.deciding.doubts import doubts
 from pagesweep.report.results import Results
 from pagesweep.report.wording import labels, names, phrases
 from pagesweep.report.wording.labels import joined, listed
@@ -72,17 +74,23 @@ def _conduct(results: Results) -> list[str]:
         return "" if workloads == results.workloads else f" in {listed(workloads, 4)}"
 
     found = ["Each trial ran on a fresh cluster."]
-    if steady := [
+    if warmed := [
         name
         for name in results.workloads
         if results.fact(name, "method") not in ([], ["1"])
         and results.fact(name, "start") != ["cold"]
     ]:
-        methods = sorted({number for name in steady for number in results.fact(name, "method")})
+        methods = sorted({number for name in warmed for number in results.fact(name, "method")})
+        groups = [group for group in doubts(results).groups() if group.code in UNSTEADY]
+        warned = {cell.workload for group in groups for cell in group.cells}
+        unsteady = [name for name in warmed if name in warned]
+        done = "warmed up" if unsteady else "brought to a steady state"
         found = [
-            f"Each trial had a cluster of its own, brought to a steady state first{those(steady)} "
+            f"Each trial had a cluster of its own, {done} first{those(warmed)} "
             f"(method {listed(methods)})."
         ]
+        if unsteady:
+            found.append(f"That did not ensure a steady state{those(unsteady)}.")
     if turns := [name for name in results.workloads if results.fact(name, "alternate") == ["true"]]:
         found.append(f"Variants were up together and took short random turns{those(turns)}.")
     if turns != results.workloads:

@@ -67,8 +67,9 @@ def leavers(rows: Mapping[int, int], page_size: int) -> list[int]:
     room = page_size - HEADER - sum(rows.values()) - (2 * len(rows) + 1) * POINTER
     too_many = len(rows) - (most_pointers(page_size) - 1) // 2
     widest = max(rows.values(), default=0)
-    for index in _shuffled(len(lines))[1:]:  # a row that is alone has nowhere better to go
-        if len(found) >= too_many and widest <= room:
+    for index in _shuffled(len(lines)):
+        alone = len(found) == len(rows) - 1  # it has nowhere better to go
+        if alone or (len(found) >= too_many and widest <= room):
             break
         if len(found) < too_many or rows[lines[index]] > room:
             found.append(lines[index])

@@ -313,7 +313,9 @@ def test_updates_of_a_users_table_are_hot_or_else_it_is_not_called_steady(here):
 def test_the_same_update_is_as_hot_in_a_script_as_built_in(here):
     statement = "UPDATE pgbench_accounts SET abalance = abalance + 1 WHERE aid = :id * 5"
     mine = own("own", statement, pgbench_scale=1)
-    built_in = {key: value for key, value in mine.items() if key not in ("transactions", "pgbench_scale")}
+    built_in = {
+        key: value for key, value in mine.items() if key not in ("transactions", "pgbench_scale")
+    }
     built_in |= {"name": "aged", "kind": "pgbench", "script": "simple-update", "scale": 1}
     results = measured(here, study(mine, built_in))
     assert [one["hot_update_ratio"] > 0.9 for one in results] == [True, True]

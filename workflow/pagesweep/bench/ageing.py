@@ -140,7 +140,9 @@ def _move(connection: Connection, update: str, moves: Sequence[Move]) -> set[int
         while rows:
             listed = '","'.join(rows)
             query = f"""{update} WHERE ctid = ANY ('{{"{listed}"}}') RETURNING ctid::text"""
-            now = {tid: int(tid[1 : tid.index(",")]) for (tid,) in connection.execute(query.encode())}
+            now = {
+                tid: int(tid[1 : tid.index(",")]) for (tid,) in connection.execute(query.encode())
+            }
             rows = [tid for tid, page in now.items() if page in left]
             filled.update(page for page in now.values() if page not in left)
     return filled

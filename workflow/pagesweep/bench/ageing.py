@@ -10,6 +10,7 @@ import contextlib
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from statistics import fmean
 
 import psycopg
 
@@ -20,9 +21,10 @@ from pagesweep.postgres.heap import HEADER, POINTER, Heap, UnknownLayout, most_p
 REVISION = 2  # of what ageing makes of the same table
 
 _STRETCH = 64 * MB  # the moves are shuffled within so much of a table, which stays cached
-_PAGES_A_MOVE = 100  # a transaction takes rows from one page in so many
+_PAGES_A_MOVE = 16  # a transaction takes rows from one page in so many
 _ROWS_A_MOVE = 32  # and from such a page, one row in so many
-_MOST_SWEEPS = 40  # with two rows to a page, each sweep halves the pages that are left
+_SAMPLED_PAGES = 500
+_MOST_SWEEPS = 20  # each leaves a small share of the crowded pages that it met
 
 # Whatever the setup has set for the database or the role.
 _SESSION = """
@@ -45,9 +47,12 @@ _TABLE = """
             SELECT FROM pg_depend WHERE (classid, objid, refobjid, refobjsubid)
                 = ('pg_class'::regclass, indexrelid, c.oid, attnum)))), attnum
     LIMIT 1"""
-_HOOKS = "SELECT relhastriggers, relhasrules, relchecks, oid FROM pg_class WHERE oid = %s"
-_SET_HOOKS = """
-    UPDATE pg_class SET (relhastriggers, relhasrules, relchecks) = (%s, %s, %s) WHERE oid = %s"""
+_CLASS = (
+    "SELECT relhastriggers, relhasrules, relchecks, reloptions, oid FROM pg_class WHERE oid = %s"
+)
+_SET_CLASS = """
+    UPDATE pg_class SET (relhastriggers, relhasrules, relchecks, reloptions) = (%s, %s, %s, %s)
+    WHERE oid = %s"""
 _COMPUTED = """
     SELECT attidentity::text, attgenerated::text, attrelid, attnum FROM pg_attribute
     WHERE attrelid = %s AND NOT attisdropped AND (attidentity <> '' OR attgenerated = 's')"""
@@ -96,26 +101,46 @@ def age_table(cluster: Cluster, table: int) -> bool:
     update = f"UPDATE ONLY {name} SET {column} = {column}"
     pages: Sequence[int] = range(size // page_size)
     at_once = max(1, min(size, _STRETCH) // page_size // _PAGES_A_MOVE)
-    with _as_plain_table(cluster, table):
-        # The moved rows fill other pages, which need the same.
-        for _ in range(_MOST_SWEEPS):
-            if not pages:
-                break
-            if unlogged:  # no checkpoint writes its pages
-                cluster.stop()
-                cluster.start()
-            try:
+    try:
+        _write_out(cluster, unlogged=unlogged)
+        with _as_plain_table(cluster, table, _fillfactor(heap, pages)):
+            for _ in range(_MOST_SWEEPS):
+                filled = set[int]()
                 with _session(cluster) as connection:
-                    connection.execute("CHECKPOINT")
-                    filled = set[int]()
                     for moves in _transactions(heap, pages, at_once):
                         filled |= _move(connection, update, moves)
-            except (UnknownLayout, psycopg.DatabaseError) as error:
-                if isinstance(error, psycopg.OperationalError):
-                    raise  # a full disk, say, and nothing about this table
-                return False
-            pages = sorted(filled)
+                # Some of the pages that took the rows may now need the same.
+                if not (pages := sorted(filled)):
+                    break
+                _write_out(cluster, unlogged=unlogged)
+    except psycopg.OperationalError:
+        raise  # a full disk, say, and nothing about this table
+    except (UnknownLayout, psycopg.DatabaseError):
+        return False
     return True
+
+
+def _write_out(cluster: Cluster, *, unlogged: bool) -> None:
+    if unlogged:  # no checkpoint writes its pages
+        cluster.stop()
+        cluster.start()
+    else:
+        with _session(cluster) as connection:
+            connection.execute("CHECKPOINT")
+
+
+def _fillfactor(heap: Heap, pages: Sequence[int]) -> int:
+    """With which moved rows fill a page only as far as they can stay.
+
+    Else they would move again at once. In service that comes later, when look-ups have cleared
+    the index of their first move.
+    """
+    used = []
+    for _, rows in heap.rows(pages[:: max(1, len(pages) // _SAMPLED_PAGES)]):
+        if gone := set(leavers(rows, heap.page_size)):
+            kept = [size + POINTER for line, size in rows.items() if line not in gone]
+            used.append(HEADER + sum(kept) + fmean(kept) / 2)
+    return max(10, round(100 * fmean(used) / heap.page_size)) if used else 100
 
 
 def _transactions(heap: Heap, pages: Sequence[int], at_once: int) -> Iterator[list[Move]]:
@@ -156,18 +181,23 @@ def _session(cluster: Cluster) -> Iterator[Connection]:
 
 
 @contextlib.contextmanager
-def _as_plain_table(cluster: Cluster, table: int) -> Iterator[None]:
+def _as_plain_table(cluster: Cluster, table: int, fillfactor: int) -> Iterator[None]:
     """With no trigger, foreign key, rule, check, identity or generated column.
 
     ALTER TABLE would fire event triggers and cannot undo all of that, and
     session_replication_role leaves on whatever is enabled ALWAYS or REPLICA.
     """
     with _session(cluster) as connection:
-        (hooks,) = connection.execute(_HOOKS, [table]).fetchall()
+        (own,) = connection.execute(_CLASS, [table]).fetchall()
         computed = connection.execute(_COMPUTED, [table]).fetchall()
-        connection.execute(_SET_HOOKS, [False, False, 0, table])
+        options = dict(option.split("=", 1) for option in own[3] or ())
+        options["fillfactor"] = min(fillfactor, float(options.get("fillfactor", 100)))
+        listed = [f"{name}={value}" for name, value in options.items()]
+        connection.execute(_SET_CLASS, [False, False, 0, listed, table])
         connection.cursor().executemany(_SET_COMPUTED, [("", "", *one[2:]) for one in computed])
-    yield  # after a failure, the cluster is thrown away
-    with _session(cluster) as connection:
-        connection.execute(_SET_HOOKS, hooks)
-        connection.cursor().executemany(_SET_COMPUTED, computed)
+    try:
+        yield
+    finally:
+        with _session(cluster) as connection:
+            connection.execute(_SET_CLASS, own)
+            connection.cursor().executemany(_SET_COMPUTED, computed)

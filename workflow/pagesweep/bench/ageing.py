@@ -18,7 +18,7 @@ from pagesweep.core.units import MB
 from pagesweep.postgres.cluster import Cluster, Connection
 from pagesweep.postgres.heap import HEADER, POINTER, Heap, UnknownLayout, most_pointers
 
-REVISION = 2  # of what ageing makes of the same table
+REVISION = 3  # of what ageing makes of the same table
 
 _STRETCH = 64 * MB  # the moves are shuffled within so much of a table, which stays cached
 _PAGES_A_MOVE = 16  # a transaction takes rows from one page in so many

@@ -189,3 +189,11 @@ def test_a_kill_during_after_costs_no_timed_number(project):
     assert Result(record)["vacuum_seconds"] is None
     assert "stopped during it" in Result(record).warnings["after_failed"]
     assert not list(project.results.rglob("timed.json"))
+
+
+def test_a_low_rate_is_reached_although_its_clients_sleep_past_the_end(open_folder):
+    keys = {"clients": 64, "rate": 50, "duration": 2, "start": "cold"}
+    (result,) = run(open_folder(), COMMITS | keys)
+    assert result["transactions"] / result["tps"] == pytest.approx(2, abs=0.4)
+    assert result["tps"] == pytest.approx(50, rel=0.3)
+    assert "rate_not_reached" not in result.warnings

@@ -69,6 +69,7 @@ def drive(
 
     def pace(pacer: Pacer) -> None:
         nonlocal connecting
+        pacer.last_sleep = load.clients / load.rate if load.rate else 0
         if seconds is not None:  # its clock starts when all clients have connected
             pacer.await_clients(load.clients)
         elif watch:

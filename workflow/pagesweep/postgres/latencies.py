@@ -22,6 +22,7 @@ class Latencies:
     def __init__(self, began: float, one_in: int = 1) -> None:
         self.began, self.one_in = began, one_in
         self.count = self.total = self.longest = 0
+        self.last_end = 0.0  # in seconds after `began`
         self.count_by_second: Counter[int] = Counter()
         self.total_by_second: Counter[int] = Counter()
         self.early = self.paused = 0  # logged, but before the first turn or across a pause
@@ -47,6 +48,7 @@ class Latencies:
         self.count += len(micros)
         self.total += int(micros.sum())
         self.longest = max(self.longest, int(micros.max()))
+        self.last_end = max(self.last_end, float(ends.max()))
         counts = np.bincount(np.rint(np.log1p(micros.clip(0)) * _BINS_PER_E).astype(np.int64))
         self._histogram[: len(counts)] += counts
         seconds = np.floor(ends).astype(np.int64)

@@ -77,6 +77,8 @@ class Pacer:
         self.pid, self.cpu_seconds = pgbench.pid, 0.0
         self.before_end: Callable[[], None] = lambda: None  # while its sessions are still there
         self.ran: float | None = None  # the sum of its turns, if it took turns
+        self.last_sleep = 0.0  # under a rate, about how long clients sleep on after the end
+        self.ended: float | None = None  # the seconds after which its time was over
 
     def await_clients(self, clients: int) -> None:
         """Start the clock only when all have connected, which pgbench's own timer does not do."""
@@ -93,7 +95,7 @@ class Pacer:
         self._latencies.began += waited
 
     def run(self, tick: Callable[[float], bool], seconds: float = math.inf) -> None:
-        due, ending = 1.0, False
+        due = 1.0
         # Until its time is over, a run may rest as long as it likes.
         timed = min(seconds, self._limit) < math.inf
         watchdog = self._cluster.watchdog("pgbench", idle=math.inf if timed else IDLE_SECONDS)
@@ -101,8 +103,8 @@ class Pacer:
             elapsed = time.monotonic() - self._began
             if over := tick(elapsed) or elapsed >= seconds:
                 self._send(signal.SIGALRM)  # as its own timer would
-            if not ending and (over or elapsed >= self._limit):
-                watchdog, ending = self._grace(elapsed), True
+            if self.ended is None and (over or elapsed >= self._limit):
+                watchdog, self.ended = self._grace(elapsed), elapsed
             watchdog.check()
             if elapsed >= due:
                 self._logs.consume()
@@ -144,7 +146,7 @@ class Pacer:
 
     def _grace(self, ran: float) -> Watchdog:
         """A script whose transactions are long, or that sleeps, has shown so during the run."""
-        usual = 3 * self._latencies.longest / 1e6
+        usual = 3 * (self._latencies.longest / 1e6 + self.last_sleep)
         what = "the last transactions of a run whose time was over"
         most, idle = max(_LONGEST_GRACE, ran) + usual, _IDLE_GRACE + ran / 10 + usual
         return self._cluster.watchdog(what, most, idle)
@@ -223,4 +225,6 @@ def run_pgbench(
         # Those that a pause cut were partly served in no turn.
         tps = (summary.transactions - (latencies.early + latencies.paused) * one_in) / pacer.ran
         summary = replace(summary, tps=tps)
+    elif pacer.last_sleep and pacer.ended:  # and so it does a sleep that no transaction follows
+        summary = replace(summary, tps=summary.transactions / max(pacer.ended, latencies.last_end))
     return PgbenchRun(summary, latencies, pacer.cpu_seconds)

@@ -92,7 +92,7 @@ def test_what_cannot_be_built_is_refused(keys, message):
     [
         ({}, []),
         ({"cflags": "-O0 -Os -g"}, []),
-        ({"cflags": "-march=native"}, ["unoptimised_build"]),
+        ({"cflags": "-march=native"}, []),
         ({"cflags": "-O2 -O0"}, ["unoptimised_build"]),
         ({"cflags": "-Og", "configure": "--enable-cassert"}, ["unoptimised_build", "assert_build"]),
         ({"configure": "--enable-cassert --disable-cassert"}, []),

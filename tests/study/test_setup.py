@@ -87,6 +87,16 @@ def test_a_setup_that_would_go_wrong_is_refused_with_its_cure(script, said):
         plan(script)
 
 
+@pytest.mark.parametrize("command", ["\\i db/more", "\\ir more", "\\copy tree FROM 'db/more'"])
+def test_editing_a_file_that_a_script_reads_makes_new_trials_and_data(command):
+    cells = []
+    for text in ("SELECT 1", "SELECT 1", "SELECT 2"):
+        Path("db/more").write_text(text)
+        cells.append(plan(TREE + command).cells[0])
+    assert cells[0].key == cells[1].key != cells[2].key
+    assert cells[1].workload.dataset() != cells[2].workload.dataset()
+
+
 @pytest.mark.parametrize("before", ["\\cd db", "\\o made.sql", "\\! make", "\\if false"])
 def test_a_file_that_a_script_may_make_or_never_read_is_not_missed(before):
     assert computes(f"{before}\n\\i made.sql")

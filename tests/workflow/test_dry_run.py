@@ -85,3 +85,10 @@ def test_a_checkout_may_have_braces_in_its_path(project):
         shutil.copytree(ROOT / name, project.folder / "{a}" / name)
     project.env = {"PYTHONPATH": str(project.folder / "{a}/workflow")}
     assert jobs(project.write(study()).run("--dry-run"))["measure_batch"] == 1
+
+
+def test_no_dataset_is_made_where_each_trial_loads_its_own(project):
+    project.env = {"PAGESWEEP_CACHE": str(project.folder / "cache")}
+    listed = jobs(project.write(study(COMMITS, datasets="load")).run("all", "--dry-run"))
+    assert "measure_batch" in listed
+    assert "load_dataset" not in listed

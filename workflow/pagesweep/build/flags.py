@@ -14,8 +14,8 @@ def build_notices(section: Postgres) -> list[Notice]:
     if re.fullmatch(r"-O(0+|g)", level):
         cure = " ".join(["-O2", *(flag for flag in flags if not flag.startswith("-O"))])
         message = (
-            f"{section.label} is built without optimisation (`cflags` replaces -O2), so its CPU "
-            f"costs are not those of a real server. Use `cflags: {cure}`."
+            f"{section.label} is built without optimisation, so its CPU costs are not those of "
+            f"a real server. Use `cflags: {cure}`."
         )
         notices.append({"code": "unoptimised_build", "message": message})
     cassert = [flag for flag in section.configure if re.match(r"--(en|dis)able-cassert\b", flag)]

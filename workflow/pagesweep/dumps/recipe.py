@@ -84,6 +84,7 @@ class Recipe:
     parts: list[Part] = field(default_factory=list)
     own_settings: set[str] = field(default_factory=set)
     included: list[Path] = field(default_factory=list)
+    read: list[Path] = field(default_factory=list)  # by scripts, and certainly not made by them
     computes: bool = False  # another run may give other rows
     leaves_holes: bool = False
     mistakes: list[str] = field(default_factory=list)
@@ -225,6 +226,8 @@ class _Reader:
         name = name_of(word if word[0] == "'" else quoted(word.rstrip(";")))
         name = os.path.expanduser(name)  # noqa: PTH111 (Path's raises)
         if (path := script.parent / name if beside else Path(name)).exists():
+            if self._files_known and path.is_file():
+                self.recipe.read.append(path)
             return path
         if self._files_known and not self._conditions and not re.search(r"[:`]", word):
             cure = "Copy it too." if beside else "Paths start at the working directory."

@@ -47,9 +47,8 @@ def read_text(path: Path) -> str:
 
 def rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """Each row that is not empty, with the line on which it starts."""
-    lines = (
-        match[0] for match in _LINE.finditer(text)
-    )  # StringIO would copy it, at four times the size
+    # StringIO would copy the text, at four times the size.
+    lines = (match[0] for match in _LINE.finditer(text))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     line = 1
     try:

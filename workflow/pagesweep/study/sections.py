@@ -5,7 +5,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    ValidationInfo,
+    model_validator,
+)
 
 from pagesweep.axes import AXES
 from pagesweep.axes.axis import combinations
@@ -31,6 +38,7 @@ from pagesweep.keys.fields import (
     Section,
     axis_field,
     matching,
+    reading,
     with_axes,
 )
 from pagesweep.keys.settings import SettingAxes, Settings, Value
@@ -95,6 +103,13 @@ def has_makefile(folder: Path) -> bool:
     return any((folder / name).is_file() for name in ("GNUmakefile", "makefile", "Makefile"))
 
 
+def _optimised(flags: str, info: ValidationInfo) -> str:
+    """Any CFLAGS take the place of configure's own -O2."""
+    if reading(info).earlier or any(flag.startswith("-O") for flag in flags.split()):
+        return flags
+    return f"-O2 {flags}".strip()
+
+
 class Postgres(Section):
     name: Name | None = Field(None, description="Fills the `build` column. Needed in a list.")
     version: Version | None = Field(
@@ -109,7 +124,9 @@ class Postgres(Section):
     configure: Annotated[tuple[Flags, ...], BeforeValidator(_words)] = Field(
         (), description="Further flags for `configure`."
     )
-    cflags: Flags = Field("-O2", description="Compiler flags.")
+    cflags: Annotated[Flags, AfterValidator(_optimised)] = Field(
+        "-O2", description="Compiler flags. `-O2` is added unless they name a level."
+    )
     contrib: Many[Name] = Field((), description="Modules of `contrib/` to install as well.")
     extensions: Many[Extension] = Field(
         (), description="PGXS extensions to build for each variant: `path`, or `git` with `ref`."

@@ -45,7 +45,7 @@ class SqlData(Workload):
         (), description="psql scripts or dumps of any format, run in order to make the data."
     )
     data: Globbed[InputPath] = Field(
-        (), description="Files that those scripts read, so that editing one is noticed."
+        (), description="Files that they read other than by name in a psql command."
     )
     skip_extensions: Many[Annotated[str, matching(r"[\w-]+", "an extension's name")]] = Field(
         (), description="Extensions that the setup creates and the workload does not need."

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from pagesweep.dumps.recipe import Origin, Recipe
 from pagesweep.errors import suggest
+from pagesweep.keys.fields import Input
 from pagesweep.postgres.cluster import DATABASE
 from pagesweep.postgres.locales import Locale
 from pagesweep.postgres.settings import PAGE_COSTS
@@ -20,8 +21,8 @@ class SetupReview:
     sql: "SqlData"
     review: Review
 
-    def keys_called_for(self) -> dict[str, str | None]:
-        """`database`, `locale` and `encoding`, as far as the study leaves them to the setup."""
+    def keys_called_for(self) -> dict[str, object]:
+        """`database`, `locale`, `encoding` and `data`, as far as they are left to the setup."""
         database = self.sql.database
         if not database and (found := self._database()):
             database = self._unless_measured("database", found, None)
@@ -33,7 +34,7 @@ class SetupReview:
         origin = recipe.origins.get(database or DATABASE)
         keys = {"database": database} | (self._text_rules(origin) if origin else {})
         self._note(recipe)
-        return keys
+        return {**keys, "data": self._data(recipe)}
 
     def note_overridden_settings(self) -> None:
         """Those that its database or its roles set, and for which the study's own values hold."""
@@ -73,16 +74,35 @@ class SetupReview:
             encoding = self._unless_measured("encoding", origin.encoding, "UTF8")
         return {"locale": locale, "encoding": encoding}
 
+    def _data(self, recipe: Recipe) -> tuple[Input, ...]:
+        """With the files that the scripts are seen to read, so that no edit goes unnoticed."""
+        sql = self.sql
+        known = [Path(one.path).resolve() for one in sql.inputs()]
+        found = [
+            path
+            for path in dict.fromkeys(recipe.read)
+            if not any(map(path.resolve().is_relative_to, known))
+        ]
+        if found and self._measured_with("data", [one.sha256 for one in sql.data], []):
+            self.review.unchecked += [
+                f"Edits to {path}, which a script reads. List it in `data`." for path in found
+            ]
+            return sql.data
+        return (*sql.data, *(Input.read(str(path)) for path in found))
+
+    def _measured_with(self, key: str, value: object, absent: object) -> bool:
+        name, setup = self.sql.name, [one.sha256 for one in self.sql.setup]
+        return any(
+            (one.get("name"), one.get("setup"), one.get(key, absent)) == (name, setup, value)
+            for one in self.review.measured()
+        )
+
     def _unless_measured(self, key: str, found: str, usual: str | None) -> str | None:
         """A key as the setup calls for it, unless trials have run on that setup without it."""
-        name, setup = self.sql.name, [one.sha256 for one in self.sql.setup]
-        if not any(
-            (one.get("name"), one.get("setup"), one.get(key, usual)) == (name, setup, usual)
-            for one in self.review.measured()
-        ):
+        if not self._measured_with(key, usual, usual):
             return found
         self.review.set_aside.append(
-            f"{name} stays with the {key} {usual or DATABASE}, as in its finished trials. "
+            f"{self.sql.name} stays with the {key} {usual or DATABASE}, as in its finished trials. "
             f"Its setup has {found}: `{key}: {found}` measures all anew with that."
         )
         return usual
@@ -100,12 +120,6 @@ class SetupReview:
             )
         review.at("setup").needs(recipe.parts)
         review.included += recipe.included
-        known = [Path(one.path).resolve() for one in self.sql.inputs()]
-        for path in recipe.included:
-            if not any(path.resolve().is_relative_to(one) for one in known):
-                review.unchecked.append(
-                    f"Edits to {path}, which a script reads. List it in `data`."
-                )
         for major in review.majors:
             if message := recipe.newer_than(major):
                 review.at("setup").problem(message)

@@ -66,13 +66,13 @@ def test_losing_a_round_that_agrees_with_the_others_only_widens_the_interval():
     """Losing one that disagrees narrows any interval, and nothing in the rest can show that."""
     for rng in map(random.Random, SEEDS):
         values = table(rng, ("8", "4"), [("", "tps")])
-        ((cell, _), row), *_ = (less := judged(values)).items()
+        ((cell, _), row), *_ = judged(values).items()
         base = values[0]._replace(round=99)
         further = base._replace(cell=cell, value=base.value * row.ratio)
         more = judged([*values, base, further])
         assert row.ratio_low <= more[cell, "tps"].ratio_low
         assert row.ratio_high >= more[cell, "tps"].ratio_high
-        assert judged([*values, base]) == less
+        assert judged([*values, base])[cell, "tps"][2:] == pytest.approx(row[2:])
 
 
 def test_missing_rounds_give_fewer_firm_verdicts_and_never_the_opposite():

@@ -106,8 +106,8 @@ def test_one_grids_records_are_judged_as_part_of_the_whole_study(tmp_path):
     [
         ({"unsupported": [{"data_block_kb": 4}]}, 1, "unsupported", ""),
         ({"unsupported": [{"data_block_kb": 8}]}, 2, "no_baseline", ""),
-        ({"timeouts": [{"data_block_kb": 4}]}, 2, "timeout", "worse"),
-        ({"timeouts": [{"data_block_kb": 8}]}, 2, "baseline_timeout", "better"),
+        ({"timeouts": [{"data_block_kb": 4}]}, 3, "timeout", "worse"),
+        ({"timeouts": [{"data_block_kb": 8}]}, 3, "baseline_timeout", "better"),
         ({"timeouts": [{}]}, 2, "both_timeout", "inconclusive"),
     ],
 )

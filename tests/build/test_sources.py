@@ -181,7 +181,7 @@ def test_only_an_old_source_under_c23_gets_an_older_standard(tmp_path, test, cfl
     tree = Tree(tmp_path, Postgres(cflags=cflags), toolchain.Toolchain(gcc, "/usr/bin:/bin"))
     tree.path.mkdir()
     (tree.path / "configure").write_text(test)
-    assert tree.cflags() == [cflags, *added]
+    assert tree.cflags() == ["-O2", cflags, *added]
 
 
 def test_a_branch_is_held_at_its_commit_and_a_tree_follows_its_content(tmp_path):

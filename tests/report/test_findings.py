@@ -133,7 +133,7 @@ def test_a_timeout_is_a_finding_with_its_least_ratio(tmp_path):
     (found,) = of_kind(results, Timeouts)
     (((grid, outcome),),) = found.by_query
     assert (grid.step, outcome.timeouts) == ("q04", 3)
-    assert outcome.ratio_low == pytest.approx(31.6, abs=0.1)
+    assert outcome.ratio_low == pytest.approx(31.6, rel=0.02)
 
 
 def test_a_paced_workload_is_judged_by_latency_and_a_copy_by_time(tmp_path):

@@ -73,6 +73,7 @@ def test_a_production_configuration_keeps_how_the_server_works_and_lists_the_res
         "shared_buffers": "32MB",
         "fsync": "off",
         "jit": "off",
+        "app.jwt_secret": "hush",
     }
     said = "\n".join(made.set_aside)
     for name in ("port", "ssl", "archive_command", "standby_names", "old_snapshot", "pg_cron"):

@@ -20,6 +20,7 @@ class Hunk:
     line: int  # where the patch says that `old` starts
     old: list[bytes]
     new: list[bytes]
+    is_first: bool  # under its file's header
 
 
 def apply(patch: Path, tree: Path) -> None:
@@ -62,12 +63,12 @@ def _stripped(word: bytes) -> str:
 
 def _hunks(text: bytes) -> Iterator[Hunk]:
     """Those of a unified diff."""
-    lines, file = iter(text.splitlines()), ""
+    lines, file, is_first = iter(text.splitlines()), "", True
     for line in lines:
         if line.startswith(b"+++ "):
-            file = _stripped(line[4:].partition(b"\t")[0].strip())
+            file, is_first = _stripped(line[4:].partition(b"\t")[0].strip()), True
         elif head := _HUNK.match(line):
-            hunk = Hunk(file, int(head[1]), [], [])
+            hunk, is_first = Hunk(file, int(head[1]), [], [], is_first), False
             while len(hunk.old) < int(head[2] or 1) or len(hunk.new) < int(head[3] or 1):
                 if (body := next(lines, None)) is None:
                     break
@@ -81,14 +82,14 @@ def _hunks(text: bytes) -> Iterator[Hunk]:
 def _misplaced(hunks: list[Hunk], tree: Path) -> str | None:
     """A hunk may have moved if it fits only one place, or as far as the hunk before it did."""
     files: dict[str, list[bytes]] = {}
-    last, shift = None, 0
+    shift = 0
     for hunk in hunks:
         if hunk.file not in files:
             path = tree / hunk.file
             files[hunk.file] = path.read_bytes().splitlines() if path.is_file() else []
-        if not last or last.file != hunk.file or last.line >= hunk.line:
+        if hunk.is_first:
             shift = 0
-        lines, size, last = files[hunk.file], len(hunk.old), hunk
+        lines, size = files[hunk.file], len(hunk.old)
         if lines and not size:
             return f"The hunk for line {hunk.line} of {hunk.file} has no lines of context."
         places = [n for n in range(len(lines) - size + 1) if lines[n : n + size] == hunk.old]

@@ -40,6 +40,10 @@ _WORDED = re.compile(
     r"|lc_(collate|ctype|messages|monetary|numeric|time)",
     re.IGNORECASE,
 )
+# Text that a server has unless the study sets another.
+_STOCK = {"(disabled)", "$libdir", "$system", "PostgreSQL", "postgres", "log", "none", "%n %e "}
+_STOCK |= {"server.crt", "server.key", "OpenSSL", "prime256v1", "X25519:prime256v1"}
+_STOCK |= {"HIGH:MEDIUM:+3DES:!aNULL", "postgresql-%Y-%m-%d_%H%M%S.log", "pgoutput, test_decoding"}
 # What a message may say of a failure: these words, with sizes and names.
 _HARMLESS = re.compile(
     r'index row size \d+ exceeds (btree version \d+ )?maximum \d+ for index "[^"\n]+"'
@@ -50,6 +54,7 @@ _HARMLESS = re.compile(
     r"|[\d,]+ transactions would take [\d,]+ s\. Set `after_transactions`"
     r"|the transactions (wrote nothing|changed no table)\. Remove `after`"
     r"|the server's log tells of no replay|server closed the connection unexpectedly"
+    r"|out of (shared )?memory|No space left on device"
     r"|The disk is full|The server did not (start|stop cleanly)|Gave up after waiting"
     r"|The checkpoints did not come in time|pgbench (was aborted|finished no transaction)"
     r"|(configure|make) failed|does not build|This is a bug in pagesweep"
@@ -67,7 +72,8 @@ def public(table: str, rows: Iterable[Any]) -> Iterable[Any]:
 @lru_cache(maxsize=2**12)
 def public_value(name: str, value: str) -> str:
     """Of a setting; without a name, of a variable."""
-    return value if _AMOUNT.fullmatch(value) or _WORDED.fullmatch(name) else WITHHELD
+    is_stock = name and "." not in name and value in _STOCK
+    return value if is_stock or _AMOUNT.fullmatch(value) or _WORDED.fullmatch(name) else WITHHELD
 
 
 def public_values(values: Mapping[str, str], key: str) -> dict[str, str]:

@@ -59,15 +59,15 @@ def raise_all(found: Iterable[Problem]) -> None:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Validation:
     """The context of a validation."""
 
     defaults: dict[str, str] = field(default_factory=dict)  # by key, in place of the model's
     earlier: bool = False  # an earlier release has measured the study, so it must open as it is
 
 
-def reading(info: ValidationInfo) -> Reading:
-    return info.context or Reading()
+def reading(info: ValidationInfo) -> Validation:
+    return info.context or Validation()
 
 
 class Section(BaseModel):

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from pagesweep.errors import PagesweepError, suggest
 from pagesweep.files import ROOT
 from pagesweep.keys.document import Document, Place, read_document
-from pagesweep.keys.fields import Problem, Problems, Reading
+from pagesweep.keys.fields import Problem, Problems, Validation
 from pagesweep.progress import say
 from pagesweep.study.model import Study
 from pagesweep.study.plan import Plan, make_plan
@@ -67,7 +67,7 @@ def _untyped(document: Document, value: Any, place: Place) -> Any:
 
 def _plan(document: Document, data: Any) -> Plan:
     method = Method.of(data)
-    context = Reading(method.defaults, earlier=method.number < NEWEST_METHOD)
+    context = Validation(method.defaults, earlier=method.number < NEWEST_METHOD)
     try:
         study = Study.model_validate(data, context=context)
         plan = make_plan(study, method)

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from pagesweep.core.grids import grouped
-from pagesweep.core.record import DamagedRecord, Record, read_record
+from pagesweep.core.record import DamagedRecord, read_record
 from pagesweep.files import short_hash, write_json
 from pagesweep.host.locks import locked
 from pagesweep.study.cells import Cell, Source
@@ -77,8 +77,8 @@ class Resolutions:
             # The lock file names the minor release, where the study may have named only the major.
             major = {"version": str(section.major)} if section.release else {}
             for asked in (section, section.model_copy(update=major)):
-                if record := self._a_record(own, self.source(asked)):
-                    found.append((record["started"], source, asked, record["build"]["source"]))
+                if trial := self._measured(own, self.source(asked)):
+                    found.append((trial[0], source, asked, trial[1]))
                     break
         if found and self._path.exists():
             self._path.replace(self._path.with_suffix(".damaged"))
@@ -90,12 +90,14 @@ class Resolutions:
                 self.note(part, resolved)
         return bool(found)
 
-    def _a_record(self, cells: list[Cell], source: Source) -> Record | None:
+    def _measured(self, cells: list[Cell], source: Source) -> tuple[float, str] | None:
+        """When one of these cells was measured on that source, and what that stood for."""
         for cell in cells:
             key = replace(cell, variant=replace(cell.variant, source=source)).key
             for path in sorted(stored_records(self.folder / "trials" / key)):
-                with contextlib.suppress(DamagedRecord):
-                    return read_record(path)
+                with contextlib.suppress(DamagedRecord, KeyError):
+                    record = read_record(path)
+                    return record["started"], record["build"]["source"]
         return None
 
     def driver(self, sources: list[Source]) -> Source:

@@ -53,7 +53,7 @@ class Dataset:
 
 
 @dataclass(frozen=True)
-class Rows:
+class SetupResult:
     """What one run of a setup has made, for all the cells that are compared."""
 
     folder: Path  # no other run's has this name, so a dataset that bears it has these rows
@@ -79,7 +79,7 @@ def loading_settings(cell: Cell) -> dict[str, str]:
     return _WHILE_LOADING | locks | cell.load_settings
 
 
-def load(cluster: Cluster, cell: Cell, major: int, rows: Rows | None) -> None:
+def load(cluster: Cluster, cell: Cell, major: int, rows: SetupResult | None) -> None:
     initialise(cluster, cell, major)
     cluster.start(loading_settings(cell))
     if rows:
@@ -93,7 +93,7 @@ def load(cluster: Cluster, cell: Cell, major: int, rows: Rows | None) -> None:
     cluster.stop()
 
 
-def dataset_entry(pinned: Pinned, cell: Cell, rows: Rows | None) -> cache.Entry:
+def dataset_entry(pinned: Pinned, cell: Cell, rows: SetupResult | None) -> cache.Entry:
     build = build_entry(pinned, cell.variant.data_block, cell.variant.wal_block)
     digest = short_hash([build.folder.name, cell.loaded, *([rows.folder.name] if rows else [])])
     return cache.entry(
@@ -133,7 +133,7 @@ def ensure_dataset(plan: Plan, cell: Cell, scratch: Path) -> Dataset:
     return Dataset(entry.folder / "data", entry.ensure(make).get("unsupported"))
 
 
-def ensure_rows(plan: Plan, cell: Cell, scratch: Path | None) -> Rows | None:
+def ensure_rows(plan: Plan, cell: Cell, scratch: Path | None) -> SetupResult | None:
     """None if the setup gives the same rows whenever it runs, or fits no page size.
 
     Without a `scratch` folder, it only looks into the cache.
@@ -151,7 +151,7 @@ def ensure_rows(plan: Plan, cell: Cell, scratch: Path | None) -> Rows | None:
         entry = cache.entry("datasets", f"rows-{digest}")
         make = partial(_run_setup, plan, maker, workload, scratch) if scratch else None
         if run := ((entry.ensure(make) if make else entry.facts()) or {}).get("run"):
-            return Rows(entry.folder / run, maker)
+            return SetupResult(entry.folder / run, maker)
     return None
 
 

@@ -39,7 +39,7 @@ def refuse_bypass(cluster: Cluster, texts: Sequence[tuple[str, str]]) -> None:
     """For a workload with no `role`: the superuser would see the rows that policies hide."""
     said, example = [], None
     with cluster.connect() as connection:
-        secured = dict(connection.execute(_SECURED).fetchall())
+        secured: dict[str, str] = dict(connection.execute(_SECURED).fetchall())
         for file, text in texts if secured else ():
             if tables := sorted(secured.keys() & _names_as_superuser(connection, text)):
                 said.append(f"{file}: row security is enabled on {', '.join(tables)}.")

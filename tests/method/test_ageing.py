@@ -139,9 +139,10 @@ def test_no_leaf_splits_for_ageing_where_few_rows_fit_a_page(here):
 @pytest.mark.parametrize("size", [1, 4, 8, 32, 2, 16])
 def test_ageing_is_like_a_long_run(here, size):
     # Where chance decides which leaves split, a few dozen leaves are too few to compare.
-    keys = dict.fromkeys(SHAPES, 10_000) | {"500 bytes": 30_000}
+    # Narrow rows go on moving until nearly all of them have been updated several times.
+    runs = dict.fromkeys(SHAPES, (10_000, 6)) | {"500 bytes": (30_000, 6), "narrow": (10_000, 15)}
     with own_server(here, data_block=1024 * size) as cluster:
-        found = {shape: compared(cluster, shape, keys[shape], 6) for shape in SHAPES}
+        found = {shape: compared(cluster, shape, *runs[shape]) for shape in SHAPES}
     for shape, (fresh, *later) in found.items():
         said = (f"{a / fresh[0] - 1:+.0%}, {b / fresh[1] - 1:+.0%}, {c:.1%}" for a, b, c in later)
         print(f"| {size} kB | {shape} | {fresh[2]:.0%} | {' | '.join(said)} |")

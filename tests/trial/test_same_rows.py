@@ -111,7 +111,7 @@ def test_trials_that_load_get_the_same_rows_under_the_owners_settings(here):
         FROM generate_series(1, current_setting('app.kilos')::int)"""
     keys = {"grid": {"data_block": 8, "wal_block": [4, 8]}, "settings_file": "postgresql.conf"}
     results = measured(here, with_setup(setup, datasets="load", **keys))
-    one, other = ((q["rows"], q["result_hash"]) for r in results for q in r.record["queries"])
+    one, other = ((q["rows"], q["digest"]) for r in results for q in r.record["queries"])
     assert one == other
     assert one[0] == 7
 
@@ -159,8 +159,8 @@ def test_a_skipped_extension_goes_with_its_grants_and_rows(here):
         (folder := cluster.home / "extension").mkdir()
         (folder / "hosted.control").write_text("default_version = '1'")
         (folder / "hosted--1.sql").write_text(
-            "CREATE TABLE job (id serial); SELECT pg_extension_config_dump('job', ''), "
-            "pg_extension_config_dump('job_id_seq', '');"
+            "CREATE TABLE job (id serial); SELECT pg_extension_config_dump('job', ''); "
+            "SELECT pg_extension_config_dump('job_id_seq', '');"
         )
         cluster.execute(
             f"SET extension_control_path = '{cluster.home}'; CREATE EXTENSION hosted; "

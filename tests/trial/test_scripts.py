@@ -70,11 +70,13 @@ def tried(server, here, monkeypatch):
     """The rehearsal's statements, on the shared server."""
     monkeypatch.setattr(unmatched, "_ENOUGH_RUNS", 20)
     monkeypatch.setattr(unmatched, "_SPELLS", ("--transactions=3", "--transactions=200"))
-    yield (
-        lambda files, rows=True: (
-            plan_of(own(files)).cells[0].workload._try_statements(server, rows=rows)
-        )
-    )
+
+    def attempt(files, rows=True):
+        protocol = "simple" if "\\;" in "".join(files.values()) else "prepared"
+        workload = plan_of(own(files, protocol=protocol)).cells[0].workload
+        workload._try_statements(server, rows=rows)
+
+    yield attempt
     server.execute("DROP SCHEMA IF EXISTS pagesweep_rehearsal CASCADE")
 
 

@@ -86,7 +86,7 @@ def test_a_cell_that_fails_twice_alike_leaves_a_hole_in_the_report(project, roun
     assert len(list(project.results.glob("trials/w/d4-*/*.attempts/failed-*"))) == 2
     assert output.partition("2 failed:")[2].count("division by zero") == 1
     assert (project.folder / output.rpartition("Log: ")[2].split()[0]).exists()
-    assert "division by zero" in (project.results / "summary.txt").read_text()
+    assert "division_by_zero" in (project.results / "summary.txt").read_text()
     assert {row["data_block_kb"] for row in project.table("trials")} == {"8"}
 
 

@@ -37,6 +37,7 @@ _INDEXES = """
 _OF_ALL_ROLES = """
     SELECT format('INSERT INTO pg_db_role_setting VALUES (0, 0, %L);', setconfig)
     FROM pg_db_role_setting WHERE (setdatabase, setrole) = (0, 0)"""
+_EMPTIES_PATH = b"SELECT pg_catalog.set_config('search_path', '', false)"
 _NOT_FOR_ROLES = re.compile(rf"(?m)^(CREATE ROLE {SUPERUSER};|\\(un)?restrict \w+)$".encode())
 
 
@@ -57,9 +58,9 @@ def save(cluster: Cluster, folder: Path) -> None:
     roles.write_bytes(_NOT_FOR_ROLES.sub(b"", roles.read_bytes()) + shared.encode())
     _run(cluster, "pg_dump", *flags, "--format=directory", "--compress=0", f"--file={dump}")
     # A check or a generated column may call a function that needs the search path. So the
-    # statement that empties it is made to last only for itself, in as many bytes.
+    # statement that empties it gives way to one that brings it back, in as many bytes.
     contents = (dump / "toc.dat").read_bytes()
-    contents = contents.replace(b"'search_path', '', false)", b"'search_path', '', true )", 1)
+    contents = contents.replace(_EMPTIES_PATH, b"RESET search_path".ljust(len(_EMPTIES_PATH)), 1)
     (dump / "toc.dat").write_bytes(contents)
     listing = _run(cluster, "pg_restore", "--list", dump)
     items = re.findall(r"(?m)^(\d+); (\d+ \d+) (MATERIALIZED VIEW DATA )?", listing)

@@ -17,8 +17,10 @@ from pydantic import (
     Field,
     PlainSerializer,
     PlainValidator,
+    ValidationError,
     ValidationInfo,
     WithJsonSchema,
+    WrapValidator,
     create_model,
     model_validator,
 )
@@ -249,6 +251,18 @@ class Input:
 
 class Program(Input):
     """An input that is run. It is never copied into the results."""
+
+
+def or_auto(form: str) -> WrapValidator:
+    """For a union with `auto`, whose other values have this form."""
+
+    def read(value: Any, usual: Callable[[Any], Any]) -> Any:
+        try:
+            return usual("auto" if str(value).lower() == "auto" else value)
+        except ValidationError:
+            raise ValueError(f"{value!r} is not possible here. Use auto, {form}.") from None
+
+    return WrapValidator(read)
 
 
 AS_TIME = PlainSerializer(units.spell_time, when_used="json")

@@ -132,7 +132,7 @@ def machine_problems(cells: list[Cell], scratch: Path) -> list[str]:
     for cell in cells:
         try:
             pinning(cell, topology)
-            if cell.workload.alternate:
+            if cell.workload.alternate is True:
                 seats(cell, footprint(cell), scratch)
         except PagesweepError as error:
             found.append(str(error))

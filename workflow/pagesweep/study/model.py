@@ -131,7 +131,7 @@ class Study(Section):
                 raise Problem((key,), "needs `rounds: auto`. Set that, or remove this.")
         made = [one.name for one in self.storage if one.filesystem or one.zfs]
         for index, workload in enumerate(self.workloads):
-            if workload.alternate and made:
+            if workload.alternate is True and made:
                 message = (
                     f"storage {made[0]} is made afresh for each trial, so it holds one server at "
                     "a time. Remove this key, or give that storage as a `path`."

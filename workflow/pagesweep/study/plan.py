@@ -207,6 +207,8 @@ def _cells(
             settled = workload.under(asked)
         except Problem as problem:
             raise Problem(("workloads", index, *problem.place), str(problem)) from None
+        if any(one.filesystem or one.zfs for one in study.storage):  # it holds one server
+            settled = settled.model_copy(update={"alternate": False})
         for variant in variants:
             yield Cell(
                 variant=variant,

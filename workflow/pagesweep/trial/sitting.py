@@ -86,7 +86,7 @@ def measure(plan: Plan, sitting: Sitting, scratch: Path, announce: Announce) -> 
         for group in groups:
             keys = sorted(member.trial.key for member in group)
             name = short_hash([keys, time.time_ns()], 8)
-            alternate = group[0].trial.cell.workload.alternate
+            alternate = group[0].trial.cell.workload.takes_turns
             for together in [group] if alternate else [[member] for member in group]:
                 announce([member.trial for member in together])
                 work = [partial(one.measure, topology=topology, sitting=name) for one in together]
@@ -120,7 +120,7 @@ def _keep(members: list[Member], errors: list[Exception | None], base: Cell | No
 
 def _groups(members: list[Member], base: Cell | None, scratch: Path) -> list[list[Member]]:
     """Too many to take turns become sittings of about equal size, each with the baseline."""
-    if not members[0].trial.cell.workload.alternate:
+    if not members[0].trial.cell.workload.takes_turns:
         return [members]
     baseline = [member for member in members if member.trial.cell == base]
     rivals = [member for member in members if member.trial.cell != base]

@@ -15,7 +15,16 @@ from pagesweep.axes.values import one_of
 from pagesweep.bench.bench import Bench
 from pagesweep.cache import Entry
 from pagesweep.core.main_results import Outcome
-from pagesweep.keys.fields import Distinct, Input, Name, Problem, Section, axis_field, with_axes
+from pagesweep.keys.fields import (
+    Distinct,
+    Input,
+    Name,
+    Problem,
+    Section,
+    axis_field,
+    or_auto,
+    with_axes,
+)
 from pagesweep.keys.settings import Settings
 from pagesweep.postgres.cluster import Cluster
 from pagesweep.postgres.locales import Locale
@@ -57,8 +66,8 @@ class Workload(Section):
         description="`steady`: as a cluster in service. `cold`: freshly loaded, with empty "
         "buffers.",
     )
-    alternate: bool = Field(
-        False, description="Have a grid's variants up together, and take turns. Only for reading."
+    alternate: Annotated[bool | Literal["auto"], or_auto("true or false")] = Field(
+        False, description="A grid's variants are up together, and take turns. `auto`: if sound."
     )
     main: Distinct[str] | None = Field(
         None, description="What it is run for: metrics (`tps`), steps (`q09`) or `step:metric`."
@@ -71,7 +80,7 @@ class Workload(Section):
                 self.outcome().chosen([word])
             except ValueError as error:
                 raise Problem(("main", index), str(error)) from None
-        if self.alternate and (reason := self.cannot_alternate()):
+        if self.alternate is True and (reason := self.cannot_alternate()):
             raise Problem(("alternate",), f"{reason}. Remove this key.")
         return self
 
@@ -90,12 +99,15 @@ class Workload(Section):
     def connections(self) -> int:
         return 1
 
+    @property
+    def takes_turns(self) -> bool:
+        """By the keys. Under `auto`, a machine without room for two servers still does not."""
+        return bool(self.alternate) and not self.cannot_alternate()
+
     def cannot_alternate(self) -> str | None:
         """Why its servers would disturb each other if they were up together."""
         if self.memory:
             return "under a `memory` limit, the servers would take each other's cache"
-        if not (self.read_only or self.analytical):
-            return "it writes, and a paused server's writes would land in the others' turns"
         return None
 
     @abstractmethod
@@ -107,6 +119,7 @@ class Workload(Section):
     def parameters(self) -> dict[str, Any]:
         """For its records: the keys of one point that apply. A file is given by its hash."""
         given = dict(self) | {AXES[name].key: value for name, value in point_of(self).items()}
+        given["alternate"] = self.takes_turns
         return {
             key: _plain(value)
             for key, value in given.items()

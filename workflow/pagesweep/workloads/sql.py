@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from pagesweep.axes.values import Count
 from pagesweep.bench.bench import Bench
-from pagesweep.bench.queries import TimedQuery, explain_failure, has_plan, measure_queries
+from pagesweep.bench.queries import TimedQuery, explain_failure, measure_queries
 from pagesweep.core.main_results import QUERIES, Outcome
 from pagesweep.core.units import MB
 from pagesweep.dumps.parts import parts_of_sql
@@ -21,7 +21,6 @@ from pagesweep.keys.fields import Globbed, Input, InputPath, Problem, Problems, 
 from pagesweep.postgres.cluster import Cluster
 from pagesweep.postgres.fetch import fetch
 from pagesweep.postgres.mistakes import STATEMENT_MS, only_mistakes
-from pagesweep.postgres.sqltext import statements
 from pagesweep.postgres.watchdog import Overdue
 from pagesweep.progress import say
 from pagesweep.workloads import query_file, scripts
@@ -36,7 +35,6 @@ from pagesweep.workloads.unmatched import rehearse_changes, watching_changes
 _GUESSED_QUERY_SECONDS = 1
 _SMALL_BYTES = 100 * MB  # a dataset that is rehearsed with its rows
 _ROWS_SECONDS, _SCHEMA_SECONDS = 20, 120
-_WRITES = re.compile(r"(insert|update|delete|merge|truncate|create|drop|alter)\b", re.IGNORECASE)
 
 Role = Annotated[str, matching(r"[^\x00-\x1f]{1,63}", "a role's name")]
 
@@ -111,23 +109,6 @@ class Sql(SqlData, Timed, Queried):
     def analytical(self) -> bool:
         return not self.transactions
 
-    @property
-    def read_only(self) -> bool:
-        """Taking turns, its sessions are held to that."""
-        return self.alternate
-
-    def cannot_alternate(self) -> str | None:
-        for key, given in self._files():
-            try:
-                text = _read(given)
-            except PagesweepError:
-                continue  # it is refused for that
-            found = query_file.timed_statements(text) if key == "queries" else statements(text)
-            utility = key == "queries" and not all(map(has_plan, found))
-            if utility or any(map(_WRITES.match, found)):
-                return f"{given.path} writes, and its writes would land in the others' turns"
-        return super().cannot_alternate()
-
     def parameters(self) -> dict[str, Any]:
         queries = {Path(query.path).stem: query.sha256 for query in self.queries}
         return super().parameters() | {"queries": queries}
@@ -194,8 +175,7 @@ class Sql(SqlData, Timed, Queried):
         for query in self._queries().values():
             with only_mistakes(cluster, rows=rows):
                 _try_query(cluster, query, rows=rows)
-        read_only = " -c default_transaction_read_only=on" * self.read_only
-        cluster.client_options = f"-c statement_timeout={STATEMENT_MS}{read_only}"
+        cluster.client_options = f"-c statement_timeout={STATEMENT_MS}"
         usual = ["--no-vacuum", f"--protocol={self.protocol}", *self._options()]
         for index, file in enumerate(self._script_files(cluster)):
             with only_mistakes(cluster, rows=rows), self._naming_files(index):
@@ -251,8 +231,6 @@ class Sql(SqlData, Timed, Queried):
             if alone is not None:
                 said = "\n".join(re.findall(r"(?m)^pgbench: error: (?!Run was)(.*)", said)) or said
                 said = re.sub(r"\bscript 0\b", f"script {alone}", said)
-            if self.read_only and "read-only transaction" in said and alone is not None:
-                said += "\nA script that writes cannot take turns. Remove `alternate`."
             error.args = (scripts.in_users_terms(said, self.texts()),)
             raise
 

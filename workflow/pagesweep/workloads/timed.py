@@ -87,8 +87,6 @@ class Timed(Driven):
     def cannot_alternate(self) -> str | None:
         if self.rate:
             return "with `rate`, transactions would queue up during a pause"
-        if self.checkpoints:
-            return "with `checkpoints` it writes, and the writes would land in the others' turns"
         return super().cannot_alternate()
 
     @property

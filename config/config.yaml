@@ -5,7 +5,6 @@ study: default
 
 postgres:
   version: 18 # the newest 18.x to be had, then held; or "18.6", `path:` or `git:`
-  # layouts: shuffled # for differences of 1 or 2%, which may else be the binary's
 
 grid:
   data_block: [4kB, 8kB, 32kB] # 1kB to 32kB
@@ -14,9 +13,7 @@ grid:
 baseline: {data_block: 8kB, wal_block: 8kB}
 margin: 2% # a difference inside this counts as equivalent
 
-cpus: auto # the server and pgbench each get CPUs of their own
-rounds: auto # a cell is measured until it is decided,
-max_rounds: 7 # or has had so many rounds
+max_rounds: 7 # a cell is measured until it is decided, or has had so many rounds
 # budget: 1h # the most machine time, builds included
 
 # As small as the data, so that it does not fit in shared buffers, as most real data does not.
@@ -33,7 +30,6 @@ workloads:
     clients: 4
     warmup: 0s
     duration: 1s
-    alternate: true # the variants are up together, and take turns
   - name: writes
     kind: pgbench
     script: simple-update
@@ -41,13 +37,11 @@ workloads:
     clients: 4
     warmup: 1s
     duration: 1s
-    checkpoints: 1 # the timed window is a whole checkpoint cycle
   - name: olap # derived from TPC-H: five load steps and 22 queries
     kind: tpch
     scale: 0.01 # about 1 GB each
     runs: 2
     explain_analyze: false
-    alternate: true
     settings:
       default_statistics_target: 210 # ANALYZE reads every row, so no plan changes by its luck
       max_parallel_workers_per_gather: 0

@@ -21,18 +21,28 @@ from pagesweep.study.sections import Postgres
 
 ROOT = Path(__file__).parents[1]
 # One family of builds serves all real tests. Unoptimised, it compiles three times as fast.
-POSTGRES = {"cflags": "-O0", "patches": [str(ROOT / "tests/data/three-files.patch")]}
-POSTGRES_15 = {"version": "15", "cflags": "-O0"}
+_QUICK = {"cflags": "-O0", "layouts": "fixed"}
+POSTGRES = _QUICK | {"patches": [str(ROOT / "tests/data/three-files.patch")]}
+POSTGRES_15 = _QUICK | {"version": "15"}
 COMMITS = {"name": "commits", "kind": "insert", "clients": 1, "duration": "1s"}
 
 
+def plain(workload):
+    """With no turns and no checkpoint cycles, unless it asks for them."""
+    timed = workload.get("kind") in ("pgbench", "insert", "sql")
+    return {"alternate": False} | ({"checkpoints": 0} if timed else {}) | workload
+
+
 def study(*workloads, **keys):
+    """The cheapest way to measure. tests/method/test_defaults.py has the defaults."""
+    workloads = keys.pop("workloads", workloads or [COMMITS])
     return {
         "study": "s",
         "postgres": POSTGRES,
         "grid": {"data_block": "8kB", "wal_block": "8kB"},
         "rounds": 1,
-        "workloads": list(workloads or [COMMITS]),
+        "cpus": "all",
+        "workloads": list(map(plain, workloads)),
     } | keys
 
 

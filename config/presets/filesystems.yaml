@@ -9,7 +9,6 @@ published: >-
 
 postgres: {version: 18} # assumed: the original's release is older than pagesweep supports
 checksums: false # assumed
-rounds: 3 # assumed
 
 grid:
   data_block: [1kB, 2kB, 4kB, 8kB, 16kB, 32kB] # assumed: all of them

@@ -14,7 +14,7 @@ notes: >-
 postgres: {version: 15} # assumed: the release that was in development at the time
 checksums: false # assumed: the default of that release
 pin_settings: false
-rounds: 1 # as the original; with one round no cell gets an interval, so raise it if you can
+rounds: 1 # as the original; with one round no cell gets an interval, so remove it if you can
 
 grid:
   data_block: [1kB, 2kB, 4kB, 8kB, 16kB, 32kB]

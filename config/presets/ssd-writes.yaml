@@ -25,4 +25,5 @@ workloads:
     clients: 4
     warmup: 0s # assumed: none is reported
     duration: 1000s
+    checkpoints: 0 # as the original: the stock settings decide them
     # row_width: [200, 500] # for wider rows than pgbench's 100 bytes

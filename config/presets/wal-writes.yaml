@@ -9,7 +9,6 @@ published: >-
 postgres: {version: 18} # assumed: the original used the development branch of 17
 checksums: false # assumed: the default at the time
 pin_settings: true # he noticed that automatic wal_buffers differs; here it is equal
-rounds: 5 # assumed: the original shows one value a cell
 
 grid:
   data_block: 8kB
@@ -23,6 +22,7 @@ workloads:
     kind: insert
     clients: [1, 2, 4, 8, 16, 32, 64, 128, 256, 512]
     duration: 15s
+    checkpoints: 0
   - name: bulk
     kind: copy
     files: 1024

@@ -37,6 +37,7 @@ workloads:
     threads: 4
     warmup: 0s # assumed: none is reported
     duration: 900s
+    checkpoints: 0 # assumed: the stock settings decide them
   - name: simple-update
     kind: pgbench
     script: simple-update
@@ -46,3 +47,4 @@ workloads:
     threads: 4
     warmup: 0s # assumed: none is reported
     duration: 900s
+    checkpoints: 0 # assumed: the stock settings decide them

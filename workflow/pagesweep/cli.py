@@ -93,7 +93,8 @@ def run(
     if status := launch.launch(study, words):
         raise typer.Exit(status)
     if launch.makes_report(words):
-        print(publish.closing_words(plan.folder))
+        advice = launch.next_command(study, words, plan.folder)
+        print(publish.closing_words(plan.folder, advice))
 
 
 @app.command()

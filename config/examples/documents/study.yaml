@@ -3,7 +3,7 @@
 study: documents
 grid:
   data_block: [4kB, 8kB, 32kB]
-rounds: 3
+max_rounds: 3
 workloads:
   - name: documents
     kind: sql
@@ -17,4 +17,3 @@ workloads:
     clients: 4
     warmup: 2s
     duration: 4s
-    checkpoints: 2

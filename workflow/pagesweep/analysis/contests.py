@@ -1,14 +1,15 @@
 """Each grid's planned cells with their main results: what the answer and the stopping rest on."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
+from pagesweep.analysis.control import Controls
 from pagesweep.analysis.series import GridSeries, Series
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import baseline_of, cell_key, grouped
 from pagesweep.core.main_results import StepMetric, is_side_result
-from pagesweep.tables.rows import TrialRow
+from pagesweep.tables.rows import Fact, TrialRow
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Contest:
     failed: frozenset[CellColumns] = frozenset()
     beside: list[GridSeries] = field(default_factory=list)  # the side results
     transactions: dict[CellColumns, Series] = field(default_factory=dict)
+    controls: Controls = field(default_factory=Controls)
 
     @property
     def rivals(self) -> list[CellColumns]:
@@ -29,8 +31,12 @@ class Contest:
 
 
 def contests(
-    context: StudyContext, grids: Iterable[GridSeries], trials: Iterable[TrialRow]
+    context: StudyContext,
+    grids: Iterable[GridSeries],
+    trials: Iterable[TrialRow],
+    facts: Collection[Fact] = (),
 ) -> list[Contest]:
+    controls = Controls.of(context, facts)
     by_cell = grouped(trials, lambda trial: trial.cell)
     planned = sorted({*map(CellColumns.of, context.cells), *by_cell}, key=cell_key)
     failed = frozenset(map(CellColumns.of, context.failed))
@@ -51,6 +57,7 @@ def contests(
                 if grid.metric == "transactions"
                 for cell, series in grid.cells.items()
             },
+            controls,
         )
         for base, cells in grouped(planned, lambda c: baseline_of(c, context.baseline)).items()
     ]

@@ -1,21 +1,57 @@
 """The WAL axis as a control. Reading writes no WAL, so an effect there is an error of method."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from pagesweep.analysis.intervals import Noise, paired_ratio
 from pagesweep.analysis.model import Evidence
 from pagesweep.analysis.series import GridSeries
 from pagesweep.core.columns import CellColumns
+from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import grouped
 from pagesweep.core.metrics import describe
 from pagesweep.core.steps import times_queries
-from pagesweep.tables.rows import Caveat
+from pagesweep.tables.rows import Caveat, Fact, ScoreRow, SideRow
 
 # A study has thousands of these comparisons. This chance of a false alarm is shared by all its
 # totals, and again by all its single queries, so that their number does not blunt the totals.
 _ALPHA = 0.01
+
+
+@dataclass(frozen=True)
+class Controls:
+    """A read-only result with another WAL block size than the baseline's only repeats its twin's.
+
+    So no round is spent on it, and the answer takes the twin's result in its place.
+    """
+
+    wal_block: str = ""  # the baseline's
+    planned: Collection[CellColumns] = ()
+    read_only: Collection[str] = ()
+    writing: Collection[tuple[str, str]] = ()
+
+    @classmethod
+    def of(cls, context: StudyContext, facts: Collection[Fact]) -> "Controls":
+        if not context.wal_controls:
+            return cls()
+        return cls(
+            context.baseline.get("wal_block_kb", ""),
+            set(map(CellColumns.of, context.cells)),
+            {fact.subject for fact in facts if fact.name == "read_only"},
+            Evidence(facts=set(facts)).writing,
+        )
+
+    def twin(self, cell: CellColumns) -> CellColumns | None:
+        """Of a cell at one step, if it is a control there."""
+        twin = cell._replace(wal_block_kb=self.wal_block)
+        reads = times_queries(cell.step) if cell.step else cell.workload in self.read_only
+        reads = reads and (cell.workload, cell.step) not in self.writing
+        return twin if reads and twin != cell and twin.at("") in self.planned else None
+
+    def covers(self, row: ScoreRow | SideRow) -> bool:
+        """One that fails or times out is judged for itself."""
+        return row.status == "ok" and self.twin(row.cell) is not None
 
 
 class _Test(NamedTuple):

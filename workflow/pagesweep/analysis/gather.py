@@ -13,7 +13,7 @@ from pagesweep.analysis.model import WRITES, Evidence, SeenPlan, Setup
 from pagesweep.axes import words
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import baseline_of, cell_key
-from pagesweep.core.metrics import TIMES
+from pagesweep.core.metrics import TIMES, WRITING_BYTES_PER_TX
 from pagesweep.core.public import QUERY, public_query, public_values
 from pagesweep.core.record import DamagedRecord, Measurement, Record, Status, read_record
 from pagesweep.errors import PagesweepError
@@ -85,9 +85,16 @@ def _add(evidence: Evidence, trial: TrialRow, record: Record, shared: dict[Any, 
     )
     evidence.facts.update(_facts(cell, record), _queries(trial, record, shared))
     evidence.setups.append(_setup(trial, record, shared))
-    if record["read_only"]:
+    if record["read_only"] and not _wrote_after_all(record, values):
         evidence.read_only.add(cell.workload)
         evidence.facts.add(Fact("workload", cell.workload, "read_only", "true"))
+
+
+def _wrote_after_all(record: Record, values: list[Value]) -> bool:
+    """Of a user's script, `read_only` is what a short rehearsal found."""
+    wal = (one.value or 0 for one in values if one.metric == "wal_bytes_per_tx")
+    rehearsed = record["kind"] == "sql" and record["method"] >= 3
+    return rehearsed and max(wal, default=0) > WRITING_BYTES_PER_TX
 
 
 def _add_details(evidence: Evidence, trial: TrialRow, record: Record) -> None:

@@ -48,7 +48,7 @@ def write_evidence(context: StudyContext, evidence: Evidence, tables: Path) -> N
     seen_plans = _in_order(evidence.plans)
     seen_results = _in_order(evidence.results)
     grids = arrange(values, context)
-    card = scorecard(context, contests(context, grids, evidence.trials))
+    card = scorecard(context, contests(context, grids, evidence.trials, evidence.facts))
     looked_at = [(grid, card.looks.get(grid.baseline.at(""))) for grid in grids]
     by_host, disagreements = hosts.compare_hosts(grids, context.margin)
     warnings = [

@@ -32,7 +32,8 @@ def score(contest: Contest, margin: float, alpha: float, looks: Looks | None) ->
         for cell in contest.rivals:
             seen = view(cell) if view else grid
             row = score_cell(contest, seen, cell, margin, alpha, looks)
-            if row.ratio and row.verdict not in DECIDED and not (looks and cell in looks.stops):
+            done = contest.controls.covers(row) or (looks and cell in looks.stops)
+            if row.ratio and row.verdict not in DECIDED and not done:
                 # The interval has to exclude 1, or to fit the margin.
                 distance = abs(math.log(row.ratio))
                 room = max(distance, math.log1p(margin) - distance)

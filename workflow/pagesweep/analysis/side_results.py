@@ -55,7 +55,7 @@ def side_result(
         alpha = looks.level(alphas[1], seen, row.cell) if looks else alphas[1]
         return _failures(contest, seen, row, margin, alpha)
     verdict, more = _verdict(row), None
-    if verdict == "inconclusive" and row.ratio:
+    if verdict == "inconclusive" and row.ratio and not contest.controls.covers(row):
         goal = MUCH_LONGER if row.ratio < MUCH_LONGER else FIRMLY_LONGER
         more = more_rounds(seen, row, abs(math.log(row.ratio / goal)), alphas[0], looks)
     return _side(row, verdict)._replace(rounds_needed=more) if verdict else None

@@ -55,7 +55,7 @@ def standings(context: StudyContext, records: Records) -> dict[CellColumns, Stan
         or is_side_result(value.cell.step, value.metric)
     ]
     grids = arrange(values + sums(values), context)
-    found = contests(context, grids, evidence.trials)
+    found = contests(context, grids, evidence.trials, evidence.facts)
     card = scorecard(context, found)
     weighed: list[ScoreRow | SideRow] = [*card.rows, *card.sides]
     rows = grouped(weighed, lambda row: row.cell.at(""))
@@ -145,17 +145,23 @@ class _Look:
         if self.number not in contest.rounds[cell] or self._rounds(cell) < FIRST_ROUNDS:
             return False
         rows = [score_cell(contest, grid, cell, margin, self.alpha, looks) for grid in self.main]
-        if not all(map(self._is_final, self.main, rows)):
+        weighed = [
+            (grid, row)
+            for grid, row in zip(self.main, rows, strict=True)
+            if not contest.controls.covers(row)
+        ]
+        if not all(self._is_final(*one) for one in weighed):
             return False
         # After one loss, no tail can change what is said of the variant. Without one, even a cell
         # that gains nothing goes on: the same variant may gain in another grid.
-        if not self.context.settles_sides or any(row.verdict == "worse" for row in rows):
+        if not self.context.settles_sides or any(row.verdict == "worse" for _, row in weighed):
             return True
         found = (
             side_result(contest, grid, cell, margin, (grid_alpha(grid, looks), self.alpha), looks)
             for grid in self.beside
         )
-        verdicts = {row.verdict for row in found if row and row.status in _COMPARABLE}
+        own = (row for row in found if row and not contest.controls.covers(row))
+        verdicts = {row.verdict for row in own if row.status in _COMPARABLE}
         return "worse" in verdicts or "inconclusive" not in verdicts
 
     def _rounds(self, cell: CellColumns) -> int:

@@ -11,12 +11,26 @@ from pagesweep.build.variant import ensure_build
 from pagesweep.build.workbench import ensure_part
 from pagesweep.errors import PagesweepError
 from pagesweep.files import file_sha256
+from pagesweep.progress import log, say
 
 
 def ensure_objects(pinned: Pinned, data_block: int, wal_block: int) -> Path:
     """Make all that `link_shuffled` needs. This may compile, so it comes before measuring."""
     toolchain_for(pinned.section)
     return _objects(pinned, data_block, wal_block)[0]
+
+
+def can_shuffle(pinned: Pinned, data_block: int, wal_block: int) -> bool:
+    """As `ensure_objects`, but a build that cannot is an error only if the study asks for it."""
+    try:
+        ensure_objects(pinned, data_block, wal_block)
+    except PagesweepError as error:
+        if pinned.section.must_shuffle:
+            raise
+        log(str(error))
+        say(f"Build {pinned.section.label} keeps one layout: it cannot be linked anew here.")
+        return False
+    return True
 
 
 def link_shuffled(

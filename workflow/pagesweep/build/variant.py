@@ -67,7 +67,7 @@ def _has_modules(pinned: Pinned) -> bool:
 
 def _ensure_server(pinned: Pinned, data_block: int, wal_block: int) -> Build:
     def make(folder: Path) -> dict[str, Any]:
-        wanted = [(OBJECTS, keep_objects)] if pinned.section.layouts == "shuffled" else []
+        wanted = [(OBJECTS, keep_objects)] if pinned.section.shuffles else []
         wanted += [(PGXS, keep_pgxs)] if _has_modules(pinned) else []
         with workbench(pinned) as tree:
             began, toolchain = time.monotonic(), tree.tree.toolchain
@@ -78,7 +78,11 @@ def _ensure_server(pinned: Pinned, data_block: int, wal_block: int) -> Build:
             for name, keep in wanted:
                 if snapshot := tree.snapshot(data_block, wal_block):
                     part = part_entry(pinned, data_block, wal_block, name)
-                    part.ensure(functools.partial(keep, snapshot))
+                    try:
+                        part.ensure(functools.partial(keep, snapshot))
+                    except PagesweepError:
+                        if name != OBJECTS or pinned.section.must_shuffle:
+                            raise
         link_equal_files(folder)
         return _facts(folder, toolchain.describe(), time.monotonic() - began)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -38,6 +39,18 @@ def is_study_file(word: str) -> bool:
 def makes_report(arguments: list[str]) -> bool:
     asked = Arguments(arguments)
     return bool(asked.targets & {"all", "report"}) and asked.runs_jobs and not asked.stops_early
+
+
+def next_command(study: Path, arguments: list[str], folder: Path) -> list[str]:
+    """A line that runs the advised rounds. None after flags that may not bear repeating."""
+    from pagesweep.report.summary import keys_to_go_on
+
+    flags = {word for word in arguments if word.startswith("-")} - {"--config", "--verbose"}
+    if flags or not (keys := keys_to_go_on(folder)):
+        return []
+    pairs = dict(word.split("=", 1) for word in arguments if "=" in word) | keys
+    words = ["run", str(study), "--config", *(f"{key}={value}" for key, value in pairs.items())]
+    return [f"To go on: pagesweep {shlex.join(words)}"]
 
 
 def launch(study: Path, arguments: list[str]) -> int:

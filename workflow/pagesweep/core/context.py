@@ -7,6 +7,9 @@ from typing import Literal
 from pagesweep.core.public import public
 from pagesweep.files import read_json, write_json
 
+NEWEST_METHOD = 3
+MAX_TRIALS = 200_000
+MAX_ROUNDS = 10  # unless the study says otherwise
 FIRST_ROUNDS = 2  # before the first look, since one pair has no interval
 
 
@@ -37,6 +40,7 @@ class StudyContext:
     # `rounds: auto`: cells stop once they are settled, and `rounds` is the most that they get.
     sequential: bool = False
     settles_sides: bool = True  # it waits for tails and failures too, unlike methods 1 and 2
+    wal_controls: bool = False  # read-only results along the WAL axis are no comparisons
     budget: float | None = None  # seconds of machine time
     spent: float | None = None  # of it, so far
     # By workload, the seconds that one more trial takes.

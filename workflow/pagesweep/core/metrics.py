@@ -14,6 +14,10 @@ Family = Literal[
 Window = Mapping[str, float | None]
 
 
+# A run that writes nothing still sees a few records of the server's own.
+WRITING_BYTES_PER_TX = 16
+
+
 @dataclass(frozen=True)
 class Metric:
     label: str

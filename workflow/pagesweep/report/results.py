@@ -11,6 +11,7 @@ from functools import cached_property, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from pagesweep.analysis.control import Controls
 from pagesweep.analysis.stored import read_scorecard, read_side_results
 from pagesweep.axes.words import differing
 from pagesweep.core.columns import CellColumns
@@ -201,7 +202,25 @@ class Results:
             scored[grid] = replace(grid, outcomes=grid.outcomes | wider)
         return scored
 
+    @cached_property
+    def controls(self) -> Controls:
+        return Controls.of(self.context, self.read(Fact))
+
+    @cached_property
+    def shuffled(self) -> bool:
+        """A build that could not be linked anew has kept one layout, whatever was planned."""
+        builds = self.facts.get("build", {}).values()
+        return self.context.shuffled and all(one.get("layouts") != ["fixed"] for one in builds)
+
+    @cached_property
+    def _mere_controls(self) -> set[CellColumns]:
+        """Cells that are compared in nothing. No luck of theirs decides when they stop."""
+        by_cell = grouped(self.scorecard, lambda row: row.cell.at(""))
+        return {cell for cell, rows in by_cell.items() if all(map(self.controls.covers, rows))}
+
     def stopped_early(self, row: ScoreRow | Reading) -> bool:
+        if row.cell.at("") in self._mere_controls:
+            return False
         last = self.context.rounds
         return row.settled == "yes" and row.verdict != "baseline" and 0 < row.pairs < last
 

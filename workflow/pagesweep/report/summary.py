@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from pagesweep.files import write_atomically, write_json
+from pagesweep.report.deciding.answer import decide
+from pagesweep.report.deciding.outlook import going_on
 from pagesweep.report.results import Results
 from pagesweep.report.text.details import details
 from pagesweep.report.text.layout import document
@@ -17,6 +19,12 @@ def write_summary(folder: Path) -> Path:
     write_atomically(folder / "details.txt", document(details(results)))
     write_atomically(path, document(mail(results)))
     return path
+
+
+def keys_to_go_on(folder: Path) -> dict[str, str]:
+    """Those that the outlook advises."""
+    answer = decide(results := Results(folder))
+    return going_on(results, [*answer.open, *answer.risks])
 
 
 def findings_text(folder: Path) -> str:

@@ -4,7 +4,7 @@ The imports are inside the functions: they take seconds, and every trial's job l
 """
 
 import statistics
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -90,10 +90,11 @@ def report(folder: Path) -> None:
     write_summary(folder)
 
 
-def closing_words(folder: Path) -> str:
+def closing_words(folder: Path, advice: Sequence[str] = ()) -> str:
     from pagesweep.report.summary import findings_text
 
-    return f"\n{findings_text(folder).rstrip()}\n\nReport: {folder / 'report.html'}"
+    lines = ["", findings_text(folder).rstrip(), "", *advice, f"Report: {folder / 'report.html'}"]
+    return "\n".join(lines)
 
 
 def builds(plan: Plan) -> None:

@@ -105,7 +105,11 @@ class Agenda:
         """All that may still come, if no further cell settles and the budget does not end."""
         found = {sitting.name: sitting for sitting in self.firsts}
         most = self.plan.study.most_rounds
-        open_cells = {grid: self._rivals(grid) for grid in self._young if self.is_auto}
+        open_cells = {
+            grid: [cell for cell in self._rivals(grid) if not self.plan.is_control(cell)]
+            for grid in self._young
+            if self.is_auto
+        }
         open_cells |= {one.grid: [*one.cells, *self._open(one.grid, most)] for one in self.further}
         for grid, cells in open_cells.items():
             for number in range(self.first_rounds + 1, most + 1):

@@ -14,6 +14,7 @@ from pagesweep.build.fit import check_fit
 from pagesweep.build.flags import build_notices
 from pagesweep.build.source import Pinned, tree_at_hand
 from pagesweep.build.toolchain import toolchain_problem
+from pagesweep.core.context import NEWEST_METHOD
 from pagesweep.core.grids import natural_key
 from pagesweep.core.public import text_axes
 from pagesweep.core.units import MB, show_size
@@ -24,11 +25,11 @@ from pagesweep.host.cpus import Topology
 from pagesweep.host.mounts import filesystem_type
 from pagesweep.schedule.agenda import Agenda
 from pagesweep.schedule.costs import Costs
+from pagesweep.schedule.design import comparison_lines, forgone_defaults
 from pagesweep.schedule.forecast import Forecast, ahead_of, cluster_bytes, forecast
 from pagesweep.schedule.spending import spent_lines
 from pagesweep.study.cells import Cell, Source
 from pagesweep.study.plan import Plan
-from pagesweep.study.upgrade import NEWEST_METHOD
 from pagesweep.trial.member import cache_problems, pinning
 from pagesweep.trial.sitting import footprint, seats
 from pagesweep.trial.stored import Stored
@@ -43,6 +44,7 @@ def examine_study(plan: Plan) -> tuple[list[str], list[str]]:
     agenda, study = Agenda(Stored(plan)), plan.study
     rounds = f"{'at most ' if agenda.is_auto else ''}{study.most_rounds} rounds"
     lines = [f"Study {study.study}: {len(plan.cells):,} cells, {rounds}, method {plan.method}."]
+    lines += comparison_lines(plan)
     lines += plan.remarks + text_axes(study.grid.settings)
     if refused := _caught(lambda: check_method(agenda)):
         return lines, refused
@@ -51,6 +53,7 @@ def examine_study(plan: Plan) -> tuple[list[str], list[str]]:
         ahead = forecast(plan, [trial for one in agenda.firsts for trial in one.trials])
     else:
         ahead = ahead_of(agenda)
+    lines += forgone_defaults(plan, ahead.cells)
     lines += ahead.lines() + ([] if short else spent_lines(plan) + agenda.budget_lines())
     for source in plan.sources:
         if sizes := [variant.sizes for variant in ahead.builds if variant.source == source]:

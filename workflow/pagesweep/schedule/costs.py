@@ -28,6 +28,8 @@ _ANALYSIS_CORE_SECONDS = 150
 _DATA_SIZE_CORE_SECONDS = 60
 _CONFIGURE_SECONDS = 18
 _VARIANT_SECONDS = 12
+_OBJECTS_SECONDS = 2  # to keep a variant's objects
+_LINK_SECONDS = 0.5
 _JOB_SECONDS = 1.3
 _CLUSTER_SECONDS = 1.0
 _STEADYING_SECONDS = 0.5  # a spell of load, spare WAL files and checkpoints
@@ -75,6 +77,7 @@ class Costs:
                 whole, compiling = len(family), 0
             seconds += (_CLEAN_CORE_SECONDS * whole + compiling) / core_count()
             seconds += _CONFIGURE_SECONDS * whole + _VARIANT_SECONDS * len(family)
+            seconds += _OBJECTS_SECONDS * len(family) if family[0].source.section.shuffles else 0
         return seconds
 
     @property
@@ -157,6 +160,7 @@ def _guess(plan: Plan, cell: Cell) -> float:
     if plan.study.datasets == "load":
         filling = _load(cell)
     filling += (cell.storage.image or 0) / _COPY_BYTES_PER_SECOND
+    filling += _LINK_SECONDS if cell.shuffled else 0
     filling += _TIMED_STEP_SECONDS * len(cell.workload.outcome().steps)
     if cell.workload.start == "steady":
         filling += _STEADYING_SECONDS

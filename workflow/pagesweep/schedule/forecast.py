@@ -88,7 +88,7 @@ class Forecast:
             f"Trials to run:    {trials}",
             f"Time to come:     {time}",
             f"Peak disk:        about {show_size(self.cache_bytes)} more in the cache, and "
-            f"{show_size(largest)} for one cluster",
+            f"{show_size(largest)} for each cluster that is up",
         ]
         reasons = Counter(reason for _, reason in self.plan.left_out)
         return lines + [f"Left out:         {n} cells, as {why}" for why, n in reasons.items()]

@@ -62,10 +62,6 @@ class Room:
         """Two for each of the server's CPUs, which are about three quarters of all."""
         return min(max(4, 2 * math.ceil(0.75 * self.cpus)), 256)
 
-    def seats(self, data_bytes: float) -> int:
-        """Servers that can be up together, with their data cached twice and some to spare."""
-        return int(0.6 * min(self.memory, self.disk) // (2 * data_bytes + 64 * MB))
-
     def __str__(self) -> str:
         cpus = f"{self.cpus} CPU{'s' * (self.cpus > 1)}"
         return f"{cpus}, {show_size(self.memory)} of memory and {show_size(self.disk)} of free disk"

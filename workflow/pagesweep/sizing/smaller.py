@@ -60,7 +60,7 @@ def smaller(study: Keys, ceiling: Ceiling) -> Keys:
         if ceiling.size:
             _shorten(workload, ceiling.size.seconds)
         _limit_scale(workload, ceiling)
-        _fit_machine(workload, room, own_storage="storage" in keys)
+        _fit_machine(workload, room)
     keys["workloads"] = list(_distinct(keys["workloads"], room))
     return keys
 
@@ -101,8 +101,7 @@ def _shorten(workload: Keys, seconds: int) -> None:
         workload["duration"] = spell_time(seconds)
         if warmup := parse_time(workload.get("warmup", 0)):
             workload["warmup"] = spell_time(min(warmup * seconds // duration, seconds // 2))
-        if "checkpoints" in workload and seconds < 10:
-            workload["checkpoints"] = "1"
+        workload.pop("checkpoints", None)  # they were chosen for the longer run
     if int(workload.get("files", 0)) > (files := _FILES_A_SECOND * seconds):
         workload["files"] = str(max(files, *map(int, listed(workload["clients"]))))
 
@@ -129,14 +128,11 @@ def _limit_scale(workload: Keys, ceiling: Ceiling) -> None:
         workload["settings"] = settings | {"shared_buffers": _whole(memory, 16 * MB)}
 
 
-def _fit_machine(workload: Keys, room: Room, *, own_storage: bool) -> None:
+def _fit_machine(workload: Keys, room: Room) -> None:
     if workload["kind"] == "pgbench" and int(workload["clients"]) > 2 * room.clients:
         workload["clients"] = str(2 * room.clients)
     if parse_size(workload.get("memory", 0)) > 0.8 * room.memory:
         del workload["memory"]
-    reads = workload.get("script") == "select-only" or workload["kind"] == "tpch"
-    if reads and not (own_storage or "memory" in workload) and room.seats(_bytes(workload)) > 1:
-        workload["alternate"] = "true"
 
 
 def _distinct(workloads: list[Keys], room: Room) -> Iterator[Keys]:

@@ -62,11 +62,11 @@ def sized_study(preset: str | None, budget: int, room: Room) -> tuple[str, list[
     text = preset_text(preset) if preset else _full_study(room, budget)
     full = untyped_keys(text) | {
         "study": _unused_name(f"{preset}-sized" if preset else "sweep"),
-        "rounds": "auto",
         "max_rounds": "2",
         "budget": spell_time(budget) if budget % 3600 else f"{budget // 3600}h",
-        "cpus": "auto",
     }
+    if "rounds" in full:
+        full["rounds"] = "auto"
     for ceiling in _ladder(room):
         keys, price = _priced(smaller(full, ceiling), room)
         if price.has_disk(room) and price.rounds(budget) >= _WANTED_ROUNDS:
@@ -93,8 +93,8 @@ def quick_study(
 ) -> tuple[str, list[str]]:
     """The preset in minutes, on the usual release, and sentences on what it leaves out."""
     full = untyped_keys(text := preset_text(preset))
-    keys = smaller(full, _QUICK) | {"study": f"{preset}-quick", "cpus": "auto"}
-    keys["rounds"] = str(min(3, int(full["rounds"])))
+    keys = smaller(full, _QUICK) | {"study": f"{preset}-quick"}
+    keys["rounds"] = str(min(3, int(full.get("rounds", 3))))
     for key in ("postgres", "datasets"):
         keys.pop(key, None)
     said = [*given_up(full, keys), *memory_remark(keys, _QUICK.room)]

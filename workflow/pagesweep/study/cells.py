@@ -111,7 +111,7 @@ class Cell:
 
     @property
     def shuffled(self) -> bool:
-        return self.variant.source.section.layouts == "shuffled"
+        return self.variant.source.section.shuffles
 
     @property
     def buffer_bytes(self) -> int:

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from pagesweep.core.context import NEWEST_METHOD
 from pagesweep.errors import PagesweepError, suggest
 from pagesweep.files import ROOT
 from pagesweep.keys.document import Document, Place, read_document
@@ -14,7 +15,7 @@ from pagesweep.progress import say
 from pagesweep.study.model import Study
 from pagesweep.study.plan import Plan, make_plan
 from pagesweep.study.resolved import Resolutions
-from pagesweep.study.upgrade import NEWEST_METHOD, Method
+from pagesweep.study.upgrade import Method
 from pagesweep.workloads import KINDS
 
 _CURES = {

@@ -17,6 +17,7 @@ from pydantic import (
 
 from pagesweep.axes.values import SCALAR, Count, one_of
 from pagesweep.core import units
+from pagesweep.core.context import MAX_ROUNDS, MAX_TRIALS, NEWEST_METHOD
 from pagesweep.files import RESULTS
 from pagesweep.keys import settings as known
 from pagesweep.keys.conf import SettingsPath
@@ -25,12 +26,8 @@ from pagesweep.keys.fields import Duration, Many, Name, Problem, Section, raise_
 from pagesweep.keys.settings import Settings
 from pagesweep.study.cpus import CpusKey
 from pagesweep.study.sections import Baseline, GridAxes, Postgres, Storage
-from pagesweep.study.upgrade import NEWEST_METHOD
 from pagesweep.workloads import AnyWorkload
 from pagesweep.workloads.base import LocaleName, axes_of
-
-MAX_TRIALS = 200_000
-MAX_ROUNDS = 10
 
 
 def _rounds(value: Any) -> int | str:
@@ -84,10 +81,11 @@ class Study(Section):
         "Default: that of the stored trials.",
     )
     cpus: CpusKey = Field(
-        "all",
-        description="`auto` pins server and pgbench apart, as does `{server: 2-15, client: 0-1}`.",
+        "auto",
+        description="`auto` pins server and pgbench apart, as does `{server: 2-15, client: 0-1}`. "
+        "`all` pins nothing.",
     )
-    rounds: Rounds = Field(5, description="Trials of each cell; `auto` stops when it is decided.")
+    rounds: Rounds = Field("auto", description="Trials of each cell; `auto`: until it is decided.")
     max_rounds: Annotated[Count, Field(ge=2)] | None = Field(
         None, description=f"With `auto`: the most rounds. Default: {MAX_ROUNDS}."
     )
@@ -112,7 +110,8 @@ class Study(Section):
         self._check_procedure()
         if (trials := self._trial_count()) > MAX_TRIALS:
             raise ValueError(
-                f"asks for {trials:,} trials; the limit is {MAX_TRIALS:,}. Lower `rounds`, "
+                f"asks for {trials:,} trials; the limit is {MAX_TRIALS:,}. Lower "
+                f"`{'max_rounds' if self.rounds == 'auto' else 'rounds'}`, "
                 "shorten an axis or split the study."
             )
         return self
@@ -128,15 +127,22 @@ class Study(Section):
     def _check_procedure(self) -> None:
         for key in ("max_rounds", "budget"):
             if getattr(self, key) and self.rounds != "auto":
-                raise Problem((key,), "needs `rounds: auto`. Set that, or remove this.")
-        made = [one.name for one in self.storage if one.filesystem or one.zfs]
+                raise Problem((key,), "needs `rounds: auto`. Remove `rounds`, or this.")
+        made = next(filter(None, (self.made_storage(one.name) for one in self.storage)), None)
         for index, workload in enumerate(self.workloads):
             if workload.alternate is True and made:
-                message = (
-                    f"storage {made[0]} is made afresh for each trial, so it holds one server at "
-                    "a time. Remove this key, or give that storage as a `path`."
-                )
+                message = f"{made}. Remove this key, or give that storage as a `path`."
                 raise Problem(("workloads", index, "alternate"), message)
+
+    def made_storage(self, name: str) -> str | None:
+        """Why the sittings that use this storage cannot take turns."""
+        for one in self.storage:
+            if (one.filesystem or one.zfs) and (one.name == name or self.baseline.storage):
+                return (
+                    f"storage {one.name} is made afresh for each trial, so it holds one server at "
+                    "a time"
+                )
+        return None
 
     def _check_names(self) -> None:
         for key, names in (

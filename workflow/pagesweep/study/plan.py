@@ -71,6 +71,12 @@ class Plan:
         """None if PostgreSQL cannot run it."""
         return self._by_columns.get(CellColumns.of(cell.columns | self.baseline))
 
+    def is_control(self, cell: Cell) -> bool:
+        """As far as its keys tell: it only reads, as does a cell with the baseline's WAL blocks."""
+        twin = cell.columns | {"wal_block_kb": self.baseline["wal_block_kb"]}
+        planned = twin != cell.columns and CellColumns.of(twin) in self._by_columns
+        return planned and cell.workload.read_only and self.method >= 3
+
     def trial(self, key: str) -> Trial:
         cell, _, number = key.rpartition("/round-")
         return Trial(self.by_key[cell], int(number))
@@ -104,6 +110,8 @@ class Plan:
             entry["name"] = section.label
             for key in ("version", "ref"):
                 entry.pop(key, None)
+            if not section.shuffles:
+                entry["layouts"] = "fixed"
         for key in ("data_block", "wal_block"):
             data["baseline"][key] = f"{self.baseline[f'{key}_kb']}kB"
         return data
@@ -144,6 +152,7 @@ class Plan:
             },
             sequential=study.rounds == "auto",
             settles_sides=self.method >= 3,
+            wal_controls=self.method >= 3,
             budget=study.budget,
             set_aside=self.set_aside,
         )
@@ -169,6 +178,7 @@ def make_plan(study: Study, method: Method) -> Plan:
             cells.append(cell)
     if not cells:
         raise Problem(("grid",), f"no cell can run: {left_out[0][1]}.")
+    found.set_aside += _decided(reviewed.file_settings, cells)
     refuse_problems(study, found, cells)
     return Plan(
         study=study,
@@ -183,6 +193,12 @@ def make_plan(study: Study, method: Method) -> Plan:
         file_settings=reviewed.file_settings,
         included=found.included,
     )
+
+
+def _decided(from_file: dict[str, str], cells: list[Cell]) -> Iterator[str]:
+    for workload in (cell.workload for cell in cells if from_file):
+        if names := sorted(from_file.keys() - for_workload(from_file, workload)):
+            yield f"{workload.name} decides {', '.join(names)}, and not settings_file."
 
 
 def _cells(
@@ -204,10 +220,10 @@ def _cells(
         for name, value in (point_of(workload) | point).items():
             asked |= AXES[name].settings(value)
         try:
-            settled = workload.under(asked)
+            settled = workload.under(asked, from_file)
         except Problem as problem:
             raise Problem(("workloads", index, *problem.place), str(problem)) from None
-        if any(one.filesystem or one.zfs for one in study.storage):  # it holds one server
+        if study.made_storage(storage.name):
             settled = settled.model_copy(update={"alternate": False})
         for variant in variants:
             yield Cell(
@@ -217,7 +233,7 @@ def _cells(
                 grid=point,
                 checksums=study.checksums,
                 pin_settings=study.pin_settings,
-                settings=for_workload(from_file, workload) | asked,
+                settings=for_workload(from_file, settled) | asked,
                 storage_settings=storage.settings,
                 method=method,
                 cpus=None if study.cpus == "all" else study.cpus,

@@ -13,9 +13,9 @@ from pagesweep.postgres.locales import Locale, installed
 from pagesweep.study.cells import Cell
 from pagesweep.study.model import Study
 from pagesweep.study.sections import Postgres
-from pagesweep.study.settings_file import for_workload, keep_settings
+from pagesweep.study.settings_file import keep_settings
 from pagesweep.study.upgrade import Method, stored_records
-from pagesweep.workloads.base import Workload, points
+from pagesweep.workloads.base import Workload
 from pagesweep.workloads.review import Review
 
 _INSTALL_LOCALE = "Install it (locale-gen, or your distribution's language pack)"
@@ -40,10 +40,7 @@ def review_study(study: Study, method: Method) -> Reviewed:
     in_file = [(("settings_file",), *setting) for setting in from_file.items()]
     for place, name, value in (*in_file, *study.all_settings()):
         _setting(name, value, found.at(*place))
-    workloads = tuple(
-        _workload(study, workload, from_file, found, index)
-        for index, workload in enumerate(study.workloads)
-    )
+    workloads = tuple(_workload(study, one, found, n) for n, one in enumerate(study.workloads))
     sections = [_section(section, found, index) for index, section in enumerate(study.postgres)]
     return Reviewed(study.model_copy(update={"workloads": workloads}), sections, from_file, found)
 
@@ -88,17 +85,11 @@ def _setting(name: str, value: str, found: Review) -> None:
         found.problem("sessions use a local socket, and no SSL. Remove it.")
 
 
-def _workload(
-    study: Study, given: Workload, from_file: dict[str, str], found: Review, index: int
-) -> Workload:
+def _workload(study: Study, given: Workload, found: Review, index: int) -> Workload:
     own = found.at("workloads", index)
     workload = given.model_copy(update={"locale": given.locale or study.locale}).reviewed(own)
     origin = own.at("locale") if given.locale else found.at("locale") if study.locale else None
     _locale(Locale.read(workload.locale or "C"), origin or own.at("setup"))
-    for point in points(workload) if from_file else ():
-        if decided := from_file.keys() - for_workload(from_file, point):
-            names = ", ".join(sorted(decided))
-            found.set_aside.append(f"{workload.name} decides {names}, and not settings_file.")
     return workload
 
 

@@ -118,7 +118,7 @@ class Postgres(Section):
         Field("auto", description="`auto` is `conda` if conda, mamba or micromamba is there.")
     )
     layouts: Annotated[Literal["fixed", "shuffled"], one_of("fixed", "shuffled")] = Field(
-        "fixed", description="`shuffled` links each round's server in another order."
+        "shuffled", description="Each trial's server is linked in another order; or `fixed`."
     )
     reuse_objects: bool = Field(True, description="`false` compiles every variant from clean.")
     # What the study's inputs call for. It is no key, so that it is in no trial's hash.
@@ -136,7 +136,7 @@ class Postgres(Section):
             if _OUR_FLAGS.match(flag):
                 cure = "Use the keys `grid` and `cflags`, and remove it."
                 raise Problem(("configure", index), f"pagesweep sets {flag} itself. {cure}")
-        if self.layouts == "shuffled" and "-flto" in self.cflags:
+        if self.must_shuffle and not self.shuffles:
             message = "under -flto, each link compiles the whole server. Use `fixed`."
             raise Problem(("layouts",), message)
         self._check_needs()
@@ -166,6 +166,15 @@ class Postgres(Section):
         """The server into which `contrib` and `extensions` are installed."""
         whole = self.with_needs(libraries=self.needed_libraries)
         return whole.model_copy(update={"contrib": (), "extensions": ()})
+
+    @property
+    def shuffles(self) -> bool:
+        return self.layouts == "shuffled" and "-flto" not in self.cflags
+
+    @property
+    def must_shuffle(self) -> bool:
+        """The study asks for it. As a default, it gives way to a build that does not allow it."""
+        return self.layouts == "shuffled" and "layouts" in self.model_fields_set
 
     @property
     def needed_libraries(self) -> frozenset[str]:

@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pagesweep.core.context import NEWEST_METHOD
 from pagesweep.files import RESULTS
 from pagesweep.keys.fields import NAME
-
-NEWEST_METHOD = 3
 
 # What a key meant where a study did not give it. Before any other default changes, add it here.
 _DEFAULTS_2 = {

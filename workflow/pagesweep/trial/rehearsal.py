@@ -1,6 +1,5 @@
 """Trying a workload briefly, so that what only a server can find fails in the first minutes."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,18 +36,34 @@ def rehearsal_cells(plan: Plan) -> list[Cell]:
 
 def rehearse(plan: Plan, cell: Cell, scratch: Path) -> str | None:
     """A mistake is an error. If the schema cannot exist at this page size, returns why."""
-    programs = ensure_programs(plan, cell)
+    return _findings(plan, cell, scratch).get("unsupported")
+
+
+def script_writes(plan: Plan, cell: Cell, scratch: Path) -> bool | None:
+    """By the rehearsal of a baseline, so that all who are compared are measured alike."""
+    if not cell.workload.awaits_rehearsal:
+        return None
+    base = plan.baseline_of(cell) or cell
+    tried = (one for one in rehearsal_cells(plan) if one.workload.name == base.workload.name)
+    chosen = next((one for one in tried if one.variant == base.variant), base)
+    return _findings(plan, chosen, scratch).get("writes")
+
+
+def _findings(plan: Plan, cell: Cell, scratch: Path) -> dict[str, Any]:
+    programs, found = ensure_programs(plan, cell), {}
+
+    def work(cluster: Cluster) -> None:
+        found["writes"] = _try(cluster, cell, programs.major)
 
     def make(folder: Path) -> dict[str, Any]:
         with working(f"Trying {cell.workload.name} on {cell.variant}"):
-            work = partial(_try, cell=cell, major=programs.major)
-            return on_new_cluster(programs, scratch, folder, work, keep=False)
+            return on_new_cluster(programs, scratch, folder, work, keep=False) or found
 
     name = f"rehearsal-{short_hash([programs.build.folder.name, cell.key, cell.loaded])}"
-    return cache.entry("datasets", name).ensure(make).get("unsupported")
+    return cache.entry("datasets", name).ensure(make)
 
 
-def _try(cluster: Cluster, cell: Cell, major: int) -> None:
+def _try(cluster: Cluster, cell: Cell, major: int) -> bool | None:
     settings = cell.server_settings(major)
 
     def empty() -> None:
@@ -60,8 +75,9 @@ def _try(cluster: Cluster, cell: Cell, major: int) -> None:
 
     def loaded() -> None:
         cluster.stop()
-        cluster.start(settings | {"fsync": "off"})
+        # An ANALYZE of autovacuum's would be taken for a write of the workload's.
+        cluster.start(settings | {"fsync": "off", "autovacuum": "off"})
         cell.workload.after_start(cluster)
 
     empty()
-    cell.workload.rehearse(cluster, empty, loaded)
+    return cell.workload.rehearse(cluster, empty, loaded)

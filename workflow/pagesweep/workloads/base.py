@@ -67,7 +67,7 @@ class Workload(Section):
         "buffers.",
     )
     alternate: Annotated[bool | Literal["auto"], or_auto("true or false")] = Field(
-        False, description="A grid's variants are up together, and take turns. `auto`: if sound."
+        "auto", description="A grid's variants are up together, and take turns. `auto`: if sound."
     )
     main: Distinct[str] | None = Field(
         None, description="What it is run for: metrics (`tps`), steps (`q09`) or `step:metric`."
@@ -110,6 +110,16 @@ class Workload(Section):
             return "under a `memory` limit, the servers would take each other's cache"
         return None
 
+    @property
+    def no_cycles_because(self) -> str | None:
+        """Why a cell goes without the checkpoint cycles that it would have by default."""
+        return None
+
+    @property
+    def awaits_rehearsal(self) -> bool:
+        """Whether its trials depend on what `rehearse` finds. Its keys never do."""
+        return False
+
     @abstractmethod
     def outcome(self) -> Outcome: ...
 
@@ -133,8 +143,11 @@ class Workload(Section):
         """With the keys that its inputs call for. Raises all problems if those cannot be read."""
         return self
 
-    def under(self, settings: Mapping[str, str]) -> Self:
-        """For a cell that asks for these settings. Raises a Problem if they contradict it."""
+    def under(self, settings: Mapping[str, str], from_file: Mapping[str, str]) -> Self:
+        """For a cell that asks for these settings, beside those of the `settings_file`.
+
+        Raises a Problem if they contradict it.
+        """
         # Besides the clients, pagesweep has two sessions of its own.
         if float(settings.get("max_connections", "inf")) < self.connections + 2:
             cure = f"Remove that setting, or raise it to {self.connections + 2}."
@@ -161,11 +174,17 @@ class Workload(Section):
     def load(self, cluster: Cluster) -> None:
         """Fill a new cluster with the data that every trial starts from."""
 
-    def rehearse(self, cluster: Cluster, empty: Restart, loaded: Restart) -> None:
+    def rehearse(self, cluster: Cluster, empty: Restart, loaded: Restart) -> bool | None:
         """Try the user's SQL briefly, on an empty cluster that is set up for loading.
 
         `empty` brings that state back. `loaded` restarts the server as a trial would start it.
+        Returns whether its transactions write, if that shows.
         """
+        return None
+
+    def knowing(self, writes: bool | None) -> Self:
+        """For a trial, with what `rehearse` has found."""
+        return self
 
     # A trial, in this order.
 

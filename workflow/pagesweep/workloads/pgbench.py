@@ -52,7 +52,7 @@ class Pgbench(Timed):
 
     @model_validator(mode="after")
     def _writes_for_checkpoints(self) -> Self:
-        if self.checkpoints and self.read_only:
+        if self.checkpoints not in (0, "auto") and self.read_only:
             raise Problem(("checkpoints",), "a server that only reads has none. Remove this.")
         return self
 

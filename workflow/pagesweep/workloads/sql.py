@@ -21,6 +21,7 @@ from pagesweep.keys.fields import Globbed, Input, InputPath, Problem, Problems, 
 from pagesweep.postgres.cluster import Cluster
 from pagesweep.postgres.fetch import fetch
 from pagesweep.postgres.mistakes import STATEMENT_MS, only_mistakes
+from pagesweep.postgres.statistics import NEXT_XID, number
 from pagesweep.postgres.watchdog import Overdue
 from pagesweep.progress import say
 from pagesweep.workloads import query_file, scripts
@@ -31,6 +32,7 @@ from pagesweep.workloads.role import admit, refuse_bypass
 from pagesweep.workloads.sql_data import SqlData
 from pagesweep.workloads.timed import Timed
 from pagesweep.workloads.unmatched import rehearse_changes, watching_changes
+from pagesweep.workloads.writing import names_a_write
 
 _GUESSED_QUERY_SECONDS = 1
 _SMALL_BYTES = 100 * MB  # a dataset that is rehearsed with its rows
@@ -70,6 +72,7 @@ class Sql(SqlData, Timed, Queried):
         "Default: `postgres`, unless they use a table with row security.",
     )
     _shown: str = PrivateAttr("")
+    _reads: bool = PrivateAttr(default=False)
 
     @model_validator(mode="after")
     def _usable_files(self) -> Self:
@@ -109,9 +112,28 @@ class Sql(SqlData, Timed, Queried):
     def analytical(self) -> bool:
         return not self.transactions
 
+    @property
+    def read_only(self) -> bool:
+        return self._reads
+
+    @property
+    def awaits_rehearsal(self) -> bool:
+        return self.checkpoints == "auto" and not self.analytical
+
+    def knowing(self, writes: bool | None) -> Self:
+        if writes or not self.awaits_rehearsal:
+            return self
+        # A server that has written nothing skips its timed checkpoints.
+        known = self.model_copy(update={"checkpoints": 0})
+        known._reads = writes is False
+        return known
+
     def parameters(self) -> dict[str, Any]:
         queries = {Path(query.path).stem: query.sha256 for query in self.queries}
-        return super().parameters() | {"queries": queries}
+        own = super().parameters() | {"queries": queries}
+        if self.awaits_rehearsal and self.cycles:
+            own["checkpoints"] = f"{self.cycles.count} if it writes"
+        return own
 
     def texts(self) -> list[tuple[str, str]]:
         """Its transaction scripts and then its queries, each with its file."""
@@ -147,7 +169,7 @@ class Sql(SqlData, Timed, Queried):
         if self.queries:
             cluster.execute("ANALYZE")
 
-    def rehearse(self, cluster: Cluster, empty: Restart, loaded: Restart) -> None:
+    def rehearse(self, cluster: Cluster, empty: Restart, loaded: Restart) -> bool | None:
         with cluster.connect() as connection:
             major = connection.info.server_version // 10000
         if message := self.recipe(self.database).newer_than(major):
@@ -163,13 +185,19 @@ class Sql(SqlData, Timed, Queried):
             with only_mistakes(cluster, rows=False, seconds=_SCHEMA_SECONDS):
                 self.fill(cluster, rows=False)
                 schema = True
-        if rows or schema:
-            loaded()
-            self._try_statements(cluster, rows=rows)
-        else:
+        texts = [text for _, text in self._scripts()]
+        if not (rows or schema):
             say(f"The setup of {self.name} needs its rows, so its statements were not tried.")
+            return names_a_write(texts, None) or None
+        loaded()
+        wrote = self._try_statements(cluster, rows=rows)
+        with cluster.connect() as connection:
+            named = names_a_write(texts, connection)
+        # Without rows, an UPDATE writes nothing. With them, one that did not is rare or dead.
+        return wrote or (None if named and rows else named)
 
-    def _try_statements(self, cluster: Cluster, *, rows: bool) -> None:
+    def _try_statements(self, cluster: Cluster, *, rows: bool) -> bool:
+        """Returns whether the transactions wrote."""
         if not self.role:
             refuse_bypass(cluster, self.texts())
         for query in self._queries().values():
@@ -177,9 +205,15 @@ class Sql(SqlData, Timed, Queried):
                 _try_query(cluster, query, rows=rows)
         cluster.client_options = f"-c statement_timeout={STATEMENT_MS}"
         usual = ["--no-vacuum", f"--protocol={self.protocol}", *self._options()]
-        for index, file in enumerate(self._script_files(cluster)):
+        first = _next_xid(cluster)
+        for index, file in enumerate(files := self._script_files(cluster)):
             with only_mistakes(cluster, rows=rows), self._naming_files(index):
                 cluster.client("pgbench", *usual, "--transactions=1", file)
+        if files and rows and self.awaits_rehearsal and _next_xid(cluster) == first:
+            # It may write only now and then. Whether it also fails then, the trial decides.
+            with contextlib.suppress(PagesweepError), cluster.time_limit(5):
+                cluster.client("pgbench", *usual, "--time=1", *files)
+        wrote = _next_xid(cluster) != first
 
         def together(texts: Sequence[str], limit: str) -> None:
             files = (server_file(cluster, f"counted-{n}.sql", one) for n, one in enumerate(texts))
@@ -188,6 +222,7 @@ class Sql(SqlData, Timed, Queried):
 
         if rows:
             rehearse_changes(cluster, self._scripts(), together)
+        return wrote
 
     def measure(self, bench: Bench) -> None:
         if not self.role:  # a setup that needs its rows was not rehearsed
@@ -244,6 +279,11 @@ class Sql(SqlData, Timed, Queried):
         seconds: float = len(self.queries) * self.executions * _GUESSED_QUERY_SECONDS
         seconds += self.run_seconds() if self.transactions else 0
         return Needs(seconds, size, size, load_seconds=size / 30e6, window=self.duration)
+
+
+def _next_xid(cluster: Cluster) -> float:
+    with cluster.connect() as connection:
+        return number(connection, NEXT_XID)
 
 
 def _try_query(cluster: Cluster, query: TimedQuery, *, rows: bool) -> None:

@@ -79,9 +79,9 @@ class SqlData(Workload):
         SetupReview(sql, review).note_overridden_settings()
         return sql
 
-    def under(self, settings: Mapping[str, str]) -> Self:
+    def under(self, settings: Mapping[str, str], from_file: Mapping[str, str]) -> Self:
         """Its database keeps the settings that only other cells replace."""
-        sql = super().under(settings).model_copy()
+        sql = super().under(settings, from_file).model_copy()
         sql._overridden = frozenset(settings)
         return sql
 

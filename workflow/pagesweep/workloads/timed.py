@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, PrivateAttr, model_validator
 
 from pagesweep.axes.defined.workload import CLIENTS, RATE, Clients
 from pagesweep.axes.values import Count, one_of
@@ -17,7 +17,8 @@ from pagesweep.bench.drive import Load
 from pagesweep.bench.transactions import measure_timed
 from pagesweep.bench.warmup import Warmup
 from pagesweep.core.main_results import Outcome, of_transactions
-from pagesweep.keys.fields import Distinct, Duration, Problem, Seconds, axis_field, spelt
+from pagesweep.core.units import parse_time
+from pagesweep.keys.fields import Distinct, Duration, Problem, Seconds, axis_field, or_auto, spelt
 from pagesweep.workloads.base import Workload
 
 Protocol = Annotated[
@@ -27,7 +28,11 @@ Afterwards = Annotated[
     Distinct[Annotated[Literal["recovery", "vacuum"], one_of("recovery", "vacuum")]],
     AfterValidator(lambda given: tuple(sorted(given))),
 ]
+Checkpoints = Annotated[
+    Annotated[int, Field(ge=0, le=10**9)] | Literal["auto"], or_auto("a whole number, or 0 for none")
+]
 
+_STOCK_TIMEOUT = 300  # PostgreSQL's own checkpoint_timeout
 _AFTER_TPS = 1000  # for the default number of transactions
 
 
@@ -54,8 +59,10 @@ class Timed(Driven):
     warmup: Seconds = Field(spelt("30s"), description="Untimed load before the timed window.")
     warmup_clients: Clients | None = Field(None, description="Default: as `clients`.")
     duration: Duration = Field(spelt("60s"), description="The timed window.")
-    checkpoints: Annotated[int, Field(ge=0, le=10**9)] = Field(
-        0, description="Makes the window this many whole checkpoint cycles."
+    checkpoints: Checkpoints = Field(
+        "auto",
+        description="The window is this many whole checkpoint cycles. `auto`: if it writes. "
+        "`0`: none.",
     )
     rate: Distinct[Count] | None = axis_field(RATE)
     latency_sample: Annotated[Count, Field(le=1000)] | None = Field(
@@ -68,6 +75,9 @@ class Timed(Driven):
         None,
         description="That work. Default: `rate`, or else 1,000, for each second of `duration`.",
     )
+    # For `checkpoints: auto`, from a cell's settings.
+    _longest_cycle: float = PrivateAttr(_STOCK_TIMEOUT)
+    _set_by_study: str = PrivateAttr("")
 
     @model_validator(mode="after")
     def _leaves_work(self) -> Self:
@@ -79,7 +89,8 @@ class Timed(Driven):
 
     @model_validator(mode="after")
     def _cycles_fit(self) -> Self:
-        if self.checkpoints and not 1 <= self.duration / self.checkpoints <= 86400:
+        count = 0 if self.checkpoints == "auto" else self.checkpoints
+        if count and not 1 <= self.duration / count <= 86400:
             message = "a cycle must last from 1 s to a day. Change this, or `duration`."
             raise Problem(("checkpoints",), message)
         return self
@@ -91,10 +102,25 @@ class Timed(Driven):
 
     @property
     def cycles(self) -> Cycles | None:
-        if not self.checkpoints:
+        if not (count := self._usual_cycles() if self.checkpoints == "auto" else self.checkpoints):
             return None
-        seconds = self.duration / self.checkpoints
-        return Cycles(self.checkpoints, round(seconds) if seconds >= SHORTEST_TIMEOUT else seconds)
+        seconds = self.duration / count
+        return Cycles(count, round(seconds) if seconds >= SHORTEST_TIMEOUT else seconds)
+
+    def _usual_cycles(self) -> int:
+        if self.read_only or self.analytical or self.no_cycles_because:
+            return 0
+        # Drift shows only between two. But the server spreads no shorter cycle than its least.
+        wanted = max(2, math.ceil(self.duration / self._longest_cycle))
+        return max(1, min(wanted, self.duration // SHORTEST_TIMEOUT))
+
+    @property
+    def no_cycles_because(self) -> str | None:
+        if self.checkpoints != "auto" or self.read_only or self.analytical:
+            return None
+        if self.start == "cold":
+            return "their warm-up would undo `start: cold`"
+        return f"the study sets {self._set_by_study}" if self._set_by_study else None
 
     @property
     def connections(self) -> int:
@@ -102,7 +128,8 @@ class Timed(Driven):
 
     def parameters(self) -> dict[str, Any]:
         threads = {"threads": min(self.threads, self.connections)} if self.threads else {}
-        return super().parameters() | threads
+        own = {key: value for key, value in super().parameters().items() if key != "checkpoints"}
+        return own | threads | ({"checkpoints": cycles.count} if (cycles := self.cycles) else {})
 
     def default_settings(self) -> dict[str, str]:
         if not (cycles := self.cycles):
@@ -111,11 +138,15 @@ class Timed(Driven):
         timeout = f"{cycles.seconds}s" if cycles.timed else "1d"
         return super().default_settings() | {"checkpoint_timeout": timeout, "max_wal_size": "1TB"}
 
-    def under(self, settings: Mapping[str, str]) -> Self:
-        if self.checkpoints and "checkpoint_timeout" in settings:
+    def under(self, settings: Mapping[str, str], from_file: Mapping[str, str]) -> Self:
+        if self.checkpoints not in (0, "auto") and "checkpoint_timeout" in settings:
             message = "decides checkpoint_timeout. Remove this key, or that setting."
             raise Problem(("checkpoints",), message)
-        return super().under(settings)
+        timed = super().under(settings, from_file).model_copy()
+        own = (name for name in ("checkpoint_timeout", "max_wal_size") if name in settings)
+        timed._set_by_study = " and ".join(own)
+        timed._longest_cycle = float(parse_time(from_file.get("checkpoint_timeout", _STOCK_TIMEOUT)))
+        return timed
 
     def outcome(self) -> Outcome:
         return Outcome([of_transactions(paced=bool(self.rate))])

@@ -1,5 +1,6 @@
 """The answer: the ruling, what is still open, and what else has to be said beside it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -43,7 +44,7 @@ class Answer(Ruling):
 
     @property
     def comparisons(self) -> int:
-        return sum(one.results for one in self.contenders)
+        return len({row for one in self.contenders for row in one.weighed})
 
 
 @once
@@ -51,7 +52,7 @@ def decide(results: Results) -> Answer:
     # A workload that ran on the baseline alone has no row, and is open for every variant.
     alone = [ScoreRow(grid.baseline.at(grid.step), grid.metric) for grid in results.main]
     beside = [*side_losses(results), *side_risks(results)]
-    ruling = rule([*results.scorecard, *alone], beside, results.context)
+    ruling = rule([*results.scorecard, *alone], beside, results.context, results.controls)
     named, contenders = ruling.named, ruling.contenders
     shown = [named] if named else contenders
     leader = named or next(iter(ruling.unbeaten), None)
@@ -60,15 +61,20 @@ def decide(results: Results) -> Answer:
         named,
         contenders,
         variant={c: named.variant.value(c) for c in results.context.baseline} if named else None,
-        gains=[row for one in shown for row in one.gains],
-        losses=[row for one in shown for row in one.losses],
-        open=[row for one in contenders for row in dict.fromkeys([*one.may_lose, *one.may_gain])],
-        risks=[row for one in ruling.unbeaten for row in one.risks],
+        gains=_each_once(one.gains for one in shown),
+        losses=_each_once(one.losses for one in shown),
+        open=_each_once([*one.may_lose, *one.may_gain] for one in contenders),
+        risks=_each_once(one.risks for one in ruling.unbeaten),
         may_be_layout=leader is not None
         and all(effects.may_be_layout(results, row) for row in leader.gains),
         saving=None if leader else _saving(results, contenders),
         query_gain=None if leader else _query_gain(results, contenders),
     )
+
+
+def _each_once(lists: Iterable[list[ScoreRow]]) -> list[ScoreRow]:
+    """A result that stands for controls counts for several variants."""
+    return list(dict.fromkeys(row for rows in lists for row in rows))
 
 
 def _saving(results: Results, contenders: list[Contender]) -> Saving | None:

@@ -80,7 +80,7 @@ def may_be_layout(results: Results, row: ScoreRow) -> bool:
     """Whether a firm difference in speed is one that another binary's layout alone could give."""
     base = results.baseline_of(row.cell)
     return (
-        not results.context.shuffled
+        not results.shuffled
         and row.verdict in ("better", "worse")
         and row.ratio is not None
         and describe(row.metric).is_speed

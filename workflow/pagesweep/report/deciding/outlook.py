@@ -1,17 +1,23 @@
 """Why a comparison is open, what it would take to decide it, and what settled early."""
 
+import math
 from collections.abc import Iterable
 from enum import Enum, auto
 from statistics import median
 from typing import NamedTuple
 
 from pagesweep.core.columns import CellColumns
+from pagesweep.core.context import MAX_ROUNDS, MAX_TRIALS, NEWEST_METHOD
 from pagesweep.core.grids import grouped
 from pagesweep.core.main_results import FAILURES
 from pagesweep.core.steps import is_query
+from pagesweep.core.units import spell_time
 from pagesweep.report.readings import Reading
 from pagesweep.report.results import OTHER_ROWS, Results
 from pagesweep.tables.rows import ScoreRow
+
+_MOST_ADVISED = 1000  # rounds
+_SPARE_SECONDS = 300  # of a budget, for the reports and for starting
 
 
 class Open(Enum):
@@ -108,6 +114,36 @@ def costs(results: Results, rows: Iterable[ScoreRow]) -> list[Cost]:
 
     nearest = wide[: len(wide) // 2] if len(wide) >= 4 else []
     return [cost(some) for some in (nearest, wide) if some]
+
+
+def going_on(results: Results, rows: list[ScoreRow]) -> dict[str, str]:
+    """The keys under which the study gets the rounds for the nearest of `costs`, if any do."""
+    context = results.context
+    curable = [row for row in rows if why_open(results, row) in (Open.WIDE, Open.TOO_FEW)]
+    if context.origin != "live" or not curable:
+        return {}
+    done = max((trial.round for own in results.trials.values() for trial in own), default=0)
+    more = next((cost.rounds for cost in costs(results, rows)), 1)
+    most = min(done + more, _MOST_ADVISED, MAX_TRIALS // max(1, len(context.cells)))
+    if most <= done:
+        return {}
+    keys = {} if context.settles_sides else {"method": str(NEWEST_METHOD)}
+    if not context.sequential:
+        keys |= {"rounds": "auto", "max_rounds": str(max(most, MAX_ROUNDS))}
+    elif most > context.rounds:
+        keys["max_rounds"] = str(most)
+    if context.budget:
+        # Another cap judges all looks anew, so any cell may need them.
+        seconds = sum(
+            _trial_seconds(results, cell.workload)
+            * max(0, most - (0 if "method" in keys else len(results.trials.get(cell, []))))
+            for cell in results.planned
+        )
+        whole = (context.spent or 0) + 1.1 * seconds + _SPARE_SECONDS
+        if whole > context.budget:
+            unit = 300 if whole < 3 * 3600 else 3600
+            keys["budget"] = spell_time(math.ceil(whole / unit) * unit)
+    return keys
 
 
 def _trial_seconds(results: Results, workload: str) -> float:

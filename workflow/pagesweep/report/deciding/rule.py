@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
+from pagesweep.analysis.control import Controls
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import baseline_of, cell_key, grouped
@@ -28,7 +29,7 @@ class Contender:
     may_lose: list[ScoreRow]  # neither a loss, nor shown to be no worse
     may_gain: list[ScoreRow]  # neither a gain, nor shown to be no better
     risks: list[ScoreRow]  # side results that may hide a loss, where no main result may
-    results: int
+    weighed: list[ScoreRow]  # all its main results; for a control, its twin's
 
     @property
     def is_safe(self) -> bool:
@@ -62,7 +63,10 @@ class Ruling:
 
 
 def rule(
-    scorecard: Sequence[ScoreRow], beside: Iterable[ScoreRow], context: StudyContext
+    scorecard: Sequence[ScoreRow],
+    beside: Iterable[ScoreRow],
+    context: StudyContext,
+    controls: Controls = Controls(),  # noqa: B008 (it is frozen)
 ) -> Ruling:
     """`beside` are no main results: each is a loss if it is `worse`, and else may hide one."""
 
@@ -72,18 +76,27 @@ def rule(
         return variant_columns(row.cell, context)
 
     wanted, harmed = set(map(result, scorecard)), grouped(beside, variant)
+    by_variant = grouped(scorecard, variant)
+    by_variant.pop(CellColumns.of(context.baseline), None)
     contenders = []
-    for columns, rows in grouped(scorecard, variant).items():
-        if columns == CellColumns.of(context.baseline):
-            continue
+    for columns, rows in by_variant.items():
         own = {column: getattr(columns, column) for column in context.baseline}
         holes = [
             ScoreRow(cell._replace(**own), metric, status="missing")
             for cell, metric in wanted - set(map(result, rows))
         ]
-        contenders.append(
-            _contender(columns, rows + holes, harmed.get(columns, []), context.margin)
-        )
+        twin = columns._replace(wal_block_kb=controls.wal_block)
+        stood_for = {controls.twin(row.cell) for row in rows if controls.covers(row)}
+        main = [row for row in rows + holes if not controls.covers(row)]
+        main += [row for row in by_variant.get(twin, []) if row.cell in stood_for]
+        sides = [row for row in harmed.get(columns, []) if not controls.covers(row)]
+        sides += [
+            row
+            for row in harmed.get(twin, [])
+            if controls.twin(row.cell._replace(wal_block_kb=columns.wal_block_kb))
+        ]
+        if main or sides:
+            contenders.append(_contender(columns, main, sides, context.margin))
     contenders.sort(key=lambda one: cell_key(one.variant))
     contenders.sort(key=lambda one: one.strength, reverse=True)
 
@@ -184,5 +197,5 @@ def _contender(
         may_gain=unproven
         + [row for row in ran if row.verdict != "better" and not no_better(row, margin)],
         risks=weightiest(risks),
-        results=len(rows),
+        weighed=rows,
     )

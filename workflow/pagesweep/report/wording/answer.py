@@ -14,7 +14,7 @@ from pagesweep.core.warnings import clause
 from pagesweep.report.deciding.answer import Answer, decide
 from pagesweep.report.deciding.doubts import doubts
 from pagesweep.report.deciding.effects import WRITES
-from pagesweep.report.deciding.outlook import Cost, Open, costs, timed_out, why_open
+from pagesweep.report.deciding.outlook import Cost, Open, costs, going_on, timed_out, why_open
 from pagesweep.report.deciding.rule import Contender, variant_columns, weightiest
 from pagesweep.report.results import LEFT_OUT, Results, once
 from pagesweep.report.wording import labels, names, phrases
@@ -62,7 +62,7 @@ def cautioned(results: Results) -> str:
 
 def outlook(results: Results) -> str:
     """How much is open, why, and what would settle it. Empty if nothing is."""
-    answer, context = decide(results), results.context
+    answer = decide(results)
     if not (rows := [*answer.open, *answer.risks]):
         return ""
     total = answer.comparisons
@@ -71,7 +71,7 @@ def outlook(results: Results) -> str:
     what = joined(some if answer.open else "", risks if answer.risks else "", between=", and ")
     text = f"Still open: {what} ({_reasons(results, rows)})."
     if not (found := costs(results, rows)):
-        return text
+        return text + _advice(results, rows)
     nearest, whole = found[0], found[-1]
     if _price(nearest) == _price(whole):
         text += f" At this ratio and noise, a decision would take about {_price(whole)}."
@@ -80,8 +80,18 @@ def outlook(results: Results) -> str:
             f" At these ratios and noise, deciding the nearest {nearest.comparisons:,} would take "
             f"about {_price(nearest)}, and all {whole.comparisons:,} about {_price(whole)}."
         )
-    if context.origin == "live" and not context.sequential:
-        text += " Use `rounds: auto`: raising a fixed number is looking twice."
+    return text + _advice(results, rows)
+
+
+def _advice(results: Results, rows: list[ScoreRow]) -> str:
+    if not (keys := going_on(results, rows)):
+        return ""
+    lines = listed([f"`{key}: {value}`" for key, value in keys.items()])
+    text = f" To go on, set {lines} in the study file and run it again."
+    if "method" in keys:
+        return f"{text} That measures every trial anew."
+    if results.context.sequential and "max_rounds" in keys:
+        return f"{text} The report will note that as looking twice."
     return text
 
 
@@ -111,7 +121,7 @@ def _switch(results: Results, answer: Answer) -> list[str]:
     assert answer.named
     best = answer.named
     parts = [f"{_beats(results, best)}: {_told(results, best.gains, _GAINS)}."]
-    if rest := best.results - len(best.gains):
+    if rest := len(best.weighed) - len(best.gains):
         others = f"the other {rest:,} main results" if rest > 1 else "the other main result"
         parts.append(f"In {others} it is no worse, within {phrases.margin(results)}.")
     if peers := [one for one in answer.unbeaten if one is not best and one.is_safe]:
@@ -161,7 +171,12 @@ def _undecided(results: Results, answer: Answer) -> list[str]:
         trades = [one for one in answer.contenders if one.gains and one.losses]
         others = [_traded(results, one) for one in trades[:1]]
         return [_promising(results, answer.unbeaten[0]), _layout(answer), *others]
-    hidden, total = [row for one in answer.contenders for row in one.may_gain], answer.comparisons
+    hidden = list(dict.fromkeys(row for one in answer.contenders for row in one.may_gain))
+    if not (total := answer.comparisons) and results.scorecard:
+        return [
+            "There is no verdict: reading writes no WAL, so another WAL block size is only a "
+            "control. Add a workload that writes, or another data block size."
+        ]
     if not hidden:
         return [
             "There is no verdict: no variant has a result that can be judged against a baseline."

@@ -57,8 +57,15 @@ def notes(results: Results) -> list[str]:
         if column not in context.baseline
         and len(values := ordered(cell.value(column) for cell in results.cells)) > 1
     ]
+    if controls := sum(map(results.controls.covers, results.scorecard)):
+        found.append(
+            f"Reading writes no WAL, so {labels.count(controls, 'read-only result')} with another "
+            f"WAL block size only {'check' if controls > 1 else 'checks'} the method. The answer "
+            f"rests on those with {results.controls.wal_block} kB WAL."
+        )
     if early := settled_early(results):
-        cells = labels.count(len({row.cell.at("") for row in results.scorecard}), "compared cell")
+        compared = {r.cell.at("") for r in results.scorecard if not results.controls.covers(r)}
+        cells = labels.count(len(compared), "compared cell")
         rounds = " to ".join(map(str, sorted({min(early), max(early)})))
         found.append(
             f"{len(early):,} of {cells} settled early, after {rounds} rounds. Their intervals "

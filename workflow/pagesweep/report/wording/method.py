@@ -93,7 +93,7 @@ def _conduct(results: Results) -> list[str]:
     else:
         parts = (f"{cpus}{those(workloads)}" for cpus, workloads in pins.items() if cpus)
         found.append(f"Pinned: {'; '.join(parts)}.")
-    if context.shuffled:
+    if results.shuffled:
         found.append("Each round's binaries were linked in a new order.")
     if context.sequential:
         found.append("A cell stops once it is decided (Lan-DeMets alpha spending).")

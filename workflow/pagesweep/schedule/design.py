@@ -1,0 +1,73 @@
+"""For `check`: what a study compares, and which defaults it has to go without."""
+
+from collections.abc import Iterator
+
+from pagesweep.axes import words
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.grids import grouped
+from pagesweep.core.units import KB
+from pagesweep.errors import PagesweepError
+from pagesweep.host.account import scratch_parent
+from pagesweep.host.cpus import Topology
+from pagesweep.study.cells import Cell
+from pagesweep.study.plan import Plan
+from pagesweep.trial.member import pinning
+from pagesweep.trial.sitting import footprint, seats
+
+_STOCK = 8 * KB
+
+
+def comparison_lines(plan: Plan) -> Iterator[str]:
+    yield f"Baseline: {words.variant(CellColumns.of(plan.baseline), plan.baseline)}."
+    for key in ("data_block", "wal_block"):
+        if _STOCK not in getattr(plan.study.grid, key):
+            yield (
+                f"grid.{key} lacks 8kB, so nothing is compared with PostgreSQL's default. Add it."
+            )
+    for name, cells in grouped(plan.cells, lambda cell: cell.workload.name).items():
+        rivals = _rivals(plan, cells)
+        controls = sum(map(plan.is_control, rivals))
+        if not all(map(plan.baseline_of, cells)):
+            yield f"{name}: a baseline is left out, so its rivals get no ratio. Name another."
+        elif not rivals:
+            yield f"{name} has no rival, so it compares nothing. Give `grid` another block size."
+        elif controls == len(rivals):
+            yield (
+                f"{name} writes no WAL, so its WAL block sizes are controls, and it has no rival. "
+                "Give `grid` another data block size."
+            )
+
+
+def forgone_defaults(plan: Plan, cells: list[Cell]) -> list[str]:
+    """A line for each, of the cells that are still to be measured."""
+    lines = [
+        f"Build {source.name} keeps one layout: under -flto, each link compiles the whole server."
+        for source in (cell.variant.source for cell in cells)
+        if source.section.layouts == "shuffled" and not source.section.shuffles
+    ]
+    topology, given = Topology.read(), {one.name: one for one in plan.study.workloads}
+    if any(cell.cpus == "auto" and not pinning(cell, topology) for cell in cells):
+        lines.append("No CPUs are pinned: there is only one, which the server and pgbench share.")
+    for cell in cells:
+        if reason := cell.workload.no_cycles_because:
+            lines.append(f"{cell.workload.name} is not timed in whole checkpoint cycles: {reason}.")
+    for cell in _rivals(plan, cells):
+        name = cell.workload.name
+        if given[name].alternate == "auto" and (reason := _no_turns(plan, cell)):
+            lines.append(f"{name} takes no turns: {reason}.")
+    return list(dict.fromkeys(lines))
+
+
+def _rivals(plan: Plan, cells: list[Cell]) -> list[Cell]:
+    return [cell for cell in cells if (plan.baseline_of(cell) or cell).key != cell.key]
+
+
+def _no_turns(plan: Plan, cell: Cell) -> str | None:
+    if not cell.workload.takes_turns:
+        own = plan.study.made_storage(cell.storage.name)
+        return cell.workload.cannot_alternate() or own
+    try:
+        seats(cell, footprint(cell), scratch_parent())
+    except PagesweepError:
+        return "there is not the memory or disk for two of its servers"
+    return None

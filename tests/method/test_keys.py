@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 
 from pagesweep.errors import PagesweepError
@@ -25,10 +23,12 @@ def key(*workload, **keys):
 def test_each_way_of_measuring_has_records_of_its_own():
     keys = [
         key(),
-        key(cpus="auto"),
+        key(cpus="all"),
         key(cpus={"server": 1, "client": 0}),
-        key(postgres={"layouts": "shuffled"}),
-        key(READS | {"alternate": True}),
+        key(postgres={"layouts": "fixed"}),
+        key(READS | {"alternate": False}),
+        key(READS | {"script": "tpcb-like"}),
+        key(READS | {"script": "tpcb-like", "checkpoints": 0}),
         key(READS | {"start": "cold"}),
     ]
     assert len(set(keys)) == len(keys)
@@ -36,23 +36,25 @@ def test_each_way_of_measuring_has_records_of_its_own():
 
 def test_a_spelt_default_and_the_keys_of_the_analysis_change_no_hash():
     spelt = READS | {
-        "alternate": False,
+        "alternate": True,
         "checkpoints": 0,
         "start": "steady",
         "main": ["latency_p99_ms"],
     }
     analysis = {"rounds": "auto", "max_rounds": 4, "budget": "1h"}
-    assert key(spelt, method=3, cpus="all", postgres={"layouts": "fixed"}, **analysis) == key()
+    assert key(spelt, method=3, cpus="auto", postgres={"layouts": "shuffled"}, **analysis) == key()
     assert key(cpus={"server": [3, 2], "client": "0"}) == key(cpus={"server": "2-3", "client": 0})
 
 
 @pytest.mark.parametrize(
     ("workload", "keys", "words"),
     [
-        (READS | {"alternate": True, "script": "tpcb-like"}, {}, "alternate: it writes"),
+        (READS | {"alternate": "often"}, {}, "alternate: 'often' is not possible here. Use auto"),
+        (READS | {"checkpoints": -1}, {}, "checkpoints: '-1' is not possible here. Use auto"),
+        (READS | {"checkpoints": 2}, {}, "checkpoints: a server that only reads has none"),
+        (READS, {"postgres": {"layouts": "shuffled", "cflags": "-flto"}}, "layouts: under -flto"),
         (READS | {"alternate": True, "memory": "1GB"}, {}, "alternate: under a `memory` limit"),
         (READS | {"alternate": True, "rate": 10}, {}, "alternate: with `rate`"),
-        ({"name": "c", "kind": "copy", "alternate": True}, {}, "alternate: it writes"),
         (
             OLAP | {"alternate": True},
             {"storage": {"filesystem": "xfs", "image": "1GB"}},
@@ -62,7 +64,7 @@ def test_a_spelt_default_and_the_keys_of_the_analysis_change_no_hash():
         (READS, {"cpus": "some"}, "cpus: 'some' is not possible here. Use auto"),
         (READS, {"cpus": {"server": "0-3", "client": 3}}, "client: the server has 3 too"),
         (READS, {"cpus": {"server": "x", "client": 3}}, "cpus.server: 'x' is not a list"),
-        (READS, {"budget": "8h"}, "budget: needs `rounds: auto`"),
+        (READS, {"budget": "8h", "rounds": 3}, "budget: needs `rounds: auto`"),
         (READS, {"rounds": "many"}, "rounds: must be a whole number from 1, or auto"),
         (READS | {"main": "latency_p98_ms"}, {}, "Did you mean latency_p9"),
         (OLAP | {"main": "tps"}, {}, "'tps' is no result that it can be judged by"),
@@ -72,12 +74,6 @@ def test_what_cannot_be_measured_so_is_refused_with_the_reason(workload, keys, w
     with pytest.raises(PagesweepError) as raised:
         plan(workload, **keys)
     assert words in str(raised.value)
-
-
-def test_a_script_that_writes_cannot_take_turns():
-    Path("t.sql").write_text("\\set id random(1, 9)\nBEGIN;\nupdate t SET a = :id;\nEND;\n")
-    with pytest.raises(PagesweepError, match=r"alternate: t\.sql writes"):
-        plan({"name": "m", "kind": "sql", "transactions": "t.sql", "alternate": True})
 
 
 def test_main_names_metrics_and_steps():

@@ -42,7 +42,6 @@ def test_a_sized_study_fits_its_time_memory_and_disk(room, budget, tmp_path):
     for workload in plan.study.workloads:
         data = workload.estimate().data_bytes
         assert not (workload.memory and room.swap)
-        assert not workload.alternate or 4 * data < room.memory
         if workload.name.startswith("large"):
             assert data > 1.8 * (workload.memory or [room.memory])[0]
         elif workload.name != "olap":

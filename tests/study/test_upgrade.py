@@ -9,8 +9,6 @@ from pagesweep.files import write_json
 from pagesweep.keys.fields import Seconds, spelt
 from pagesweep.study import identity
 from pagesweep.study.load import load_plan, plan_of
-from pagesweep.study.model import Rounds, Study
-from pagesweep.study.sections import Postgres
 from pagesweep.workloads.insert import Insert
 from project import ROOT
 
@@ -66,20 +64,13 @@ def test_only_later_methods_compare_builds_unasked():
     assert "build" not in plan_of(measured("bare", 1) | builds).baseline
 
 
-def test_a_changed_default_leaves_an_older_study_alone(monkeypatch):
-    class Shuffled(Postgres):
-        layouts: str = "shuffled"
-
-    class Later(Study):
-        postgres: tuple[Shuffled, ...] = spelt(({},))
-        rounds: Rounds = "auto"
-        cpus: str = "auto"
-
-    monkeypatch.setattr("pagesweep.study.load.Study", Later)
-    assert not plan_of(KEYS["bare"]["study"]).by_key.keys() & {*KEYS["bare"][3]}
-    older = plan_of(measured("bare", 2))
-    assert list(older.by_key) == KEYS["bare"][2]
-    assert older.study.rounds == 5
+@pytest.mark.parametrize("method", [1, 2])
+def test_an_older_study_has_the_defaults_of_its_time(method):
+    older = plan_of(measured("bare", method))
+    assert (older.study.rounds, older.context().wal_controls) == (5, False)
+    for cell in older.cells:
+        assert not (cell.cpus or cell.shuffled or cell.workload.takes_turns)
+        assert "checkpoints" not in cell.workload.parameters()
 
 
 def test_a_key_that_is_added_counts_only_where_it_is_not_at_its_default():

@@ -1,19 +1,24 @@
 """What `rounds: auto` measures next, on made-up records. No server runs."""
 
+import shlex
 import threading
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import yaml
 
+from pagesweep.commands.launch import next_command
 from pagesweep.errors import PagesweepError
 from pagesweep.host.locks import locked, seconds_waited
 from pagesweep.run import publish
+from pagesweep.run.engine import Arguments
 from pagesweep.schedule import changes, looks, spending
 from pagesweep.schedule.agenda import Agenda
 from pagesweep.schedule.waves import next_wave
 from pagesweep.study.cells import Trial
-from pagesweep.study.load import plan_of
+from pagesweep.study.load import load_plan, plan_of
 from pagesweep.trial.stored import Stored
 from project import study
 
@@ -174,6 +179,23 @@ def test_a_rule_that_is_changed_after_a_result_is_said_to_be(finish, before, aft
     sentence = "".join(looks.remarks(Stored(second)))
     assert sentence.startswith(said) if said else not sentence
     assert looks.remarks(Stored(first)) == []
+
+
+@pytest.mark.parametrize("keys", [{"rounds": 1}, {"rounds": 3}, AUTO, AUTO | {"budget": "5min"}])
+def test_following_the_advice_runs_the_rounds_that_it_promises(finish, keys):
+    file = Path("my study.yaml")
+    file.write_text(yaml.safe_dump(study(READS | {"name": "near"}, grid={"data_block": [8, 32]})))
+    words = ["--config", *(f"{key}={value}" for key, value in keys.items())]
+    before = play(plan := load_plan(file, Arguments(words).config), finish)
+    publish.tables(plan, plan.folder)
+    (line,) = next_command(file, words, plan.folder)
+    _, _, named, *advised = shlex.split(line.removeprefix("To go on: "))
+    further = load_plan(Path(named), Arguments(advised).config)
+    assert play(plan, finish) == []
+    assert (rounds := rounds_of(play(further, finish), 32))[0] == before[-1].round + 1
+    assert agenda(further).settled() or rounds[-1] == further.study.max_rounds
+    assert f"`max_rounds: {further.study.max_rounds}`" in publish.closing_words(plan.folder)
+    assert next_command(file, [*words, "--forceall"], plan.folder) == []
 
 
 def test_lowering_the_rounds_hides_no_trial_and_changes_no_verdict(finish):

@@ -15,6 +15,7 @@ from zfs_pool import private_mounts
 
 QUICK = COMMITS | {"warmup": 0, "start": "cold"}
 READS = QUICK | {"name": "reads", "kind": "pgbench", "script": "select-only", "scale": 1}
+DATA = {"data_block": [4, 8]}
 TWO = {"data_block": 8, "wal_block": [4, 8]}
 
 
@@ -33,7 +34,7 @@ def test_a_dry_run_says_what_is_certain_and_a_small_budget_is_refused_at_once(pr
 
 @pytest.mark.real
 def test_a_study_in_turns_survives_a_kill_and_keeps_the_time_that_it_spent(project):
-    keys = {"grid": TWO, "rounds": "auto", "max_rounds": 3, "margin": "0.01%"}
+    keys = {"grid": DATA, "rounds": "auto", "max_rounds": 3, "margin": "0.01%"}
     run = project.write(study(READS | {"alternate": True}, **keys)).start("run", "oltp")
     until(lambda: "round 2" in run.output() and project.processes())
     os.killpg(run.pid, signal.SIGKILL)
@@ -95,7 +96,7 @@ def test_a_cell_that_fails_twice_alike_leaves_a_hole_in_the_report(project, roun
 def test_a_full_results_disk_ends_the_run_and_the_next_one_finishes(project):
     (results := project.folder / "results").mkdir()
     project.env = {"PAGESWEEP_SCRATCH": str(project.folder)}
-    keys = {"grid": TWO, "rounds": "auto", "max_rounds": 3, "margin": "0.01%"}
+    keys = {"grid": DATA, "rounds": "auto", "max_rounds": 3, "margin": "0.01%"}
     with private_mounts():
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=20m", "none", results], check=True)
         run = project.write(study(READS | {"alternate": True}, **keys)).start("run", "oltp")

@@ -12,8 +12,6 @@ Family = Literal[
 ]
 # What was counted over a timed window, `transactions` among it. None: there is no such counter.
 Window = Mapping[str, float | None]
-
-
 # A run that writes nothing still sees a few records of the server's own.
 WRITING_BYTES_PER_TX = 16
 

@@ -12,7 +12,7 @@ from pagesweep import storage
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.turns import Turns
 from pagesweep.build.flags import build_notices
-from pagesweep.build.layouts import ensure_objects, link_shuffled
+from pagesweep.build.layouts import can_shuffle, link_shuffled
 from pagesweep.build.libraries import added_flags
 from pagesweep.core.record import FORMAT, BuildFacts, Record, Regime
 from pagesweep.core.units import MB
@@ -40,14 +40,15 @@ class Member:
     plan: Plan
     trial: Trial
     scratch: Path
+    writes: bool | None = None  # as the rehearsal has found
 
     def __post_init__(self) -> None:
         """Makes whatever it needs. That shares the machine, so it comes before measuring."""
         cell = self.trial.cell
         self.path = self.trial.record(self.plan.folder)
         self.programs = ensure_programs(self.plan, cell)
-        if cell.shuffled:
-            ensure_objects(self.programs.pinned, cell.variant.data_block, cell.variant.wal_block)
+        sizes = cell.variant.data_block, cell.variant.wal_block
+        self.shuffled = cell.shuffled and can_shuffle(self.programs.pinned, *sizes)
         cell.workload.prepare()
         copies = self.plan.study.datasets == "copy"
         self.dataset = ensure_dataset(self.plan, cell, self.scratch) if copies else None
@@ -92,7 +93,7 @@ class Member:
                 raise PagesweepError("\n".join(refused))
             where = programs.build.folder, programs.clients, volume.data, volume.wal
             cluster = stack.enter_context(cluster_of(*where, raw / "server.log"))
-            if cell.shuffled:
+            if self.shuffled:
                 sizes = cell.variant.data_block, cell.variant.wal_block
                 link_shuffled(programs.pinned, *sizes, self.layout, cluster.home / "bin/postgres")
 
@@ -117,10 +118,11 @@ class Member:
             yield bench
 
     def _fill(self, turns: Turns, topology: Topology) -> None:
-        record, workload = self.record, self.trial.cell.workload
+        record, workload = self.record, self.trial.cell.workload.knowing(self.writes)
+        record["read_only"] = workload.read_only
         with self.bench(self._raw, turns, topology) as bench:
             cluster, volume = bench.cluster, bench.volume
-            if self.trial.cell.shuffled:
+            if self.shuffled:
                 record["layout"] = self.layout
             bench.warn(*build_notices(self.programs.pinned.section))
             if bench.cpus:

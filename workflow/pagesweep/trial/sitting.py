@@ -28,6 +28,7 @@ from pagesweep.progress import say
 from pagesweep.study.cells import Cell, Trial
 from pagesweep.study.plan import Plan
 from pagesweep.trial.member import Member, pinning
+from pagesweep.trial.rehearsal import script_writes
 
 _SERVER_BYTES = 64 * MB  # of an empty cluster and its processes
 _USABLE = 0.8
@@ -70,7 +71,7 @@ def measure(plan: Plan, sitting: Sitting, scratch: Path, announce: Announce) -> 
     base, members = plan.baseline_of(sitting.cells[0]), []
     for trial in sitting.trials:
         try:
-            members.append(Member(plan, trial, scratch))
+            members.append(Member(plan, trial, scratch, script_writes(plan, trial.cell, scratch)))
         except PagesweepError as error:
             yield trial, error
             if trial.cell == base:

@@ -17,6 +17,7 @@ from pagesweep.report.results import OTHER_ROWS, Results
 from pagesweep.tables.rows import ScoreRow
 
 _MOST_ADVISED = 1000  # rounds
+_LONGEST_BUDGET = 115 * 86400  # that a study file takes
 _SPARE_SECONDS = 300  # of a budget, for the reports and for starting
 
 
@@ -142,7 +143,7 @@ def going_on(results: Results, rows: list[ScoreRow]) -> dict[str, str]:
         whole = (context.spent or 0) + 1.1 * seconds + _SPARE_SECONDS
         if whole > context.budget:
             unit = 300 if whole < 3 * 3600 else 3600
-            keys["budget"] = spell_time(math.ceil(whole / unit) * unit)
+            keys["budget"] = spell_time(min(math.ceil(whole / unit) * unit, _LONGEST_BUDGET))
     return keys
 
 

@@ -14,7 +14,7 @@ if [ "${1-}" != inside ]; then
     pip install --quiet --constraint "$root/envs/constraints.txt" --target plugin \
         snakemake-executor-plugin-slurm
     export PYTHONPATH="$root/workflow:$work/plugin"
-    postgres="{cflags: -O0, patches: [$root/tests/data/three-files.patch]}" # as the other tests build
+    postgres="{cflags: -O0, layouts: fixed, patches: [$root/tests/data/three-files.patch]}" # as the tests build
     export PAGESWEEP_CACHE="${PAGESWEEP_CACHE:-$work/cache}" PAGESWEEP_MACHINE_LOCK="$work/lock"
     export PAGESWEEP_UPSTREAM=http://127.0.0.1:9
     # One cell fails on its first try, in the middle of its batch.
@@ -26,14 +26,14 @@ postgres: $postgres
 grid: {wal_block: [4kB, 8kB]}
 rounds: 2
 workloads:
-  - {name: commits, kind: insert, clients: 1, duration: 1s}
-  - {name: flaky, kind: sql, transactions: flaky.sql, clients: 1, warmup: 0s, duration: 1s}
+  - {name: commits, kind: insert, clients: 1, duration: 1s, alternate: false, checkpoints: 0}
+  - {name: flaky, kind: sql, transactions: flaky.sql, clients: 1, warmup: 0s, duration: 1s,
+     alternate: false, checkpoints: 0}
 EOF
     cat >auto.yaml <<EOF
 study: auto
 postgres: $postgres
-grid: {wal_block: [4kB, 8kB]}
-rounds: auto
+grid: {data_block: [4kB, 8kB]}
 max_rounds: 3
 budget: 1h
 margin: 0.01%

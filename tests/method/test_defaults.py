@@ -154,7 +154,10 @@ def test_a_build_that_cannot_be_linked_anew_fails_only_if_that_is_asked_for(aske
         ("SELECT peek(1), 'update';", False, False),
         ("\\if random(1, 50) = 1\nSELECT poke(1);\n\\endif\nSELECT 1;", True, True),
         pytest.param(
-            "\\if false\nSELECT poke(1);\n\\endif\nSELECT 1;", True, None, marks=pytest.mark.campaign
+            "\\if false\nSELECT poke(1);\n\\endif\nSELECT 1;",
+            True,
+            None,
+            marks=pytest.mark.campaign,
         ),
     ],
 )

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from pagesweep.core.context import NEWEST_METHOD
 from pagesweep.core.grids import grouped
 from pagesweep.errors import PagesweepError
 from pagesweep.files import short_hash
@@ -16,7 +17,6 @@ from pagesweep.schedule.waves import next_wave
 from pagesweep.study.cells import Cell, Trial
 from pagesweep.study.plan import Plan
 from pagesweep.study.resolved import Resolutions
-from pagesweep.study.upgrade import NEWEST_METHOD
 from pagesweep.trial.rehearsal import rehearsal_cells
 from pagesweep.trial.stored import Stored
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from functools import cache, cached_property
 from pathlib import Path
 
+from pagesweep.core.context import NEWEST_METHOD
 from pagesweep.study.cells import Cell, Trial
 from pagesweep.study.plan import Plan
-from pagesweep.study.upgrade import NEWEST_METHOD
 from pagesweep.trial import attempts
 
 _NAMED = 10  # of the records that can be mended

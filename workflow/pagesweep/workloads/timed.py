@@ -29,7 +29,8 @@ Afterwards = Annotated[
     AfterValidator(lambda given: tuple(sorted(given))),
 ]
 Checkpoints = Annotated[
-    Annotated[int, Field(ge=0, le=10**9)] | Literal["auto"], or_auto("a whole number, or 0 for none")
+    Annotated[int, Field(ge=0, le=10**9)] | Literal["auto"],
+    or_auto("a whole number, or 0 for none"),
 ]
 
 _STOCK_TIMEOUT = 300  # PostgreSQL's own checkpoint_timeout
@@ -145,7 +146,9 @@ class Timed(Driven):
         timed = super().under(settings, from_file).model_copy()
         own = (name for name in ("checkpoint_timeout", "max_wal_size") if name in settings)
         timed._set_by_study = " and ".join(own)
-        timed._longest_cycle = float(parse_time(from_file.get("checkpoint_timeout", _STOCK_TIMEOUT)))
+        timed._longest_cycle = float(
+            parse_time(from_file.get("checkpoint_timeout", _STOCK_TIMEOUT))
+        )
         return timed
 
     def outcome(self) -> Outcome:

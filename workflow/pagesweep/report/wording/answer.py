@@ -122,8 +122,8 @@ def _switch(results: Results, answer: Answer) -> list[str]:
     best = answer.named
     parts = [f"{_beats(results, best)}: {_told(results, best.gains, _GAINS)}."]
     if rest := len(best.weighed) - len(best.gains):
-        others = f"the other {rest:,} main results" if rest > 1 else "the other main result"
-        parts.append(f"In {others} it is no worse, within {phrases.margin(results)}.")
+        which = f"the other {rest:,} main results" if rest > 1 else "the other main result"
+        parts.append(f"In {which} it is no worse, within {phrases.margin(results)}.")
     if peers := [one for one in answer.unbeaten if one is not best and one.is_safe]:
         who = listed([names.contender(results, one.variant) for one in peers], MOST_TOLD)
         parts.append(f"{who} also {'gain' if peers[1:] else 'gains'} with no loss.")

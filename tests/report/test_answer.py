@@ -295,7 +295,11 @@ def test_a_variant_whose_trials_fail_is_a_trade_and_the_cause_is_told(tmp_path):
 
 @pytest.mark.parametrize("shuffled", [False, True])
 def test_a_small_gain_may_be_the_binarys_unless_layouts_were_shuffled(tmp_path, shuffled):
-    answer = answer_of(tmp_path, workloads=[RO], effect=0.8, margin=0.01, shuffled=shuffled)
+    def linked(record):
+        record["layout"] = "seed" if shuffled else ""
+
+    # The plan says so either way, as for a build that turns out not to allow it.
+    answer = answer_of(tmp_path, workloads=[RO], effect=0.8, margin=0.01, shuffled=True, edit=linked)
     assert answer.kind == "switch"
     assert answer.may_be_layout != shuffled
 

@@ -16,8 +16,8 @@ bare:
     queries/d8-w8-45f17ca720, script/d8-w8-c4-b92b1ff5b7]
   2: [pgbench/d8-w8-s10-c4-m2-5a647a9c7b, insert/d8-w8-c4-m2-fd623307d8, copy/d8-w8-c4-m2-a76860a6af,
     tpch/d8-w8-s1-m2-7135460781, queries/d8-w8-m2-9232dbda4c, script/d8-w8-c4-m2-4f20d11a41]
-  3: [pgbench/d8-w8-s10-c4-m3-56f6d639fb, insert/d8-w8-c4-m3-18e34837fd, copy/d8-w8-c4-m3-c0a8e3b0be,
-    tpch/d8-w8-s1-m3-b7da35d7ad, queries/d8-w8-m3-5dc022b17e, script/d8-w8-c4-m3-199342a18f]
+  3: [pgbench/d8-w8-s10-c4-m3-b3e9e3f05c, insert/d8-w8-c4-m3-a48019fe8b, copy/d8-w8-c4-m3-7e534f0af4,
+    tpch/d8-w8-s1-m3-75df1e5a87, queries/d8-w8-m3-e994533d75, script/d8-w8-c4-m3-abaf407876]
 first:
   study:
     checksums: false
@@ -49,7 +49,7 @@ first:
       scale: 0.1
   1: [a/d4-w16-s2-c4-e6ec2e7c8a, a/d4-w16-s2-c4-a317192862, b/d4-w16-s0.1-4181f7d8ee, b/d4-w16-s0.1-d28cc40ebe]
   2: [a/d4-w16-s2-c4-m2-d7dd42744d, a/d4-w16-s2-c4-m2-653dce8032, b/d4-w16-s0.1-m2-934b7c8d7b, b/d4-w16-s0.1-m2-0d7ee99238]
-  3: [a/d4-w16-s2-c4-m3-92f0c93685, a/d4-w16-s2-c4-m3-0172ae45ff, b/d4-w16-s0.1-m3-f1402f9478, b/d4-w16-s0.1-m3-1ee02ec4c9]
+  3: [a/d4-w16-s2-c4-m3-c158c618cf, a/d4-w16-s2-c4-m3-4809bb3eee, b/d4-w16-s0.1-m3-588a0716a8, b/d4-w16-s0.1-m3-939548d345]
 second:
   study:
     cpus: {client: 0, server: 1}
@@ -79,4 +79,4 @@ second:
       variables: {n: 1}
   1: [a/d8-w8-s10-c4-9d41eac5ad, b/d8-w8-c4-a2ac8047be, c/d8-w8-c4-04277350a6]
   2: [a/d8-w8-s10-c4-m2-f0870abb90, b/d8-w8-c4-m2-34d706a8c7, c/d8-w8-c4-m2-b2ee799796]
-  3: [a/d8-w8-s10-c4-m3-88890371de, b/d8-w8-c4-m3-baa7f0f05a, c/d8-w8-c4-m3-4eb78c85ea]
+  3: [a/d8-w8-s10-c4-m3-88890371de, b/d8-w8-c4-m3-baa7f0f05a, c/d8-w8-c4-m3-cb647cf763]

@@ -80,7 +80,7 @@ def test_a_size_that_is_added_is_compared_with_a_baseline_of_its_own(moved):
 
 def test_a_changed_workload_is_never_pooled_and_changing_it_back_runs_nothing(moved):
     original = shown(moved)
-    changed = BASE | {"workloads": [READS | {"settings": {"work_mem": "5MB"}}]}
+    changed = study(**BASE | {"workloads": [READS | {"settings": {"work_mem": "5MB"}}]})
     assert len(measured(moved, changed)) == 2
     assert set(shown(moved)).isdisjoint(original)
     assert moved.table("settings", name="work_mem")[0]["value"] == "5242880"

@@ -63,7 +63,7 @@ def plan(finish):
     ],
 )
 def test_an_edit_brings_only_its_new_trials_and_their_baseline(plan, change, due):
-    assert sizes(work(plan_of(BASE | change))) == due
+    assert sizes(work(plan_of(study(**BASE | change)))) == due
 
 
 def test_a_forced_trial_sits_with_its_baseline_and_a_forced_baseline_with_its_rivals(plan):
@@ -129,8 +129,8 @@ def test_a_target_asks_only_for_its_own_stages_and_announces_no_other(
 
 @pytest.mark.parametrize("preset", preset_names())
 def test_every_preset_is_planned(finish, tmp_path, preset):
-    trials = {"oltp-grid": 4536, "olap-grid": 126, "wal-writes": 200, "ssd-writes": 30}
-    trials |= {"filesystems": 162, "zfs-recordsize": 36}
+    trials = {"oltp-grid": 4536, "olap-grid": 126, "wal-writes": 80, "ssd-writes": 30}
+    trials |= {"filesystems": 108, "zfs-recordsize": 36}
     (tmp_path / "study.yaml").write_text(preset_text(preset))
     assert len(work(load_plan(tmp_path / "study.yaml")).first.trials) == trials[preset]
 

@@ -44,4 +44,3 @@ workloads:
     threads: 8
     warmup: 0s # assumed: none is reported
     duration: 1800s
-    checkpoints: 0 # as the original: the settings above decide them

@@ -1,0 +1,56 @@
+"""A server's own time: the machine's, less all its pauses."""
+
+import contextlib
+import mmap
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+
+class Clock:
+    """As it is made, it is the machine's clock."""
+
+    def __init__(self) -> None:
+        self._paused = memoryview(bytearray(8)).cast("q")  # nanoseconds
+        self._stopped_at: int | None = None
+        self._preloading: dict[str, str] = {}
+        self._descriptors: list[int] = []
+
+    @contextlib.contextmanager
+    def preloaded(self, library: Path, folder: Path) -> Iterator[None]:
+        """Programs that get `given_to` read this clock, through resources/own_time.c."""
+        (copy := Path(shutil.copy(library, folder))).chmod(0o755)
+        with open(os.memfd_create("paused"), "r+b") as file:  # noqa: PTH123
+            file.truncate(8)
+            self._paused = memoryview(mmap.mmap(file.fileno(), 8)).cast("q")
+            self._preloading = {"LD_PRELOAD": str(copy), "PAGESWEEP_PAUSED": str(file.fileno())}
+            self._descriptors = [file.fileno()]
+            yield
+
+    @property
+    def is_own(self) -> bool:
+        return bool(self._preloading)
+
+    def given_to(self, env: dict[str, str]) -> dict[str, Any]:
+        """The options of `subprocess.Popen` for a program with this environment."""
+        return {"env": env | self._preloading, "pass_fds": self._descriptors}
+
+    def now(self) -> float:
+        return ((self._stopped_at or time.monotonic_ns()) - self._paused[0]) / 1e9
+
+    def wall(self) -> float:
+        """Seconds since 1970, as in the logs of the running server and of pgbench."""
+        return time.time() - self._paused[0] / 1e9
+
+    def stop(self) -> None:
+        """From now on, and no longer from an earlier call."""
+        self._stopped_at = time.monotonic_ns()
+
+    def start(self) -> None:
+        """Call it before any of the programs runs again."""
+        if self._stopped_at:
+            self._paused[0] += time.monotonic_ns() - self._stopped_at
+        self._stopped_at = None

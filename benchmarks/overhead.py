@@ -19,6 +19,7 @@ import psutil
 from scipy import stats
 
 from pagesweep.bench.cpu_time import ServerCpu, process_seconds
+from pagesweep.bench.ledger import Ledger
 from pagesweep.bench.series import Sampler
 from pagesweep.bench.waits import WaitSampler
 from pagesweep.host.account import home_parent
@@ -110,7 +111,7 @@ def recording_costs(script: str, one_in: int) -> list[list[float]]:
             return parse_summary(cluster.client("pgbench", "--no-vacuum", *load), 0).tps
 
         def recorded() -> float:
-            sampler = Sampler(())
+            sampler = Sampler(Ledger(()), ())
 
             def tick(elapsed: float) -> bool:
                 sampler.tick(elapsed)

@@ -100,6 +100,7 @@ def _add_details(evidence: Evidence, trial: TrialRow, record: Record) -> None:
         if query["digest"]:
             digest = sys.intern(query["digest"])
             evidence.results.append(Result(step, trial.round, digest, query["rows"]))
+    evidence.turns.setdefault(cell, {})[trial.round] = record["turns"]
     details = record["details"]
     evidence.waits.extend(WaitRow(cell, trial.round, **one) for one in details["waits"])
     evidence.relations.extend(RelationRow(cell, trial.round, **one) for one in details["relations"])
@@ -156,6 +157,7 @@ def _facts(cell: CellColumns, record: Record) -> Iterator[Fact]:
     }
     workload |= {f"{side}_cpus": cpus for side, cpus in record["cpus"].items()}
     workload |= {f"{WRITES}{one['step']}": True for one in record["queries"] if one["writes"]}
+    workload.pop("alternate", None)  # what was done counts, and not what was asked
     if record["alternate"]:
         workload["alternate"] = True
     topics: list[tuple[str, str, Mapping[str, Any]]] = [

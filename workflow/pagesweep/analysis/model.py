@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from pagesweep.core.columns import CellColumns
+from pagesweep.core.record import TurnFacts
 from pagesweep.core.steps import sum_of
 from pagesweep.tables.rows import (
     Caveat,
@@ -56,6 +57,7 @@ class Evidence:
     read_only: set[str] = field(default_factory=set)  # workloads whose transactions write nothing
     waits: list[WaitRow] = field(default_factory=list)
     relations: list[RelationRow] = field(default_factory=list)
+    turns: dict[CellColumns, dict[int, TurnFacts]] = field(default_factory=dict)  # by round
 
     def set_apart(self, column: str, labels: Mapping[TrialRow, str]) -> None:
         """Give these trials and their values another `sitting` or `moved_to`, and so a block."""

@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from pagesweep.analysis import control, fairness, hosts, plans, results, settings
+from pagesweep.analysis import control, fairness, hosts, plans, results, settings, turns
 from pagesweep.analysis.contests import contests
 from pagesweep.analysis.gather import Records, gather
 from pagesweep.analysis.late import late_trials
@@ -59,6 +59,7 @@ def write_evidence(context: StudyContext, evidence: Evidence, tables: Path) -> N
         *settings.differences(evidence.setups, context),
         *control.wal_control(grids, evidence, context.margin),
         *results.differences(seen_results, context.baseline),
+        *turns.diluted(evidence.turns, context.margin),
         *disagreements,
     ]
     contents: dict[str, Iterable[tuple[Any, ...]]] = {
@@ -76,7 +77,7 @@ def write_evidence(context: StudyContext, evidence: Evidence, tables: Path) -> N
         "settings": chain(settings.in_force(evidence.setups), evidence.settings),
         "warnings": _in_order(dict.fromkeys(warnings)),
         "trials": _in_order(evidence.trials),
-        "facts": sorted(evidence.facts),
+        "facts": sorted({*evidence.facts, *turns.turn_facts(evidence.turns)}),
     }
     for name, rows in contents.items():
         write_rows(tables, name, rows)

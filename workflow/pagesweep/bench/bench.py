@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from pagesweep.bench.ledger import Clean, Ledger, stray_share
+from pagesweep.bench.predecessors import Served
 from pagesweep.bench.reads import Reads
 from pagesweep.bench.relations import Sizes, read_sizes, relation_parts
 from pagesweep.bench.turns import Turns
@@ -42,15 +44,23 @@ class Bench:
     owed: list[str] = field(default_factory=list)  # the metrics that those will add
     reads: Reads = field(default_factory=Reads)
     always_cold: bool = False  # the caches were emptied before every timed run
+    turn_seconds: float = 0  # as the members have last agreed
+    served: list[Served] = field(default_factory=list)  # the turns of the timed run
+    stray_share: float = 0  # the most of any counted part
+
+    def __post_init__(self) -> None:
+        self.ledger = Ledger(self.devices)
+        self.clean: Clean | None = None  # at its last checkpoint of ours, if it takes turns
+        self.turns.aside = self._paused
+
+    @contextlib.contextmanager
+    def _paused(self) -> Iterator[None]:
+        with self.cluster.paused(), self.ledger.suspended():
+            yield
 
     @property
     def devices(self) -> tuple[str, ...]:
         return tuple({*self.volume.data_devices, *self.volume.wal_devices})
-
-    @property
-    def own_devices(self) -> tuple[str, ...]:
-        """Those whose counters tell of this server alone. In a sitting, none does."""
-        return () if self.turns.shared else self.devices
 
     def add(self, metric: str, value: float | None, step: str = "", status: Status = "ok") -> None:
         status = "unavailable" if value is None and status == "ok" else status
@@ -109,7 +119,17 @@ class Bench:
         with self.monitor() as monitor:
             monitor.execute("CHECKPOINT")
             statistics.await_checkpointer(monitor)
-        self.sync()
+        if self.turns.shared:  # a sync would write the others' pages too
+            self.clean = self.ledger.clean()
+        else:
+            self.sync()
+
+    def note_stray_writes(self, since: Clean | None) -> None:
+        """Those that the kernel has made in the wrong turn since that checkpoint."""
+        if since and self.ledger.kernel_may_have_written(since):
+            if self.clean is since:
+                self.checkpoint()
+            self.stray_share = max(self.stray_share, stray_share(since, self.clean or since))
 
     def empty_caches(self) -> None:
         self.cluster.stop()
@@ -139,11 +159,11 @@ class Bench:
         with self.monitor() as monitor:
             found = statistics.read_counters(monitor, self.cluster.database)
         data, wal = self.volume.data_devices, self.volume.wal_devices
-        groups = {"device": self.own_devices if data and wal else ()}
-        if data and wal and set(data).isdisjoint(wal) and self.own_devices:
+        groups = {"device": self.devices if data and wal else ()}
+        if data and wal and set(data).isdisjoint(wal):
             groups |= {"data_device": data, "wal_device": wal}
         for name, devices in groups.items():
-            reading = read_counters(devices) if devices else None
+            reading = self.ledger.devices(devices) if devices else None
             found[f"{name}_read_bytes"] = reading.read_bytes if reading else None
             found[f"{name}_write_bytes"] = reading.write_bytes if reading else None
         arc = {} if self.turns.shared else self.volume.arc()

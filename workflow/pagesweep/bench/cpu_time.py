@@ -8,6 +8,8 @@ from pathlib import Path
 
 import psutil
 
+from pagesweep.host.process import children
+
 # What ended children used is given in clock ticks, as user and as system time.
 ROUNDING = 2 / os.sysconf("SC_CLK_TCK")
 _ATTEMPTS = 20
@@ -26,7 +28,7 @@ class ServerCpu:
         for _ in range(_ATTEMPTS):
             with contextlib.suppress(OSError, psutil.Error):
                 ended = _of_ended_children(postmaster)
-                pids = [pid for pid in (postmaster, *_children(postmaster)) if pid != without]
+                pids = [pid for pid in (postmaster, *children(postmaster)) if pid != without]
                 living = {pid: process_seconds(pid) for pid in pids}
                 if ended == _of_ended_children(postmaster):
                     return cls(living, ended)
@@ -49,10 +51,3 @@ def process_seconds(pid: int) -> float:
 def _of_ended_children(pid: int) -> float:
     fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
     return (int(fields[13]) + int(fields[14])) * ROUNDING / 2
-
-
-def _children(pid: int) -> list[int]:
-    try:  # far quicker than a walk over all processes, but not in every kernel
-        return list(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_bytes().split()))
-    except FileNotFoundError:
-        return [child.pid for child in psutil.Process(pid).children()]

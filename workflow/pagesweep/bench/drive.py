@@ -1,12 +1,14 @@
 """One run of pgbench: alone or in turns, and with its checkpoints."""
 
 import contextlib
-import time
+import math
 from dataclasses import dataclass
 
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.checkpoints import CheckpointLog, Cycles, Requests
+from pagesweep.bench.predecessors import Served
 from pagesweep.bench.series import Phase, Sampler
+from pagesweep.bench.slices import Slices, turn_for
 from pagesweep.bench.watch import Watch
 from pagesweep.errors import PagesweepError
 from pagesweep.host.process import core_count
@@ -42,24 +44,23 @@ def drive(
     *,
     cycles: Cycles | None = None,
     warming: int = 0,
-    turn: float | None = None,
     watch: Watch | None = None,
 ) -> Phase:
     """One run of pgbench, for `limit` seconds or up to pgbench's own option for a limit.
 
-    `warming` numbers the runs of a warm-up from 1. With `turn`, it takes turns of so many seconds.
+    `warming` numbers the runs of a warm-up from 1. The one with a `watch` is the timed run.
     """
     cluster = bench.cluster
-    log, sampler = CheckpointLog(cluster.log), Sampler(bench.devices)
+    log, sampler = CheckpointLog(cluster.log), Sampler(bench.ledger, bench.devices)
     requests = Requests(cluster, cycles) if cycles and not cycles.timed else None
     timer = cycles if cycles and cycles.timed else None
     connecting = 0.0  # where that is part of the run
+    slices: Slices | None = None
 
     def tick(elapsed: float) -> bool:
         if watch:
             watch.tick(elapsed)
-        if not bench.turns.shared:  # it reads the whole machine
-            sampler.tick(elapsed)
+        sampler.tick(elapsed)
         if requests:
             requests.tick(connecting + elapsed)
         return timer is not None and elapsed > 1 and len(log.starts()) >= timer.count
@@ -68,24 +69,23 @@ def drive(
     seconds = None if isinstance(limit, str) else limit * (3 if timer else 1)
 
     def pace(pacer: Pacer) -> None:
-        nonlocal connecting
+        nonlocal connecting, slices
         pacer.last_sleep = load.clients / load.rate if load.rate else 0
         if seconds is not None:  # its clock starts when all clients have connected
             pacer.await_clients(load.clients)
         elif watch:
-            began = time.monotonic()
+            began = cluster.clock.now()
             tick(0)
             pacer.await_clients(load.clients)
-            connecting = time.monotonic() - began
+            connecting = cluster.clock.now() - began
+        if bench.turns.shared:
+            if watch:  # all begin together, and by now they know what a pause costs them
+                bench.turn_seconds = max(bench.turn_seconds, turn_for(0, bench.turns, cluster))
+            slices = Slices(bench.turns, cluster, bench.turn_seconds, pacer.end_turn)
         if watch:
             watch.begin(pacer.pid)
             pacer.before_end = watch.stop
-        if seconds is None:
-            pacer.run(tick)
-        elif turn:
-            pacer.take_turns(tick, seconds, turn, bench.turns.wait)
-        else:
-            pacer.run(tick, seconds)
+        pacer.run(tick, seconds or math.inf, slices.rest if slices else None)
         if watch:
             watch.end()
 
@@ -96,6 +96,10 @@ def drive(
     transcript = bench.raw / "pgbench.txt"
     with watch.sampling() if watch else contextlib.nullcontext():
         run = run_pgbench(cluster, arguments, transcript, tick, load.logs_one_in, pace)
+    if slices and watch:
+        counts = run.latencies.count_by_turn
+        # In the first, sessions are still starting; in the last, ending.
+        bench.served = [Served(*one, counts[n]) for n, one in enumerate(slices.taken)][1:-1]
     starts = [start - run.latencies.began for start in log.starts()]
     regular = requests.finish() if requests else True
     if timer:

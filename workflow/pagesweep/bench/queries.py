@@ -262,10 +262,6 @@ class _Runner:
     def _undo_writes(self) -> None:
         """A rollback leaves dead rows and advanced sequences, which the next run would meet."""
         if self._wrote and self.procedure.may_write:
-            if self.bench.turns.shared:
-                raise PagesweepError(
-                    f"Query {self.step} writes, so it cannot take turns. Remove `alternate`."
-                )
             self._result["writes"], self._wrote = True, False
             self._disconnect()
             self.bench.reset()

@@ -6,11 +6,10 @@ import statistics
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
-
+from pagesweep.bench.ledger import Ledger
 from pagesweep.core.record import SERIES_COLUMNS, Notice
 from pagesweep.postgres.pgbench import PgbenchRun
-from pagesweep.storage.devices import DeviceCounters, read_counters
+from pagesweep.storage.devices import DeviceCounters
 
 DRIFT = 0.05
 
@@ -18,25 +17,26 @@ Row = dict[str, float]
 
 
 class Sampler:
-    """Reads the machine whenever another whole second of a run has passed."""
+    """Reads a server's share of the machine whenever another second of its run has passed."""
 
-    def __init__(self, devices: tuple[str, ...]) -> None:
-        self._devices = devices
-        self._last = 0.0, psutil.cpu_times(), self._read_disk()
+    def __init__(self, ledger: Ledger, devices: tuple[str, ...]) -> None:
+        self._ledger, self._devices = ledger, devices
+        self._last = 0.0, ledger.cpu(), self._read_disk()
         self.rows: dict[int, Row] = {}
 
     def _read_disk(self) -> DeviceCounters | None:
-        return read_counters(self._devices) if self._devices else None
+        return self._ledger.devices(self._devices) if self._devices else None
 
     def tick(self, elapsed: float) -> None:
         then, old_cpu, old_disk = self._last
         if int(elapsed) == int(then):
             return
-        self._last = _, cpu, disk = elapsed, psutil.cpu_times(), self._read_disk()
+        self._last = _, cpu, disk = elapsed, self._ledger.cpu(), self._read_disk()
         span = elapsed - then
-        ticks = sum(cpu[:8]) - sum(old_cpu[:8]) or 1  # the guest fields are counted twice
-        waiting = cpu.iowait - old_cpu.iowait
-        unused = cpu.idle - old_cpu.idle + cpu.steal - old_cpu.steal + waiting
+        used = {name: seconds - old_cpu[name] for name, seconds in cpu.items()}
+        ticks = sum(list(used.values())[:8]) or 1  # the guest fields are counted twice
+        waiting = used["iowait"]
+        unused = used["idle"] + used["steal"] + waiting
         row = {"cpu_percent": 100 - 100 * unused / ticks, "iowait_percent": 100 * waiting / ticks}
         if disk and old_disk:
             row["disk_util_percent"] = min(100, (disk.busy_ms - old_disk.busy_ms) / span / 10)

@@ -11,7 +11,8 @@ from pagesweep.bench.relations import relation_parts
 from pagesweep.bench.series import Phase, drift, write_series
 from pagesweep.bench.warmup import Warmup
 from pagesweep.bench.watch import Watch
-from pagesweep.core.metrics import COUNTERS, METRICS
+from pagesweep.core.carry_over import STRAY_FOR_BYTES
+from pagesweep.core.metrics import COUNTERS, METRICS, describe
 from pagesweep.host.process import core_count
 from pagesweep.postgres.statistics import Counters
 
@@ -24,6 +25,7 @@ def counted(
 ) -> tuple[Phase, Counters]:
     """Count a run's bytes. Unless it is whole cycles, add what it left to the next checkpoint."""
     sizes, tables, before = bench.relation_sizes(), bench.table_counters(), bench.counters()
+    clean = bench.clean
     with bench.watched():
         phase = run()
         at_end = bench.counters()
@@ -36,6 +38,11 @@ def counted(
             totals = difference(before, closed)
             used |= {name: totals[name] for name in used if name.endswith("_write_bytes")}
             used["deferred_write_bytes"] = deferred["device_write_bytes"]
+    bench.note_stray_writes(clean)
+    if bench.stray_share > STRAY_FOR_BYTES:
+        used |= {name: None for name in used if describe(name).family == "device writes"}
+        for row in phase.machine.values():
+            row.pop("device_write_bytes", None)
     used = bench.believed(used) | difference(tables, tables_at_end)
     if (finished := used["autovacuums"]) is not None:  # a long one may outlast the whole window
         used["autovacuums"] = finished + (tables_at_end["autovacuums_running"] or 0)
@@ -55,11 +62,11 @@ def measure_timed(
     before_window: Callable[[], None],
 ) -> float:
     """Returns the tps."""
-    warm, turn = warmup.run(bench, duration, cycles, before_window)
+    warm = warmup.run(bench, duration, cycles, before_window)
     watch = Watch(bench, load.clients)
     timed, used = counted(
         bench,
-        lambda: drive(bench, load, duration, cycles=cycles, turn=turn, watch=watch),
+        lambda: drive(bench, load, duration, cycles=cycles, watch=watch),
         whole_cycles=bool(cycles),
     )
     rows = timed.rows()
@@ -86,8 +93,7 @@ def _add_measurements(bench: Bench, timed: Phase, used: Counters) -> None:
     bench.add("latency_mean_ms", latencies.total / latencies.count / 1000)
     for percent in (50, 95, 99):
         bench.add(f"latency_p{percent}_ms", latencies.percentile_ms(percent))
-    # A sample would miss most stalls, and turns all that outlast one.
-    complete = latencies.one_in == 1 and not bench.turns.shared
+    complete = latencies.one_in == 1  # a sample would miss most stalls
     bench.add("latency_max_ms", latencies.longest / 1000 if complete else None)
     bench.add("checkpoints", len(timed.checkpoints))
     window = used | {"transactions": summary.transactions, "failed": summary.failed}

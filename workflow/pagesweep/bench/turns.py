@@ -62,6 +62,10 @@ class _Member(Turns):
         except Exception as error:
             self.failure = error
 
+    def unwind(self) -> None:
+        while not self.fibre.dead:
+            self.fibre.throw()
+
     def wait(self, laps: int = 1) -> None:
         with self.aside():
             self.laps_to_wait = laps
@@ -88,7 +92,7 @@ def take_turns(
     with contextlib.ExitStack() as stack:
         for member in members:
             member.members, member.stretch = len(members), stretch
-            stack.callback(member.fibre.throw)  # of no effect once it has ended
+            stack.callback(member.unwind)
         while alive := [member for member in members if not member.fibre.dead]:
             behind, lap = min(member.meetings for member in alive), lap + 1
             due = [member for member in alive if member.meetings == behind]

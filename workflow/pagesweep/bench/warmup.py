@@ -8,13 +8,11 @@ from pagesweep.bench.bench import Bench, difference
 from pagesweep.bench.checkpoints import Cycles
 from pagesweep.bench.drive import Load, drive
 from pagesweep.bench.series import Phase, Row
+from pagesweep.bench.slices import turn_for
 from pagesweep.core.units import MB
 from pagesweep.errors import PagesweepError
 from pagesweep.postgres.statistics import Counters
 
-# Shorter turns follow the machine's drift better, but lose more to starting and stopping.
-TURN_SECONDS = 0.005
-_TRANSACTIONS_A_TURN = 25  # of each client: those that a pause cuts have no latency
 _SHORTEST = 0.1  # enough to learn a latency or a rate of WAL
 _MOST_SPELLS = 8  # each half as long as the warm-up that was asked for
 
@@ -28,20 +26,18 @@ class Warmup:
 
     def run(
         self, bench: Bench, duration: int, cycles: Cycles | None, before_window: Callable[[], None]
-    ) -> tuple[list[Row], float | None]:
-        """Returns the warm-up's seconds, and in a sitting the length of a turn."""
+    ) -> list[Row]:
+        """Returns the warm-up's seconds."""
         bench.turns.meet()
         if self.steady:
             with bench.cluster.connect() as connection:
                 steady.fill_buffers(connection)
-        bench.turns.meet()
-        if bench.turns.shared:
-            return self._for_turns(bench)
+        bench.turn_seconds = turn_for(duration, bench.turns, bench.cluster)
         if cycles and cycles.timed:
             bench.checkpoint()  # also starts the server's timer anew
             # WAL files are recycled from the second checkpoint on.
             early = cycles.covering(max(self.seconds, 2 * cycles.seconds * self.steady))
-            return drive(bench, self.load, early.duration, cycles=early, warming=1).rows(), None
+            return drive(bench, self.load, early.duration, cycles=early, warming=1).rows()
         spells = self._spells(bench, cycles)
         if self.steady:
             wal = max(
@@ -53,24 +49,10 @@ class Warmup:
         if not cycles:
             before_window()
             bench.checkpoint()
-        return [row for phase, _ in spells for row in phase.rows()], None
-
-    def _for_turns(self, bench: Bench) -> tuple[list[Row], float]:
-        bench.cluster.client_options = "-c default_transaction_read_only=on"
-        try:
-            spells = self._spells(bench, None)
-        except PagesweepError as error:
-            if "read-only transaction" in str(error):
-                error.add_note("A script that writes cannot take turns. Remove `alternate`.")
-            raise
-        bench.checkpoint()
-        latencies = spells[-1][0].run.latencies
-        mean = latencies.total / latencies.count / 1e6
-        turn = bench.turns.meet(max(TURN_SECONDS, _TRANSACTIONS_A_TURN * mean))
-        return [row for phase, _ in spells for row in phase.rows()], turn
+        return [row for phase, _ in spells for row in phase.rows()]
 
     def _spells(self, bench: Bench, cycles: Cycles | None) -> list[tuple[Phase, Counters]]:
-        seconds: float = self.seconds or _SHORTEST * (self.steady or bench.turns.shared)
+        seconds: float = self.seconds or _SHORTEST * self.steady
         if cycles:
             bench.checkpoint()
             cycles = cycles.covering(seconds)

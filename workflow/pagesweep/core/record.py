@@ -37,6 +37,8 @@ SERIES_COLUMNS = (
 )
 
 Status = Literal["ok", "timeout", "unsupported", "unavailable", "aborted"]
+# Why a trial that was to take turns did not: too little room, or what turns would have hidden.
+Apart = Literal["room", "carry_over", "writeback", ""]
 Regime = Literal["fits in shared buffers", "fits in memory", "exceeds memory", ""]
 
 
@@ -105,6 +107,18 @@ class Details(TypedDict):
     relations: list[RelationPart]
 
 
+class TurnFacts(TypedDict):
+    stretch: int  # 1 for the usual turns, more for longer ones, and 0 for none
+    seconds: float  # of one turn; 0 if that was one run of a query
+    carry_over: list[float]  # effect and error, as in core/carry_over.py; empty if unknown
+    stray: float  # the share of its device writes that the kernel made in others' turns
+    apart: Apart
+
+
+def no_turns() -> TurnFacts:
+    return {"stretch": 0, "seconds": 0, "carry_over": [], "stray": 0, "apart": ""}
+
+
 class Record(TypedDict):
     format: int
     pagesweep: str
@@ -132,6 +146,7 @@ class Record(TypedDict):
     layout: str  # the seed by which the server was linked; empty unless it was shuffled
     sitting: str  # the same for all its members; empty if only the round says what belongs together
     alternate: bool  # the members took turns, rather than run one after another
+    turns: TurnFacts  # from method 3 on
     details: Details
     measurements: list[Measurement]  # in an unsupported record, the main ones with that status
     queries: list[QueryResult]
@@ -184,7 +199,7 @@ _OWN_PATH = re.compile(r"/pagesweep-\w{8}(?![\w.-])")
 
 def _upgraded(stored: dict[str, Any]) -> Record:
     absent = {"method": 1, "tuning": {}, "stolen_share": None, "cpus": {}, "layout": ""}
-    record = {**absent, "sitting": "", **stored}
+    record = {**absent, "sitting": "", "turns": no_turns(), **stored}
     # Up to method 2, only trials that took turns had a sitting, and a rival named its baseline.
     record.setdefault("alternate", bool(record["sitting"]) and record["method"] <= 2)
     record.pop("partner", None)

@@ -81,6 +81,9 @@ CODES = {
     "wal_control": _Code(
         "the WAL block size seems to change a read-only result", _SPEED, source="tables"
     ),
+    "carry_over": _Code(
+        "one variant's turns affected the next one's", _SPEED, "writing", source="baseline"
+    ),
     "results_differ": _Code(
         "query results differ", _RUN, "queries", source="tables", spoils_sum=True
     ),

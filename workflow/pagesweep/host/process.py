@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from pagesweep.errors import PagesweepError
 from pagesweep.files import descriptor_of
 
@@ -102,6 +104,14 @@ def run(command: Command, **options: Any) -> str:
         output = tail(done.stderr or done.stdout)
         raise PagesweepError(f"`{shown}` failed with status {done.returncode}:\n{output}")
     return done.stdout
+
+
+def children(pid: int) -> list[int]:
+    """Of a process with one thread."""
+    try:  # far quicker than a walk over all processes, but not in every kernel
+        return list(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_bytes().split()))
+    except FileNotFoundError:
+        return [child.pid for child in psutil.Process(pid).children()]
 
 
 def tail(text: str, lines: int = 15) -> str:

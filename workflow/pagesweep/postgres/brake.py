@@ -40,9 +40,9 @@ class Brake:
     def guarded(self, data: Path, options: dict[str, Any]) -> Iterator[None]:
         """`options` start a program under the server's account."""
         command: process.Command = ["sh", "-c", _WAKER, "pagesweep-waker", data]
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         with process.spawn(
-            command, death=signal.SIGCONT, stdin=subprocess.PIPE, **quiet, **options
+            command, death=signal.SIGCONT, stdin=subprocess.PIPE, cwd="/", **quiet, **options
         ) as waker:
             try:
                 yield

@@ -19,12 +19,15 @@ from pagesweep.host import process
 from pagesweep.host.account import home_parent, server_account
 from pagesweep.host.cpus import Cpus, confined
 from pagesweep.host.scratch import scratch_folder
+from pagesweep.postgres.brake import Brake
 from pagesweep.postgres.locales import Locale
+from pagesweep.postgres.own_time import Clock
 from pagesweep.postgres.watchdog import IDLE_SECONDS, Watchdog
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 
 DATABASE = SUPERUSER = "postgres"
+_CLOCK_SOURCE = "timing_clock_source"  # from 19 on, the server may read the CPU's own counter
 _PORT = "5432"  # only names the socket
 # program_limit_exceeded, and the options whose bounds follow from the page size. A verbose log
 # repeats the code.
@@ -36,6 +39,7 @@ _TOO_LARGE = re.compile(
 _ERROR_CODE = re.compile(rb"^\S+ (\w{5}) ERROR: ", re.MULTILINE)
 _LOGGED_ERROR = re.compile(r"^\S+ (\w{5}) (?:ERROR|FATAL|PANIC): +(?:\1: )?(.+)", re.MULTILINE)
 _LOGIN_SECONDS = 60
+_UNSTOPPED = "One of its processes is stuck in the kernel. Check the storage."
 # The user's time limits are for the workload, and not for the sessions that watch it.
 _UNLIMITED = "-c statement_timeout=0 -c idle_session_timeout=0 -c lock_timeout=0"
 _BUSY = """
@@ -78,6 +82,9 @@ class Cluster:
         self.client_options = ""  # as for PGOPTIONS
         self.database = DATABASE  # the workload's, to which sessions and clients connect
         self.role = SUPERUSER  # as which the workload's own statements run
+        self.clock = Clock()  # can be paused if it is preloaded before the server starts
+        self.driver: subprocess.Popen[bytes] | None = None  # is paused with the server
+        self._brake: Brake | None = None
         self._deadline = math.inf
         self._account = server_account()
         self._running = contextlib.ExitStack()
@@ -135,13 +142,19 @@ class Cluster:
         }
         if self.settings.get("log_min_messages") in ("log", "fatal", "panic"):
             ours["log_min_messages"] = "error"  # checkpoints and limits are read from the log
+        if self.clock.is_own and _CLOCK_SOURCE in self._sample_settings():
+            ours[_CLOCK_SOURCE] = "system"
         # As arguments, values need no quoting and cannot add settings of their own.
         flags = [f"--{name}={value}" for name, value in {**self.settings, **ours}.items()]
         command: process.Command = [self.home / "bin/postgres", "-D", self.data, *flags]
         with self.log.open("ab") as log, confined(self.cpus):
             options = {"stdout": log, "stderr": log, **self._as_server()}
+            options |= self.clock.given_to(options["env"])
             spawned = process.spawn(command, death=signal.SIGQUIT, **options)
             self._server = server = self._running.enter_context(spawned)
+        if self.clock.is_own:
+            self._brake = Brake(server, self.clock)
+            self._running.enter_context(self._brake.guarded(self.data, self._account.options))
         watchdog = self.watchdog("the server to start")
         while server.poll() is None:
             watchdog.check()
@@ -150,6 +163,25 @@ class Cluster:
                     return
             time.sleep(0.005)
         raise PagesweepError(f"The server did not start. Check the settings.\n{self.last_words()}")
+
+    def _sample_settings(self) -> str:
+        return "".join(path.read_text() for path in self.home.glob("share/**/*.conf.sample"))
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """The server, its driver and their clock stand still. It may be entered again inside."""
+        if not self._brake:
+            yield
+            return
+        driver = self.driver.pid if self.driver and self.driver.returncode is None else None
+        watchdog = Watchdog("the server to pause", self.pid, lambda: _UNSTOPPED)
+        with self._brake.applied(driver, watchdog.check):
+            yield
+
+    @property
+    def pause_seconds(self) -> float:
+        """What it takes to stop and to go on."""
+        return self._brake.cost if self._brake else 0
 
     def stop(self) -> None:
         """Shut down cleanly."""
@@ -161,6 +193,7 @@ class Cluster:
 
     def abandon(self) -> None:
         """Stop at once, for data that is about to be removed."""
+        self._brake = None
         self._running.close()
 
     @property
@@ -198,7 +231,7 @@ class Cluster:
         self, what: str, seconds: float = math.inf, idle: float = IDLE_SECONDS
     ) -> Watchdog:
         seconds = min(seconds, self._deadline - time.monotonic())
-        return Watchdog(what, self.pid, self.waiting_for, seconds, idle)
+        return Watchdog(what, self.pid, self.waiting_for, seconds, idle, self.clock.now)
 
     def waiting_for(self) -> str:
         """What the server's processes are doing, in sentences."""

@@ -8,7 +8,6 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pagesweep.host import process
 
@@ -25,13 +24,9 @@ class Latencies:
         self.last_end = 0.0  # in seconds after `began`
         self.count_by_second: Counter[int] = Counter()
         self.total_by_second: Counter[int] = Counter()
-        self.early = self.paused = 0  # logged, but before the first turn or across a pause
-        self._turns: list[tuple[float, float]] = []
+        self.turn_ends: list[float] = []  # in seconds after `began`
+        self.count_by_turn: Counter[int] = Counter()
         self._histogram = np.zeros(30 * _BINS_PER_E, np.int64)
-
-    def resume(self, at: float, ran: float) -> None:
-        """A turn begins `at` so many seconds after `began`, when the earlier ones `ran` so long."""
-        self._turns.append((at, ran))
 
     def add(self, log: bytes) -> None:
         """Whole lines of pgbench's log: client, number, microseconds, script, time, fraction."""
@@ -41,10 +36,9 @@ class Latencies:
             return
         micros, whole, part = np.loadtxt(io.BytesIO(log), np.int64, usecols=(2, 4, 5), ndmin=2).T
         ends = whole - self.began + part / 1e6
-        if self._turns:
-            micros, ends = self._within_turns(micros, ends)
-        if not len(micros):
-            return
+        if self.turn_ends:
+            turns, ended = np.unique(np.searchsorted(self.turn_ends, ends), return_counts=True)
+            self.count_by_turn.update(dict(zip(turns.tolist(), ended.tolist(), strict=True)))
         self.count += len(micros)
         self.total += int(micros.sum())
         self.longest = max(self.longest, int(micros.max()))
@@ -58,22 +52,10 @@ class Latencies:
             self.count_by_second[first + int(offset)] += int(counted[offset])
             self.total_by_second[first + int(offset)] += int(summed[offset])
 
-    def _within_turns(
-        self, micros: NDArray[np.int64], ends: NDArray[np.float64]
-    ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-        """Those that began and ended in one turn, on a clock that stands still between turns."""
-        starts, ran = np.array(self._turns).T
-        first, last = (np.searchsorted(starts, times) - 1 for times in (ends - micros / 1e6, ends))
-        kept = (first == last) & (last >= 0)
-        self.early += int((last < 0).sum())
-        self.paused += int((first != last).sum())
-        return micros[kept], (ends - starts[last] + ran[last])[kept]
-
     def accounts_for(self, transactions: int) -> bool:
         """Whether as many were logged as there should be, to six deviations of a sample's size."""
         expected = transactions / self.one_in
-        logged = self.count + self.early + self.paused
-        return abs(logged - expected) <= 6 * math.sqrt(expected * (1 - 1 / self.one_in))
+        return abs(self.count - expected) <= 6 * math.sqrt(expected * (1 - 1 / self.one_in))
 
     def percentile_ms(self, percent: float) -> float:
         rank = math.ceil(self.count * percent / 100)

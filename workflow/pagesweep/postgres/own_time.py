@@ -9,6 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from pagesweep.errors import PagesweepError
+
+_LEEWAY = 0.05
+
 
 class Clock:
     """As it is made, it is the machine's clock."""
@@ -40,6 +44,14 @@ class Clock:
 
     def now(self) -> float:
         return ((self._stopped_at or time.monotonic_ns()) - self._paused[0]) / 1e9
+
+    def refuse_later(self, program: str, told: float) -> None:
+        """Given the time by its clock. If that has run on, the library did not take."""
+        if self.is_own and told > self.wall() + _LEEWAY:
+            raise PagesweepError(
+                f"The clock of {program} ran on while it was paused. Link it dynamically, or set "
+                "`alternate: false`."
+            )
 
     def wall(self) -> float:
         """Seconds since 1970, as in the logs of the running server and of pgbench."""

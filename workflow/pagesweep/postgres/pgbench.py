@@ -20,9 +20,7 @@ from pagesweep.postgres.watchdog import IDLE_SECONDS, Watchdog
 
 TICK = 0.05
 _CONNECTING_SECONDS = 600
-_DRAINING = 0.08  # of a turn, which is 25 transactions or more
-_LEAD_IN = 0.1  # a socket is there before its session is, and a first transaction is slow
-_LOG_READING_SECONDS = 0.25  # of running time, in turns
+_LOG_READING_SECONDS = 1
 # For the last transactions of a run: if the server is idle, and if it works.
 _IDLE_GRACE, _LONGEST_GRACE = 10, 60
 
@@ -73,10 +71,11 @@ class Pacer:
         """`limit` is that of pgbench's own timer."""
         self._cluster, self._limit = cluster, limit
         self._pgbench, self._logs, self._latencies = pgbench, logs, latencies
-        self._began, latencies.began = time.monotonic(), time.time()
+        self._clock = cluster.clock
+        self._began, latencies.began = self._clock.now(), self._clock.wall()
+        self._read_at = 0.0
         self.pid, self.cpu_seconds = pgbench.pid, 0.0
         self.before_end: Callable[[], None] = lambda: None  # while its sessions are still there
-        self.ran: float | None = None  # the sum of its turns, if it took turns
         self.last_sleep = 0.0  # under a rate, about how long clients sleep on after the end
         self.ended: float | None = None  # the seconds after which its time was over
 
@@ -90,59 +89,45 @@ class Pacer:
                     + self._cluster.waiting_for()
                 )
             time.sleep(0.001)
-        waited = time.monotonic() - self._began
+        waited = self._elapsed()
         self._began += waited
         self._latencies.began += waited
 
-    def run(self, tick: Callable[[float], bool], seconds: float = math.inf) -> None:
-        due = 1.0
+    def run(
+        self,
+        tick: Callable[[float], bool],
+        seconds: float = math.inf,
+        rest: Callable[[], None] | None = None,
+    ) -> None:
+        """In turns, `rest` passes the time between ticks, and sees to `end_turn`."""
         # Until its time is over, a run may rest as long as it likes.
         timed = min(seconds, self._limit) < math.inf
         watchdog = self._cluster.watchdog("pgbench", idle=math.inf if timed else IDLE_SECONDS)
         while self._alive():
-            elapsed = time.monotonic() - self._began
+            elapsed = self._elapsed()
             if over := tick(elapsed) or elapsed >= seconds:
                 self._send(signal.SIGALRM)  # as its own timer would
             if self.ended is None and (over or elapsed >= self._limit):
                 watchdog, self.ended = self._grace(elapsed), elapsed
             watchdog.check()
-            if elapsed >= due:
-                self._logs.consume()
-                due += 1
-            time.sleep(TICK - (time.monotonic() - self._began) % TICK)
+            if rest:
+                rest()
+            else:
+                self._read_logs()
+                time.sleep(TICK - self._elapsed() % TICK)
 
-    def take_turns(
-        self, tick: Callable[[float], bool], seconds: float, turn: float, wait: Callable[[], None]
-    ) -> None:
-        """Run for `seconds` in all, stopped but for turns of about `turn` seconds."""
-        self.ran, count = 0.0, max(1, round(seconds / turn))
-        due = _LOG_READING_SECONDS
-        time.sleep(_LEAD_IN)
-        for _ in range(count):
-            self._send(signal.SIGSTOP)
-            time.sleep(turn * _DRAINING)  # or its last statements would run in another's turn
-            if self.ran >= due:
-                self._logs.consume()
-                due = self.ran + _LOG_READING_SECONDS
-            wait()
-            if not self._alive():
-                return
-            resumed = time.monotonic()
-            # A little early, since pgbench's log has a clock of its own.
-            self._latencies.resume(resumed - self._began - turn * _DRAINING / 2, self.ran)
-            self._send(signal.SIGCONT)
-            ticks = math.ceil(seconds / count / TICK - 1e-9)
-            for passed in range(ticks):
-                # Amid the turn, when the server is at work.
-                _sleep_until(resumed + seconds / count * (passed + 0.5) / ticks)
-                tick(self.ran + time.monotonic() - resumed)
-            _sleep_until(resumed + seconds / count)
-            self.ran += time.monotonic() - resumed
-        self._send(signal.SIGALRM)
-        watchdog = self._grace(seconds)  # it is not stopped again
-        while self._alive():
-            watchdog.check()
-            time.sleep(0.001)
+    def end_turn(self) -> None:
+        """While it is paused, so that reading its log takes none of its time."""
+        self._latencies.turn_ends.append(self._elapsed())
+        self._read_logs()
+
+    def _elapsed(self) -> float:
+        return self._clock.now() - self._began
+
+    def _read_logs(self) -> None:
+        if self._elapsed() >= self._read_at + _LOG_READING_SECONDS:
+            self._read_at += _LOG_READING_SECONDS
+            self._logs.consume()
 
     def _grace(self, ran: float) -> Watchdog:
         """A script whose transactions are long, or that sleeps, has shown so during the run."""
@@ -165,10 +150,6 @@ class Pacer:
                 self._pgbench.returncode = os.waitstatus_to_exitcode(status)
                 self.cpu_seconds = usage.ru_utime + usage.ru_stime
         return self._pgbench.returncode is None
-
-
-def _sleep_until(moment: float) -> None:
-    time.sleep(max(0, moment - time.monotonic()))
 
 
 def _sockets(pid: int) -> int:
@@ -199,8 +180,9 @@ def run_pgbench(
         logging += [f"--sampling-rate={1 / one_in}"] if one_in > 1 else []
         command = [str(cluster.clients / "bin/pgbench"), *logging, *arguments]
         latencies = Latencies(time.time(), one_in)
-        logs, env = Logs(folder, latencies), cluster.client_environment()
-        with process.spawn(command, env=env, stdout=output, stderr=subprocess.STDOUT) as pgbench:
+        logs, env = Logs(folder, latencies), cluster.clock.given_to(cluster.client_environment())
+        with process.spawn(command, stdout=output, stderr=subprocess.STDOUT, **env) as pgbench:
+            cluster.driver = pgbench
             limits = [float(one[7:]) for one in arguments if one.startswith("--time=")]
             pacer = Pacer(pgbench, logs, latencies, cluster, min(limits, default=math.inf))
             pace(pacer) if pace else pacer.run(tick)
@@ -216,15 +198,8 @@ def run_pgbench(
             f"Is {parent} full?"
         )
     if not latencies.count:
-        raise PagesweepError(
-            "Every transaction outlasted its turn. Lengthen `duration`, or remove `alternate`."
-            if latencies.paused
-            else "The sample holds no transaction. Lower `latency_sample`."
-        )
-    if pacer.ran:  # pgbench's own figure takes the pauses for running time
-        # Those that a pause cut were partly served in no turn.
-        tps = (summary.transactions - (latencies.early + latencies.paused) * one_in) / pacer.ran
-        summary = replace(summary, tps=tps)
-    elif pacer.last_sleep and pacer.ended:  # and so it does a sleep that no transaction follows
+        raise PagesweepError("The sample holds no transaction. Lower `latency_sample`.")
+    cluster.clock.refuse_later("pgbench", latencies.began + latencies.last_end)
+    if pacer.last_sleep and pacer.ended:  # pgbench counts a sleep that no transaction follows
         summary = replace(summary, tps=summary.transactions / max(pacer.ended, latencies.last_end))
     return PgbenchRun(summary, latencies, pacer.cpu_seconds)

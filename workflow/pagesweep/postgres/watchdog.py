@@ -30,15 +30,16 @@ class Watchdog:
         explain: Callable[[], str],
         seconds: float = math.inf,
         idle: float = IDLE_SECONDS,
+        now: Callable[[], float] = time.monotonic,
     ) -> None:
         self._what, self._pid, self._explain = what, pid, explain
-        self._seconds, self._idle = seconds, idle
-        self._began = self._looked = time.monotonic()
+        self._seconds, self._idle, self._now = seconds, idle, now
+        self._began = self._looked = now()
         self._work: tuple[float, int] | None = None
 
     def check(self) -> None:
         """Costs nothing but for a look at the server's processes, once in `idle` seconds."""
-        now = time.monotonic()
+        now = self._now()
         overdue = now - self._began > self._seconds
         if now - self._looked > (self._idle if self._work else self._idle / 5):
             before, self._work, self._looked = self._work, _work_of(self._pid), now

@@ -4,17 +4,19 @@ import contextlib
 import copy
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pagesweep import storage
 from pagesweep.bench.bench import Bench
+from pagesweep.bench.predecessors import Served
 from pagesweep.bench.turns import Turns
 from pagesweep.build.flags import build_notices
 from pagesweep.build.layouts import ensure_objects, link_shuffled
 from pagesweep.build.libraries import added_flags
-from pagesweep.core.record import FORMAT, BuildFacts, Record, Regime
+from pagesweep.build.own_time import ensure_clock_library
+from pagesweep.core.record import FORMAT, Apart, BuildFacts, Record, Regime, no_turns
 from pagesweep.core.units import MB
 from pagesweep.errors import PagesweepError, Unsupported
 from pagesweep.files import file_sha256, short_hash
@@ -32,6 +34,8 @@ from pagesweep.trial import attempts
 from pagesweep.trial.datasets import Programs, ensure_dataset, ensure_programs, ensure_rows, load
 from pagesweep.version import __version__
 
+_NOW = "SELECT extract(epoch FROM clock_timestamp())"
+
 
 @dataclass
 class Member:
@@ -48,6 +52,9 @@ class Member:
         self.programs = ensure_programs(self.plan, cell)
         if cell.shuffled:
             ensure_objects(self.programs.pinned, cell.variant.data_block, cell.variant.wal_block)
+        if cell.workload.takes_turns:  # one for all variants
+            self._clock_library = ensure_clock_library(self.plan.driver.section.toolchain)
+        self.served: list[Served] = []
         cell.workload.prepare()
         copies = self.plan.study.datasets == "copy"
         self.dataset = ensure_dataset(self.plan, cell, self.scratch) if copies else None
@@ -58,10 +65,11 @@ class Member:
         """Its own for each cell, or builds that are nearly alike would share their luck."""
         return short_hash([self.plan.study.seed, self.trial.key], 8)
 
-    def measure(self, turns: Turns, topology: Topology, sitting: str) -> None:
-        cell = self.trial.cell
+    def measure(self, topology: Topology, sitting: str, apart: Apart, turns: Turns) -> None:
+        cell, self.served = self.trial.cell, []
         self.record = _blank_record(self.plan, self.trial, self.programs, len(topology.cpus))
         self.record["sitting"], self.record["alternate"] = sitting, turns.shared
+        self.record["turns"] |= {"stretch": turns.stretch if turns.shared else 0, "apart": apart}
         self._raw = attempts.begin(self.path)
         try:
             if self.dataset and self.dataset.unsupported:
@@ -95,15 +103,16 @@ class Member:
             if cell.shuffled:
                 sizes = cell.variant.data_block, cell.variant.wal_block
                 link_shuffled(programs.pinned, *sizes, self.layout, cluster.home / "bin/postgres")
+            if turns.shared:
+                stack.enter_context(cluster.clock.preloaded(self._clock_library, cluster.home))
 
-            def start_afresh() -> None:
-                turns.meet()
+            def start_afresh(between: Callable[[], object] = lambda: None) -> None:
                 with bench.filling():
                     if self.dataset:
                         cluster.copy_from(self.dataset.data)
                     else:
                         load(cluster, cell, programs.major, self.rows)
-                turns.meet()
+                between()
                 cluster.start(settings)
                 workload.after_start(cluster)
 
@@ -113,8 +122,14 @@ class Member:
             for limit in workload.memory or ():
                 stack.enter_context(memory.leaving(limit))
             self._room = memory.available_memory()
-            start_afresh()
-            yield bench
+            turns.meet()
+            start_afresh(turns.meet)
+            try:
+                yield bench
+            except Exception:
+                cluster.abandon()
+                turns.leave()  # removing its files would keep the device busy in the others' turns
+                raise
 
     def _fill(self, turns: Turns, topology: Topology) -> None:
         record, workload = self.record, self.trial.cell.workload
@@ -137,6 +152,7 @@ class Member:
             turns.meet()  # removing a cluster keeps the device busy
             with cluster.connect() as connection:
                 size = number(connection, "SELECT pg_database_size(current_database())")
+                cluster.clock.refuse_later("the server", number(connection, _NOW))
             if cached := volume.arc():
                 bench.add("arc_bytes", cached["size"])
                 passed_by = "data" in in_force.get("debug_io_direct", "")  # and so not counted
@@ -146,6 +162,9 @@ class Member:
             self._complete(bench, size)
             if bench.afterwards:
                 attempts.set_aside(self._raw, _without_after(record, bench.owed))
+                # Each runs these alone, with the others paused and their timed numbers safe.
+                turns.meet()
+                bench.turns = Turns()
             bench.run_afterwards()
 
     def _complete(self, bench: Bench, size: float) -> None:
@@ -161,7 +180,9 @@ class Member:
         bench.warn(*bench.reads.notices(limited=bool(workload.memory), uncached=uncached))
         record["measurements"], record["queries"] = bench.measurements, bench.queries
         record["warnings"], record["stolen_share"] = bench.warnings, bench.stolen_share
-        record["details"] = bench.details
+        record["details"], self.served = bench.details, bench.served
+        if bench.turns.shared:
+            record["turns"] |= {"seconds": bench.turn_seconds, "stray": bench.stray_share}
 
 
 def _without_after(record: Record, metrics: Sequence[str]) -> Record:
@@ -230,6 +251,7 @@ def _blank_record(plan: Plan, trial: Trial, programs: Programs, cores: int) -> R
         "layout": "",
         "sitting": "",
         "alternate": False,
+        "turns": no_turns(),
         "build": _build_facts(programs),
         "storage": {},
         "storage_settings": cell.storage_settings,

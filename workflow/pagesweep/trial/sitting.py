@@ -7,12 +7,13 @@ import contextlib
 import math
 import resource
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from pagesweep import storage
+from pagesweep.bench.predecessors import carry_overs
 from pagesweep.bench.turns import Turns, take_turns
 from pagesweep.cache import walk
 from pagesweep.core.units import MB, show_size
@@ -27,6 +28,7 @@ from pagesweep.host.scratch import sweep
 from pagesweep.progress import say
 from pagesweep.study.cells import Cell, Trial
 from pagesweep.study.plan import Plan
+from pagesweep.trial.conduct import Conduct, conduct_of
 from pagesweep.trial.member import Member, pinning
 
 _SERVER_BYTES = 64 * MB  # of an empty cluster and its processes
@@ -79,24 +81,56 @@ def measure(plan: Plan, sitting: Sitting, scratch: Path, announce: Announce) -> 
         return
     with machine_for(members[0].trial.cell) as topology:
         try:
-            groups = _groups(members, base, scratch)
+            places = _places(members, scratch)
         except PagesweepError as error:  # the memory has gone since the run began
             yield from ((member.trial, error) for member in members)
             return
-        for group in groups:
-            keys = sorted(member.trial.key for member in group)
-            name = short_hash([keys, time.time_ns()], 8)
-            alternate = group[0].trial.cell.workload.takes_turns
-            for together in [group] if alternate else [[member] for member in group]:
-                announce([member.trial for member in together])
-                work = [partial(one.measure, topology=topology, sitting=name) for one in together]
-                errors = (
-                    take_turns(work, f"{plan.study.seed}/{keys}") if alternate else _alone(*work)
-                )
-                failures = list(_keep(together, errors, base))
-                yield from failures
-                if any(trial.cell == base for trial, _ in failures):
+
+        def way() -> Conduct:
+            wanted = conduct_of(plan, [member.trial.cell for member in members], scratch)
+            return Conduct(apart="room") if wanted.stretch and places < 2 else wanted
+
+        conduct = way()
+        for group in _groups(members, base, places) if conduct.stretch else [members]:
+            heard = announce
+            while True:
+                if not (yield from _sit(group, conduct, base, topology, heard)):
                     return
+                if not conduct.stretch or (later := way()) == conduct:
+                    break
+                conduct, heard = later, lambda _: None
+                # What these turns gave stays among the attempts. A budget has no time for more.
+                say(f"{conduct} from now on." if plan.study.budget else f"{conduct}. Once more.")
+                if plan.study.budget:
+                    break
+
+
+def _sit(
+    group: list[Member], conduct: Conduct, base: Cell | None, topology: Topology, announce: Announce
+) -> Generator[tuple[Trial, Exception], None, bool]:
+    """Yields the failures, and returns whether the baseline is not among them."""
+    keys = sorted(member.trial.key for member in group)
+    how = topology, short_hash([keys, time.time_ns()], 8), conduct.apart
+    for together in [group] if conduct.stretch else [[member] for member in group]:
+        announce([member.trial for member in together])
+        work = [partial(one.measure, *how) for one in together]
+        if together[1:]:
+            errors = take_turns(work, f"{group[0].plan.study.seed}/{keys}", conduct.stretch)
+            _note_carry_over(together, base)
+        else:
+            errors = _alone(*work)
+        failures = list(_keep(together, errors, base))
+        yield from failures
+        if any(trial.cell == base for trial, _ in failures):
+            return False
+    return True
+
+
+def _note_carry_over(members: list[Member], base: Cell | None) -> None:
+    first = next((n for n, member in enumerate(members) if member.trial.cell == base), 0)
+    for member, found in zip(members, carry_overs([m.served for m in members], first), strict=True):
+        if found:
+            member.record["turns"]["carry_over"] = list(found)
 
 
 def _alone(work: Callable[[Turns], None]) -> list[Exception | None]:
@@ -118,13 +152,23 @@ def _keep(members: list[Member], errors: list[Exception | None], base: Cell | No
             member.keep()
 
 
-def _groups(members: list[Member], base: Cell | None, scratch: Path) -> list[list[Member]]:
+def _places(members: list[Member], scratch: Path) -> int:
+    """For how many of them there is room at once. Only `alternate: true` insists on two."""
+    cell = members[0].trial.cell
+    if not cell.workload.takes_turns:
+        return 1
+    try:
+        return seats(cell, max(map(_footprint, members)), scratch)
+    except PagesweepError:
+        if cell.workload.alternate is True:
+            raise
+        return 1
+
+
+def _groups(members: list[Member], base: Cell | None, places: int) -> list[list[Member]]:
     """Too many to take turns become sittings of about equal size, each with the baseline."""
-    if not members[0].trial.cell.workload.takes_turns:
-        return [members]
     baseline = [member for member in members if member.trial.cell == base]
     rivals = [member for member in members if member.trial.cell != base]
-    places = seats(members[0].trial.cell, max(map(_footprint, members)), scratch)
     count = max(1, math.ceil(len(rivals) / (places - 1)))
     return [baseline + rivals[first::count] for first in range(count)]
 

@@ -10,6 +10,7 @@ from pagesweep.axes.values import Count
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.drive import Load, drive
 from pagesweep.bench.series import write_series
+from pagesweep.bench.slices import turn_for
 from pagesweep.bench.steady import add_spare_segments
 from pagesweep.bench.transactions import add_counters, counted
 from pagesweep.bench.watch import Watch
@@ -48,6 +49,7 @@ class Copy(Driven):
         if self.start == "steady":
             add_spare_segments(cluster, self.files * self.rows * _ROW_BYTES)
         bench.checkpoint()
+        bench.turn_seconds = turn_for(self.estimate().trial_seconds, bench.turns, cluster)
         variables = {"turn": 0, "clients": clients, "files": self.files}
         arguments = [f"--file={script}", *(f"--define={k}={v}" for k, v in variables.items())]
         load = Load(arguments, clients, self.threads, "simple")

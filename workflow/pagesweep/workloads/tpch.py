@@ -2,8 +2,8 @@
 
 import os
 import re
-import time
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,15 +11,19 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from pagesweep.axes.values import SCALAR
 from pagesweep.bench.bench import Bench
+from pagesweep.bench.ledger import kernel_would_write
 from pagesweep.bench.queries import TimedQuery, measure_queries
+from pagesweep.bench.slices import Slices, turn_for
 from pagesweep.bench.steady import add_spare_segments
 from pagesweep.cache import Entry
 from pagesweep.core.main_results import LOAD, QUERIES, Outcome
 from pagesweep.core.steps import LOAD_STEPS
 from pagesweep.files import RESOURCES
 from pagesweep.host.memory import available_memory
+from pagesweep.host.mounts import mount_of
 from pagesweep.keys.fields import Distinct, Input, InputPath, Program
 from pagesweep.postgres.cluster import Connection
+from pagesweep.postgres.fetch import Check, copy_in, fetch
 from pagesweep.postgres.sqltext import statements
 from pagesweep.postgres.statistics import WAL_POSITION, number
 from pagesweep.workloads import tpch_data
@@ -29,6 +33,7 @@ from pagesweep.workloads.queried import Queried
 SQL = RESOURCES / "tpch"
 _CHUNK = 1 << 20
 _COPY_WAL_BYTES = 1.2e9  # at scale 1; no later step writes more
+_COPY_SECONDS = 15  # at scale 1; no later step takes longer
 
 
 def _executable(given: Input) -> Program:
@@ -83,16 +88,27 @@ class Tpch(Queried):
         if self.start == "steady":
             add_spare_segments(bench.cluster, self.scale[0] * _COPY_WAL_BYTES)
         bench.checkpoint()
+        clock, in_turns = bench.cluster.clock, self._loads_in_turns(bench)
         with bench.watched(), bench.cluster.connect() as connection:
             for step in LOAD_STEPS:
-                wal, began = number(connection, WAL_POSITION), time.perf_counter()
-                load_step(connection, step, files)
-                bench.add("seconds", time.perf_counter() - began, step)
+                check = _pacing(bench, self.scale[0] * _COPY_SECONDS if in_turns else None)
+                wal, began = number(connection, WAL_POSITION), clock.now()
+                load_step(connection, step, files, check)
+                bench.add("seconds", clock.now() - began, step)
                 bench.add("wal_bytes", number(connection, WAL_POSITION) - wal, step)
+                if in_turns:
+                    bench.turns.meet()
                 bench.checkpoint()
         bench.add_sizes()
         bench.checkpoint()
         bench.settle()
+
+    def _loads_in_turns(self, bench: Bench) -> bool:
+        """Only if each server's pages can wait for its own checkpoint, after the step."""
+        scales = bench.turns.members * self.scale[0]
+        unsound = kernel_would_write(scales * _COPY_WAL_BYTES, scales * _COPY_SECONDS)
+        unsound |= mount_of(bench.cluster.data).is_zfs
+        return bench.turns.shared and not bench.turns.meet(unsound)
 
     def outcome(self) -> Outcome:
         return Outcome([QUERIES, LOAD], [*LOAD_STEPS, *(f"q{n:02}" for n in self.queries)])
@@ -117,16 +133,29 @@ def query_text(query: int, scale: float) -> str:
     return statements(text)[0]
 
 
-def load_step(connection: Connection, step: str, files: Path) -> None:
+def _pacing(bench: Bench, seconds: float | None) -> Check:
+    """For a step that takes about so long in turns; with None, for one that takes no turns."""
+    watchdog = bench.cluster.watchdog("a step of the load")
+    if seconds is None:
+        return watchdog.check
+    slices = Slices(bench.turns, bench.cluster, turn_for(seconds, bench.turns, bench.cluster))
+
+    def check() -> float:
+        watchdog.check()
+        return slices.check()
+
+    return check
+
+
+def load_step(connection: Connection, step: str, files: Path, check: Check = lambda: None) -> None:
     if step != "copy":
         for statement in statements((SQL / f"{step}.sql").read_text()):
-            connection.execute(statement.encode())
+            list(fetch(connection, statement, check))
         return
     for table in tpch_data.TABLES:
-        command = f"COPY {table} FROM STDIN (DELIMITER '|')".encode()
-        with (files / f"{table}.tbl").open("rb") as file, connection.cursor().copy(command) as copy:
-            while chunk := file.read(_CHUNK):
-                copy.write(chunk)
+        with (files / f"{table}.tbl").open("rb") as file:
+            chunks = iter(partial(file.read, _CHUNK), b"")
+            copy_in(connection, f"COPY {table} FROM STDIN (DELIMITER '|')", chunks, check)
 
 
 def _equalise_cache(files: Path) -> None:

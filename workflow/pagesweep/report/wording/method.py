@@ -9,6 +9,11 @@ from pagesweep.report.wording.labels import joined, listed
 from pagesweep.tables.rows import Value
 
 _NOT_OURS = "pagesweep analysed these measurements but did not make them."
+_APART = {
+    "room": "two servers did not fit",
+    "carry_over": "one variant's turn affected the next one's",
+    "writeback": "the kernel would write one variant's pages in another's turn",
+}
 _ORIGINS = {
     "live": "",
     "preview": "preview of an unfinished study",
@@ -85,6 +90,11 @@ def _conduct(results: Results) -> list[str]:
         ]
     if turns := [name for name in results.workloads if results.fact(name, "alternate") == ["true"]]:
         found.append(f"Variants were up together and took short random turns{those(turns)}.")
+    if any(results.fact(name, "own_time") for name in turns):
+        found.append("Between turns a server was stopped, and a preloaded library held its clock.")
+    for cause, words_for_it in _APART.items():
+        if apart := [name for name in results.workloads if cause in results.fact(name, "apart")]:
+            found.append(f"Turns were given up{those(apart)}: {words_for_it}.")
     if turns != results.workloads:
         found.append(f"{'Other trials' if turns else 'Trials'} ran one at a time, in random order.")
     pins = grouped(results.workloads, lambda name: _pinning(results, name))
@@ -127,6 +137,12 @@ def method(results: Results) -> list[str]:
         "where nothing differs, up to one grid in twenty shows a false better or worse. The "
         "largest of many gains or losses tends to be overstated.",
     ]
+    found = ((name, results.fact(name, "carry_over")) for name in results.workloads)
+    if effects := [f"{effect[0]} in {name}" for name, effect in found if effect]:
+        paragraphs.append(
+            "What a variant leaves for the next turn would pull its ratio toward 1. The largest "
+            f"effect of who went before, against the baseline's, was {'; '.join(effects)}."
+        )
     if context.budget and context.spent is not None:
         spent, budget = show_time(context.spent), show_time(context.budget)
         paragraphs.append(f"The study has used {spent} of its budget of {budget}.")

@@ -1,10 +1,11 @@
-"""One trial's noise with and without pinning, turns and a steady start; and false verdicts.
+"""One trial's noise with and without pinning and turns; false verdicts; the effect of layouts.
 
-python benchmarks/noise.py noise [--rounds 6] [--turn SECONDS] [WORKLOAD ...]
+python benchmarks/noise.py noise [--rounds 8] [WORKLOAD ...]
 python benchmarks/noise.py null [--repeats 20] [WORKLOAD ...]
-python benchmarks/noise.py layouts [--rounds 6]
+python benchmarks/noise.py layouts [--rounds 8]
 
 Every server is the same build under another name, so all that differs between them is noise.
+`--postgres '{cflags: -O3}'` gives that build's keys.
 """
 
 import argparse
@@ -18,8 +19,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from pagesweep import cache
-from pagesweep.bench import warmup
 from pagesweep.host.account import scratch_parent
 from pagesweep.run import publish
 from pagesweep.study.load import plan_of
@@ -28,30 +30,33 @@ from pagesweep.tables.files import read_rows
 from pagesweep.tables.rows import GridRow, SummaryRow
 from pagesweep.trial.sitting import Sitting, measure
 
-PGBENCH = {"kind": "pgbench", "scale": 5, "clients": 4, "warmup": 1, "duration": 1}
-WORKLOADS: dict[str, dict[str, Any]] = {
+Keys = dict[str, Any]
+
+PGBENCH = {"kind": "pgbench", "scale": 3, "clients": 4, "warmup": 0, "duration": 1}
+WRITES = PGBENCH | {"script": "simple-update", "checkpoints": 1}
+WORKLOADS: dict[str, Keys] = {
     "reads": PGBENCH | {"script": "select-only"},
     "queries": {"kind": "tpch", "scale": 0.01, "runs": 9, "explain_analyze": False},
-    "writes": PGBENCH | {"script": "simple-update", "checkpoints": 1},
+    "writes": WRITES,
+    "spilling": WRITES | {"settings": {"shared_buffers": "8MB"}},
+    "insert": {"kind": "insert", "clients": 1, "duration": 1, "checkpoints": 0},
+    "copy": {"kind": "copy", "files": 200, "rows": 2000},
 }
 
 
-def plan(
-    name: str, workload: str, rounds: int, *, quiet: bool, servers: int = 4, **keys: Any
-) -> Plan:
-    turns = {"alternate": True, "warmup": 0} if workload == "reads" else {"alternate": True}
-    own = WORKLOADS[workload] | (turns if quiet and workload != "writes" else {})
-    own = own if quiet else own | {"start": "cold"}
-    study = {
-        "study": name,
-        "postgres": [{"name": f"same-{number}"} for number in range(servers)],
-        "baseline": {"build": "same-0"},
-        "rounds": rounds,
+def way(workload: Keys, *, quiet: bool) -> Keys:
+    """A study's keys for pinned servers in turns, or for unpinned ones, one after another."""
+    return {
+        "cpus": "auto" if quiet else "all",
         # A sample as large as the tables, so that no plan flips by ANALYZE's luck.
         "settings": {"shared_buffers": "256MB", "default_statistics_target": 300},
-        "workloads": [own | {"name": workload}],
+        "workloads": [workload | {"name": "w", "alternate": quiet}],
     }
-    return plan_of(study | {"cpus": "auto" if quiet else "all"} | keys)
+
+
+def twins(name: str, build: Keys, servers: int = 4, **keys: Any) -> Plan:
+    builds = [build | {"name": f"same-{number}"} for number in range(servers)]
+    return plan_of({"study": name, "postgres": builds, "baseline": {"build": "same-0"}} | keys)
 
 
 def run(*plans: Plan) -> list[float]:
@@ -78,20 +83,26 @@ def noises(one: Plan) -> list[float]:
     return [found[result] or math.nan for result in main_results(one)]
 
 
-def noise(workloads: list[str], rounds: int) -> None:
-    print("result   without     with  ratio  seconds a trial, without and with")
+def noise(workloads: list[str], build: Keys, rounds: int) -> None:
+    print("result           without     with  ratio  seconds a trial, without and with")
     for workload in workloads:
-        pair = [plan(f"{workload}-{q}", workload, rounds, quiet=q) for q in (False, True)]
+        before, now = (way(WORKLOADS[workload], quiet=quiet) for quiet in (False, True))
+        pair = [
+            twins(f"{workload}-without", build | {"layouts": "fixed"}, rounds=rounds, **before),
+            twins(f"{workload}-with", build, rounds=rounds, **now),
+        ]
         each = [f"{seconds / len(pair[0].trials()):5.1f}" for seconds in run(*pair)]
         for (step, _), old, new in zip(main_results(pair[0]), *map(noises, pair), strict=True):
-            print(f"{step or workload:8} {old:7.1%} {new:8.1%} {new / old:6.2f}", *each, flush=True)
+            name = f"{workload} {step}"
+            print(f"{name:16} {old:7.1%} {new:8.1%} {new / old:6.2f}", *each, flush=True)
 
 
-def null(workloads: list[str], repeats: int) -> None:
+def null(workloads: list[str], build: Keys, repeats: int) -> None:
     for workload in workloads:
         false: Counter[str] = Counter()
         for seed in range(repeats):
-            run(one := plan(f"{workload}-{seed}", workload, 3, quiet=True, servers=3, seed=seed))
+            keys = way(WORKLOADS[workload], quiet=True)
+            run(one := twins(f"{workload}-{seed}", build, 2, rounds=3, seed=seed, **keys))
             false.update(
                 {
                     row.cell.step or workload
@@ -105,18 +116,10 @@ def null(workloads: list[str], repeats: int) -> None:
             print(f"{name}: a false verdict in {false[name]} of {repeats} studies", flush=True)
 
 
-def layouts(rounds: int) -> None:
+def layouts(build: Keys, rounds: int) -> None:
     """What shuffling adds to the noise is what a fixed layout holds as a bias."""
-    pair = [
-        plan(
-            way,
-            "reads",
-            rounds,
-            quiet=True,
-            postgres=[{"name": f"same-{number}", "layouts": way} for number in range(4)],
-        )
-        for way in ("fixed", "shuffled")
-    ]
+    keys = way(WORKLOADS["reads"], quiet=True) | {"rounds": rounds}
+    pair = [twins(one, build | {"layouts": one}, **keys) for one in ("fixed", "shuffled")]
     run(*pair)
     (fixed,), (shuffled,) = map(noises, pair)
     added = math.sqrt(max(0, shuffled**2 - fixed**2))
@@ -136,15 +139,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["noise", "null", "layouts"])
     parser.add_argument("workloads", nargs="*", default=list(WORKLOADS))
-    parser.add_argument("--rounds", type=int, default=6)
+    parser.add_argument("--rounds", type=int, default=8)
     parser.add_argument("--repeats", type=int, default=20)
-    parser.add_argument("--turn", type=float, default=warmup.TURN_SECONDS)
+    parser.add_argument("--postgres", type=yaml.safe_load, default={})
     asked = parser.parse_intermixed_args()
-    warmup.TURN_SECONDS = asked.turn
     with elsewhere():
         if asked.what == "noise":
-            noise(asked.workloads, asked.rounds)
+            noise(asked.workloads, asked.postgres, asked.rounds)
         elif asked.what == "null":
-            null(asked.workloads, asked.repeats)
+            null(asked.workloads, asked.postgres, asked.repeats)
         else:
-            layouts(asked.rounds)
+            layouts(asked.postgres, asked.rounds)

@@ -22,6 +22,7 @@ pytestmark = pytest.mark.real
 
 READS = {"name": "reads", "kind": "pgbench", "script": "select-only", "scale": 1, "clients": 2}
 READS |= {"warmup": 0, "duration": 1, "alternate": True}
+WRITES = READS | {"script": "simple-update", "checkpoints": 1}
 GRID = {"data_block": [1, 8, 32]}
 
 
@@ -50,9 +51,9 @@ def test_a_pause_enters_no_number(here):
         of = values(record)
         # Each client always has a transaction under way. With pauses in either, this would be 4.
         assert of["tps"] * of["latency_mean_ms"] / 1000 < 2.2
-        assert of["transactions"] == pytest.approx(of["tps"], rel=0.5)
+        assert of["transactions"] == pytest.approx(of["tps"], rel=0.2)
         assert of["buffer_misses_per_tx"] < 0.02
-        assert of["device_read_bytes"] is None and of["latency_max_ms"] is None
+        assert of["latency_p99_ms"] <= of["latency_max_ms"]
 
 
 def test_after_a_failed_baseline_no_rival_is_measured_in_vain(here):
@@ -75,15 +76,6 @@ def test_a_failed_member_costs_the_others_nothing_in_a_split_grid(here, monkeypa
     assert here.processes() == []
 
 
-def test_a_script_that_writes_in_secret_is_stopped(here):
-    Path("s.sql").write_text("CREATE SEQUENCE s;")
-    Path("t.sql").write_text("SELECT nextval('s');")
-    mine = {"name": "m", "kind": "sql", "setup": "s.sql", "transactions": "t.sql", "warmup": 0}
-    failures, records = sit(plan_of(study(mine | {"duration": 1, "alternate": True})))
-    assert not records
-    assert "Remove `alternate`" in " ".join(next(iter(failures.values())).__notes__)
-
-
 @pytest.mark.parametrize("size", [1, 32, pytest.param(4, marks=pytest.mark.campaign)])
 def test_a_short_write_run_starts_in_the_steady_state(here, size):
     writes = {"name": "w", "kind": "pgbench", "script": "simple-update", "scale": 1}
@@ -103,9 +95,17 @@ def _stopped_clients(run):
     return [one for one in children if (one.name(), one.status()) == ("pgbench", "stopped")]
 
 
+def _job_of(process):
+    return next(one for one in process.parents() if one.name() not in ("postgres", "pgbench"))
+
+
+def _alive(processes):
+    return [one for one in processes if one.is_running() and one.status() != psutil.STATUS_ZOMBIE]
+
+
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="pinning takes two CPUs")
 def test_a_killed_sitting_was_pinned_apart_leaves_nothing_and_resumes(project):
-    project.write(study(READS | {"duration": 2}, grid={"data_block": [8, 32]}, cpus="auto"))
+    project.write(study(WRITES | {"duration": 2}, grid={"data_block": [8, 32]}, cpus="auto"))
     run = project.start("run", "oltp")
     client = until(lambda: _stopped_clients(run))[0]
     job = client.parent()
@@ -122,18 +122,22 @@ def test_a_killed_sitting_was_pinned_apart_leaves_nothing_and_resumes(project):
 
 
 @pytest.mark.campaign
-def test_killing_sittings_at_random_moments_loses_nothing(project):
-    project.write(study(READS, grid=GRID, cpus="auto", rounds=4)).run("datasets")
-    chance, kept = random.Random(1), {}
-    for _ in range(6):
+@pytest.mark.parametrize("seed", range(5))
+def test_killing_writing_sittings_at_random_moments_loses_nothing_and_leaves_nothing(project, seed):
+    project.write(study(WRITES, grid={"data_block": [4, 8]}, cpus="auto", rounds=4)).run("datasets")
+    chance, kept = random.Random(seed), {}
+    for _ in range(10):
         run = project.start("run", "oltp")
-        until(lambda run=run: project.processes() or run.poll() is not None)
-        time.sleep(chance.uniform(0, 8))
-        family = [] if run.poll() is not None else psutil.Process(run.pid).children(recursive=True)
-        if run.poll() is None:
-            os.killpg(run.pid, chance.choice([signal.SIGKILL, signal.SIGINT]))
+        job = until(lambda: project.processes() and _job_of(project.processes()[0]))
+        time.sleep(chance.uniform(0, 5))
+        family = psutil.Process(run.pid).children(recursive=True)
+        number = chance.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
+        if chance.random() < 0.3 and job.is_running():
+            job.kill()
+        else:
+            os.killpg(run.pid, number)
         run.wait()
-        assert psutil.wait_procs(family, 60)[1] == []
+        until(lambda family=family: not _alive(family) and not project.processes(), 30)
         assert kept.items() <= project.attempts().items()
         kept = project.attempts()
     project.run("tables")

@@ -1,3 +1,4 @@
+import contextlib
 from collections import Counter
 from functools import partial
 
@@ -59,16 +60,45 @@ def test_an_interrupt_unwinds_every_member():
     assert "end" not in dict(log)
 
 
-def test_a_pause_enters_no_latency_and_no_second():
+def test_a_member_is_aside_whenever_another_runs_and_sits_out_the_laps_that_it_asks_for():
+    running, laps = set(), {"long": [], "short": []}
+
+    def work(name, count, each, turns):
+        @contextlib.contextmanager
+        def aside():
+            running.remove(name)
+            yield
+            running.add(name)
+
+        turns.aside = aside
+        running.add(name)
+        for _ in range(count):
+            assert running == {name}
+            laps[name].append(turns.slot.lap)
+            turns.wait(each)
+        running.remove(name)
+
+    works = [partial(work, "long", 3, 3), partial(work, "short", 9, 1)]
+    assert take_turns(works, "1") == [None, None]
+    assert laps == {"long": [1, 4, 7], "short": list(range(1, 10))}
+
+
+def test_one_that_leaves_cleans_up_only_when_the_others_are_through():
+    def leave(turns):
+        turns.leave()
+        log.append(("cleaned", "left"))
+
+    log = []
+    take_turns([leave, partial(member, "a", log)], "1")
+    assert log[-3:] == [("end", "a"), ("cleaned", "a"), ("cleaned", "left")]
+
+
+def test_a_transaction_belongs_to_the_turn_in_which_it_ends():
     latencies = Latencies(1000)
-    latencies.resume(1, 0)
-    latencies.resume(11, 0.6)
-    ends_and_micros = [(1000.5, 100), (1001.1, 200), (1011.01, 9_500_000), (1011.5, 400)]
-    lines = (f"0 1 {micros} 0 {int(end)} {end % 1 * 1e6:.0f}\n" for end, micros in ends_and_micros)
-    latencies.add("".join(lines).encode())
-    assert (latencies.count, latencies.total, latencies.longest) == (2, 600, 400)
-    assert latencies.count_by_second == {0: 1, 1: 1}
-    assert latencies.early == 1 and latencies.accounts_for(4)
+    latencies.turn_ends += [0.25, 0.5]
+    latencies.add(b"0 1 100 0 1000 100000\n0 2 400000 0 1000 600000\n0 3 100 0 1000 700000\n")
+    assert latencies.count_by_turn == {0: 1, 2: 2}
+    assert (latencies.count, latencies.longest) == (3, 400000)
 
 
 def test_a_page_in_service_has_room_for_one_more_version_and_no_more():

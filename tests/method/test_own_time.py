@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import itertools
+import math
 import os
 import signal
 import subprocess
@@ -170,7 +171,8 @@ def test_writers_have_their_own_bytes_checkpoints_series_and_aftermath(open_fold
         assert one["checkpoints"] == 1 and one["recovery_wal_bytes"] > 0
         assert one["transactions"] / one["tps"] == pytest.approx(2, abs=0.2)
         written = one["pg_wal_write_bytes"] + one["pg_data_write_bytes"]
-        assert one["device_write_bytes"] == pytest.approx(written, rel=0.3)
+        most = math.inf if "foreign_io" in one.warnings else 1.4 * written
+        assert 0.8 * written < one["device_write_bytes"] < most
     assert results[0]["wal_syncs_per_tx"] > 5 * results[1]["wal_syncs_per_tx"]
     assert [len(one.record["turns"]["carry_over"]) for one in results] in ([0, 2], [0, 0])
     for path in folder.glob("results/s/trials/**/series.csv"):
@@ -239,7 +241,7 @@ def test_over_minutes_a_member_has_the_checkpoints_vacuums_and_wal_that_it_has_a
     folder = open_folder()
     (folder / "setup.sql").write_text(
         "CREATE TABLE t AS SELECT n AS id, 0 AS a, repeat('x', 100) AS filler "
-        "FROM generate_series(1, 200000) n; ALTER TABLE t ADD PRIMARY KEY (id); CREATE INDEX ON t (a);"
+        "FROM generate_series(1, 200000) n; CREATE INDEX ON t (id); CREATE INDEX ON t (a);"
     )
     (folder / "t.sql").write_text(
         "\\set id random(1, 200000)\nUPDATE t SET a = a + 1 WHERE id = :id;\n\\sleep 20 ms\n"

@@ -18,7 +18,9 @@ _USUAL_ALPHA, _USUAL_ERRORS = 0.05, 1.96
 def turn_facts(taken: Taken) -> Iterator[Fact]:
     for workload, cells in grouped(taken, lambda cell: cell.workload).items():
         trials = [trial for cell in cells for trial in taken[cell].values()]
-        facts = {("apart", trial["apart"]) for trial in trials if trial["apart"]}
+        facts: set[tuple[str, str]] = {
+            ("apart", trial["apart"]) for trial in trials if trial["apart"]
+        }
         if any(trial["stretch"] for trial in trials):
             facts.add(("own_time", "true"))
         if lengths := [trial["seconds"] for trial in trials if trial["seconds"]]:
@@ -29,8 +31,8 @@ def turn_facts(taken: Taken) -> Iterator[Fact]:
             if (effect := pooled(own, max(trial["stretch"] for trial in own)))
         ]
         if effects:
-            effect, error = max(effects, key=lambda one: abs(one.effect))
-            facts.add(("carry_over", f"{effect:+.1%} +/- {_USUAL_ERRORS * error:.1%}"))
+            largest, error = max(effects, key=lambda one: abs(one.effect))
+            facts.add(("carry_over", f"{largest:+.1%} +/- {_USUAL_ERRORS * error:.1%}"))
         yield from (Fact("workload", workload, name, value) for name, value in facts)
 
 

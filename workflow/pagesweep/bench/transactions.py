@@ -11,12 +11,11 @@ from pagesweep.bench.relations import relation_parts
 from pagesweep.bench.series import Phase, drift, write_series
 from pagesweep.bench.warmup import Warmup
 from pagesweep.bench.watch import Watch
-from pagesweep.core.metrics import COUNTERS, METRICS
+from pagesweep.core.carry_over import STRAY_FOR_BYTES
+from pagesweep.core.metrics import COUNTERS, METRICS, WRITING_BYTES_PER_TX, describe
 from pagesweep.host.process import core_count
 from pagesweep.postgres.statistics import Counters
 
-# A run that writes nothing still sees a few records of the server's own.
-_WRITING_BYTES_PER_TX = 16
 
 
 def counted(
@@ -24,6 +23,7 @@ def counted(
 ) -> tuple[Phase, Counters]:
     """Count a run's bytes. Unless it is whole cycles, add what it left to the next checkpoint."""
     sizes, tables, before = bench.relation_sizes(), bench.table_counters(), bench.counters()
+    clean = bench.clean
     with bench.watched():
         phase = run()
         at_end = bench.counters()
@@ -36,6 +36,11 @@ def counted(
             totals = difference(before, closed)
             used |= {name: totals[name] for name in used if name.endswith("_write_bytes")}
             used["deferred_write_bytes"] = deferred["device_write_bytes"]
+    bench.note_stray_writes(clean)
+    if bench.stray_share > STRAY_FOR_BYTES:
+        used |= {name: None for name in used if describe(name).family == "device writes"}
+        for row in phase.machine.values():
+            row.pop("device_write_bytes", None)
     used = bench.believed(used) | difference(tables, tables_at_end)
     if (finished := used["autovacuums"]) is not None:  # a long one may outlast the whole window
         used["autovacuums"] = finished + (tables_at_end["autovacuums_running"] or 0)
@@ -55,11 +60,11 @@ def measure_timed(
     before_window: Callable[[], None],
 ) -> float:
     """Returns the tps."""
-    warm, turn = warmup.run(bench, duration, cycles, before_window)
+    warm = warmup.run(bench, duration, cycles, before_window)
     watch = Watch(bench, load.clients)
     timed, used = counted(
         bench,
-        lambda: drive(bench, load, duration, cycles=cycles, turn=turn, watch=watch),
+        lambda: drive(bench, load, duration, cycles=cycles, watch=watch),
         whole_cycles=bool(cycles),
     )
     rows = timed.rows()
@@ -86,8 +91,7 @@ def _add_measurements(bench: Bench, timed: Phase, used: Counters) -> None:
     bench.add("latency_mean_ms", latencies.total / latencies.count / 1000)
     for percent in (50, 95, 99):
         bench.add(f"latency_p{percent}_ms", latencies.percentile_ms(percent))
-    # A sample would miss most stalls, and turns all that outlast one.
-    complete = latencies.one_in == 1 and not bench.turns.shared
+    complete = latencies.one_in == 1  # a sample would miss most stalls
     bench.add("latency_max_ms", latencies.longest / 1000 if complete else None)
     bench.add("checkpoints", len(timed.checkpoints))
     window = used | {"transactions": summary.transactions, "failed": summary.failed}
@@ -99,11 +103,11 @@ def _add_measurements(bench: Bench, timed: Phase, used: Counters) -> None:
 
 def _check_run(bench: Bench, load: Load, timed: Phase, used: Counters) -> None:
     summary = timed.run.summary
-    writes = (used["wal_bytes"] or 0) > _WRITING_BYTES_PER_TX * summary.transactions
+    writes = (used["wal_bytes"] or 0) > WRITING_BYTES_PER_TX * summary.transactions
     if writes and not timed.checkpoints:
         message = (
             "This write run spanned no checkpoint, so it shows a fresh cluster's start and not a "
-            "steady state. Set `checkpoints`."
+            "steady state. Set `checkpoints` to a number."
         )
         bench.warn({"code": "no_checkpoint", "message": message})
     if summary.failed:

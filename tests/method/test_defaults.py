@@ -1,6 +1,7 @@
 """What a study gets when it says nothing, and what `check` says where it cannot get that."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -132,6 +133,14 @@ def test_too_little_memory_is_a_problem_only_if_turns_are_asked_for_and_changes_
     assert plan().by_key.keys() == keys
 
 
+def test_a_writer_on_zfs_goes_without_turns_unless_it_asks_for_them(monkeypatch):
+    with_cpus(monkeypatch, 2)
+    monkeypatch.setattr("pagesweep.trial.conduct.mount_of", lambda _: SimpleNamespace(is_zfs=True))
+    assert remarks(READS)[1:] == []
+    assert remarks()[1].startswith("w takes no turns: ZFS")
+    assert "w: alternate: ZFS" in " ".join(examine_study(plan(WRITES | {"alternate": True}))[1])
+
+
 @pytest.mark.parametrize("asked", [{}, {"layouts": "shuffled"}])
 def test_a_build_that_cannot_be_linked_anew_fails_only_if_that_is_asked_for(asked, monkeypatch):
     def fail(*_):
@@ -182,12 +191,16 @@ def test_a_script_that_only_reads_gets_no_cycles_under_the_key_that_it_was_plann
 @pytest.mark.alone
 @pytest.mark.parametrize(
     "brief",
-    [{"scale": 4, "warmup": 1, "duration": 2}, pytest.param({}, marks=pytest.mark.campaign)],
+    [
+        WRITES | {"scale": 1, "warmup": 1, "duration": 2},
+        pytest.param({}, marks=pytest.mark.campaign),
+    ],
     ids=["brief", "as it comes"],
 )
 def test_a_bare_write_study_gives_no_warning_that_a_key_would_have_cured(brief):
     build = {key: value for key, value in POSTGRES.items() if key != "layouts"}
-    bare = {"study": "s", "grid": {"data_block": [4, 8]}, "workloads": [WRITES | brief]}
+    workload = {"name": "w", "kind": "pgbench"} | brief
+    bare = {"study": "s", "grid": {"data_block": [4, 8]}, "workloads": [workload]}
     results = measured(Path.cwd(), bare | {"postgres": build, "rounds": 1})
     assert len(results) == 2
     for result in results:

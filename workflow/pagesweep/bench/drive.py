@@ -106,7 +106,7 @@ def drive(
         if len(starts) < timer.count:
             raise PagesweepError(
                 "The checkpoints did not come in time. Lengthen `duration`; or, if the workload "
-                "writes nothing, remove `checkpoints`."
+                "writes nothing, set `checkpoints: 0`."
             )
         starts = [0.0] * (not warming) + starts[:-1]  # each run ends as the next one's starts
         regular = abs(run.summary.seconds - timer.duration) < 2 + 0.05 * timer.duration

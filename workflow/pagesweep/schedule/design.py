@@ -11,10 +11,12 @@ from pagesweep.host.account import scratch_parent
 from pagesweep.host.cpus import Topology
 from pagesweep.study.cells import Cell
 from pagesweep.study.plan import Plan
+from pagesweep.trial.conduct import writes_to_zfs
 from pagesweep.trial.member import pinning
 from pagesweep.trial.sitting import footprint, seats
 
 _STOCK = 8 * KB
+ZFS_WRITES = "ZFS writes the data of all servers out together"
 
 
 def comparison_lines(plan: Plan) -> Iterator[str]:
@@ -53,7 +55,7 @@ def forgone_defaults(plan: Plan, cells: list[Cell]) -> list[str]:
             lines.append(f"{cell.workload.name} is not timed in whole checkpoint cycles: {reason}.")
     for cell in _rivals(plan, cells):
         name = cell.workload.name
-        if given[name].alternate == "auto" and (reason := _no_turns(plan, cell)):
+        if given[name].alternate and (reason := _no_turns(plan, cell)):
             lines.append(f"{name} takes no turns: {reason}.")
     return list(dict.fromkeys(lines))
 
@@ -66,6 +68,10 @@ def _no_turns(plan: Plan, cell: Cell) -> str | None:
     if not cell.workload.takes_turns:
         own = plan.study.made_storage(cell.storage.name)
         return cell.workload.cannot_alternate() or own
+    if writes_to_zfs(cell, scratch_parent()):
+        return ZFS_WRITES
+    if cell.workload.alternate is True:  # then too little room is a problem
+        return None
     try:
         seats(cell, footprint(cell), scratch_parent())
     except PagesweepError:

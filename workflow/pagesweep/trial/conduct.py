@@ -29,7 +29,7 @@ class Conduct:
 def conduct_of(plan: Plan, cells: Sequence[Cell], scratch: Path) -> Conduct:
     if not cells[0].workload.takes_turns:
         return Conduct()
-    if any(_writes_to_zfs(cell, scratch) for cell in cells):
+    if any(writes_to_zfs(cell, scratch) for cell in cells):
         return Conduct(apart="writeback")
     return after([_facts(plan, cell) for cell in cells], plan.study.margin)
 
@@ -54,7 +54,7 @@ def after(cells: Sequence[Sequence[TurnFacts]], margin: float) -> Conduct:
     return Conduct(apart="carry_over")
 
 
-def _writes_to_zfs(cell: Cell, scratch: Path) -> bool:
+def writes_to_zfs(cell: Cell, scratch: Path) -> bool:
     """That writes all servers' data out together, every few seconds."""
     folders = (Path(one) for one in (cell.storage.path or scratch, cell.storage.wal_path) if one)
     reads = cell.workload.read_only or cell.workload.analytical

@@ -1,5 +1,6 @@
 """For `check`: what a study compares, and which defaults it has to go without."""
 
+import contextlib
 from collections.abc import Iterator
 
 from pagesweep.axes import words
@@ -53,10 +54,11 @@ def forgone_defaults(plan: Plan, cells: list[Cell]) -> list[str]:
     for cell in cells:
         if reason := cell.workload.no_cycles_because:
             lines.append(f"{cell.workload.name} is not timed in whole checkpoint cycles: {reason}.")
-    for cell in _rivals(plan, cells):
+    for cell, *_ in grouped(_rivals(plan, cells), lambda one: id(plan.baseline_of(one))).values():
         name = cell.workload.name
-        if given[name].alternate and (reason := _no_turns(plan, cell)):
-            lines.append(f"{name} takes no turns: {reason}.")
+        with contextlib.suppress(PagesweepError, OSError):  # the machine's checks say why
+            if given[name].alternate and (reason := _no_turns(plan, cell)):
+                lines.append(f"{name} takes no turns: {reason}.")
     return list(dict.fromkeys(lines))
 
 
@@ -68,12 +70,12 @@ def _no_turns(plan: Plan, cell: Cell) -> str | None:
     if not cell.workload.takes_turns:
         own = plan.study.made_storage(cell.storage.name)
         return cell.workload.cannot_alternate() or own
-    if writes_to_zfs(cell, scratch_parent()):
+    if writes_to_zfs(cell, scratch := scratch_parent()):
         return ZFS_WRITES
     if cell.workload.alternate is True:  # then too little room is a problem
         return None
     try:
-        seats(cell, footprint(cell), scratch_parent())
+        seats(cell, footprint(cell), scratch)
     except PagesweepError:
         return "there is not the memory or disk for two of its servers"
     return None

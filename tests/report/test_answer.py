@@ -299,7 +299,9 @@ def test_a_small_gain_may_be_the_binarys_unless_layouts_were_shuffled(tmp_path, 
         record["layout"] = "seed" if shuffled else ""
 
     # The plan says so either way, as for a build that turns out not to allow it.
-    answer = answer_of(tmp_path, workloads=[RO], effect=0.8, margin=0.01, shuffled=True, edit=linked)
+    answer = answer_of(
+        tmp_path, workloads=[RO], effect=0.8, margin=0.01, shuffled=True, edit=linked
+    )
     assert answer.kind == "switch"
     assert answer.may_be_layout != shuffled
 

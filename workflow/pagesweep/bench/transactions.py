@@ -17,7 +17,6 @@ from pagesweep.host.process import core_count
 from pagesweep.postgres.statistics import Counters
 
 
-
 def counted(
     bench: Bench, run: Callable[[], Phase], *, whole_cycles: bool = False
 ) -> tuple[Phase, Counters]:

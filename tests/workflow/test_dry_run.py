@@ -51,7 +51,7 @@ def test_a_target_lists_only_its_own_stages(project, target, wanted):
 def test_a_mistake_is_one_message_under_bare_snakemake_too(project):
     project.write(study(grid={"data_block": "3kB"}))
     output = project.snakemake("--dry-run", "--configfile", "study.yaml", fails=True)
-    assert "study.yaml, line 2: grid.data_block: 3kB is not a power of two" in output
+    assert "study.yaml, line 3: grid.data_block: 3kB is not a power of two" in output
     assert "Snakefile" not in output.splitlines()[-1]
 
 

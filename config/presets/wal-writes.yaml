@@ -9,7 +9,6 @@ published: >-
 postgres: {version: 18} # assumed: the original used the development branch of 17
 checksums: false # assumed: the default at the time
 pin_settings: true # he noticed that automatic wal_buffers differs; here it is equal
-rounds: 5 # assumed: the original shows one value a cell
 
 grid:
   data_block: 8kB

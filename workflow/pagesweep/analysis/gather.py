@@ -13,7 +13,7 @@ from pagesweep.analysis.model import WRITES, Evidence, SeenPlan, Setup
 from pagesweep.axes import words
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import baseline_of, cell_key
-from pagesweep.core.metrics import TIMES
+from pagesweep.core.metrics import TIMES, WRITING_BYTES_PER_TX
 from pagesweep.core.public import QUERY, public_query, public_values
 from pagesweep.core.record import DamagedRecord, Measurement, Record, Status, read_record
 from pagesweep.errors import PagesweepError
@@ -85,9 +85,16 @@ def _add(evidence: Evidence, trial: TrialRow, record: Record, shared: dict[Any, 
     )
     evidence.facts.update(_facts(cell, record), _queries(trial, record, shared))
     evidence.setups.append(_setup(trial, record, shared))
-    if record["read_only"]:
+    if record["read_only"] and not _wrote_after_all(record, values):
         evidence.read_only.add(cell.workload)
         evidence.facts.add(Fact("workload", cell.workload, "read_only", "true"))
+
+
+def _wrote_after_all(record: Record, values: list[Value]) -> bool:
+    """Of a user's script, `read_only` is what a short rehearsal found."""
+    wal = (one.value or 0 for one in values if one.metric == "wal_bytes_per_tx")
+    rehearsed = record["kind"] == "sql" and record["method"] >= 3
+    return rehearsed and max(wal, default=0) > WRITING_BYTES_PER_TX
 
 
 def _add_details(evidence: Evidence, trial: TrialRow, record: Record) -> None:
@@ -100,6 +107,7 @@ def _add_details(evidence: Evidence, trial: TrialRow, record: Record) -> None:
         if query["digest"]:
             digest = sys.intern(query["digest"])
             evidence.results.append(Result(step, trial.round, digest, query["rows"]))
+    evidence.turns.setdefault(cell, {})[trial.round] = record["turns"]
     details = record["details"]
     evidence.waits.extend(WaitRow(cell, trial.round, **one) for one in details["waits"])
     evidence.relations.extend(RelationRow(cell, trial.round, **one) for one in details["relations"])
@@ -156,6 +164,7 @@ def _facts(cell: CellColumns, record: Record) -> Iterator[Fact]:
     }
     workload |= {f"{side}_cpus": cpus for side, cpus in record["cpus"].items()}
     workload |= {f"{WRITES}{one['step']}": True for one in record["queries"] if one["writes"]}
+    workload.pop("alternate", None)  # what was done counts, and not what was asked
     if record["alternate"]:
         workload["alternate"] = True
     topics: list[tuple[str, str, Mapping[str, Any]]] = [

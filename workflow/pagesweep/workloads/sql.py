@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 from pagesweep.axes.values import Count
 from pagesweep.bench import ageing
 from pagesweep.bench.bench import Bench
-from pagesweep.bench.queries import TimedQuery, explain_failure, has_plan, measure_queries
+from pagesweep.bench.queries import TimedQuery, explain_failure, measure_queries
 from pagesweep.core.main_results import QUERIES, Outcome
 from pagesweep.core.units import MB
 from pagesweep.dumps.parts import parts_of_sql
@@ -22,7 +22,8 @@ from pagesweep.keys.fields import Globbed, Input, InputPath, Problem, Problems, 
 from pagesweep.postgres.cluster import Cluster
 from pagesweep.postgres.fetch import fetch
 from pagesweep.postgres.mistakes import STATEMENT_MS, only_mistakes
-from pagesweep.postgres.sqltext import statements, with_values
+from pagesweep.postgres.sqltext import with_values
+from pagesweep.postgres.statistics import NEXT_XID, number
 from pagesweep.postgres.watchdog import Overdue
 from pagesweep.progress import say
 from pagesweep.workloads import query_file, scripts
@@ -34,11 +35,11 @@ from pagesweep.workloads.sql_data import SqlData
 from pagesweep.workloads.timed import Timed
 from pagesweep.workloads.unmatched import rehearse_changes, watching_changes
 from pagesweep.workloads.updated import Writes, age_updated, watching_updates
+from pagesweep.workloads.writing import names_a_write
 
 _GUESSED_QUERY_SECONDS = 1
 _SMALL_BYTES = 100 * MB  # a dataset that is rehearsed with its rows
 _ROWS_SECONDS, _SCHEMA_SECONDS = 20, 120
-_WRITES = re.compile(r"(insert|update|delete|merge|truncate|create|drop|alter)\b", re.IGNORECASE)
 
 Role = Annotated[str, matching(r"[^\x00-\x1f]{1,63}", "a role's name")]
 
@@ -74,6 +75,7 @@ class Sql(SqlData, Timed, Queried):
         "Default: `postgres`, unless they use a table with row security.",
     )
     _shown: str = PrivateAttr("")
+    _reads: bool = PrivateAttr(default=False)
     _writes: Writes = PrivateAttr(Writes())
 
     @model_validator(mode="after")
@@ -121,24 +123,26 @@ class Sql(SqlData, Timed, Queried):
 
     @property
     def read_only(self) -> bool:
-        """Taking turns, its sessions are held to that."""
-        return self.alternate
+        return self._reads
 
-    def cannot_alternate(self) -> str | None:
-        for key, given in self._files():
-            try:
-                text = _read(given)
-            except PagesweepError:
-                continue  # it is refused for that
-            found = query_file.timed_statements(text) if key == "queries" else statements(text)
-            utility = key == "queries" and not all(map(has_plan, found))
-            if utility or any(map(_WRITES.match, found)):
-                return f"{given.path} writes, and its writes would land in the others' turns"
-        return super().cannot_alternate()
+    @property
+    def awaits_rehearsal(self) -> bool:
+        return self.checkpoints == "auto" and not self.analytical
+
+    def knowing(self, writes: bool | None) -> Self:
+        if writes or not self.awaits_rehearsal:
+            return self
+        # A server that has written nothing skips its timed checkpoints.
+        known = self.model_copy(update={"checkpoints": 0})
+        known._reads = writes is False
+        return known
 
     def parameters(self) -> dict[str, Any]:
         queries = {Path(query.path).stem: query.sha256 for query in self.queries}
-        return super().parameters() | {"queries": queries}
+        own = super().parameters() | {"queries": queries}
+        if self.awaits_rehearsal and self.cycles:
+            own["checkpoints"] = f"{self.cycles.count} if it writes"
+        return own
 
     def texts(self) -> list[tuple[str, str]]:
         """Its transaction scripts and then its queries, each with its file."""
@@ -187,7 +191,7 @@ class Sql(SqlData, Timed, Queried):
         if self.queries:
             cluster.execute("ANALYZE")
 
-    def rehearse(self, cluster: Cluster, empty: Restart, loaded: Restart) -> None:
+    def rehearse(self, cluster: Cluster, empty: Restart, loaded: Restart) -> bool | None:
         with cluster.connect() as connection:
             major = connection.info.server_version // 10000
         if message := self.recipe(self.database).newer_than(major):
@@ -203,24 +207,35 @@ class Sql(SqlData, Timed, Queried):
             with only_mistakes(cluster, rows=False, seconds=_SCHEMA_SECONDS):
                 self.fill(cluster, rows=False)
                 schema = True
-        if rows or schema:
-            loaded()
-            self._try_statements(cluster, rows=rows)
-        else:
+        texts = [text for _, text in self._scripts()]
+        if not (rows or schema):
             say(f"The setup of {self.name} needs its rows, so its statements were not tried.")
+            return names_a_write(texts, None) or None
+        loaded()
+        wrote = self._try_statements(cluster, rows=rows)
+        with cluster.connect() as connection:
+            named = names_a_write(texts, connection)
+        # Without rows, an UPDATE writes nothing. With them, one that did not is rare or dead.
+        return wrote or (None if named and rows else named)
 
-    def _try_statements(self, cluster: Cluster, *, rows: bool) -> None:
+    def _try_statements(self, cluster: Cluster, *, rows: bool) -> bool:
+        """Returns whether the transactions wrote."""
         if not self.role:
             refuse_bypass(cluster, self.texts())
         for query in self._queries().values():
             with only_mistakes(cluster, rows=rows):
                 _try_query(cluster, query, rows=rows)
-        read_only = " -c default_transaction_read_only=on" * self.read_only
-        cluster.client_options = f"-c statement_timeout={STATEMENT_MS}{read_only}"
+        cluster.client_options = f"-c statement_timeout={STATEMENT_MS}"
         usual = ["--no-vacuum", f"--protocol={self.protocol}", *self._options()]
-        for index, file in enumerate(self._script_files(cluster)):
+        first = _next_xid(cluster)
+        for index, file in enumerate(files := self._script_files(cluster)):
             with only_mistakes(cluster, rows=rows), self._naming_files(index):
                 cluster.client("pgbench", *usual, "--transactions=1", file)
+        if files and rows and self.awaits_rehearsal and _next_xid(cluster) == first:
+            # It may write only now and then. Whether it also fails then, the trial decides.
+            with contextlib.suppress(PagesweepError), cluster.time_limit(5):
+                cluster.client("pgbench", *usual, "--time=1", *files)
+        wrote = _next_xid(cluster) != first
 
         def together(texts: Sequence[str], limit: str) -> None:
             files = (server_file(cluster, f"counted-{n}.sql", one) for n, one in enumerate(texts))
@@ -229,6 +244,7 @@ class Sql(SqlData, Timed, Queried):
 
         if rows:
             rehearse_changes(cluster, self._scripts(), together)
+        return wrote
 
     def measure(self, bench: Bench) -> None:
         if not self.role:  # a setup that needs its rows was not rehearsed
@@ -276,8 +292,6 @@ class Sql(SqlData, Timed, Queried):
             if alone is not None:
                 said = "\n".join(re.findall(r"(?m)^pgbench: error: (?!Run was)(.*)", said)) or said
                 said = re.sub(r"\bscript 0\b", f"script {alone}", said)
-            if self.read_only and "read-only transaction" in said and alone is not None:
-                said += "\nA script that writes cannot take turns. Remove `alternate`."
             error.args = (scripts.in_users_terms(said, self.texts()),)
             raise
 
@@ -291,6 +305,11 @@ class Sql(SqlData, Timed, Queried):
         seconds: float = len(self.queries) * self.executions * _GUESSED_QUERY_SECONDS
         seconds += self.run_seconds() if self.transactions else 0
         return Needs(seconds, size, size, load_seconds=size / 30e6, window=self.duration)
+
+
+def _next_xid(cluster: Cluster) -> float:
+    with cluster.connect() as connection:
+        return number(connection, NEXT_XID)
 
 
 def _try_query(cluster: Cluster, query: TimedQuery, *, rows: bool) -> None:

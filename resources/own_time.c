@@ -5,18 +5,33 @@
  *
  * Latch waits, timeouts and pgbench's waits need nothing more. A pause ends them early, and they
  * then look at the clock and wait for the rest. Only a plain sleep does not.
+ *
+ * The clock of one process can also run faster. That is a scale model's checkpointer, which so
+ * starts and spreads its checkpoints as ever, in cycles shorter than any setting allows.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #define SECOND INT64_C(1000000000)
+#define SHORTEST_NAP 10			/* milliseconds; more wake-ups would cost the server CPU time */
+
+typedef struct
+{
+	int64_t		paused;			/* nanoseconds */
+	int64_t		hurried;		/* a process id */
+	int64_t		permille;		/* by which its clock gains */
+	/* While it gains, the monotonic time from which that counts. Else minus how long it has. */
+	int64_t		since;
+} Shared;
 
 static int
 ask_kernel(clockid_t clock, struct timespec *now)
@@ -25,9 +40,16 @@ ask_kernel(clockid_t clock, struct timespec *now)
 }
 
 /* Another library may ask the time before `begin` has run. */
-static const int64_t never;
-static const volatile int64_t *paused = &never;	/* nanoseconds */
+static const Shared never;
+static const volatile Shared *shared = &never;
+static pid_t self;				/* only of a forked process */
 static int	(*real_clock) (clockid_t, struct timespec *) = ask_kernel;
+
+static void
+forked(void)
+{
+	self = getpid();
+}
 
 __attribute__((constructor))
 static void
@@ -38,8 +60,9 @@ begin(void)
 	real_clock = dlsym(RTLD_NEXT, "clock_gettime");
 	if (!descriptor)
 		return;
-	paused = mmap(NULL, sizeof *paused, PROT_READ, MAP_SHARED, atoi(descriptor), 0);
-	if (paused == MAP_FAILED)
+	pthread_atfork(NULL, NULL, forked);
+	shared = mmap(NULL, sizeof *shared, PROT_READ, MAP_SHARED, atoi(descriptor), 0);
+	if (shared == MAP_FAILED)
 	{
 		perror("pagesweep's clock");
 		_exit(1);
@@ -63,17 +86,48 @@ in_parts(int64_t time)
 }
 
 static int64_t
-own_time(clockid_t clock)
+unpaused(clockid_t clock)
 {
 	struct timespec now;
 	int64_t		before;
 
 	do							/* again if a pause fell between the two readings */
 	{
-		before = *paused;
+		before = shared->paused;
 		real_clock(clock, &now);
-	} while (before != *paused);
+	} while (before != shared->paused);
 	return nanoseconds(now) - before;
+}
+
+static int
+is_hurried(void)
+{
+	return self && shared->hurried == self;
+}
+
+static int64_t
+own_time(clockid_t clock)
+{
+	int64_t		since,
+				lasted;
+
+	if (!is_hurried())
+		return unpaused(clock);
+	since = shared->since;
+	lasted = since > 0 ? unpaused(CLOCK_MONOTONIC) - since : -since;
+	return unpaused(clock) + lasted / 1000 * shared->permille;
+}
+
+int
+epoll_wait(int set, struct epoll_event *events, int most, int timeout)
+{
+	if (is_hurried() && shared->since > 0 && timeout > SHORTEST_NAP)
+	{
+		timeout = timeout * INT64_C(1000) / (1000 + shared->permille);
+		if (timeout < SHORTEST_NAP)
+			timeout = SHORTEST_NAP;
+	}
+	return epoll_pwait(set, events, most, timeout, NULL);
 }
 
 int

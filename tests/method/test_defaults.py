@@ -88,7 +88,11 @@ def test_a_writer_gets_cycles_as_near_to_a_real_servers_as_its_window_allows(
     ("workload", "keys", "said"),
     [
         (WRITES | {"rate": 9}, {}, "w takes no turns: with `rate`"),
-        (WRITES | {"memory": "1GB"}, {}, "w takes no turns: under a `memory` limit"),
+        (
+            WRITES | {"memory": "1GB", "after": "vacuum"},
+            {},
+            "w takes no turns: under a `memory` limit",
+        ),
         (WRITES | {"scale": 10**6}, {}, "w takes no turns: there is not the memory"),
         (WRITES, {"storage": IMAGE}, "w takes no turns: storage x is made afresh"),
         (WRITES, {"postgres": {"cflags": "-O2 -flto"}}, "Build pg18 keeps one layout"),

@@ -53,7 +53,11 @@ def test_a_spelt_default_and_the_keys_of_the_analysis_change_no_hash():
         (READS | {"checkpoints": -1}, {}, "checkpoints: '-1' is not possible here. Use auto"),
         (READS | {"checkpoints": 2}, {}, "checkpoints: a server that only reads has none"),
         (READS, {"postgres": {"layouts": "shuffled", "cflags": "-flto"}}, "layouts: under -flto"),
-        (READS | {"alternate": True, "memory": "1GB"}, {}, "alternate: under a `memory` limit"),
+        (
+            {"name": "c", "kind": "copy", "alternate": True, "memory": "1GB"},
+            {},
+            "alternate: under a `memory` limit",
+        ),
         (READS | {"alternate": True, "rate": 10}, {}, "alternate: with `rate`"),
         (
             OLAP | {"alternate": True},

@@ -53,6 +53,12 @@ def _beside_blocks(cell: CellColumns, shown: set[str]) -> str:
     return in_words(cell, [c for c in CELL_COLUMNS if c in shown and c not in BLOCK_COLUMNS])
 
 
+def modelled(cell: CellColumns, subject: str) -> str:
+    """`a 1:500 model of` its subject, if the cell is a scale model."""
+    model = condition("shrink", cell.value("shrink"))
+    return f"{model} of {subject}" if model else subject
+
+
 def tag(column: str, value: str) -> str:
     """For the name of a file: `s10`, `d4`. Empty if it does not apply."""
     return named(column).tag.format(value) if value else ""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pagesweep.bench.ledger import Clean, Ledger, stray_share
+from pagesweep.bench.own_cache import OwnCache
 from pagesweep.bench.predecessors import Served
 from pagesweep.bench.reads import Reads
 from pagesweep.bench.relations import Sizes, read_sizes, relation_parts
@@ -47,6 +48,7 @@ class Bench:
     turn_seconds: float = 0  # as the members have last agreed
     served: list[Served] = field(default_factory=list)  # the turns of the timed run
     stray_share: float = 0  # the most of any counted part
+    cache: OwnCache | None = None
 
     def __post_init__(self) -> None:
         self.ledger = Ledger(self.devices)

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from pagesweep.bench.bench import Bench
@@ -45,10 +46,12 @@ def drive(
     cycles: Cycles | None = None,
     warming: int = 0,
     watch: Watch | None = None,
+    until: Callable[[float], bool] | None = None,
 ) -> Phase:
     """One run of pgbench, for `limit` seconds or up to pgbench's own option for a limit.
 
     `warming` numbers the runs of a warm-up from 1. The one with a `watch` is the timed run.
+    `until` can end it early.
     """
     cluster = bench.cluster
     log, sampler = CheckpointLog(cluster.log), Sampler(bench.ledger, bench.devices)
@@ -63,6 +66,10 @@ def drive(
         sampler.tick(elapsed)
         if requests:
             requests.tick(connecting + elapsed)
+        if bench.cache:
+            bench.cache.tick()
+        if until:
+            return until(elapsed)
         return timer is not None and elapsed > 1 and len(log.starts()) >= timer.count
 
     # The server's timer ends such a run; the limit only guards against a stuck checkpointer.
@@ -85,7 +92,8 @@ def drive(
         if watch:
             watch.begin(pacer.pid)
             pacer.before_end = watch.stop
-        pacer.run(tick, seconds or math.inf, slices.rest if slices else None)
+        with cluster.hurried():
+            pacer.run(tick, seconds or math.inf, slices.rest if slices else None)
         if watch:
             watch.end()
 
@@ -100,7 +108,7 @@ def drive(
         counts = run.latencies.count_by_turn
         # In the first, sessions are still starting; in the last, ending.
         bench.served = [Served(*one, counts[n]) for n, one in enumerate(slices.taken)][1:-1]
-    starts = [start - run.latencies.began for start in log.starts()]
+    starts = [cluster.clock.unhurried(start) - run.latencies.began for start in log.starts()]
     regular = requests.finish() if requests else True
     if timer:
         if len(starts) < timer.count:
@@ -110,7 +118,7 @@ def drive(
             )
         starts = [0.0] * (not warming) + starts[:-1]  # each run ends as the next one's starts
         regular = abs(run.summary.seconds - timer.duration) < 2 + 0.05 * timer.duration
-    elif seconds and not load.rate and run.summary.seconds < 0.9 * seconds - 2:
+    elif seconds and not (load.rate or until) and run.summary.seconds < 0.9 * seconds - 2:
         raise PagesweepError(f"pgbench ended after {run.summary.seconds:.1f} s of {limit} s.")
     if cycles and not warming and not (regular and len(starts) == cycles.count):
         message = (

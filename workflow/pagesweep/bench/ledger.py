@@ -78,7 +78,7 @@ class Ledger:
 
     def kernel_may_have_written(self, since: Clean) -> bool:
         """By itself, and so in anybody's turn: pages that had grown old, or too many."""
-        return self._crowded_at > since.time or time.monotonic() - since.time > _expiry_seconds()
+        return self._crowded_at > since.time or time.monotonic() - since.time > expiry_seconds()
 
 
 def stray_share(first: Clean, last: Clean) -> float:
@@ -95,7 +95,7 @@ def stray_share(first: Clean, last: Clean) -> float:
 
 def kernel_would_write(size: float, seconds: float) -> bool:
     """By itself, if so many bytes stayed dirty for so long."""
-    return size > _NEARLY * _dirty_bytes()[1] or seconds > _expiry_seconds()
+    return size > _NEARLY * _dirty_bytes()[1] or seconds > expiry_seconds()
 
 
 def _dirty_bytes() -> tuple[int, int]:
@@ -107,7 +107,8 @@ def _dirty_bytes() -> tuple[int, int]:
     return unwritten * mmap.PAGESIZE, pages[threshold] * mmap.PAGESIZE
 
 
-def _expiry_seconds() -> float:
+def expiry_seconds() -> float:
+    """For which the kernel lets a page stay dirty."""
     try:
         return int(_EXPIRY.read_text()) / 100
     except OSError:

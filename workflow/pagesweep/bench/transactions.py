@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pagesweep.bench.bench import Bench, difference
 from pagesweep.bench.checkpoints import Cycles
 from pagesweep.bench.drive import Load, drive
+from pagesweep.bench.model_cycles import ModelCycles
 from pagesweep.bench.relations import relation_parts
 from pagesweep.bench.series import Phase, drift, write_series
 from pagesweep.bench.warmup import Warmup
@@ -55,22 +56,26 @@ def measure_timed(
     load: Load,
     warmup: Warmup,
     duration: int,
-    cycles: Cycles | None,
+    cycles: Cycles | ModelCycles | None,
     before_window: Callable[[], None],
 ) -> float:
     """Returns the tps."""
     warm = warmup.run(bench, duration, cycles, before_window)
     watch = Watch(bench, load.clients)
-    timed, used = counted(
-        bench,
-        lambda: drive(bench, load, duration, cycles=cycles, watch=watch),
-        whole_cycles=bool(cycles),
-    )
+
+    def window() -> Phase:
+        if isinstance(cycles, ModelCycles):
+            return cycles.drive(bench, load, duration, watch=watch)
+        return drive(bench, load, duration, cycles=cycles, watch=watch)
+
+    timed, used = counted(bench, window, whole_cycles=bool(cycles))
+    if isinstance(cycles, ModelCycles):
+        bench.warn(*cycles.notices(timed, used["wal_bytes"] or 0))
     rows = timed.rows()
     write_series(bench.raw / "series.csv", warm, rows)
     _add_measurements(bench, timed, used | watch.counters(timed.run))
     watch.record_waits(timed.run, paced=bool(load.rate))
-    bench.warn(*drift([row["tps"] for row in rows], cycles.count if cycles else None))
+    bench.warn(*drift([row["tps"] for row in rows], len(timed.checkpoints) if cycles else None))
     _check_run(bench, load, timed, used)
     return timed.run.summary.tps
 

@@ -7,6 +7,7 @@ from pagesweep.bench import steady
 from pagesweep.bench.bench import Bench, difference
 from pagesweep.bench.checkpoints import Cycles
 from pagesweep.bench.drive import Load, drive
+from pagesweep.bench.model_cycles import ModelCycles
 from pagesweep.bench.series import Phase, Row
 from pagesweep.bench.slices import turn_for
 from pagesweep.core.units import MB
@@ -25,14 +26,23 @@ class Warmup:
     until_level: bool  # go on while the data still changes its state
 
     def run(
-        self, bench: Bench, duration: int, cycles: Cycles | None, before_window: Callable[[], None]
+        self,
+        bench: Bench,
+        duration: int,
+        cycles: Cycles | ModelCycles | None,
+        before_window: Callable[[], None],
     ) -> list[Row]:
         """Returns the warm-up's seconds."""
         bench.turns.meet()
         if self.steady:
             with bench.cluster.connect() as connection:
                 steady.fill_buffers(connection)
+        if bench.cache:
+            bench.cache.fill()
         bench.turn_seconds = turn_for(duration, bench.turns, bench.cluster)
+        if isinstance(cycles, ModelCycles):
+            bench.checkpoint()
+            return cycles.drive(bench, self.load, self.seconds, 1 + self.steady).rows()
         if cycles and cycles.timed:
             bench.checkpoint()  # also starts the server's timer anew
             # WAL files are recycled from the second checkpoint on.

@@ -15,7 +15,7 @@ _LIBRARY = "own_time.so"
 def ensure_clock_library(toolchain: str) -> Path:
     def make(folder: Path) -> dict[str, Any]:
         tools = ensure_toolchain(toolchain)
-        flags = ["-O2", "-shared", "-fPIC", "-o", _LIBRARY, "-ldl"]
+        flags = ["-O2", "-shared", "-fPIC", "-o", _LIBRARY, "-ldl", "-pthread"]
         process.run([tools.compiler, _SOURCE, *flags], env=tools.environment(), cwd=folder)
         return {}
 

@@ -53,6 +53,7 @@ CODES = {
     "failed_transactions": _Code("some transactions failed", _RUN, "transactions"),
     "rate_not_reached": _Code("the requested rate was not reached", _SPEED, "transactions"),
     "extra_checkpoints": _Code("unplanned checkpoints ran", _SPEED | _WRITES, "writing"),
+    "long_cycles": _Code("the model's checkpoints came late", _SPEED | _WRITES, "transactions"),
     "cache_not_emptied": _Code("the cache could not be emptied", _SPEED | _READS, "queries"),
     "loop_image": _Code("the file system was on a loop image", _SPEED | _DEVICE),
     "torn_pages": _Code("the settings risk torn pages", _SPEED | _WRITES, "writing"),

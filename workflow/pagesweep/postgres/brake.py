@@ -71,10 +71,7 @@ class Brake:
 
     def _stop_checkpointer(self, check: Callable[[], None]) -> None:
         """Its fsync can take seconds. The others work on beside that, as they would alone."""
-        if not self._checkpointer:
-            children = process.children(self._server.pid)
-            titled = (pid for pid in children if b"checkpointer" in _read(pid, "cmdline"))
-            self._checkpointer = next(titled, None)
+        self._checkpointer = self._checkpointer or checkpointer_of(self._server.pid)
         if self._checkpointer and _state(self._checkpointer) in (b"R", b"D"):
             self._stop(self._checkpointer)
             while _state(self._checkpointer) not in _STILL:
@@ -114,6 +111,11 @@ class Brake:
         for pid in reversed(self._stopped):
             _signal(pid, signal.SIGCONT)
         self._stopped.clear()
+
+
+def checkpointer_of(postmaster: int) -> int | None:
+    children = process.children(postmaster)
+    return next((pid for pid in children if b"checkpointer" in _read(pid, "cmdline")), None)
 
 
 def _signal(pid: int, number: int) -> None:

@@ -19,7 +19,7 @@ from pagesweep.host import process
 from pagesweep.host.account import home_parent, server_account
 from pagesweep.host.cpus import Cpus, confined
 from pagesweep.host.scratch import scratch_folder
-from pagesweep.postgres.brake import Brake
+from pagesweep.postgres.brake import Brake, checkpointer_of
 from pagesweep.postgres.locales import Locale
 from pagesweep.postgres.own_time import Clock
 from pagesweep.postgres.watchdog import IDLE_SECONDS, Watchdog
@@ -83,6 +83,7 @@ class Cluster:
         self.database = DATABASE  # the workload's, to which sessions and clients connect
         self.role = SUPERUSER  # as which the workload's own statements run
         self.clock = Clock()  # can be paused if it is preloaded before the server starts
+        self.haste = 1.0  # of the checkpointer's clock while `hurried`, if that is preloaded
         self.driver: subprocess.Popen[bytes] | None = None  # is paused with the server
         self._brake: Brake | None = None
         self._deadline = math.inf
@@ -177,6 +178,14 @@ class Cluster:
         watchdog = Watchdog("the server to pause", self.pid, lambda: _UNSTOPPED)
         with self._brake.applied(driver, watchdog.check):
             yield
+
+    def hurried(self) -> contextlib.AbstractContextManager[None]:
+        """Around a run of its load. Between two, a model's checkpoints all but stand still."""
+        if self.haste == 1:
+            return contextlib.nullcontext()
+        if not (checkpointer := checkpointer_of(self.pid)):
+            raise PagesweepError(f"The server has no checkpointer.\n{self.last_words()}")
+        return self.clock.hurrying(checkpointer, self.haste)
 
     @property
     def pause_seconds(self) -> float:

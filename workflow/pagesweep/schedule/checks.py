@@ -25,7 +25,7 @@ from pagesweep.host.cpus import Topology
 from pagesweep.host.mounts import filesystem_type
 from pagesweep.schedule.agenda import Agenda
 from pagesweep.schedule.costs import Costs
-from pagesweep.schedule.design import ZFS_WRITES, comparison_lines, forgone_defaults
+from pagesweep.schedule.design import ZFS_WRITES, comparison_lines, forgone_defaults, model_lines
 from pagesweep.schedule.forecast import Forecast, ahead_of, cluster_bytes, forecast
 from pagesweep.schedule.spending import spent_lines
 from pagesweep.study.cells import Cell, Source
@@ -45,7 +45,7 @@ def examine_study(plan: Plan) -> tuple[list[str], list[str]]:
     agenda, study = Agenda(Stored(plan)), plan.study
     rounds = f"{'at most ' if agenda.is_auto else ''}{study.most_rounds} rounds"
     lines = [f"Study {study.study}: {len(plan.cells):,} cells, {rounds}, method {plan.method}."]
-    lines += comparison_lines(plan)
+    lines += [*comparison_lines(plan), *model_lines(plan)]
     lines += plan.remarks + text_axes(study.grid.settings)
     if refused := _caught(lambda: check_method(agenda)):
         return lines, refused
@@ -196,6 +196,13 @@ def _limits(cell: Cell) -> Iterator[str]:
     shared = cell.settings.get("shared_buffers", "128MB")
     need = cell.buffer_bytes + _BYTES_PER_CLIENT * workload.connections
     limit = workload.memory[0] if workload.memory else total
+    if cell.model and cell.real.workload.memory and limit <= total:  # its clients do not shrink
+        shared = cell.real.settings.get("shared_buffers", "128MB")
+        need, limit = (
+            need - cell.buffer_bytes + cell.real.buffer_bytes,
+            cell.real.workload.memory[0],
+        )
+        total = limit
     if limit > total:
         yield (
             f"{workload.name}: memory: this machine has only {show_size(total)}. Lower `memory`, "

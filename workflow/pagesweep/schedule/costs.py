@@ -165,7 +165,12 @@ def _guess(plan: Plan, cell: Cell) -> float:
     if cell.workload.start == "steady":
         filling += _STEADYING_SECONDS
         filling += min(estimate.data_bytes, cell.buffer_bytes) / _WARM_BYTES_PER_SECOND
-    held = sum(available_memory() - size for size in cell.workload.memory or ())
+    held = 0
+    for size in cell.workload.memory or ():
+        if cell.workload.has_own_cache:
+            filling += min(estimate.data_bytes, size) / _WARM_BYTES_PER_SECOND
+        else:
+            held = available_memory() - size
     return (
         estimate.trial_seconds + filling + max(0, held) / _HOLD_BYTES_PER_SECOND + _CLUSTER_SECONDS
     )

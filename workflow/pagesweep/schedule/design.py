@@ -6,15 +6,16 @@ from collections.abc import Iterator
 from pagesweep.axes import words
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
-from pagesweep.core.units import KB
+from pagesweep.core.units import KB, show_size
 from pagesweep.errors import PagesweepError
 from pagesweep.host.account import scratch_parent
 from pagesweep.host.cpus import Topology
-from pagesweep.study.cells import Cell
+from pagesweep.study.cells import Cell, spelt
 from pagesweep.study.plan import Plan
 from pagesweep.trial.conduct import writes_to_zfs
-from pagesweep.trial.member import pinning
+from pagesweep.trial.member import holds_memory, pinning
 from pagesweep.trial.sitting import footprint, seats
+from pagesweep.workloads.base import point_of
 
 _STOCK = 8 * KB
 ZFS_WRITES = "ZFS writes the data of all servers out together"
@@ -39,6 +40,23 @@ def comparison_lines(plan: Plan) -> Iterator[str]:
                 f"{name} writes no WAL, so its WAL block sizes are controls, and it has no rival. "
                 "Give `grid` another data block size."
             )
+
+
+def model_lines(plan: Plan) -> Iterator[str]:
+    """What really runs, for each model."""
+    said = {}
+    for cell in (cell for cell in plan.cells if cell.model):
+        own, real = spelt(point_of(cell.workload)), cell.axes
+        limits = cell.workload.memory or ()
+        parts = [
+            words.condition("scale", own.get("scale", "")),
+            f"shared buffers of {show_size(cell.buffer_bytes)}",
+            *([f"{show_size(limit)} of memory" for limit in limits] or ["all data in memory"]),
+        ]
+        subject = words.in_words(CellColumns.of(cell.columns), ["workload", "scale"])
+        model = words.condition("shrink", real["shrink"]).capitalize()
+        said[f"{model} of {subject}: {', '.join(filter(None, parts))}."] = None
+    yield from said
 
 
 def forgone_defaults(plan: Plan, cells: list[Cell]) -> list[str]:
@@ -72,6 +90,8 @@ def _no_turns(plan: Plan, cell: Cell) -> str | None:
         return cell.workload.cannot_alternate() or own
     if writes_to_zfs(cell, scratch := scratch_parent()):
         return ZFS_WRITES
+    if holds_memory(cell, scratch):
+        return "under a `memory` limit, the servers would share the cache of ZFS"
     if cell.workload.alternate is True:  # then too little room is a problem
         return None
     try:

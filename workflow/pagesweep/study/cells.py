@@ -93,6 +93,15 @@ class Variant:
 
 
 @dataclass(frozen=True)
+class Model:
+    """What a cell is a scale model of."""
+
+    real: "Cell"
+    factor: float  # the one asked for, or the nearest that gives a whole scale
+    haste: float  # of its checkpointer's clock
+
+
+@dataclass(frozen=True)
 class Cell:
     variant: Variant
     workload: Workload  # with one value on each of its axes
@@ -104,6 +113,12 @@ class Cell:
     storage_settings: dict[str, str]
     method: Method
     cpus: str | NamedCpus | None  # None if nothing is pinned
+    model: Model | None = None
+
+    @property
+    def real(self) -> "Cell":
+        """As the study file has it."""
+        return self.model.real if self.model else self
 
     @property
     def wal_segment(self) -> int:
@@ -127,12 +142,16 @@ class Cell:
 
     def server_settings(self, major: int) -> dict[str, str]:
         """All that its server is started with."""
+        if self.model:
+            return self.model.real.server_settings(major) | self.asked_settings
         settings = self.workload.default_settings() | self.asked_settings
         return (pinned(settings, major) if self.pin_settings else {}) | settings
 
     @cached_property
     def axes(self) -> dict[str, str]:
-        """By name, its value on every axis."""
+        """By name, its value on every axis. A model has those of the real cell."""
+        if self.model:
+            return self.model.real.axes
         own = spelt(point_of(self.workload) | self.grid)
         return own | self.variant.axes | storage_columns(self.storage)
 
@@ -159,6 +178,7 @@ class Cell:
         if_any = {
             "cpus": dict(self.cpus) if isinstance(self.cpus, NamedCpus) else self.cpus,
             "shuffled": self.shuffled,
+            "model_of": self.model and self.model.real.key,
             "grid": {name: self.axes[name] for name in self.grid if name not in CELL_COLUMNS},
         }
         measured |= {name: value for name, value in if_any.items() if value}

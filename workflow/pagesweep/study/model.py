@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from pagesweep.axes.defined.workload import Factor
 from pagesweep.axes.values import SCALAR, Count, one_of
 from pagesweep.core import units
 from pagesweep.core.context import MAX_ROUNDS, MAX_TRIALS, NEWEST_METHOD
@@ -22,12 +23,22 @@ from pagesweep.files import RESULTS
 from pagesweep.keys import settings as known
 from pagesweep.keys.conf import SettingsPath
 from pagesweep.keys.document import Place
-from pagesweep.keys.fields import Duration, Many, Name, Problem, Section, raise_all, reading, spelt
+from pagesweep.keys.fields import (
+    Distinct,
+    Duration,
+    Many,
+    Name,
+    Problem,
+    Section,
+    raise_all,
+    reading,
+    spelt,
+)
 from pagesweep.keys.settings import Settings
 from pagesweep.study.cpus import CpusKey
 from pagesweep.study.sections import Baseline, GridAxes, Postgres, Storage
 from pagesweep.workloads import AnyWorkload
-from pagesweep.workloads.base import LocaleName, axes_of
+from pagesweep.workloads.base import LocaleName, Workload, axes_of
 
 
 def _rounds(value: Any) -> int | str:
@@ -69,6 +80,9 @@ class Study(Section):
     locale: LocaleName | None = Field(
         None,
         description="`en_US.UTF-8`, `icu:en-US`, `builtin:C.UTF-8`. Default: a dump's, else C.",
+    )
+    shrink: Distinct[Factor] | None = Field(
+        None, description="Axis: run a 1:N scale model of the study as it is written."
     )
     pin_settings: bool = Field(True, description="Hold settings that count blocks equal in bytes.")
     checksums: bool = Field(True, description="Data checksums, on every version alike.")
@@ -134,6 +148,11 @@ class Study(Section):
                 message = f"{made}. Remove this key, or give that storage as a `path`."
                 raise Problem(("workloads", index, "alternate"), message)
 
+    def inherited(self, workload: Workload) -> Workload:
+        """With the study's keys where it has none of its own."""
+        keys = {"locale": workload.locale or self.locale, "shrink": workload.shrink or self.shrink}
+        return workload.model_copy(update=keys)
+
     def made_storage(self, name: str) -> str | None:
         """Why the sittings that use this storage cannot take turns."""
         for one in self.storage:
@@ -197,7 +216,10 @@ class Study(Section):
                 *map(len, grid.settings.values()),
                 len(self.postgres),
                 sum(len(storage.points()) for storage in self.storage),
-                sum(math.prod(map(len, axes_of(one).values())) for one in self.workloads),
+                sum(
+                    math.prod(map(len, axes_of(self.inherited(one)).values()))
+                    for one in self.workloads
+                ),
                 self.most_rounds,
             ]
         )

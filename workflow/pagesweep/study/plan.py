@@ -13,8 +13,10 @@ import yaml
 from pagesweep.axes import AXES
 from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.context import StudyContext
+from pagesweep.core.grids import grouped
 from pagesweep.files import short_hash
-from pagesweep.keys.fields import Problem
+from pagesweep.keys.document import Place
+from pagesweep.keys.fields import Problem, raise_all
 from pagesweep.keys.settings import refused_because
 from pagesweep.study.baseline import baseline_blocks, baseline_columns
 from pagesweep.study.cells import Cell, Source, Trial, Variant
@@ -22,6 +24,7 @@ from pagesweep.study.model import Study
 from pagesweep.study.resolved import Resolutions, request
 from pagesweep.study.review import refuse_problems, review_study
 from pagesweep.study.settings_file import for_workload
+from pagesweep.study.shrink import model_of, refusal
 from pagesweep.study.upgrade import Method
 from pagesweep.workloads.base import point_of, points
 
@@ -159,7 +162,7 @@ class Plan:
 
 
 def make_plan(study: Study, method: Method) -> Plan:
-    resolutions, reviewed = Resolutions(study.folder), review_study(study, method)
+    given, resolutions, reviewed = study, Resolutions(study.folder), review_study(study, method)
     study, found = reviewed.study, reviewed.found
     sources = [resolutions.source(section) for section in reviewed.sections]
     baseline = baseline_columns(study)
@@ -169,7 +172,9 @@ def make_plan(study: Study, method: Method) -> Plan:
     if one_variant and only_blocks and sources[1:] and method.compares_builds:
         baseline["build"] = sources[0].name
     cells, left_out = [], []
-    for cell in _cells(study, sources, method, method.read_from_file(reviewed.file_settings)):
+    real = list(_cells(study, sources, method, method.read_from_file(reviewed.file_settings)))
+    raise_all(_too_small(given, real))
+    for cell in map(model_of, real):
         variant = cell.variant
         sizes, major = (variant.data_block, variant.wal_block), variant.source.section.major
         if reason := refused_because(cell.settings, *sizes, major):
@@ -195,8 +200,20 @@ def make_plan(study: Study, method: Method) -> Plan:
     )
 
 
+def _too_small(study: Study, real: list[Cell]) -> Iterator[Problem]:
+    """At each `shrink` of the study file."""
+    places: dict[str, Place] = {
+        one.name: ("workloads", index, "shrink") if one.shrink else ("shrink",)
+        for index, one in enumerate(study.workloads)
+    }
+    models = [cell for cell in real if cell.workload.shrink]
+    for place, cells in grouped(models, lambda cell: places[cell.workload.name]).items():
+        if reason := refusal(cells):
+            yield Problem(place, reason)
+
+
 def _decided(from_file: dict[str, str], cells: list[Cell]) -> Iterator[str]:
-    for workload in (cell.workload for cell in cells if from_file):
+    for workload in (cell.real.workload for cell in cells if from_file):
         if names := sorted(from_file.keys() - for_workload(from_file, workload)):
             yield f"{workload.name} decides {', '.join(names)}, and not settings_file."
 
@@ -223,6 +240,8 @@ def _cells(
             settled = workload.under(asked, from_file)
         except Problem as problem:
             raise Problem(("workloads", index, *problem.place), str(problem)) from None
+        if settled.shrink == (1,):
+            settled = settled.model_copy(update={"shrink": None})
         if study.made_storage(storage.name):
             settled = settled.model_copy(update={"alternate": False})
         for variant in variants:

@@ -87,7 +87,7 @@ def _setting(name: str, value: str, found: Review) -> None:
 
 def _workload(study: Study, given: Workload, found: Review, index: int) -> Workload:
     own = found.at("workloads", index)
-    workload = given.model_copy(update={"locale": given.locale or study.locale}).reviewed(own)
+    workload = study.inherited(given).reviewed(own)
     origin = own.at("locale") if given.locale else found.at("locale") if study.locale else None
     _locale(Locale.read(workload.locale or "C"), origin or own.at("setup"))
     return workload

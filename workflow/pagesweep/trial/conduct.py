@@ -10,6 +10,7 @@ from pagesweep.core.record import Apart, DamagedRecord, TurnFacts, read_record
 from pagesweep.host.mounts import mount_of
 from pagesweep.study.cells import Cell, Trial
 from pagesweep.study.plan import Plan
+from pagesweep.trial.member import holds_memory
 
 LONGER = 5
 
@@ -31,6 +32,8 @@ def conduct_of(plan: Plan, cells: Sequence[Cell], scratch: Path) -> Conduct:
         return Conduct()
     if any(writes_to_zfs(cell, scratch) for cell in cells):
         return Conduct(apart="writeback")
+    if any(holds_memory(cell, scratch) for cell in cells):
+        return Conduct(apart="room")
     return after([_facts(plan, cell) for cell in cells], plan.study.margin)
 
 

@@ -7,9 +7,13 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pagesweep import storage
+from pagesweep.axes.defined.workload import LEAST_MEMORY
 from pagesweep.bench.bench import Bench
+from pagesweep.bench.ledger import expiry_seconds
+from pagesweep.bench.own_cache import OwnCache
 from pagesweep.bench.predecessors import Served
 from pagesweep.bench.turns import Turns
 from pagesweep.build.flags import build_notices
@@ -17,12 +21,13 @@ from pagesweep.build.layouts import can_shuffle, link_shuffled
 from pagesweep.build.libraries import added_flags
 from pagesweep.build.own_time import ensure_clock_library
 from pagesweep.core.record import FORMAT, Apart, BuildFacts, Record, Regime, no_turns
-from pagesweep.core.units import MB
+from pagesweep.core.units import MB, spell_size
 from pagesweep.errors import PagesweepError, Unsupported
 from pagesweep.files import file_sha256, short_hash
 from pagesweep.host import memory
 from pagesweep.host.cpus import CpuSets, Topology
 from pagesweep.host.facts import host_facts, tuning, tuning_notices
+from pagesweep.host.mounts import mount_of
 from pagesweep.postgres import settings as server_settings
 from pagesweep.postgres.cluster import cluster_of
 from pagesweep.postgres.statistics import number
@@ -53,7 +58,7 @@ class Member:
         self.programs = ensure_programs(self.plan, cell)
         sizes = cell.variant.data_block, cell.variant.wal_block
         self.shuffled = cell.shuffled and can_shuffle(self.programs.pinned, *sizes)
-        if cell.workload.takes_turns:  # one for all variants
+        if cell.workload.takes_turns or cell.model:  # one for all variants
             self._clock_library = ensure_clock_library(self.plan.driver.section.toolchain)
         self.served: list[Served] = []
         cell.workload.prepare()
@@ -104,7 +109,7 @@ class Member:
             if self.shuffled:
                 sizes = cell.variant.data_block, cell.variant.wal_block
                 link_shuffled(programs.pinned, *sizes, self.layout, cluster.home / "bin/postgres")
-            if turns.shared:
+            if turns.shared or cell.model:
                 stack.enter_context(cluster.clock.preloaded(self._clock_library, cluster.home))
 
             def start_afresh(between: Callable[[], object] = lambda: None) -> None:
@@ -120,9 +125,15 @@ class Member:
             bench = Bench(cluster, volume, raw, self.trial.round, start_afresh, turns=turns)
             if sets := pinning(cell, topology):
                 bench.cpus, cluster.cpus = sets, sets.server
-            for limit in workload.memory or ():
+            limit, room = workload.memory[0] if workload.memory else None, None
+            if limit and not holds_memory(cell, self.scratch):
+                room = max(0, limit - cell.buffer_bytes)
+            elif limit:
                 stack.enter_context(memory.leaving(limit))
-            self._room = memory.available_memory()
+            self._room = limit or memory.available_memory()
+            if room is not None or cell.model:
+                dirty_seconds = expiry_seconds() / cell.model.factor if cell.model else None
+                bench.cache = OwnCache(cluster, room, dirty_seconds)
             turns.meet()
             start_afresh(turns.meet)
             try:
@@ -150,7 +161,9 @@ class Member:
             with cluster.connect(role=cluster.role) as connection:  # it may not read them all
                 in_force |= server_settings.in_force(connection)
             workload.time_load(bench)
+            cluster.haste = model.haste if (model := self.trial.cell.model) else 1
             workload.measure(bench)
+            cluster.haste = 1  # what comes afterwards holds its checkpoints off
             turns.meet()  # removing a cluster keeps the device busy
             with cluster.connect() as connection:
                 size = number(connection, "SELECT pg_database_size(current_database())")
@@ -199,12 +212,25 @@ def _without_after(record: Record, metrics: Sequence[str]) -> Record:
     return short
 
 
+def holds_memory(cell: Cell, scratch: Path) -> bool:
+    """Whether its `memory` takes holding all the rest of the machine's. ZFS has its own cache."""
+    if not cell.workload.memory:
+        return False
+    spec = cell.storage
+    on_zfs = bool(spec.zfs) or spec.filesystem == "zfs"
+    on_zfs |= spec.kind == "folder" and mount_of(Path(spec.path or scratch).absolute()).is_zfs
+    return on_zfs or not cell.workload.has_own_cache
+
+
 def cache_problems(cell: Cell, scratch: Path) -> list[str]:
     """Where the storage would cache what the cell is meant to read from the device."""
     room = max(0, cell.workload.memory[0] - cell.buffer_bytes) if cell.workload.memory else None
     direct, writes = cell.settings.get("debug_io_direct", ""), not cell.workload.read_only
     use = arc.CacheUse(cell.variant.data_block, room, direct, writes, cell.checksums)
-    found = arc.problems(cell.storage, scratch, use)
+    found = list(arc.problems(cell.storage, scratch, use))
+    if holds_memory(cell, scratch) and min(cell.workload.memory or [0]) < LEAST_MEMORY:
+        least = spell_size(LEAST_MEMORY)
+        found.append(f"shrink: on ZFS, a model needs {least} of `memory`. Lower the factor.")
     return [f"{cell.workload.name} on storage {cell.storage.name}: {one}" for one in found]
 
 
@@ -238,7 +264,7 @@ def _blank_record(plan: Plan, trial: Trial, programs: Programs, cores: int) -> R
         "cell": cell.columns,
         "round": trial.round,
         "kind": cell.workload.kind,
-        "parameters": cell.workload.parameters() | {"datasets": plan.study.datasets},
+        "parameters": _parameters(cell) | {"datasets": plan.study.datasets},
         "read_only": cell.workload.read_only,
         "status": "ok",
         "message": "",
@@ -265,6 +291,17 @@ def _blank_record(plan: Plan, trial: Trial, programs: Programs, cores: int) -> R
         "queries": [],
         "warnings": [],
     }
+
+
+def _parameters(cell: Cell) -> dict[str, Any]:
+    """As it ran; but `scale` is the real one, as in the cell's columns."""
+    own = cell.workload.parameters()
+    if cell.model and "scale" in own:
+        return own | {
+            "scale": cell.real.workload.parameters()["scale"],
+            "model_scale": own["scale"],
+        }
+    return own
 
 
 def _build_facts(programs: Programs) -> BuildFacts:

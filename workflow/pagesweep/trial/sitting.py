@@ -195,7 +195,11 @@ def footprint(cell: Cell, stored: float = 0) -> float:
 
 def seats(cell: Cell, each: float, scratch: Path) -> int:
     """How many such servers can be up together. Fewer than two is an error."""
-    room = _USABLE * min(available_memory(), storage.capacity(cell.storage, scratch) or math.inf)
+    # Under `memory`, only so much of each is in memory at a time.
+    held = min([1, *((limit + _SERVER_BYTES) / each for limit in cell.workload.memory or ())])
+    room = _USABLE * min(
+        available_memory() / held, storage.capacity(cell.storage, scratch) or math.inf
+    )
     if room < 2 * each:
         raise PagesweepError(
             f"{cell.workload.name}: alternate: two servers need {show_size(2 * each)} of memory "

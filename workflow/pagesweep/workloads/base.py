@@ -1,20 +1,33 @@
 """What every kind of workload has: its keys in the study file, and how it is measured."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from pagesweep.axes import AXES
 from pagesweep.axes.axis import combinations
-from pagesweep.axes.defined.workload import CLIENTS, MEMORY, PAGE_COSTS, RATE, Memory, PageCosts
+from pagesweep.axes.defined.workload import (
+    CLIENTS,
+    LEAST_MEMORY,
+    MEMORY,
+    PAGE_COSTS,
+    RATE,
+    SHRINK,
+    Factor,
+    Memory,
+    PageCosts,
+)
 from pagesweep.axes.values import one_of
 from pagesweep.bench.bench import Bench
+from pagesweep.bench.checkpoints import Cycles
+from pagesweep.bench.model_cycles import ModelCycles
 from pagesweep.cache import Entry
 from pagesweep.core.main_results import Outcome
+from pagesweep.core.units import spell_size
 from pagesweep.keys.fields import (
     Distinct,
     Input,
@@ -48,6 +61,14 @@ class Needs:
     lacking: str = ""  # why this machine cannot make the shared files, and the cure
 
 
+class Floor(NamedTuple):
+    """A limit to how far a cell can shrink."""
+
+    factor: float
+    lacking: str  # what a larger one would leave it with
+    key: str = ""  # which could be raised, without making it the model of something else
+
+
 @with_axes("workload")
 class Workload(Section):
     """A kind must have `measure`, `outcome` and `estimate`. All else has a default."""
@@ -60,6 +81,7 @@ class Workload(Section):
     settings: Settings = Field({}, description="Settings for this workload's cells.")
     locale: LocaleName | None = Field(None, description="In place of the study's `locale`.")
     memory: Distinct[Memory] | None = axis_field(MEMORY)
+    shrink: Distinct[Factor] | None = axis_field(SHRINK)
     page_costs: Distinct[PageCosts] | None = axis_field(PAGE_COSTS)
     start: Annotated[Literal["steady", "cold"], one_of("steady", "cold")] = Field(
         "steady",
@@ -106,8 +128,18 @@ class Workload(Section):
 
     def cannot_alternate(self) -> str | None:
         """Why its servers would disturb each other if they were up together."""
-        if self.memory:
-            return "under a `memory` limit, the servers would take each other's cache"
+        if self.memory and not self.has_own_cache:
+            return "under a `memory` limit, only transactions have a page cache of their own"
+        return None
+
+    @property
+    def has_own_cache(self) -> bool:
+        """Whether evicting now and then can hold it to `memory`. A scan outruns that."""
+        return False
+
+    @property
+    def cycles(self) -> Cycles | None:
+        """Those that its keys impose on the server."""
         return None
 
     @property
@@ -157,6 +189,28 @@ class Workload(Section):
     def default_settings(self) -> dict[str, str]:
         """What the workload needs of the server. The study's own settings win."""
         return {"max_connections": str(max(100, self.connections + 20))}
+
+    # Its scale model.
+
+    @property
+    def scaled_bytes(self) -> float:
+        """Of the data that `shrunk` divides."""
+        return 0
+
+    def nearest_factor(self, asked: int) -> float:
+        """By which its data can be divided."""
+        return asked
+
+    def floors(self) -> Iterator[Floor]:
+        """Those of its own keys."""
+        if self.memory and not self.has_own_cache:
+            lacking = f"under {spell_size(LEAST_MEMORY)} of `memory`, where processes count too"
+            yield Floor(self.memory[0] / LEAST_MEMORY, lacking)
+
+    def shrunk(self, factor: float, cycles: ModelCycles) -> Self:
+        """One point of it, with its data, its memory and its run divided."""
+        memory = self.memory and (round(self.memory[0] / factor),)
+        return self.model_copy(update={"memory": memory})
 
     # Its data.
 

@@ -2,13 +2,15 @@
 
 import hashlib
 import math
-from typing import Literal
+from collections.abc import Iterator
+from typing import Literal, Self
 
 from pydantic import Field
 
 from pagesweep.axes.values import Count
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.drive import Load, drive
+from pagesweep.bench.model_cycles import ModelCycles
 from pagesweep.bench.series import write_series
 from pagesweep.bench.slices import turn_for
 from pagesweep.bench.steady import add_spare_segments
@@ -17,7 +19,7 @@ from pagesweep.bench.watch import Watch
 from pagesweep.core.main_results import COPY, Outcome
 from pagesweep.errors import PagesweepError
 from pagesweep.postgres.statistics import number
-from pagesweep.workloads.base import Needs, server_file
+from pagesweep.workloads.base import Floor, Needs, server_file
 from pagesweep.workloads.timed import Driven
 
 # Each client takes every n-th file, and skips a turn that is past the last.
@@ -36,6 +38,14 @@ class Copy(Driven):
 
     def statement(self) -> str:
         return "COPY bulk FROM 'rows.tsv';"
+
+    def floors(self) -> Iterator[Floor]:
+        yield from super().floors()
+        yield Floor(self.files / self.clients[0], "fewer files than clients", "`files`")
+
+    def shrunk(self, factor: float, cycles: ModelCycles) -> Self:
+        files = round(self.files / factor)
+        return super().shrunk(factor, cycles).model_copy(update={"files": files})
 
     def measure(self, bench: Bench) -> None:
         cluster, clients = bench.cluster, self.clients[0]

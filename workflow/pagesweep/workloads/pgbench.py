@@ -1,5 +1,6 @@
 """pgbench's built-in scripts."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -8,12 +9,13 @@ from pagesweep.axes.defined.workload import ROW_WIDTH, RowWidth
 from pagesweep.axes.values import one_of
 from pagesweep.bench import ageing
 from pagesweep.bench.bench import Bench
+from pagesweep.bench.model_cycles import ModelCycles
 from pagesweep.errors import PagesweepError
 from pagesweep.files import RESOURCES
 from pagesweep.keys.fields import Distinct, Problem, axis_field
 from pagesweep.postgres.cluster import Cluster
 from pagesweep.postgres.statistics import number
-from pagesweep.workloads.base import Needs
+from pagesweep.workloads.base import Floor, Needs
 from pagesweep.workloads.timed import Timed
 
 Script = Annotated[
@@ -64,6 +66,23 @@ class Pgbench(Timed):
 
     def statement(self) -> str:
         return "\n".join(_STATEMENTS[self.script])
+
+    @property
+    def scaled_bytes(self) -> float:
+        return self.estimate().dataset_bytes
+
+    def nearest_factor(self, asked: int) -> float:
+        return self.scale[0] / scale if (scale := round(self.scale[0] / asked)) else asked
+
+    def floors(self) -> Iterator[Floor]:
+        yield from super().floors()
+        yield Floor(self.scale[0], "a scale under 1")
+        if self.script == "tpcb-like":  # each transaction updates one of `scale` branches
+            yield Floor(self.scale[0] / self.clients[0], "fewer branches than clients")
+
+    def shrunk(self, factor: float, cycles: ModelCycles) -> Self:
+        scale = (round(self.scale[0] / factor),)
+        return super().shrunk(factor, cycles).model_copy(update={"scale": scale})
 
     def dataset(self) -> dict[str, Any]:
         aged = {"aged": ageing.REVISION} if self.start == "steady" else {}

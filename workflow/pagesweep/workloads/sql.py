@@ -126,6 +126,10 @@ class Sql(SqlData, Timed, Queried):
         return self._reads
 
     @property
+    def has_own_cache(self) -> bool:
+        return super().has_own_cache and not self.queries
+
+    @property
     def awaits_rehearsal(self) -> bool:
         return self.checkpoints == "auto" and not self.analytical
 

@@ -1,12 +1,15 @@
 """The keys that make the data of a `sql` workload, and its load."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, PrivateAttr
 
+from pagesweep.bench.model_cycles import ModelCycles
 from pagesweep.cache import walk
+from pagesweep.core.units import spell_number
 from pagesweep.dumps.files import expansion
 from pagesweep.dumps.recipe import NO_ALTER_SYSTEM, Recipe, recipe_for
 from pagesweep.dumps.restore import restore
@@ -15,7 +18,7 @@ from pagesweep.keys.fields import Globbed, InputPath, Many, Problems, matching
 from pagesweep.keys.settings import Value
 from pagesweep.postgres.cluster import DATABASE, Cluster
 from pagesweep.postgres.sqltext import quoted
-from pagesweep.workloads.base import Workload
+from pagesweep.workloads.base import Floor, Workload
 from pagesweep.workloads.review import Review
 from pagesweep.workloads.sql_setup import SetupReview
 
@@ -84,6 +87,35 @@ class SqlData(Workload):
         sql = super().under(settings, from_file).model_copy()
         sql._overridden = frozenset(settings)
         return sql
+
+    @property
+    def scaled_bytes(self) -> float:
+        return 0 if self.setup else self.loaded_bytes()
+
+    @property
+    def _whole_scale(self) -> int | None:
+        scale = self.values().get("scale", "")
+        return int(scale) if re.fullmatch(r"[1-9][0-9]{0,17}", scale) else None
+
+    def nearest_factor(self, asked: int) -> float:
+        scale = self._whole_scale
+        return scale / part if scale and (part := round(scale / asked)) else asked
+
+    def floors(self) -> Iterator[Floor]:
+        yield from super().floors()
+        for scale in filter(None, (self._whole_scale, self.pgbench_scale)):
+            yield Floor(scale, "a `:scale` under 1")
+        if not re.fullmatch(r"[0-9]*\.?[0-9]+", self.values().get("scale", "1")):
+            yield Floor(1, "with a `:scale` that is no number, and cannot be divided")
+
+    def shrunk(self, factor: float, cycles: ModelCycles) -> Self:
+        """The setup is taken to be small already, as a staging copy is, or to go by `:scale`."""
+        variables, own = dict(self.variables), self.pgbench_scale
+        if "scale" in variables:
+            part = float(variables["scale"]) / factor
+            variables["scale"] = spell_number(round(part) if self._whole_scale else part)
+        divided = {"variables": variables, "pgbench_scale": own and round(own / factor)}
+        return super().shrunk(factor, cycles).model_copy(update=divided)
 
     def loaded_bytes(self) -> float:
         size = _BYTES_PER_SCALE * (self.pgbench_scale or 0)

@@ -14,6 +14,7 @@ from pagesweep.bench.after import measure_after, metrics_after
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.checkpoints import SHORTEST_TIMEOUT, Cycles
 from pagesweep.bench.drive import Load
+from pagesweep.bench.model_cycles import ModelCycles
 from pagesweep.bench.transactions import measure_timed
 from pagesweep.bench.warmup import Warmup
 from pagesweep.core.main_results import Outcome, of_transactions
@@ -34,6 +35,7 @@ Checkpoints = Annotated[
 ]
 
 _STOCK_TIMEOUT = 300  # PostgreSQL's own checkpoint_timeout
+_GUESSED_WAL_RATE = 20e6  # bytes a second
 _AFTER_TPS = 1000  # for the default number of transactions
 
 
@@ -79,6 +81,7 @@ class Timed(Driven):
     # For `checkpoints: auto`, from a cell's settings.
     _longest_cycle: float = PrivateAttr(_STOCK_TIMEOUT)
     _set_by_study: str = PrivateAttr("")
+    _model: ModelCycles | None = PrivateAttr(None)
 
     @model_validator(mode="after")
     def _leaves_work(self) -> Self:
@@ -102,11 +105,25 @@ class Timed(Driven):
         return super().cannot_alternate()
 
     @property
+    def has_own_cache(self) -> bool:
+        return not self.after
+
+    @property
     def cycles(self) -> Cycles | None:
+        if self._model:
+            return None
         if not (count := self._usual_cycles() if self.checkpoints == "auto" else self.checkpoints):
             return None
         seconds = self.duration / count
         return Cycles(count, round(seconds) if seconds >= SHORTEST_TIMEOUT else seconds)
+
+    @property
+    def model_cycles(self) -> ModelCycles | None:
+        """A model that writes is timed in whole cycles, whatever starts them."""
+        if self.checkpoints == "auto":
+            whole = not (self.read_only or self.analytical or self.no_cycles_because)
+            return self._model if whole else None
+        return self._model if self.checkpoints else None
 
     def _usual_cycles(self) -> int:
         if self.read_only or self.analytical or self.no_cycles_because:
@@ -151,11 +168,25 @@ class Timed(Driven):
         )
         return timed
 
+    def shrunk(self, factor: float, cycles: ModelCycles) -> Self:
+        work = self.after_transactions
+        divided = {
+            "duration": max(1, round(self.duration / factor)),
+            "warmup": math.ceil(self.warmup / factor),
+            "after_transactions": work and math.ceil(work / factor),
+        }
+        model = super().shrunk(factor, cycles).model_copy(update=divided)
+        model._model, model._set_by_study = cycles, ""
+        return model
+
     def outcome(self) -> Outcome:
         return Outcome([of_transactions(paced=bool(self.rate))])
 
     def run_seconds(self) -> float:
         cycles, runs = self.cycles, self.duration * (1 + len(self.after or ()))
+        if own := self.model_cycles:
+            cycle = min(own.seconds, own.wal_bytes / _GUESSED_WAL_RATE)
+            return max(runs, cycle) + max(self.warmup, 2 * cycle)
         if not cycles:
             return runs + self.warmup
         least = 2 * cycles.seconds * (self.start == "steady" and cycles.timed)
@@ -170,7 +201,8 @@ class Timed(Driven):
         early = replace(load, clients=self.warmup_clients or load.clients)
         # Only a warm-up finds the pages that the user's transactions favour.
         warmup = Warmup(early, self.warmup, steady, until_level=steady and self.USERS_SQL)
-        tps = measure_timed(bench, load, warmup, self.duration, self.cycles, before_window)
+        cycles = self.model_cycles or self.cycles
+        tps = measure_timed(bench, load, warmup, self.duration, cycles, before_window)
         if self.after:
             work = self.after_transactions or (rate or _AFTER_TPS) * self.duration
             # A number that the user chose may take its time.

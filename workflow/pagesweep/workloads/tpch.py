@@ -2,16 +2,18 @@
 
 import os
 import re
+from collections.abc import Iterator
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from pagesweep.axes.values import SCALAR
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.ledger import kernel_would_write
+from pagesweep.bench.model_cycles import ModelCycles
 from pagesweep.bench.queries import TimedQuery, measure_queries
 from pagesweep.bench.slices import Slices, turn_for
 from pagesweep.bench.steady import add_spare_segments
@@ -27,7 +29,7 @@ from pagesweep.postgres.fetch import Check, copy_in, fetch
 from pagesweep.postgres.sqltext import statements
 from pagesweep.postgres.statistics import WAL_POSITION, number
 from pagesweep.workloads import tpch_data
-from pagesweep.workloads.base import Needs
+from pagesweep.workloads.base import Floor, Needs
 from pagesweep.workloads.queried import Queried
 
 SQL = RESOURCES / "tpch"
@@ -66,6 +68,24 @@ class Tpch(Queried):
         """Checkpoints come between the load's steps, and none by chance in one."""
         held_off = {"checkpoint_timeout": "1d", "max_wal_size": "1TB", "autovacuum": "off"}
         return super().default_settings() | held_off
+
+    @property
+    def scaled_bytes(self) -> float:
+        return self.estimate().data_bytes
+
+    def nearest_factor(self, asked: int) -> float:
+        if (scale := self.scale[0] / asked) < tpch_data.LEAST_SCALE:
+            return asked
+        return self.scale[0] / tpch_data.nearest_scale(scale)
+
+    def floors(self) -> Iterator[Floor]:
+        yield from super().floors()
+        least = tpch_data.LEAST_SCALE
+        yield Floor(self.scale[0] / least, f"a scale under {least}")
+
+    def shrunk(self, factor: float, cycles: ModelCycles) -> Self:
+        scale = (tpch_data.nearest_scale(self.scale[0] / factor),)
+        return super().shrunk(factor, cycles).model_copy(update={"scale": scale})
 
     def shared_entry(self) -> Entry:
         return tpch_data.entry(self.scale[0], self.dbgen)

@@ -1,5 +1,6 @@
 """TPC-H's flat files, generated once for all variants."""
 
+import functools
 import shutil
 import sysconfig
 from pathlib import Path
@@ -12,6 +13,7 @@ from pagesweep.host import process
 from pagesweep.keys.fields import Input
 from pagesweep.progress import working
 
+LEAST_SCALE = 0.01
 TABLES = ("region", "nation", "supplier", "customer", "part", "partsupp", "orders", "lineitem")
 
 
@@ -22,15 +24,22 @@ def has_distinct_keys(thousandths: int) -> bool:
     return all(len({n * stride % suppliers for n in range(4)}) == 4 for stride in strides)
 
 
+@functools.cache
+def nearest_scale(scale: float) -> float:
+    if scale >= 1:
+        return round(scale)
+    usable = (n / 1000 for n in range(round(1000 * LEAST_SCALE), 1001) if has_distinct_keys(n))
+    return min(usable, key=lambda one: abs(one - scale))
+
+
 def usable_scale(scale: float) -> float:
     """dbgen cuts other scales short without a word, and the two generators would differ."""
     if scale >= 1 and scale != int(scale):
         raise ValueError(
             f"from 1 on, a scale is whole. Did you mean {int(scale)} or {int(scale) + 1}?"
         )
-    usable = [n / 1000 for n in range(10, 1001) if has_distinct_keys(n)] if scale < 1 else [scale]
-    if scale not in usable:
-        near = spell_number(min(usable, key=lambda one: abs(one - scale)))
+    if scale != nearest_scale(scale):
+        near = spell_number(nearest_scale(scale))
         raise ValueError(f"{scale:g} gives no valid TPC-H data. Did you mean {near}?")
     return scale
 

@@ -47,6 +47,9 @@ def chart_of(
     """A chart of these cells, named and headed by the conditions that they share."""
     first, workload = cells[0], cells[0].workload
     differing = words.differing(cells)
+    # One that shows several factors names them in its panels.
+    alike = len({cell.value("shrink") for cell in cells}) == 1
+    subject = words.modelled(first, workload) if alike else workload
     shared = [c for c in facets.CONDITIONS if c not in (*differing, "workload", "step")]
     named = [c for c in shared if c in ALWAYS_NAMED or c in results.varying_anywhere]
     blocks = [column for column in BLOCK_COLUMNS if column not in differing]
@@ -63,7 +66,7 @@ def chart_of(
             *dict.fromkeys(words.tag(c, getattr(first, c)) for c in distinctive),
         ),
         workload=workload,
-        title=f"{workload}: {title}",
+        title=f"{subject}: {title}",
         subtitle=" · ".join(part for part in subtitle if part),
         caption=" ".join(sentence for sentence in caption if sentence),
         notes=caveats(results, [(cell, metric) for cell in cells for metric in metrics]),

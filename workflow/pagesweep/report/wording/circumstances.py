@@ -91,6 +91,7 @@ def workload(results: Results, name: str) -> str:
         or ("own SQL" if kind == "sql" else kind),
         words.condition("scale", "/".join(scales)),
         words.condition("clients", "/".join(clients)),
+        _model(results, name),
         _say(facts, "rate", "paced at {} tps", unless="0"),
         _say(facts, "duration", "runs of {}"),
         _say(facts, "warmup", "warm-up {}", unless="0 s"),
@@ -100,6 +101,13 @@ def workload(results: Results, name: str) -> str:
         " or ".join(regimes),
     )
     return _sentence(f"Workload {name}", *parts) if any(parts) else ""
+
+
+def _model(results: Results, name: str) -> str:
+    """What follows it in the sentence is the model's, and what went before is real."""
+    factors = ordered({cell.value("shrink") for cell in results.cells if cell.workload == name})
+    models = [words.condition("shrink", factor) or "the full size" for factor in factors]
+    return f"as {listed(models)}" if any(factors) else ""
 
 
 def statement(results: Results, name: str) -> list[str]:

@@ -1,6 +1,7 @@
 """How the results came about, and how to read and repeat them."""
 
 from pagesweep.axes import words
+from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
 from pagesweep.core.units import show_time
 from pagesweep.core.warnings import UNSTEADY
@@ -11,6 +12,11 @@ from pagesweep.report.wording.labels import joined, listed
 from pagesweep.tables.rows import Value
 
 _NOT_OURS = "pagesweep analysed these measurements but did not make them."
+_MODELS = (
+    "A model divides data, caches, checkpoint distance and run by its factor; the sizes and "
+    "settings shown are its own. It keeps the images and misses for a transaction, but not tree "
+    "depth, plans, or what fits in the CPU's and the device's caches."
+)
 _APART = {
     "room": "two servers did not fit",
     "carry_over": "one variant's turn affected the next one's",
@@ -38,7 +44,22 @@ def outline(results: Results) -> str:
         )
     text = joined(labels.count(len(variants), "variant"), labels.count(len(cells), "cell"), rounds)
     origin = f" ({_ORIGINS[context.origin]})" if _ORIGINS[context.origin] else ""
-    return f"{text}{origin}. Baseline: {names.baseline(results)}."
+    return f"{text}{origin}. Baseline: {names.baseline(results)}.{_models(results)}"
+
+
+def _models(results: Results) -> str:
+    def subject(cell: CellColumns) -> str:
+        return words.in_words(cell, ["workload"]) + (
+            f" at scale {cell.scale}" if cell.scale else ""
+        )
+
+    by_factor = grouped(results.cells, lambda cell: cell.value("shrink"))
+    models = [
+        words.modelled(cells[0], listed(list(dict.fromkeys(map(subject, cells))), 4))
+        for factor, cells in by_factor.items()
+        if factor
+    ]
+    return f" This is {'; and '.join(models)}." if models else ""
 
 
 def reading(results: Results) -> str:
@@ -66,6 +87,8 @@ def in_brief(results: Results) -> str:
         "Changes are geometric means of ratios paired by round. The 95% intervals of the main "
         "results hold all at once, and any other for its grid."
     )
+    if any(cell.value("shrink") for cell in results.cells):
+        parts.append(_MODELS)
     if results.tpch:
         parts.append(f"What is {labels.TPCH} is not comparable with official results.")
     return " ".join(parts)
@@ -167,6 +190,8 @@ def method(results: Results) -> list[str]:
             f"{pinning} Vacuum costs, bgwriter_lru_maxpages and the planner's page costs count "
             "pages and are not pinned: their effect is part of what is measured."
         )
+    if any(cell.value("shrink") for cell in results.cells):
+        paragraphs.append(_MODELS)
     if any(cell.value("page_costs") == "scaled" for cell in results.cells):
         paragraphs.append(
             "With page_costs=scaled, both of the planner's page costs are multiplied by the data "

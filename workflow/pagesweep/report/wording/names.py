@@ -50,21 +50,29 @@ def conditions(results: Results, cell: CellColumns) -> str:
     return words.in_words(cell, condition_columns(results, cell))
 
 
+def _real_conditions(results: Results, cell: CellColumns) -> str:
+    return conditions(results, cell.having(shrink="") if cell.value("shrink") else cell)
+
+
+def _named(results: Results, cell: CellColumns, first: str, *last: str) -> str:
+    return words.modelled(cell, joined(first, _real_conditions(results, cell), *last))
+
+
 def in_full(results: Results, cell: CellColumns) -> str:
     """`olap, scale 10, 4 kB data / 8 kB WAL, q07`."""
     own = variant(results, cell)
-    return joined(cell.workload, conditions(results, cell), own, step_label(cell.step))
+    return _named(results, cell, cell.workload, own, step_label(cell.step))
 
 
 def row_of_queries(results: Results, cell: CellColumns) -> str:
     """`olap, scale 10, build new`."""
-    return joined(cell.workload, conditions(results, cell), panel(results, cell))
+    return _named(results, cell, cell.workload, panel(results, cell))
 
 
 def grid(results: Results, cell: CellColumns) -> str:
     """`olap, all queries, scale 10`. A COPY workload has one step, which needs no name."""
     step = "" if results.fact(cell.workload, "kind") == ["copy"] else step_label(cell.step)
-    return joined(cell.workload, step, conditions(results, cell))
+    return _named(results, cell, joined(cell.workload, step))
 
 
 def title(results: Results, cell: CellColumns, metric: str) -> str:
@@ -74,8 +82,8 @@ def title(results: Results, cell: CellColumns, metric: str) -> str:
 
 def place(results: Results, cell: CellColumns) -> str:
     """Inside a sentence: `rw (4 clients)`."""
-    own = conditions(results, cell)
-    return f"{cell.workload} ({own})" if own else cell.workload
+    own = _real_conditions(results, cell)
+    return words.modelled(cell, f"{cell.workload} ({own})" if own else cell.workload)
 
 
 def result(results: Results, cell: CellColumns, metric: str) -> str:

@@ -1,0 +1,95 @@
+"""Whether scale models keep the counts for a transaction. None of this needs a quiet machine.
+
+python benchmarks/models.py talk [--shrink 250 500] [--blocks 1 4 8 32]
+python benchmarks/models.py floor [--shrink 500 1000 2000 4000]
+python benchmarks/models.py memory [--scale 210] [--blocks 4 8 32]
+
+`talk` holds models of the talk's 110 GB against its WAL for a transaction. `floor` shrinks that
+study at 32 kB beyond what pagesweep allows. `memory` runs a database of twice its memory at full
+size and at 1:10, with fsync, and so also gives both sets of throughput ratios.
+"""
+
+import argparse
+from collections import defaultdict
+from unittest import mock
+
+import yaml
+from noise import Keys, elsewhere, run
+
+from pagesweep.study.load import plan_of
+from pagesweep.tables.files import read_rows
+from pagesweep.tables.rows import SummaryRow
+
+# By data block, the mean of the runs after the first, which met a fresh cluster. They are at
+# scale 7500 in xeon/20220406-fpw of tvondra/pg-block-bench-pgbench.
+PUBLISHED = {"1": 1361, "4": 3417, "8": 6180, "32": 23317}
+WRITES = {"name": "writes", "kind": "pgbench", "script": "simple-update", "warmup": 0}
+# Its checkpoints fell by volume. On a slower machine its 15 minutes would come first.
+TALK = {
+    "checksums": False,
+    "pin_settings": False,
+    "settings": {"shared_buffers": "8GB", "max_wal_size": "96GB", "checkpoint_timeout": "1d"}
+    | {"fsync": "off"},
+    "workloads": [WRITES | {"scale": 7500, "clients": 32, "duration": "1800s"}],
+}
+COUNTS = {
+    "WAL": "wal_bytes_per_tx",
+    "images": "full_page_images_per_tx",
+    "misses": "buffer_misses_per_tx",
+}
+DEVICE = {"read": "device_read_bytes_per_tx", "written": "device_write_bytes_per_tx"}
+
+
+def beyond_memory(scale: int, seconds: int) -> Keys:
+    """In the proportions of the talk."""
+    settings = {"shared_buffers": f"{scale}MB", "max_wal_size": f"{13 * scale}MB"}
+    keys = {"scale": scale, "memory": f"{8 * scale}MB", "clients": 8, "duration": seconds}
+    return {"settings": settings | {"checkpoint_timeout": "1d"}, "workloads": [WRITES | keys]}
+
+
+def report(keys: Keys, metrics: dict[str, str], *, published: bool = False) -> None:
+    run(plan := plan_of(keys))
+    found: dict[tuple[str, str], dict[str, SummaryRow]] = defaultdict(dict)
+    for row in read_rows(plan.folder / "tables", SummaryRow):
+        found[row.cell.data_block_kb, row.cell.value("shrink") or "1"][row.metric] = row
+    print(f"{'kB':>3} {'model':>7}", *(f"{name:>9}" for name in (*metrics, "tps ratio")))
+    for (block, factor), rows in found.items():
+        values = [*(rows[metric].mean for metric in metrics.values()), rows["tps"].ratio]
+        shown = [f"{value:9.5g}" if value is not None else f"{'n/a':>9}" for value in values]
+        if published and block in PUBLISHED:
+            shown.append(f"{(values[0] or 0) / PUBLISHED[block] - 1:+.1%} against the talk's WAL")
+        print(f"{block:>3} {'1:' + factor:>7}", *shown)
+    print(*sorted({*(plan.folder / "tables/warnings.csv").read_text().splitlines()[1:]}), sep="\n")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["talk", "floor", "memory"])
+    parser.add_argument("--shrink", type=int, nargs="+")
+    parser.add_argument("--blocks", type=int, nargs="+")
+    parser.add_argument("--scale", type=int, default=210)
+    parser.add_argument("--seconds", type=int, default=120)
+    parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--postgres", type=yaml.safe_load, default={})
+    asked = parser.parse_args()
+    factors, blocks = {
+        "talk": ([250, 500], [1, 4, 8, 32]),
+        "floor": ([500, 1000, 2000, 4000], [32]),
+        "memory": ([1, 10], [4, 8, 32]),
+    }[asked.what]
+    common = {
+        "study": asked.what,
+        "postgres": asked.postgres,
+        "rounds": asked.rounds,
+        "cpus": "all",
+        "shrink": asked.shrink or factors,
+        "grid": {"data_block": asked.blocks or blocks},
+    }
+    with elsewhere():
+        if asked.what == "memory":
+            report(common | beyond_memory(asked.scale, asked.seconds), COUNTS | DEVICE)
+        elif asked.what == "talk":
+            report(common | TALK, COUNTS, published=True)
+        else:
+            with mock.patch("pagesweep.study.plan.refusal", return_value=None):
+                report(common | TALK, COUNTS, published=True)

@@ -64,7 +64,7 @@ class Clock:
 
     @contextlib.contextmanager
     def hurrying(self, pid: int, haste: float) -> Iterator[None]:
-        """The clock of this process of the server runs so many times as fast, and keeps its gain."""
+        """This process's clock runs so many times as fast. Afterwards it keeps its gain."""
         shared = self._shared
         if shared[_HURRIED] != pid:
             shared[_SINCE], shared[_PERMILLE], shared[_HURRIED] = 0, round(1000 * (haste - 1)), pid

@@ -176,7 +176,8 @@ def _conditions(plan: Plan, cell: Cell) -> str:
     own = (one for one in plan.cells if one.workload.name == cell.workload.name)
     differing = words.differing(CellColumns.of(one.columns) for one in own)
     columns = [one for one in differing if one not in plan.baseline and one not in words.VARIANT]
-    return words.in_words(CellColumns.of(cell.columns), ["workload", *columns])
+    named = CellColumns.of(cell.columns)
+    return words.modelled(named, words.in_words(named.having(shrink=""), ["workload", *columns]))
 
 
 def _headline(plan: Plan, wave: Wave, trials: Sequence[Trial], place: int) -> str:

@@ -172,7 +172,9 @@ def largest_factor(cells: Sequence[Cell], at_most: int) -> int:
     floors = _lowest_floors(cells)
     fitting = (
         factor
-        for factor in range(min(at_most, math.floor(floors[0][1].factor)), 1, -1)
+        for factor in range(
+            min(at_most, math.floor(2 * floors[0][1].factor)), 1, -1
+        )  # scales round
         if all(cell.workload.nearest_factor(factor) <= floor.factor for cell, floor in floors)
     )
     return next(fitting, 1)

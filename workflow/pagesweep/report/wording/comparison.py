@@ -22,7 +22,7 @@ from pagesweep.report.deciding.comparison import (
     SideBySide,
 )
 from pagesweep.report.deciding.doubts import doubts
-from pagesweep.report.wording import environment, labels, phrases
+from pagesweep.report.wording import environment, labels, method, phrases
 from pagesweep.report.wording.cautions import notes
 from pagesweep.report.wording.labels import joined, listed
 
@@ -80,7 +80,8 @@ def introduction(side: Side) -> str:
     hosts = listed(environment.host_names(results), 3)
     preview = ", a preview of an unfinished study" if results.context.origin == "preview" else ""
     where = f" on {hosts}" if hosts else ""
-    return f"{results.context.name}{where}{preview} ({side.folder})"
+    text = f"{results.context.name}{where}{preview} ({side.folder})"
+    return joined(text, method.models(results), between=": ")
 
 
 def change(match: Match, side: Side) -> str:

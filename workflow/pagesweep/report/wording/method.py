@@ -44,22 +44,25 @@ def outline(results: Results) -> str:
         )
     text = joined(labels.count(len(variants), "variant"), labels.count(len(cells), "cell"), rounds)
     origin = f" ({_ORIGINS[context.origin]})" if _ORIGINS[context.origin] else ""
-    return f"{text}{origin}. Baseline: {names.baseline(results)}.{_models(results)}"
+    modelled = f" This is {models(results)}." if models(results) else ""
+    return f"{text}{origin}. Baseline: {names.baseline(results)}.{modelled}"
 
 
-def _models(results: Results) -> str:
+def models(results: Results) -> str:
+    """`a 1:500 model of writes at scale 7500`, if it has any."""
+
     def subject(cell: CellColumns) -> str:
         return words.in_words(cell, ["workload"]) + (
             f" at scale {cell.scale}" if cell.scale else ""
         )
 
     by_factor = grouped(results.cells, lambda cell: cell.value("shrink"))
-    models = [
+    found = [
         words.modelled(cells[0], listed(list(dict.fromkeys(map(subject, cells))), 4))
         for factor, cells in by_factor.items()
         if factor
     ]
-    return f" This is {'; and '.join(models)}." if models else ""
+    return "; and ".join(found)
 
 
 def reading(results: Results) -> str:

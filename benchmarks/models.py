@@ -1,12 +1,14 @@
 """Whether scale models keep the counts for a transaction. None of this needs a quiet machine.
 
-python benchmarks/models.py talk [--shrink 250 500] [--blocks 1 4 8 32]
+python benchmarks/models.py talk [--shrink 250 500] [--blocks 1 4 8 32] [--rate 3000]
+python benchmarks/models.py steady [--shrink 250 500] [--blocks 1 4 8 32]
 python benchmarks/models.py floor [--shrink 500 1000 2000 4000]
 python benchmarks/models.py memory [--scale 210] [--blocks 4 8 32]
 
-`talk` holds models of the talk's 110 GB against its WAL for a transaction. `floor` shrinks that
-study at 32 kB beyond what pagesweep allows. `memory` runs a database of twice its memory at full
-size and at 1:10, with fsync, and so also gives both sets of throughput ratios.
+`talk` models the first write run on the talk's 110 GB: a fresh load, and 1/N of its transactions at
+a rate that this machine must reach. `steady` runs that study as pagesweep does by default, and is
+held against the later runs. `floor` shrinks it at 32 kB beyond what pagesweep allows. `memory` runs
+a database of twice its memory at full size and at 1:10, and also gives the throughput ratios.
 """
 
 import argparse
@@ -18,14 +20,16 @@ from noise import Keys, elsewhere, run
 
 from pagesweep.study.load import plan_of
 from pagesweep.tables.files import read_rows
-from pagesweep.tables.rows import SummaryRow
+from pagesweep.tables.rows import SummaryRow, WarningRow
 
-# By data block, the mean of the runs after the first, which met a fresh cluster. They are at
-# scale 7500 in xeon/20220406-fpw of tvondra/pg-block-bench-pgbench.
-PUBLISHED = {"1": 1361, "4": 3417, "8": 6180, "32": 23317}
+# By data block, at scale 7500 in xeon/20220406-fpw of tvondra/pg-block-bench-pgbench: the first
+# run's transactions and its WAL for each, and the mean of the later whole runs.
+TRANSACTIONS = {1: 107.6e6, 4: 98.3e6, 8: 68.6e6, 32: 26.8e6}
+FIRST = {1: 1592, 4: 4072, 8: 7101, 32: 29012}
+LATER = {1: 1361, 4: 3417, 8: 6180, 32: 23317}
 WRITES = {"name": "writes", "kind": "pgbench", "script": "simple-update", "warmup": 0}
 # Its checkpoints fell by volume. On a slower machine its 15 minutes would come first.
-TALK = {
+TALK: Keys = {
     "checksums": False,
     "pin_settings": False,
     "settings": {"shared_buffers": "8GB", "max_wal_size": "96GB", "checkpoint_timeout": "1d"}
@@ -40,6 +44,11 @@ COUNTS = {
 DEVICE = {"read": "device_read_bytes_per_tx", "written": "device_write_bytes_per_tx"}
 
 
+def first_run(block: int, rate: int) -> Keys:
+    keys = {"start": "cold", "rate": rate, "duration": round(TRANSACTIONS[block] / rate)}
+    return TALK | {"grid": {"data_block": block}, "workloads": [TALK["workloads"][0] | keys]}
+
+
 def beyond_memory(scale: int, seconds: int) -> Keys:
     """In the proportions of the talk."""
     settings = {"shared_buffers": f"{scale}MB", "max_wal_size": f"{13 * scale}MB"}
@@ -47,7 +56,7 @@ def beyond_memory(scale: int, seconds: int) -> Keys:
     return {"settings": settings | {"checkpoint_timeout": "1d"}, "workloads": [WRITES | keys]}
 
 
-def report(keys: Keys, metrics: dict[str, str], *, published: bool = False) -> None:
+def report(keys: Keys, metrics: dict[str, str], published: dict[int, int]) -> None:
     run(plan := plan_of(keys))
     found: dict[tuple[str, str], dict[str, SummaryRow]] = defaultdict(dict)
     for row in read_rows(plan.folder / "tables", SummaryRow):
@@ -56,24 +65,29 @@ def report(keys: Keys, metrics: dict[str, str], *, published: bool = False) -> N
     for (block, factor), rows in found.items():
         values = [*(rows[metric].mean for metric in metrics.values()), rows["tps"].ratio]
         shown = [f"{value:9.5g}" if value is not None else f"{'n/a':>9}" for value in values]
-        if published and block in PUBLISHED:
-            shown.append(f"{(values[0] or 0) / PUBLISHED[block] - 1:+.1%} against the talk's WAL")
+        if int(block) in published:
+            shown.append(
+                f"{(values[0] or 0) / published[int(block)] - 1:+.1%} against the talk's WAL"
+            )
         print(f"{block:>3} {'1:' + factor:>7}", *shown)
-    print(*sorted({*(plan.folder / "tables/warnings.csv").read_text().splitlines()[1:]}), sep="\n")
+    codes = {row.code for row in read_rows(plan.folder / "tables", WarningRow)}
+    print("Warnings:", ", ".join(sorted(codes)) or "none")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["talk", "floor", "memory"])
+    parser.add_argument("what", choices=["talk", "steady", "floor", "memory"])
     parser.add_argument("--shrink", type=int, nargs="+")
     parser.add_argument("--blocks", type=int, nargs="+")
     parser.add_argument("--scale", type=int, default=210)
     parser.add_argument("--seconds", type=int, default=120)
+    parser.add_argument("--rate", type=int, default=3000)
     parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--postgres", type=yaml.safe_load, default={})
     asked = parser.parse_args()
     factors, blocks = {
         "talk": ([250, 500], [1, 4, 8, 32]),
+        "steady": ([250, 500], [1, 4, 8, 32]),
         "floor": ([500, 1000, 2000, 4000], [32]),
         "memory": ([1, 10], [4, 8, 32]),
     }[asked.what]
@@ -87,9 +101,14 @@ if __name__ == "__main__":
     }
     with elsewhere():
         if asked.what == "memory":
-            report(common | beyond_memory(asked.scale, asked.seconds), COUNTS | DEVICE)
+            report(common | beyond_memory(asked.scale, asked.seconds), COUNTS | DEVICE, {})
         elif asked.what == "talk":
-            report(common | TALK, COUNTS, published=True)
+            for block in asked.blocks or blocks:
+                report(
+                    common | first_run(block, asked.rate) | {"study": f"d{block}"}, COUNTS, FIRST
+                )
+        elif asked.what == "steady":
+            report(common | TALK, COUNTS, LATER)
         else:
             with mock.patch("pagesweep.study.plan.refusal", return_value=None):
-                report(common | TALK, COUNTS, published=True)
+                report(common | TALK, COUNTS, LATER)

@@ -20,7 +20,7 @@ from noise import Keys, elsewhere, run
 
 from pagesweep.study.load import plan_of
 from pagesweep.tables.files import read_rows
-from pagesweep.tables.rows import SummaryRow, WarningRow
+from pagesweep.tables.rows import Caveat, SummaryRow
 
 # By data block, at scale 7500 in xeon/20220406-fpw of tvondra/pg-block-bench-pgbench: the first
 # run's transactions and its WAL for each, and the mean of the later whole runs.
@@ -50,8 +50,8 @@ def first_run(block: int, rate: int) -> Keys:
 
 
 def beyond_memory(scale: int, seconds: int) -> Keys:
-    """In the proportions of the talk."""
-    settings = {"shared_buffers": f"{scale}MB", "max_wal_size": f"{13 * scale}MB"}
+    """With checkpoints by volume."""
+    settings = {"shared_buffers": f"{2 * scale}MB", "max_wal_size": f"{7 * scale}MB"}
     keys = {"scale": scale, "memory": f"{8 * scale}MB", "clients": 8, "duration": seconds}
     return {"settings": settings | {"checkpoint_timeout": "1d"}, "workloads": [WRITES | keys]}
 
@@ -70,7 +70,7 @@ def report(keys: Keys, metrics: dict[str, str], published: dict[int, int]) -> No
                 f"{(values[0] or 0) / published[int(block)] - 1:+.1%} against the talk's WAL"
             )
         print(f"{block:>3} {'1:' + factor:>7}", *shown)
-    codes = {row.code for row in read_rows(plan.folder / "tables", WarningRow)}
+    codes = {row.code for row in read_rows(plan.folder / "tables", Caveat)}
     print("Warnings:", ", ".join(sorted(codes)) or "none")
 
 

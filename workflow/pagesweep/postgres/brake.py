@@ -33,7 +33,7 @@ class Brake:
 
     @property
     def cost(self) -> float:
-        """The seconds that stopping and starting usually take, of late."""
+        """The seconds of its own time that stopping and starting usually take, of late."""
         return statistics.median(self._costs or [0])
 
     @contextlib.contextmanager
@@ -60,14 +60,12 @@ class Brake:
             return
         try:
             self._stop_checkpointer(check)
-            began = time.monotonic()
+            began = self._clock.now()
             self._stop_all(client, check)
-            cost = time.monotonic() - began
             yield
         finally:
-            began = time.monotonic()
             self._release()
-        self._costs.append(cost + time.monotonic() - began)
+        self._costs.append(self._clock.now() - began)
 
     def _stop_checkpointer(self, check: Callable[[], None]) -> None:
         """Its fsync can take seconds. The others work on beside that, as they would alone."""

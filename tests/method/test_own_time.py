@@ -25,7 +25,7 @@ from pagesweep.errors import PagesweepError
 from pagesweep.postgres.pgbench import run_pgbench
 from pagesweep.study.load import plan_of
 from pagesweep.trial import member, sitting
-from project import COMMITS, own_server, study, until
+from project import COMMITS, POSTGRES, own_server, study, until
 from trials import measured
 
 pytestmark = pytest.mark.real
@@ -248,12 +248,13 @@ def test_over_minutes_a_member_has_the_checkpoints_vacuums_and_wal_that_it_has_a
     )
     settings = {"checkpoint_timeout": 30, "autovacuum_naptime": 5, "synchronous_commit": "off"}
     settings |= {"autovacuum_vacuum_scale_factor": 0, "autovacuum_vacuum_threshold": 50}
-    mine = {"kind": "sql", "setup": "setup.sql", "transactions": "t.sql", "clients": 8}
-    mine |= {"warmup": 0, "duration": 105, "checkpoints": 0, "settings": settings}
-    both = mine | {"name": "a", "alternate": True}, mine | {"name": "b", "alternate": False}
-    results = measured(folder, study(*both, grid=PAIR))
+    mine = {"name": "m", "kind": "sql", "setup": "setup.sql", "transactions": "t.sql", "clients": 8}
+    mine |= {"warmup": 0, "duration": 95, "checkpoints": 0, "settings": settings}
+    twins = [POSTGRES | {"name": name} for name in "ab"]
+    results = measured(folder, study(mine | {"alternate": True}, postgres=twins))
+    (alone,) = measured(folder, study(mine | {"alternate": False}, study="alone"))
     metrics = ("checkpoints", "autovacuums", "wal_bytes_per_tx", "pg_data_write_bytes", "tps")
-    for turns, alone in zip(results[:2], results[2:], strict=True):
+    for turns in results:
         print({metric: (turns[metric], alone[metric]) for metric in metrics})
         assert turns.record["alternate"] and alone["checkpoints"] == 3 < alone["autovacuums"]
         for metric in metrics:

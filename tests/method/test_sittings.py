@@ -1,5 +1,6 @@
 """Real servers, pinned, in a steady state and taking turns."""
 
+import contextlib
 import os
 import random
 import signal
@@ -99,6 +100,11 @@ def _job_of(process):
     return next(one for one in process.parents() if one.name() not in ("postgres", "pgbench"))
 
 
+def _is_stopped(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_STOPPED
+
+
 def _alive(processes):
     return [one for one in processes if one.is_running() and one.status() != psutil.STATUS_ZOMBIE]
 
@@ -124,13 +130,15 @@ def test_a_killed_sitting_was_pinned_apart_leaves_nothing_and_resumes(project):
 @pytest.mark.campaign
 @pytest.mark.parametrize("seed", range(5))
 def test_killing_writing_sittings_at_random_moments_loses_nothing_and_leaves_nothing(project, seed):
-    project.write(study(WRITES, grid={"data_block": [4, 8]}, cpus="auto", rounds=4)).run("datasets")
-    chance, kept = random.Random(seed), {}
+    content = study(WRITES, grid={"data_block": [4, 8]}, cpus="auto", rounds=30)
+    project.write(content).run("datasets")
+    chance, kept, paused = random.Random(seed), {}, 0
     for _ in range(10):
         run = project.start("run", "oltp")
         job = until(lambda: project.processes() and _job_of(project.processes()[0]))
-        time.sleep(chance.uniform(0, 5))
+        time.sleep(chance.uniform(0, 10))
         family = psutil.Process(run.pid).children(recursive=True)
+        paused += any(_is_stopped(one) for one in family)
         number = chance.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
         if chance.random() < 0.3 and job.is_running():
             job.kill()
@@ -140,9 +148,11 @@ def test_killing_writing_sittings_at_random_moments_loses_nothing_and_leaves_not
         until(lambda family=family: not _alive(family) and not project.processes(), 30)
         assert kept.items() <= project.attempts().items()
         kept = project.attempts()
-    project.run("tables")
-    assert kept.items() <= project.attempts().items()
-    assert {row["pairs"] for row in project.table("summary", metric="tps")} == {"4"}
+    print(f"{paused} of 10 kills met a paused server, and {len(kept)} trials were kept")
+    rounds = 1 + max((record["round"] for record in project.records()), default=0)
+    project.write(content | {"rounds": rounds}).run("tables")
+    assert paused and kept.items() <= project.attempts().items()
+    assert {row["pairs"] for row in project.table("summary", metric="tps")} == {str(rounds)}
     assert not list(project.folder.glob("results/pagesweep-*"))
 
 

@@ -96,10 +96,6 @@ def _stopped_clients(run):
     return [one for one in children if (one.name(), one.status()) == ("pgbench", "stopped")]
 
 
-def _job_of(process):
-    return next(one for one in process.parents() if one.name() not in ("postgres", "pgbench"))
-
-
 def _is_stopped(process):
     with contextlib.suppress(psutil.NoSuchProcess):
         return process.status() == psutil.STATUS_STOPPED
@@ -135,15 +131,16 @@ def test_killing_writing_sittings_at_random_moments_loses_nothing_and_leaves_not
     chance, kept, paused = random.Random(seed), {}, 0
     for _ in range(10):
         run = project.start("run", "oltp")
-        job = until(lambda: project.processes() and _job_of(project.processes()[0]))
+        until(project.processes)
         time.sleep(chance.uniform(0, 10))
         family = psutil.Process(run.pid).children(recursive=True)
         paused += any(_is_stopped(one) for one in family)
         number = chance.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
-        if chance.random() < 0.3 and job.is_running():
-            job.kill()
-        else:
-            os.killpg(run.pid, number)
+        for job in family if number == signal.SIGKILL else ():  # so that none can clean up
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if "measure_batch" in job.cmdline():
+                    job.kill()
+        os.killpg(run.pid, number)
         run.wait()
         until(lambda family=family: not _alive(family) and not project.processes(), 30)
         assert kept.items() <= project.attempts().items()

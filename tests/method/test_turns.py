@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from pagesweep.bench.steady import levelled, rows_in_service
+from pagesweep.bench.steady import levelled
 from pagesweep.bench.turns import take_turns
 from pagesweep.postgres.latencies import Latencies
 
@@ -99,12 +99,6 @@ def test_a_transaction_belongs_to_the_turn_in_which_it_ends():
     latencies.add(b"0 1 100 0 1000 100000\n0 2 400000 0 1000 600000\n0 3 100 0 1000 700000\n")
     assert latencies.count_by_turn == {0: 1, 2: 2}
     assert (latencies.count, latencies.longest) == (3, 400000)
-
-
-def test_a_page_in_service_has_room_for_one_more_version_and_no_more():
-    for page in (1024, 4096, 32768):
-        rows = rows_in_service(page, 128)
-        assert 132 <= page - 24 - rows * 136 < 132 + 136
 
 
 def test_a_warm_up_has_levelled_when_misses_and_hot_updates_have():

@@ -12,12 +12,9 @@ from pagesweep.bench.series import Phase, drift, write_series
 from pagesweep.bench.warmup import Warmup
 from pagesweep.bench.watch import Watch
 from pagesweep.core.carry_over import STRAY_FOR_BYTES
-from pagesweep.core.metrics import COUNTERS, METRICS, describe
+from pagesweep.core.metrics import COUNTERS, METRICS, WRITING_BYTES_PER_TX, describe
 from pagesweep.host.process import core_count
 from pagesweep.postgres.statistics import Counters
-
-# A run that writes nothing still sees a few records of the server's own.
-_WRITING_BYTES_PER_TX = 16
 
 
 def counted(
@@ -105,11 +102,11 @@ def _add_measurements(bench: Bench, timed: Phase, used: Counters) -> None:
 
 def _check_run(bench: Bench, load: Load, timed: Phase, used: Counters) -> None:
     summary = timed.run.summary
-    writes = (used["wal_bytes"] or 0) > _WRITING_BYTES_PER_TX * summary.transactions
+    writes = (used["wal_bytes"] or 0) > WRITING_BYTES_PER_TX * summary.transactions
     if writes and not timed.checkpoints:
         message = (
             "This write run spanned no checkpoint, so it shows a fresh cluster's start and not a "
-            "steady state. Set `checkpoints`."
+            "steady state. Set `checkpoints` to a number."
         )
         bench.warn({"code": "no_checkpoint", "message": message})
     if summary.failed:

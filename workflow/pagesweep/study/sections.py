@@ -5,7 +5,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    ValidationInfo,
+    model_validator,
+)
 
 from pagesweep.axes import AXES
 from pagesweep.axes.axis import combinations
@@ -31,6 +38,7 @@ from pagesweep.keys.fields import (
     Section,
     axis_field,
     matching,
+    reading,
     with_axes,
 )
 from pagesweep.keys.settings import SettingAxes, Settings, Value
@@ -95,6 +103,13 @@ def has_makefile(folder: Path) -> bool:
     return any((folder / name).is_file() for name in ("GNUmakefile", "makefile", "Makefile"))
 
 
+def _optimised(flags: str, info: ValidationInfo) -> str:
+    """Any CFLAGS take the place of configure's own -O2."""
+    if reading(info).earlier or any(flag.startswith("-O") for flag in flags.split()):
+        return flags
+    return f"-O2 {flags}".strip()
+
+
 class Postgres(Section):
     name: Name | None = Field(None, description="Fills the `build` column. Needed in a list.")
     version: Version | None = Field(
@@ -109,7 +124,9 @@ class Postgres(Section):
     configure: Annotated[tuple[Flags, ...], BeforeValidator(_words)] = Field(
         (), description="Further flags for `configure`."
     )
-    cflags: Flags = Field("-O2", description="Compiler flags.")
+    cflags: Annotated[Flags, AfterValidator(_optimised)] = Field(
+        "-O2", description="Compiler flags. `-O2` is added unless they name a level."
+    )
     contrib: Many[Name] = Field((), description="Modules of `contrib/` to install as well.")
     extensions: Many[Extension] = Field(
         (), description="PGXS extensions to build for each variant: `path`, or `git` with `ref`."
@@ -118,7 +135,7 @@ class Postgres(Section):
         Field("auto", description="`auto` is `conda` if conda, mamba or micromamba is there.")
     )
     layouts: Annotated[Literal["fixed", "shuffled"], one_of("fixed", "shuffled")] = Field(
-        "fixed", description="`shuffled` links each round's server in another order."
+        "shuffled", description="Each trial's server is linked in another order; or `fixed`."
     )
     reuse_objects: bool = Field(True, description="`false` compiles every variant from clean.")
     # What the study's inputs call for. It is no key, so that it is in no trial's hash.
@@ -136,7 +153,7 @@ class Postgres(Section):
             if _OUR_FLAGS.match(flag):
                 cure = "Use the keys `grid` and `cflags`, and remove it."
                 raise Problem(("configure", index), f"pagesweep sets {flag} itself. {cure}")
-        if self.layouts == "shuffled" and "-flto" in self.cflags:
+        if self.must_shuffle and not self.shuffles:
             message = "under -flto, each link compiles the whole server. Use `fixed`."
             raise Problem(("layouts",), message)
         self._check_needs()
@@ -166,6 +183,15 @@ class Postgres(Section):
         """The server into which `contrib` and `extensions` are installed."""
         whole = self.with_needs(libraries=self.needed_libraries)
         return whole.model_copy(update={"contrib": (), "extensions": ()})
+
+    @property
+    def shuffles(self) -> bool:
+        return self.layouts == "shuffled" and "-flto" not in self.cflags
+
+    @property
+    def must_shuffle(self) -> bool:
+        """The study asks for it. As a default, it gives way to a build that does not allow it."""
+        return self.layouts == "shuffled" and "layouts" in self.model_fields_set
 
     @property
     def needed_libraries(self) -> frozenset[str]:

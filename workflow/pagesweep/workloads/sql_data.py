@@ -20,7 +20,7 @@ from pagesweep.workloads.review import Review
 from pagesweep.workloads.sql_setup import SetupReview
 
 _BYTES_PER_SCALE = 16e6
-SETTLE = "VACUUM (FREEZE, ANALYZE)"
+_VACUUM = "VACUUM (FREEZE, ANALYZE)"
 _REVISION = 2  # of what a load makes of the same files
 _ALTERED = "SELECT FROM pg_file_settings WHERE sourcefile LIKE '%/postgresql.auto.conf'"
 _OWN_SETTINGS = """
@@ -45,7 +45,7 @@ class SqlData(Workload):
         (), description="psql scripts or dumps of any format, run in order to make the data."
     )
     data: Globbed[InputPath] = Field(
-        (), description="Files that those scripts read, so that editing one is noticed."
+        (), description="Files that they read other than by name in a psql command."
     )
     skip_extensions: Many[Annotated[str, matching(r"[\w-]+", "an extension's name")]] = Field(
         (), description="Extensions that the setup creates and the workload does not need."
@@ -79,9 +79,9 @@ class SqlData(Workload):
         SetupReview(sql, review).note_overridden_settings()
         return sql
 
-    def under(self, settings: Mapping[str, str]) -> Self:
+    def under(self, settings: Mapping[str, str], from_file: Mapping[str, str]) -> Self:
         """Its database keeps the settings that only other cells replace."""
-        sql = super().under(settings).model_copy()
+        sql = super().under(settings, from_file).model_copy()
         sql._overridden = frozenset(settings)
         return sql
 
@@ -106,11 +106,17 @@ class SqlData(Workload):
         return {"kind": "sql"} | self.setup_key()
 
     def load(self, cluster: Cluster) -> None:
-        self.fill(cluster, rows=True)
+        self.run_setup(cluster, rows=True)
+        self.settle(cluster)
+
+    def settle(self, cluster: Cluster) -> None:
+        """All that comes between the setup's last row and a dataset."""
+        cluster.execute(_VACUUM)
 
     def fill(self, cluster: Cluster, *, rows: bool) -> None:
+        """For a rehearsal."""
         self.run_setup(cluster, rows=rows)
-        cluster.execute(SETTLE)
+        cluster.execute(_VACUUM)
 
     def run_setup(self, cluster: Cluster, *, rows: bool) -> None:
         for given in (*self.setup, *self.data):

@@ -128,7 +128,7 @@ def test_too_little_memory_is_a_problem_only_if_turns_are_asked_for_and_changes_
         return any("alternate" in problem for problem in examine_study(plan(workload))[1])
 
     keys = plan().by_key.keys()
-    monkeypatch.setattr("pagesweep.trial.sitting.available_memory", lambda: 2**27)
+    monkeypatch.setattr("pagesweep.trial.space.available_memory", lambda: 2**27)
     assert (refused(WRITES), refused(WRITES | {"alternate": True})) == (False, True)
     assert plan().by_key.keys() == keys
 

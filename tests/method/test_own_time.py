@@ -17,6 +17,7 @@ import psycopg
 import pytest
 
 import trials
+from pagesweep import storage
 from pagesweep.bench import ledger
 from pagesweep.bench.slices import Slices
 from pagesweep.build.own_time import ensure_clock_library
@@ -24,7 +25,7 @@ from pagesweep.core.carry_over import CarryOver
 from pagesweep.errors import PagesweepError
 from pagesweep.postgres.pgbench import run_pgbench
 from pagesweep.study.load import plan_of
-from pagesweep.trial import member, sitting
+from pagesweep.trial import member, sitting, space
 from project import COMMITS, POSTGRES, own_server, study, until
 from trials import measured
 
@@ -145,7 +146,7 @@ SLOW = {
 
 
 @pytest.mark.alone
-@pytest.mark.parametrize("slow", SLOW)
+@pytest.mark.parametrize("slow", ["sleep", pytest.param("cpu", marks=pytest.mark.campaign)])
 def test_a_rare_slow_statement_costs_in_turns_what_it_costs_alone(open_folder, slow):
     folder = open_folder()
     (folder / "quick.sql").write_text("SELECT 1;")
@@ -180,6 +181,7 @@ def test_writers_have_their_own_bytes_checkpoints_series_and_aftermath(open_fold
         assert all(rows["0"].values()) and "3" not in rows
 
 
+@pytest.mark.campaign
 def test_bytes_that_were_written_in_the_wrong_turn_are_not_reported(open_folder, monkeypatch):
     """The kernel's own writeback cannot be had on demand, so its counter is made to drift."""
     readings = itertools.count()
@@ -204,8 +206,12 @@ def test_turns_are_lengthened_and_then_given_up_by_themselves(open_folder, monke
     assert "apart,carry_over" in (folder / "results/s/tables/facts.csv").read_text()
 
 
-def test_without_room_for_two_they_run_one_after_another(open_folder, monkeypatch):
-    monkeypatch.setattr(sitting, "available_memory", lambda: 2**27)
+@pytest.mark.parametrize(
+    "lacking",
+    [pytest.param((space, "available_memory"), marks=pytest.mark.campaign), (storage, "capacity")],
+)
+def test_without_room_for_two_they_run_one_after_another(open_folder, monkeypatch, lacking):
+    monkeypatch.setattr(*lacking, lambda *_: 2**27)
     results = measured(open_folder(), study(TURNS, grid=PAIR))
     told = [(one.record["alternate"], one.record["turns"]["apart"]) for one in results]
     assert told == [(False, "room")] * 2

@@ -26,13 +26,13 @@ from pagesweep.host.mounts import filesystem_type
 from pagesweep.schedule.agenda import Agenda
 from pagesweep.schedule.costs import Costs
 from pagesweep.schedule.design import ZFS_WRITES, comparison_lines, forgone_defaults
-from pagesweep.schedule.forecast import Forecast, ahead_of, cluster_bytes, forecast
+from pagesweep.schedule.forecast import Forecast, ahead_of, forecast
 from pagesweep.schedule.spending import spent_lines
 from pagesweep.study.cells import Cell, Source
 from pagesweep.study.plan import Plan
 from pagesweep.trial.conduct import writes_to_zfs
 from pagesweep.trial.member import cache_problems, pinning
-from pagesweep.trial.sitting import footprint, seats
+from pagesweep.trial.space import cluster_bytes, seats
 from pagesweep.trial.stored import Stored
 
 _SPARE_DESCRIPTORS = 50
@@ -137,7 +137,7 @@ def machine_problems(cells: list[Cell], scratch: Path) -> list[str]:
         try:
             pinning(cell, topology)
             if cell.workload.alternate is True:
-                seats(cell, footprint(cell), scratch)
+                seats(cell, scratch)
                 if not cell.workload.USERS_SQL and writes_to_zfs(cell, scratch):
                     found.append(f"{cell.workload.name}: alternate: {ZFS_WRITES}. Remove this key.")
         except PagesweepError as error:

@@ -14,7 +14,7 @@ from pagesweep.study.cells import Cell
 from pagesweep.study.plan import Plan
 from pagesweep.trial.conduct import writes_to_zfs
 from pagesweep.trial.member import pinning
-from pagesweep.trial.sitting import footprint, seats
+from pagesweep.trial.space import seats
 
 _STOCK = 8 * KB
 ZFS_WRITES = "ZFS writes the data of all servers out together"
@@ -75,7 +75,7 @@ def _no_turns(plan: Plan, cell: Cell) -> str | None:
     if cell.workload.alternate is True:  # then too little room is a problem
         return None
     try:
-        seats(cell, footprint(cell), scratch)
+        seats(cell, scratch)
     except PagesweepError:
         return "there is not the memory or disk for two of its servers"
     return None

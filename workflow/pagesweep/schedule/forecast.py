@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from pagesweep.core import units
 from pagesweep.core.grids import grouped
 from pagesweep.core.units import GB, MB, show_size, show_time
 from pagesweep.schedule.agenda import Agenda
@@ -13,9 +12,8 @@ from pagesweep.schedule.costs import Costs, loading_seconds
 from pagesweep.schedule.spending import report_seconds, spent
 from pagesweep.study.cells import Cell, Trial, Variant
 from pagesweep.study.plan import Plan
+from pagesweep.trial.space import EMPTY_CLUSTER, cluster_bytes
 
-_WAL_BYTES_PER_SECOND = 30 * MB
-_EMPTY_CLUSTER = 30 * MB
 _BUILD_BYTES, _WORK_BYTES = 12 * MB, 1.3 * GB
 
 
@@ -48,7 +46,7 @@ class Forecast:
     @property
     def dataset_bytes(self) -> float:
         return sum(
-            cell.workload.estimate().dataset_bytes + _EMPTY_CLUSTER + cell.wal_segment
+            cell.workload.estimate().dataset_bytes + EMPTY_CLUSTER + cell.wal_segment
             for cell in self.datasets
         )
 
@@ -92,17 +90,6 @@ class Forecast:
         ]
         reasons = Counter(reason for _, reason in self.plan.left_out)
         return lines + [f"Left out:         {n} cells, as {why}" for why, n in reasons.items()]
-
-
-def cluster_bytes(cell: Cell) -> float:
-    """A trial's cluster at its largest, with its WAL."""
-    workload = cell.workload
-    estimate, settings = workload.estimate(), workload.default_settings() | cell.settings
-    wal = 0.0 if workload.read_only else _WAL_BYTES_PER_SECOND * estimate.trial_seconds
-    wal = min(
-        wal, units.parse_size(settings.get("max_wal_size", "1GB")), 2 * estimate.data_bytes + GB
-    )
-    return estimate.data_bytes + wal + _EMPTY_CLUSTER + 2 * cell.wal_segment
 
 
 def forecast(

@@ -13,10 +13,11 @@ from pagesweep.errors import PagesweepError
 from pagesweep.files import RESULTS, existing
 from pagesweep.host.memory import available_memory
 from pagesweep.host.process import core_count
-from pagesweep.schedule.forecast import cluster_bytes, forecast
+from pagesweep.schedule.forecast import forecast
 from pagesweep.schedule.spending import report_seconds
 from pagesweep.study.cells import Trial
 from pagesweep.study.plan import Plan
+from pagesweep.trial.space import cluster_bytes
 
 # With fewer, only a very large effect gets a verdict.
 FEWEST_ROUNDS = 5

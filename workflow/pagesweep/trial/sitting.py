@@ -12,18 +12,15 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from pagesweep import storage
 from pagesweep.bench.predecessors import carry_overs
 from pagesweep.bench.turns import Turns, take_turns
 from pagesweep.cache import walk
-from pagesweep.core.units import MB, show_size
 from pagesweep.errors import PagesweepError
 from pagesweep.files import short_hash
 from pagesweep.host import pauses
 from pagesweep.host.account import home_parent
 from pagesweep.host.cpus import Topology, confined
 from pagesweep.host.locks import machine
-from pagesweep.host.memory import available_memory
 from pagesweep.host.scratch import sweep
 from pagesweep.progress import say
 from pagesweep.study.cells import Cell, Trial
@@ -31,9 +28,7 @@ from pagesweep.study.plan import Plan
 from pagesweep.trial.conduct import Conduct, conduct_of
 from pagesweep.trial.member import Member, pinning
 from pagesweep.trial.rehearsal import script_writes
-
-_SERVER_BYTES = 64 * MB  # of an empty cluster and its processes
-_USABLE = 0.8
+from pagesweep.trial.space import seats
 
 Failures = Iterator[tuple[Trial, Exception]]
 Announce = Callable[[Sequence[Trial]], None]
@@ -159,7 +154,7 @@ def _places(members: list[Member], scratch: Path) -> int:
     if not cell.workload.takes_turns:
         return 1
     try:
-        return seats(cell, max(map(_footprint, members)), scratch)
+        return min(seats(one.trial.cell, scratch, _stored_bytes(one)) for one in members)
     except PagesweepError:
         if cell.workload.alternate is True:
             raise
@@ -187,24 +182,5 @@ def machine_for(cell: Cell) -> Iterator[Topology]:
         yield topology
 
 
-def footprint(cell: Cell, stored: float = 0) -> float:
-    """The memory that one server takes, with its data in the page cache and in shared buffers."""
-    data = max(stored, cell.workload.estimate().data_bytes)
-    return data + min(data, cell.buffer_bytes) + _SERVER_BYTES
-
-
-def seats(cell: Cell, each: float, scratch: Path) -> int:
-    """How many such servers can be up together. Fewer than two is an error."""
-    room = _USABLE * min(available_memory(), storage.capacity(cell.storage, scratch) or math.inf)
-    if room < 2 * each:
-        raise PagesweepError(
-            f"{cell.workload.name}: alternate: two servers need {show_size(2 * each)} of memory "
-            f"and of disk, and there is room for {show_size(room)}. They would take each other's "
-            "cache. Lower the scale, or remove this key."
-        )
-    return int(room // each)
-
-
-def _footprint(member: Member) -> float:
-    files = walk(member.dataset.data) if member.dataset else ()
-    return footprint(member.trial.cell, sum(path.stat().st_size for path in files))
+def _stored_bytes(member: Member) -> int:
+    return sum(path.stat().st_size for path in walk(member.dataset.data)) if member.dataset else 0

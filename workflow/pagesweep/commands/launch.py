@@ -9,6 +9,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+import threading
 import time
 from pathlib import Path
 from typing import IO
@@ -134,8 +135,15 @@ def _start(
     )
     # Ctrl-C reaches Snakemake by itself. On SIGTERM it lets the running job finish.
     signal.signal(signal.SIGINT, lambda number, _: _interrupts.append(number))
-    signal.signal(signal.SIGTERM, lambda number, _: snakemake.send_signal(number))
+    signal.signal(signal.SIGTERM, lambda number, _: _pass_on(snakemake, number))
     return snakemake
+
+
+def _pass_on(snakemake: subprocess.Popen[bytes], number: int) -> None:
+    """A little later. If the whole group got it, two at once would deadlock Snakemake's handler."""
+    timer = threading.Timer(0.2, snakemake.send_signal, [number])
+    timer.daemon = True
+    timer.start()
 
 
 def _wait(snakemake: subprocess.Popen[bytes]) -> int:

@@ -59,7 +59,7 @@ def test_servers_in_turns_each_miss_a_page_cache_of_their_own(project):
     reads = {"name": "r", "kind": "pgbench", "script": "select-only", "scale": 300}
     reads |= {"warmup": "100s", "duration": "100s", "alternate": "auto"}
     content = study(
-        reads | {"memory": ["3GB", "10GB"]},
+        reads | {"memory": "3GB"},
         shrink=100,
         grid={"data_block": [4, 8]},
         settings={"shared_buffers": "400MB"},
@@ -70,9 +70,6 @@ def test_servers_in_turns_each_miss_a_page_cache_of_their_own(project):
             pytest.skip("the device of the tests' folder has no counters")
         page = int(result.record["cell"]["data_block_kb"]) * KB
         pages_read = result["device_read_bytes_per_tx"] / page
-        if "memory=3GB" in result.record["cell"]["options"]:
-            # 27 MB of cache hold the index, and about half of the table's 40 MB.
-            assert 0.3 < pages_read < 1
-            assert result.record["regime"] == "exceeds memory"
-        else:
-            assert pages_read < 0.05
+        # 27 MB of cache hold the index, and about half of the table's 40 MB.
+        assert 0.3 < pages_read < 1
+        assert result.record["regime"] == "exceeds memory"

@@ -39,7 +39,7 @@ def test_a_model_runs_divided_under_the_columns_of_the_real_cell():
     assert workload.takes_turns
     columns = [cell.columns[name] for name in ("scale", "options", "wal_segment_mb")]
     assert columns == ["7500", "memory=64GB;shrink=500", "16"]
-    assert list(model_lines(whole)) == [
+    assert model_lines(whole) == [
         "A 1:500 model of w, scale 7500: scale 15, shared buffers of 16.4 MB, 131 MB of memory."
     ]
 

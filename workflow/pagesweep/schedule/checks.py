@@ -193,17 +193,12 @@ def _limits(cell: Cell) -> Iterator[str]:
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     if most < (needed := workload.connections + _SPARE_DESCRIPTORS):
         yield f"{workload.name}: clients: needs {needed} open files. Raise `ulimit -Hn`."
-    shared = cell.settings.get("shared_buffers", "128MB")
-    need = cell.buffer_bytes + _BYTES_PER_CLIENT * workload.connections
-    limit = workload.memory[0] if workload.memory else total
-    if cell.model and cell.real.workload.memory and limit <= total:  # its clients do not shrink
-        shared = cell.real.settings.get("shared_buffers", "128MB")
-        need, limit = (
-            need - cell.buffer_bytes + cell.real.buffer_bytes,
-            cell.real.workload.memory[0],
-        )
-        total = limit
-    if limit > total:
+    # A model's clients do not shrink, so its `memory` is judged at the real size.
+    sized = cell.real if workload.memory else cell
+    shared = sized.settings.get("shared_buffers", "128MB")
+    need = sized.buffer_bytes + _BYTES_PER_CLIENT * workload.connections
+    limit = sized.workload.memory[0] if sized.workload.memory else total
+    if max(workload.memory or [0]) > total:
         yield (
             f"{workload.name}: memory: this machine has only {show_size(total)}. Lower `memory`, "
             "or remove it."

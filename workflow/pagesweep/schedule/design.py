@@ -42,9 +42,9 @@ def comparison_lines(plan: Plan) -> Iterator[str]:
             )
 
 
-def model_lines(plan: Plan) -> Iterator[str]:
+def model_lines(plan: Plan) -> list[str]:
     """What really runs, for each model."""
-    said = {}
+    said = []
     for cell in (cell for cell in plan.cells if cell.model):
         own, real = spelt(point_of(cell.workload)), cell.axes
         limits = cell.workload.memory or ()
@@ -55,8 +55,8 @@ def model_lines(plan: Plan) -> Iterator[str]:
         ]
         subject = words.in_words(CellColumns.of(cell.columns), ["workload", "scale"])
         model = words.condition("shrink", real["shrink"]).capitalize()
-        said[f"{model} of {subject}: {', '.join(filter(None, parts))}."] = None
-    yield from said
+        said.append(f"{model} of {subject}: {', '.join(filter(None, parts))}.")
+    return list(dict.fromkeys(said))
 
 
 def forgone_defaults(plan: Plan, cells: list[Cell]) -> list[str]:

@@ -25,11 +25,12 @@ def has_distinct_keys(thousandths: int) -> bool:
 
 
 @functools.cache
+def _small_scales() -> list[float]:
+    return [n / 1000 for n in range(round(1000 * LEAST_SCALE), 1001) if has_distinct_keys(n)]
+
+
 def nearest_scale(scale: float) -> float:
-    if scale >= 1:
-        return round(scale)
-    usable = (n / 1000 for n in range(round(1000 * LEAST_SCALE), 1001) if has_distinct_keys(n))
-    return min(usable, key=lambda one: abs(one - scale))
+    return round(scale) if scale >= 1 else min(_small_scales(), key=lambda one: abs(one - scale))
 
 
 def usable_scale(scale: float) -> float:

@@ -1,4 +1,4 @@
-"""Time and peak memory of `pagesweep analyze --no-figures`, as a table grows in each direction.
+"""CPU time and peak memory of `pagesweep analyze --no-figures`, as a table grows in each direction.
 
 python benchmarks/analyze.py [ROWS ...]
 """
@@ -9,7 +9,6 @@ import random
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -37,16 +36,15 @@ def lines(variants: int, rounds: int, apart: bool) -> Iterator[str]:
 def measure(table: Path) -> tuple[float, float]:
     command = [sys.executable, "-c", "from pagesweep.cli import main; main()"]
     command += ["analyze", table.name, "--study", "s", "--no-figures"]
-    started = time.perf_counter()
     with subprocess.Popen(command, cwd=table.parent, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit("analyze failed.")
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def main(counts: list[int]) -> None:
-    print("shape                 rows  file MB  seconds  peak MB")
+    print("shape                 rows  file MB    CPU s  peak MB")
     for (name, shape), count in itertools.product(SHAPES.items(), counts):
         with tempfile.TemporaryDirectory(prefix="pagesweep-analyze-") as folder:
             table = Path(folder, "table.csv")

@@ -191,3 +191,10 @@ def test_its_own_output_is_replaced_with_no_stale_report(tmp_path):
     tables = analyze(tmp_path, PLAIN.replace("tps", "seconds"))
     assert read_table(tables, "summary")["verdict"][0] == "worse"
     assert not report.exists()
+
+
+@pytest.mark.parametrize("end", ["\n", "\r"])
+def test_a_table_past_the_limit_is_refused_before_its_lines_are_read(tmp_path, end):
+    (path := tmp_path / "huge.csv").write_text(f"x{end}" * 2_000_001)
+    with pytest.raises(PagesweepError, match=r"huge\.csv: over 2,000,000 lines"):
+        read_measurements(path)

@@ -14,6 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from pagesweep import axes, files
 from pagesweep.errors import PagesweepError, suggest
 
+_MOST_LINES = 2_000_000  # memory goes by lines, and not by bytes
 _BLANKS = frozenset(("", "-", "–", "—", "na", "n/a", "#n/a", "#nv", "nan", "null", "none", "\\n"))
 # Spaces and apostrophes between digits can only be grouping them.
 _SPACED = re.compile(r"[+-]?\d{1,3}(?:[\s'’]\d{3})+(?:[.,]\d+)?")
@@ -40,9 +41,15 @@ def quoted(text: str) -> str:
 def read_text(path: Path) -> str:
     try:
         # Files that were joined keep their byte order marks.
-        return files.read_text(path, most_mb=1024).replace("\ufeff", "")
+        text = files.read_text(path, most_mb=256).replace("\ufeff", "")
     except OSError as error:
         raise PagesweepError(f"{path}: {error.strerror}. Give the path of a CSV file.") from None
+    if max(map(text.count, "\r\n")) > _MOST_LINES:
+        raise PagesweepError(
+            f"{path}: over {_MOST_LINES:,} lines, the limit. Leave out the metrics that you do not "
+            "need, or give each workload a file."
+        )
+    return text
 
 
 def rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:

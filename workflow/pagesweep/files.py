@@ -23,6 +23,8 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as file:
+            with contextlib.suppress(FileNotFoundError):  # what was private stays so
+                partial.chmod(path.stat().st_mode)
             yield file
             file.flush()
             os.fsync(file.fileno())

@@ -79,5 +79,5 @@ def test_no_setting_with_a_path_of_the_trials_own_is_read_from_a_record(tmp_path
     kept = {"work_mem": "4194304", "dynamic_library_path": "/opt/pagesweep-libraries:$libdir"}
     with scratch_folder(tmp_path) as own:
         paths = {"hosts_file": f"{own}/data/pg_hosts.conf", "later": f"$libdir:{own}"}
-    write_json(tmp_path / "r.json", {"format": 1, "method": 2, "settings": kept | paths})
+    write_json(tmp_path / "r.json", {"format": 1, "method": 3, "settings": kept | paths})
     assert read_record(tmp_path / "r.json")["settings"] == kept

@@ -212,9 +212,14 @@ def test_a_full_disk_fails_the_trial_and_the_next_run_finishes(project):
 def test_two_runs_never_measure_at_once(project, open_folder):
     other = Project(open_folder()).write(study())
     first = project.write(study(COMMITS | {"duration": 2})).start("run", "oltp")
-    pgbench = until(lambda: descendant(first, "bin/pgbench"))
-    until(lambda: any("/log." in file.path and file.position for file in pgbench.open_files()))
-    pgbench.suspend()  # its trial lasts until the others have been seen to wait
+
+    def at_work():
+        found = descendant(first, "bin/pgbench")
+        return found and any("/log." in f.path and f.position for f in found.open_files()) and found
+
+    (
+        pgbench := until(at_work, 180)
+    ).suspend()  # its trial lasts until the others have been seen to wait
     elsewhere, here = other.start("run", "oltp"), project.start("run", "oltp")
     assert "Clean when it has ended" in project.pagesweep("clean", fails=True)
     bare = project.snakemake("oltp", "-c1", "--configfile", "study.yaml", fails=True)

@@ -15,7 +15,7 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from pagesweep.dumps.archive import unpack
+from pagesweep.dumps.archive import Item, unpack
 from pagesweep.dumps.files import chunks, is_compressed, opened
 from pagesweep.dumps.recipe import Recipe, Restoring, Script
 from pagesweep.dumps.snapshot import MOST_JOBS, NO_TRIGGERS, PSQL_FLAGS
@@ -26,6 +26,8 @@ from pagesweep.postgres.cluster import Cluster
 from pagesweep.postgres.sqltext import SqlStatement, quoted
 from pagesweep.postgres.watchdog import Watchdog
 
+# A grant may rest on another, and a refresh on any. In parallel, pg_restore does not see to that.
+_IN_ORDER = ("ACL", "DEFAULT ACL", "MATERIALIZED VIEW DATA")
 _FLAGS = (*PSQL_FLAGS, "--output=/dev/null")
 
 
@@ -146,11 +148,15 @@ def _restore_archive(cluster: Cluster, step: Restoring, rows: bool) -> None:
                 f"{path} cannot be unpacked in {folder.parent} ({error}). That takes as "
                 "much room as its rows as text; PAGESWEEP_SCRATCH names another folder."
             ) from None
-        wanted = (item for item in step.wanted if rows or not item.has_rows)
-        (listing := folder / "wanted").write_text("".join(f"{item.id}\n" for item in wanted))
-        flags = ["--exit-on-error", "--no-tablespaces", f"--use-list={listing}"]
-        flags += [f"--jobs={min(process.core_count(), MOST_JOBS)}"]
-        flags += [] if step.owners else ["--no-owner"]
+        wanted = [item for item in step.wanted if rows or not item.has_rows]
+
+        def restore_items(items: list[Item], jobs: int) -> None:
+            (listing := folder / "wanted").write_text("".join(f"{item.id}\n" for item in items))
+            flags = ["--exit-on-error", "--no-tablespaces", f"--use-list={listing}"]
+            flags += [f"--jobs={jobs}", *([] if step.owners else ["--no-owner"])]
+            # An empty name leaves the database to the environment, where no name needs quoting.
+            # If the schema is there already, its foreign keys and triggers have seen these rows.
+            cluster.client("pg_restore", *flags, "--dbname=", source, options=NO_TRIGGERS)
 
         def run(sql: str) -> None:
             if sql:
@@ -159,9 +165,10 @@ def _restore_archive(cluster: Cluster, step: Restoring, rows: bool) -> None:
 
         try:
             run(step.before)
-            # An empty name leaves the database to the environment, where no name needs quoting.
-            # If the schema is there already, its foreign keys and triggers have seen these rows.
-            cluster.client("pg_restore", *flags, "--dbname=", source, options=NO_TRIGGERS)
+            jobs = min(process.core_count(), MOST_JOBS)
+            restore_items([item for item in wanted if item.kind not in _IN_ORDER], jobs)
+            if last := [item for item in wanted if item.kind in _IN_ORDER]:
+                restore_items(last, 1)
             run(step.after)
         except PagesweepError as error:
             # Without the command, whose files are gone.

@@ -257,5 +257,5 @@ def test_a_whole_run_and_its_preview(project):
     assert_private(project.results)
     assert leaks(project.results / "preview") == []
     shutil.rmtree(project.results / "inputs")
-    project.console("results/s/inputs/study.yaml")
+    project.console("study.yaml", "results/s/inputs/study.yaml")
     assert_private(project.results)

@@ -34,7 +34,7 @@ def planted(settings: dict[str, str]) -> list[str]:
 
 
 def study(build: Keys, rounds: int, *, turns: bool) -> Plan:
-    keys = way(WRITES | {"duration": 2, "checkpoints": 2}, quiet=turns) | {
+    keys = way(WRITES, quiet=turns) | {
         "study": "turns" if turns else "alone",
         "postgres": build,
         "cpus": "auto",

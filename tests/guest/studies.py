@@ -22,8 +22,7 @@ READS |= {"warmup": 0, "duration": 3}
 def small(preset):
     """A preset's quick form, with one round of its first workload on the least data."""
     keys = untyped_keys(quick_study(preset, obstacle=lambda _: None)[0])
-    least = {"scale": 1, "shrink": 1, "memory": None, "warmup": 1, "duration": 2}
-    return keys | OURS | {"workloads": [keys["workloads"][0] | least]}
+    return keys | OURS | {"workloads": [keys["workloads"][0] | {"scale": 1}]}
 
 
 def one_trial(storage, workload=COMMITS, **keys):

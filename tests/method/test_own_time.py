@@ -194,6 +194,7 @@ def test_bytes_that_were_written_in_the_wrong_turn_are_not_reported(open_folder,
     assert [trials.Result(one)["device_write_bytes"] for one in firsts] == [None, None]
 
 
+@pytest.mark.campaign
 def test_turns_are_lengthened_and_then_given_up_by_themselves(open_folder, monkeypatch):
     monkeypatch.setattr(sitting, "carry_overs", lambda served, base: [CarryOver(-0.04, 0.001)] * 2)
     folder = open_folder()

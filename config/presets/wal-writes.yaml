@@ -22,6 +22,7 @@ workloads:
     kind: insert
     clients: [1, 2, 4, 8, 16, 32, 64, 128, 256, 512]
     duration: 15s
+    checkpoints: 0 # none falls into a run, and a model of it is not to wait for one
   - name: bulk
     kind: copy
     files: 1024

@@ -22,7 +22,8 @@ READS |= {"warmup": 0, "duration": 3}
 def small(preset):
     """A preset's quick form, with one round of its first workload on the least data."""
     keys = untyped_keys(quick_study(preset, obstacle=lambda _: None)[0])
-    return keys | OURS | {"workloads": [keys["workloads"][0] | {"scale": 1}]}
+    least = {"scale": 1, "shrink": 1, "memory": None, "warmup": 1, "duration": 2}
+    return keys | OURS | {"workloads": [keys["workloads"][0] | least]}
 
 
 def one_trial(storage, workload=COMMITS, **keys):

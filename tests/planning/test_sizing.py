@@ -15,7 +15,7 @@ from pagesweep.study.presets import preset_names, preset_text, untyped_keys
 HOUR = 3600
 SMALL, LAPTOP = Room(1, GB, 8 * GB), Room(8, 16 * GB, 200 * GB)
 SERVER = Room(64, 256 * GB, 30_000 * GB)
-SWAPPING = Room(4, 8 * GB, 500 * GB, swap=True)
+DESKTOP = Room(4, 8 * GB, 500 * GB)
 
 
 @pytest.fixture(autouse=True)
@@ -34,27 +34,39 @@ def fitting_plan(text, budget, room, tmp_path):
     return plan
 
 
-@pytest.mark.parametrize("room", [SMALL, LAPTOP, SWAPPING, SERVER], ids=str)
+@pytest.mark.parametrize("room", [SMALL, LAPTOP, DESKTOP, SERVER], ids=str)
 @pytest.mark.parametrize("budget", [HOUR // 2, 8 * HOUR, 2000 * HOUR])
 def test_a_sized_study_fits_its_time_memory_and_disk(room, budget, tmp_path):
     plan = fitting_plan(sized_study(None, budget, room)[0], budget, room, tmp_path)
     assert plan.study.most_rounds >= 12
-    for workload in plan.study.workloads:
+    for cell in plan.cells:
+        workload = cell.workload
         data = workload.estimate().data_bytes
-        assert not (workload.memory and room.swap)
         if workload.name.startswith("large"):
-            assert data > 1.8 * (workload.memory or [room.memory])[0]
+            assert data > 1.8 * workload.memory[0]
+            assert workload.memory[0] < room.memory
+        elif workload.name.startswith("cached"):
+            assert cell.buffer_bytes < data < room.memory / 2
         elif workload.name != "olap":
-            assert data < room.memory / 4
+            assert data < cell.buffer_bytes
             assert workload.clients[0] >= room.cpus
 
 
-def test_more_time_buys_a_database_beyond_memory_and_then_the_full_grid():
+def test_more_time_buys_the_third_regime_larger_models_and_then_the_full_grid():
     short, night, weeks = (
         untyped_keys(sized_study(None, hours * HOUR, SERVER)[0]) for hours in (1, 8, 2000)
     )
-    assert [len(one["workloads"]) for one in (short, night, weeks)] == [3, 5, 5]
+    assert [len(one["workloads"]) for one in (short, night, weeks)] == [5, 7, 7]
     assert [one["grid"]["design"] for one in (short, night, weeks)] == ["cross", "cross", "full"]
+    factors = [int(one["workloads"][-3].get("shrink", 1)) for one in (short, night, weeks)]
+    assert factors[0] > factors[1] > factors[2]
+
+
+def test_time_to_spare_goes_to_a_second_factor_for_the_large_writes():
+    studies = (untyped_keys(sized_study(None, hours * HOUR, LAPTOP)[0]) for hours in (6, 8, 12))
+    pairs = [f for one in studies if isinstance(f := one["workloads"][-2]["shrink"], list)]
+    assert pairs
+    assert all(int(larger) == int(smaller) // 2 for larger, smaller in pairs)
 
 
 @pytest.mark.parametrize("preset", [None, "ssd-writes"])
@@ -112,10 +124,10 @@ def test_a_quick_preset_keeps_the_shape_and_says_what_it_left_out(name, obstacle
     assert ("Left out: needs root" in said) == bool(obstacle and full.storage[1:])
 
 
-def test_a_smaller_study_keeps_its_memory_in_proportion_and_leaves_the_original_alone():
+def test_a_smaller_study_keeps_its_real_sizes_and_leaves_the_original_alone():
     full = untyped_keys(preset_text("filesystems"))
     (workload,) = smaller(full, Ceiling(LAPTOP, TRIAL_SIZES[3]))["workloads"]
-    assert (workload["scale"], workload["memory"], workload["duration"]) == ("300", "1GB", "30s")
+    assert workload == full["workloads"][0] | {"shrink": "10"}
     assert full == untyped_keys(preset_text("filesystems"))
 
 

@@ -5,8 +5,6 @@ import shutil
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import psutil
-
 from pagesweep import cache
 from pagesweep.core.units import MB, show_size, show_time
 from pagesweep.errors import PagesweepError
@@ -51,12 +49,11 @@ class Room:
     cpus: int
     memory: int
     disk: int  # free, both where the cache is and where the clusters will be
-    swap: bool = False
 
     @classmethod
     def here(cls) -> "Room":
         free = min(shutil.disk_usage(existing(folder)).free for folder in (cache.root(), RESULTS))
-        return cls(core_count(), available_memory(), free, psutil.swap_memory().total > 0)
+        return cls(core_count(), available_memory(), free)
 
     @property
     def clients(self) -> int:

@@ -1,14 +1,17 @@
-"""From a study to a smaller one. All of this is pure, and works on keys as a file spells them."""
+"""From a study to one with fewer cells and a `shrink`, in the keys as a file spells them."""
 
 import copy
-from collections.abc import Iterator
+import math
 from dataclasses import dataclass
 from typing import Any
 
-from pagesweep.core.units import GB, MB, parse_size, parse_time, show_size, spell_size, spell_time
+from pagesweep.core.units import parse_size, parse_time, show_size, spell_time
 from pagesweep.keys.fields import listed
-from pagesweep.sizing.capacity import PGBENCH_BYTES, TPCH_BYTES, TRIAL_SIZES, Room, TrialSize
+from pagesweep.sizing.capacity import PGBENCH_BYTES, TPCH_BYTES, Room, TrialSize
 from pagesweep.sizing.editing import flow
+from pagesweep.study.cells import Cell
+from pagesweep.study.load import plan_of
+from pagesweep.study.shrink import largest_factor
 
 Keys = dict[str, Any]
 
@@ -23,12 +26,10 @@ _GIVES_UP = {
     "block": "the other file system block sizes",
     "image": "the real device, for which a loop image stands in",
     "properties": "zstd, which not every ZFS has",
-    "shared_buffers": "the original's share of cached data",
     "clients": "the original's other degrees of concurrency",
     "duration": "what only a long run shows: checkpoint cycles, or a device that slows down",
-    "files": "a load of the original's length",
-    "scale": "the original's database size",
-    "memory": "the original's cache size",
+    "scale": "the databases that are too small to shrink as far",
+    "shrink": "the original's tree depth and plans, and its share of the hardware's caches",
 }
 
 
@@ -53,15 +54,16 @@ def smaller(study: Keys, ceiling: Ceiling) -> Keys:
         _thin(keys, ceiling.values)
     if ceiling.image and "storage" in keys:
         keys["storage"] = [_on_image(storage, ceiling.image) for storage in keys["storage"]]
-    settings = keys.get("settings", {})
-    if parse_size(settings.get("shared_buffers", 0)) > room.memory / 2:
-        settings["shared_buffers"] = _whole(room.memory / 4, 128 * MB)
     for workload in keys["workloads"]:
+        if workload["kind"] == "pgbench" and int(workload["clients"]) > 2 * room.clients:
+            workload["clients"] = str(2 * room.clients)
+    cells = plan_of(keys).cells
+    for workload in keys["workloads"]:
+        _shrink(workload, [one for one in cells if one.workload.name == workload["name"]], ceiling)
         if ceiling.size:
-            _shorten(workload, ceiling.size.seconds)
-        _limit_scale(workload, ceiling)
-        _fit_machine(workload, room)
-    keys["workloads"] = list(_distinct(keys["workloads"], room))
+            _shorten(workload, ceiling.size.seconds * int(workload.get("shrink", 1)))
+    if any("shrink" in workload for workload in keys["workloads"]):  # no model has room for all
+        _narrow(keys["grid"], Ceiling(room, wal_segment=("16MB",)))
     return keys
 
 
@@ -96,57 +98,37 @@ def _on_image(storage: Keys, size: str) -> Keys:
     return kept | {"filesystem": storage["name"], "image": size}
 
 
+def _shrink(workload: Keys, cells: list[Cell], ceiling: Ceiling) -> None:
+    """As far as the ceiling asks and the floor allows. Small scales go if they are in the way."""
+    wanted = _wanted_factor(workload, max(cell.buffer_bytes for cell in cells), ceiling)
+    scales = listed(workload.get("scale", []))
+    while (factor := largest_factor(cells, wanted)) < wanted / 2 and scales[1:]:
+        cells = [cell for cell in cells if cell.axes["scale"] != scales[0]]
+        workload["scale"] = scales = scales[1:]
+    if factor > 1:
+        workload["shrink"] = str(factor)
+
+
+def _wanted_factor(workload: Keys, buffers: int, ceiling: Ceiling) -> int:
+    room, size = ceiling.room, ceiling.size
+    # Besides the cluster there is its WAL, and for TPC-H the flat files.
+    excesses = [1, 3 * _bytes(workload) / room.disk, 2 * buffers / room.memory]
+    excesses.append(parse_size(workload.get("memory", 0)) / (0.8 * room.memory))
+    if size:
+        most = size.tpch if workload["kind"] == "tpch" else size.pgbench
+        excesses.append(_bytes(workload) / _unit(workload) / most)
+        excesses.append(float(parse_time(workload.get("duration", 0))) / size.seconds)
+        excesses.append(int(workload.get("files", 0)) / _FILES_A_SECOND / size.seconds)
+    step = 10 ** max(0, len(str(int(max(excesses)))) - 2)
+    return int(math.ceil(max(excesses) / step - 1e-9) * step)
+
+
 def _shorten(workload: Keys, seconds: int) -> None:
+    """Where the floor has left a run too long."""
     if (duration := parse_time(workload.get("duration", 0))) > seconds:
         workload["duration"] = spell_time(seconds)
         if warmup := parse_time(workload.get("warmup", 0)):
-            workload["warmup"] = spell_time(min(warmup * seconds // duration, seconds // 2))
-        workload.pop("checkpoints", None)  # they were chosen for the longer run
-    if int(workload.get("files", 0)) > (files := _FILES_A_SECOND * seconds):
-        workload["files"] = str(max(files, *map(int, listed(workload["clients"]))))
-
-
-def _limit_scale(workload: Keys, ceiling: Ceiling) -> None:
-    # Besides the cluster there is its WAL, and for TPC-H the flat files.
-    by_kind = "tpch" if workload["kind"] == "tpch" else "pgbench"
-    most = int(ceiling.room.disk / 3 / _unit(workload)) or getattr(TRIAL_SIZES[0], by_kind)
-    most = min(most, getattr(ceiling.size, by_kind)) if ceiling.size else most
-    scales = [float(scale) for scale in listed(workload.get("scale", []))]
-    if not scales or max(scales) <= most:
-        return
-    kept = [f"{scale:g}" for scale in scales if scale < most / 2] + [f"{most:g}"]
-    workload["scale"] = kept if kept[1:] else kept[0]
-    # Its own caches shrink in proportion, for as long as a server can work in them.
-    share, settings = most / max(scales), workload.get("settings", {})
-    if "shared_buffers" in settings:
-        settings["shared_buffers"] = _whole(
-            share * parse_size(settings["shared_buffers"]), 128 * MB
-        )
-    if (memory := share * parse_size(workload.get("memory", 0))) >= GB:
-        workload["memory"] = _whole(memory, 256 * MB)
-    elif workload.pop("memory", None) and memory < 128 * MB:
-        workload["settings"] = settings | {"shared_buffers": _whole(memory, 16 * MB)}
-
-
-def _fit_machine(workload: Keys, room: Room) -> None:
-    if workload["kind"] == "pgbench" and int(workload["clients"]) > 2 * room.clients:
-        workload["clients"] = str(2 * room.clients)
-    if parse_size(workload.get("memory", 0)) > 0.8 * room.memory:
-        del workload["memory"]
-
-
-def _distinct(workloads: list[Keys], room: Room) -> Iterator[Keys]:
-    """A second workload of the same script is there for its size, and goes when it loses that."""
-    seen = set()
-    for workload in workloads:
-        work = workload["kind"], workload.get("script")
-        if work not in seen or _bytes(workload) >= 2 * _memory(workload, room):
-            yield workload
-        seen.add(work)
-
-
-def _whole(size: float, unit: int) -> str:
-    return spell_size(max(1, int(size // unit)) * unit)
+            workload["warmup"] = spell_time(warmup * seconds // duration)
 
 
 def _unit(workload: Keys) -> float:
@@ -157,33 +139,33 @@ def _bytes(workload: Keys) -> float:
     return max(map(float, listed(workload.get("scale", 0)))) * _unit(workload)
 
 
-def _memory(workload: Keys, room: Room) -> int:
-    return parse_size(workload.get("memory", room.memory))
-
-
 def given_up(original: Keys, keys: Keys) -> list[str]:
     """A sentence for each key of a preset that has shrunk."""
 
     def sections(study: Keys) -> list[Keys]:
         grid = {"design": "full"} | study["grid"]
         lists = (*study.get("storage", []), *study["workloads"])
-        return [grid, grid.get("settings", {}), study.get("settings", {}), *lists]
+        return [grid, grid.get("settings", {}), *lists]
 
     found: dict[str, dict[str, None]] = {}
     for old, new in zip(sections(original), sections(keys), strict=True):
         for key in (key for key in _GIVES_UP if old.get(key) != new.get(key)):
-            step = f"from {flow(old.get(key, 'none'))} to {flow(new.get(key, 'no limit'))}"
+            step = f"from {flow(old.get(key, 'none'))} to {flow(new.get(key, 'none'))}"
+            if key == "shrink":
+                step = f"to 1:{new[key]} in {new['name']}"
             found.setdefault(key, {})[step] = None
+    subjects = {key: f"Shrunk: {key}" for key in found} | {"shrink": "Shrunk"}
     return [
-        f"Shrunk: {key} {' and '.join(steps)}. That gives up {_GIVES_UP[key]}."
+        f"{subjects[key]} {' and '.join(steps)}. That gives up {_GIVES_UP[key]}."
         for key, steps in found.items()
     ]
 
 
 def memory_remark(keys: Keys, room: Room) -> list[str]:
     """A sentence if no database exceeds its memory."""
-    sizes = [(_bytes(workload), _memory(workload, room)) for workload in keys["workloads"]]
-    if any(size > memory for size, memory in sizes) or not (largest := max(sizes)[0]):
+    workloads = keys["workloads"]
+    largest = max(_bytes(one) / int(listed(one.get("shrink", 1))[0]) for one in workloads)
+    if not largest or largest > room.memory or any("memory" in one for one in workloads):
         return []
     return [
         f"The largest database, of about {show_size(largest)}, fits in memory, so an effect of "

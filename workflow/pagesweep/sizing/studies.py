@@ -1,5 +1,6 @@
 """The study files that `pagesweep init` sizes. Each is a full study, made `smaller`."""
 
+import copy
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain, count
@@ -23,6 +24,7 @@ from pagesweep.study.sections import Storage
 # Noise falls with the root of the measuring time however that is cut, but each look at a
 # verdict needs a round, and few rounds pay for a noise that they cannot estimate.
 _WANTED_ROUNDS = 12
+_THREE_REGIMES = 4 * 3600  # a shorter budget goes without the middle one
 _MARKED = "# Its own comments follow; changes are marked.\n"
 _QUICK = Ceiling(
     Room(cpus=2, memory=GB, disk=8 * GB),
@@ -32,7 +34,7 @@ _QUICK = Ceiling(
     wal_segment=("16MB",),
     cross=True,
     values=2,
-    image="640MB",
+    image="3GB",
 )
 
 
@@ -72,6 +74,10 @@ def sized_study(preset: str | None, budget: int, room: Room) -> tuple[str, list[
         if price.has_disk(room) and price.rounds(budget) >= _WANTED_ROUNDS:
             break
     price.require(budget, room)
+    if not preset and (second := _with_second_factor(keys)):
+        dearer = Price.of(plan_of(second))
+        if dearer.has_disk(room) and dearer.rounds(budget) >= _WANTED_ROUNDS:
+            keys, price = second, dearer
     keys["max_rounds"] = str(price.max_rounds(budget))
     if not preset:
         text, said = edited(text, keys, marked=False), _outline(keys) + memory_remark(keys, room)
@@ -81,6 +87,16 @@ def sized_study(preset: str | None, budget: int, room: Room) -> tuple[str, list[
             said += memory_remark(keys, room)
         text = f"# A preset, sized for {room}.\n{_MARKED}{_noting(text, keys, said)}"
     return text, [f"Sized for {room}.", *said, *price.sentences(budget)]
+
+
+def _with_second_factor(keys: Keys) -> Keys | None:
+    """The deciding comparison also on a model of twice the size, to show whether it holds."""
+    second = copy.deepcopy(keys)
+    deciding = next(one for one in second["workloads"] if one["name"] == "large-writes")
+    if (factor := int(deciding.get("shrink", 1))) < 4:
+        return None
+    deciding["shrink"] = [str(factor // 2), str(factor)]
+    return second
 
 
 def _obstacle(entry: Keys) -> str | None:
@@ -130,21 +146,21 @@ def _priced(keys: Keys, room: Room) -> tuple[Keys, Price]:
 
 def _full_study(room: Room, budget: int) -> str:
     """All that is worth measuring on this machine, if time were no limit."""
-    # A 12th of the memory lets three servers take turns.
-    scale = _rounded(min(room.memory / 12, room.disk / 25) / PGBENCH_BYTES)
-    # A limit lets the large databases shrink. With swap, what it holds back would be swapped out.
-    limit = 0 if room.swap else int(0.8 * room.memory) // GB * GB
-    memory, unit = limit or room.memory, 128 * MB
+    unit = 256 * MB
+    memory = max(1, int(0.8 * room.memory) // unit) * unit
+    buffers = max(memory // 8, 128 * MB)
     text = (RESOURCES / "sized-study.yaml.j2").read_text(encoding="utf-8")
     template = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True).from_string(text)
     return template.render(
         room=room,
         time=show_time(budget),
-        scale=scale,
-        buffers=spell_size((int(1.2 * scale * PGBENCH_BYTES) // unit + 1) * unit),
-        large_scale=_rounded(2.3 * memory / PGBENCH_BYTES),
-        large_buffers=spell_size(max(1, memory // 4 // unit) * unit),
-        limit=limit and spell_size(limit),
+        memory=spell_size(memory),
+        buffers=spell_size(buffers),
+        wal=spell_size(3 * memory // 2),
+        small=_rounded(0.8 * buffers / PGBENCH_BYTES),
+        medium=_rounded(memory / 3 / PGBENCH_BYTES) if budget >= _THREE_REGIMES else 0,
+        olap=min(30, _rounded(2 * memory / GB)),
+        large=_rounded(2.3 * memory / PGBENCH_BYTES),
     )
 
 
@@ -152,10 +168,13 @@ def _outline(keys: Keys) -> list[str]:
     grid, workloads = keys["grid"], keys["workloads"]
     data, wal = (", ".join(grid[key]) for key in ("data_block", "wal_block"))
     pairs = "in every pair" if grid["design"] == "full" else "one size at a time"
-    names = ", ".join(workload["name"] for workload in workloads)
+    names = ", ".join(
+        one["name"] + (f" at 1:{' and 1:'.join(listed(one['shrink']))}" if "shrink" in one else "")
+        for one in workloads
+    )
     return [
         f"Variants: data blocks of {data} and WAL blocks of {wal}, {pairs}.",
-        f"Workloads: {names}. pgbench's runs last {workloads[0]['duration']}.",
+        f"Workloads: {names}.",
     ]
 
 

@@ -1,4 +1,4 @@
-# A first try that ends in about a quarter of an hour. Runs this short only demonstrate the method;
+# A first try that ends in a quarter of an hour: 1:500 models of a server with 64 GB of memory.
 # `pagesweep init --budget 8h` writes a study that is sized for your machine and your night.
 # config/README.md describes every key.
 study: default
@@ -8,40 +8,51 @@ postgres:
 
 grid:
   data_block: [4kB, 8kB, 32kB] # 1kB to 32kB
-  wal_block: [4kB, 8kB] # 1kB to 64kB
+  wal_block: 8kB # 1kB to 64kB; `pagesweep init wal-writes --quick` tries 4kB
 
 baseline: {data_block: 8kB, wal_block: 8kB}
 margin: 2% # a difference inside this counts as equivalent
 
-max_rounds: 7 # a cell is measured until it is decided, or has had so many rounds
+max_rounds: 9 # a cell is measured until it is decided, or has had so many rounds
 # budget: 1h # the most machine time, builds included
 
-# As small as the data, so that it does not fit in shared buffers, as most real data does not.
-settings: {shared_buffers: 4MB, work_mem: 1MB}
+# Sizes and times are the real server's. `shrink` divides them.
+shrink: 500
+settings: {shared_buffers: 8GB, checkpoint_timeout: 10min, max_wal_size: 96GB}
 
 # Clusters lie on the results' file system. To measure another disk:
 # storage: {name: nvme, path: /mnt/nvme}
 
 workloads:
-  - name: reads
+  - name: large-reads # the database is twice the memory
     kind: pgbench
     script: select-only
-    scale: 3 # about 15 MB each
-    clients: 4
+    scale: 8500 # about 15 MB each
+    memory: 64GB
+    clients: 16
     warmup: 0s
-    duration: 1s
-  - name: writes
+    duration: 10min
+  - name: large-writes
     kind: pgbench
     script: simple-update
-    scale: 3
-    clients: 4
-    warmup: 1s
-    duration: 1s
+    scale: 8500
+    memory: 64GB
+    clients: 16
+    duration: 20min
+  - name: writes # the database fits in shared buffers
+    kind: pgbench
+    script: simple-update
+    scale: 2500
+    clients: 16
+    duration: 20min
+    settings: {shared_buffers: 48GB}
   - name: olap # derived from TPC-H: five load steps and 22 queries
     kind: tpch
+    shrink: 1 # a model would not keep the plans
     scale: 0.01 # about 1 GB each
-    runs: 2
+    runs: 4
     explain_analyze: false
     settings:
+      shared_buffers: 128MB # they hold all of it
       default_statistics_target: 210 # ANALYZE reads every row, so no plan changes by its luck
       max_parallel_workers_per_gather: 0

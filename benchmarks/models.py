@@ -1,4 +1,4 @@
-"""Whether scale models keep the counts for a transaction. None of this needs a quiet machine.
+"""Whether scale models keep the counts for a transaction. `memory` needs a quiet machine.
 
 python benchmarks/models.py talk [--shrink 250 500] [--blocks 1 4 8 32] [--rate 3000]
 python benchmarks/models.py steady [--shrink 250 500] [--blocks 1 4 8 32]
@@ -49,11 +49,17 @@ def first_run(block: int, rate: int) -> Keys:
     return TALK | {"grid": {"data_block": block}, "workloads": [TALK["workloads"][0] | keys]}
 
 
-def beyond_memory(scale: int, seconds: int) -> Keys:
-    """With checkpoints by volume."""
-    settings = {"shared_buffers": f"{2 * scale}MB", "max_wal_size": f"{7 * scale}MB"}
-    keys = {"scale": scale, "memory": f"{8 * scale}MB", "clients": 8, "duration": seconds}
-    return {"settings": settings | {"checkpoint_timeout": "1d"}, "workloads": [WRITES | keys]}
+def beyond_memory(scale: int, seconds: int, shrink: int) -> Keys:
+    """At full size, the kernel evicts and the rest of the machine's memory is held."""
+    keys = {"scale": scale, "memory": f"{8 * scale}MB", "clients": 16, "duration": seconds}
+    keys |= {"checkpoints": 1, "alternate": shrink > 1}
+    return {
+        "study": f"memory-{shrink}",
+        "cpus": "auto",
+        "shrink": shrink,
+        "settings": {"shared_buffers": f"{scale}MB"},
+        "workloads": [WRITES | keys],
+    }
 
 
 def report(keys: Keys, metrics: dict[str, str], published: dict[int, int]) -> None:
@@ -69,7 +75,9 @@ def report(keys: Keys, metrics: dict[str, str], published: dict[int, int]) -> No
             shown.append(
                 f"{(values[0] or 0) / published[int(block)] - 1:+.1%} against the talk's WAL"
             )
-        print(f"{block:>3} {'1:' + factor:>7}", *shown)
+        if (low := rows["tps"].ratio_low) and (high := rows["tps"].ratio_high):
+            shown.append(f"({low:.3f} to {high:.3f})")
+        print(f"{block:>3} {'1:' + factor:>7}", *shown, flush=True)
     codes = {row.code for row in read_rows(plan.folder / "tables", Caveat)}
     print("Warnings:", ", ".join(sorted(codes)) or "none")
 
@@ -80,7 +88,7 @@ if __name__ == "__main__":
     parser.add_argument("--shrink", type=int, nargs="+")
     parser.add_argument("--blocks", type=int, nargs="+")
     parser.add_argument("--scale", type=int, default=210)
-    parser.add_argument("--seconds", type=int, default=120)
+    parser.add_argument("--seconds", type=int, default=30)
     parser.add_argument("--rate", type=int, default=3000)
     parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--postgres", type=yaml.safe_load, default={})
@@ -101,7 +109,9 @@ if __name__ == "__main__":
     }
     with elsewhere():
         if asked.what == "memory":
-            report(common | beyond_memory(asked.scale, asked.seconds), COUNTS | DEVICE, {})
+            for factor in asked.shrink or factors:
+                keys = beyond_memory(asked.scale, asked.seconds, factor)
+                report(common | keys, COUNTS | DEVICE, {})
         elif asked.what == "talk":
             for block in asked.blocks or blocks:
                 report(

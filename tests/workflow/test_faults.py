@@ -156,7 +156,7 @@ def test_faults_in_a_build_leave_no_partial_build(project):
 
 @pytest.mark.alone
 def test_held_memory_is_free_again_after_ctrl_c_and_its_loss_fails_the_trial(project):
-    limited = COMMITS | {"duration": 2, "after": "vacuum", "memory": available_memory() - 2**30}
+    limited = COMMITS | {"duration": 2, "memory": available_memory() - 2**30}
     run = project.write(study(limited)).start("run", "oltp")
     until(lambda: descendant(run, "bin/pgbench"))
     holder = descendant(run, "-I")

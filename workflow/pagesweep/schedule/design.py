@@ -91,7 +91,7 @@ def _no_turns(plan: Plan, cell: Cell) -> str | None:
     if writes_to_zfs(cell, scratch := scratch_parent()):
         return ZFS_WRITES
     if holds_memory(cell, scratch):
-        return "under a `memory` limit, the servers would share the cache of ZFS"
+        return "its `memory` limit holds for the whole machine"
     if cell.workload.alternate is True:  # then too little room is a problem
         return None
     try:

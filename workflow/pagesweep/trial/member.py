@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from pagesweep import storage
 from pagesweep.axes.defined.workload import LEAST_MEMORY
 from pagesweep.bench.bench import Bench
@@ -146,6 +148,8 @@ class Member:
     def _fill(self, turns: Turns, topology: Topology) -> None:
         record, workload = self.record, self.trial.cell.workload.knowing(self.writes)
         record["read_only"] = workload.read_only
+        if workload.memory and not holds_memory(self.trial.cell, self.scratch):
+            record["parameters"]["page_cache"] = "own"
         with self.bench(self._raw, turns, topology) as bench:
             cluster, volume = bench.cluster, bench.volume
             if self.shuffled:
@@ -216,6 +220,9 @@ def holds_memory(cell: Cell, scratch: Path) -> bool:
     """Whether its `memory` takes holding all the rest of the machine's. ZFS has its own cache."""
     if not cell.workload.memory:
         return False
+    # Two such servers could take no turns anyway, and the kernel's eviction is the real one.
+    if not cell.model and 2 * cell.workload.memory[0] > psutil.virtual_memory().total:
+        return True
     spec = cell.storage
     on_zfs = bool(spec.zfs) or spec.filesystem == "zfs"
     on_zfs |= spec.kind == "folder" and mount_of(Path(spec.path or scratch).absolute()).is_zfs

@@ -106,7 +106,7 @@ class Timed(Driven):
 
     @property
     def has_own_cache(self) -> bool:
-        return not self.after
+        return not self.after and (bool(self._model) or self.alternate is not False)
 
     @property
     def cycles(self) -> Cycles | None:

@@ -98,6 +98,7 @@ def workload(results: Results, name: str) -> str:
         _say(facts, "runs", "each query timed {} times", unless="1"),
         _say(facts, "cache", "{} cache"),
         _say(facts, "memory", "memory held to {}"),
+        "pages evicted by pagesweep and not by the kernel" if "page_cache" in facts else "",
         " or ".join(regimes),
     )
     return _sentence(f"Workload {name}", *parts) if any(parts) else ""

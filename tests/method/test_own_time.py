@@ -20,7 +20,7 @@ import trials
 from pagesweep import storage
 from pagesweep.bench import ledger
 from pagesweep.bench.slices import Slices
-from pagesweep.build.own_time import ensure_clock_library
+from pagesweep.build.helpers import ensure_clock_library
 from pagesweep.core.carry_over import CarryOver
 from pagesweep.errors import PagesweepError
 from pagesweep.postgres.pgbench import run_pgbench

@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.checkpoints import CheckpointLog, Cycles, Requests
@@ -27,6 +28,7 @@ class Load:
     protocol: str
     rate: int | None = None
     logs_one_in: int = 1
+    program: Path | None = None  # in pgbench's place. It gets only the `arguments`.
 
     @property
     def thread_count(self) -> int:
@@ -83,7 +85,7 @@ def drive(
         elif watch:
             began = cluster.clock.now()
             tick(0)
-            pacer.await_clients(load.clients)
+            pacer.await_clients(1 if load.program else load.clients)  # its log is opened last
             connecting = cluster.clock.now() - began
         if bench.turns.shared:
             if watch:  # all begin together, and by now they know what a pause costs them
@@ -100,10 +102,12 @@ def drive(
     # Variants get the same keys in a round, but no run may replay those of an earlier one.
     seed = f"--random-seed={2 * bench.round + bool(warming) + (max(0, warming - 1) << 32)}"
     length = limit if isinstance(limit, str) else f"--time={_NEVER}"
-    arguments = [seed, length, *load.command()]
+    arguments = load.arguments if load.program else [seed, length, *load.command()]
     transcript = bench.raw / "pgbench.txt"
     with watch.sampling() if watch else contextlib.nullcontext():
-        run = run_pgbench(cluster, arguments, transcript, tick, load.logs_one_in, pace)
+        run = run_pgbench(
+            cluster, arguments, transcript, tick, load.logs_one_in, pace, load.program
+        )
     if slices and watch:
         counts = run.latencies.count_by_turn
         # In the first, sessions are still starting; in the last, ending.

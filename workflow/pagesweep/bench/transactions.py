@@ -73,7 +73,7 @@ def measure_timed(
         bench.warn(*cycles.notices(timed, used["wal_bytes"] or 0))
     rows = timed.rows()
     write_series(bench.raw / "series.csv", warm, rows)
-    _add_measurements(bench, timed, used | watch.counters(timed.run))
+    add_measurements(bench, timed, used | watch.counters(timed.run))
     watch.record_waits(timed.run, paced=bool(load.rate))
     bench.warn(*drift([row["tps"] for row in rows], len(timed.checkpoints) if cycles else None))
     _check_run(bench, load, timed, used)
@@ -88,7 +88,7 @@ def add_counters(bench: Bench, used: Counters, step: str = "", per: int | None =
                 bench.add(f"{name}_per_tx", None if total is None else total / per, step)
 
 
-def _add_measurements(bench: Bench, timed: Phase, used: Counters) -> None:
+def add_measurements(bench: Bench, timed: Phase, used: Counters) -> None:
     summary, latencies = timed.run.summary, timed.run.latencies
     bench.add("tps", summary.tps)
     bench.add("transactions", summary.transactions)

@@ -70,10 +70,13 @@ class Watch:
             "client_cpu_us": 1e6 * (run.cpu_seconds - self._client_began),
         }
 
+    def record_shares(self) -> None:
+        if waits := shares(self._seen):
+            self._bench.details["waits"] = waits
+
     def record_waits(self, run: PgbenchRun, *, paced: bool) -> None:
         bench = self._bench
-        if waits := shares(self._seen):
-            bench.details["waits"] = waits
+        self.record_shares()
         cores = min(self._clients, len(bench.cpus.server) if bench.cpus else core_count())
         busy = (self._server_seconds(run) or 0) > cores * run.summary.seconds / 4
         bench.warn(*wait_notices(self._seen, paced=paced, server_busy=busy))

@@ -20,6 +20,7 @@ TPS, LATENCY = StepMetric("", "tps"), StepMetric("", "latency_mean_ms")
 # The one that best stands for a workload comes first.
 LATENCIES = [LATENCY, *(StepMetric("", metric) for metric in PERCENTILES)]
 QUERIES, LOAD, COPY = (StepMetric(step, "seconds") for step in ("queries", "load", "copy"))
+REPLAY = StepMetric("", "seconds")
 # These count against a variant although they are no main results. So does each query's time.
 TAILS, LONGEST = ("latency_p99_ms", "latency_p95_ms"), "latency_max_ms"
 FAILURES = "failed_ratio"
@@ -48,7 +49,8 @@ def _named_results(word: str, usual: list[StepMetric], timed: Sequence[str]) -> 
         if describe(name).family == "size" and not name.endswith("_per_tx"):
             places = [] if step else [""]
         elif name in (*TIMES, "rows_per_second", *COUNTERS):
-            places = [step] if step else [one for one in own if one]
+            timed = (one.step for one in usual if one.step or (one, name) == (REPLAY, "seconds"))
+            places = [step] if step else list(timed)
         else:
             places = [] if step or "" not in own else [""]
         return [StepMetric(place, name) for place in places if describe(name, place).good]
@@ -90,7 +92,7 @@ def main_results(
     else:
         paced = LATENCY in have and re.match(r"[\d.]*[1-9]", baseline.value("rate"))
         speed = [r for r in (of_transactions(paced=bool(paced)), *LATENCIES) if r in have][:1]
-        wanted = [*speed, StepMetric("", "seconds"), QUERIES]
+        wanted = [*speed, REPLAY, QUERIES]
         wanted.append(LOAD if LOAD in have else COPY)
     judged = [result for result in have if describe(result.metric, result.step).good]
     return [result for result in wanted if result in have] or sorted(judged or have)[:1]

@@ -135,6 +135,9 @@ METRICS = {
         "cpu",
         derive=share("client_cpu_us", "transactions"),
     ),
+    # These two exist only for a replay.
+    "client_share": Metric("client's share of the time", "", None, "cpu", is_share=True),
+    "concurrency": Metric("statements running at once", "", None, "cpu"),
     # Fewer may only mean that commits queued for longer, and shared one.
     "wal_writes_per_tx": Metric(
         "WAL writes per transaction",

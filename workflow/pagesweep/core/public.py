@@ -57,6 +57,7 @@ _HARMLESS = re.compile(
     r"|out of (shared )?memory|No space left on device"
     r"|The disk is full|The server did not (start|stop cleanly)|Gave up after waiting"
     r"|The checkpoints did not come in time|pgbench (was aborted|finished no transaction)"
+    r"|The dump and the log do not belong together"
     r"|(configure|make) failed|does not build|This is a bug in pagesweep"
 )
 _IN_THE_LOG = "the reason is in the private logs"

@@ -13,6 +13,7 @@ from pagesweep.dumps.computing import may_compute
 from pagesweep.dumps.files import form_of, is_dump
 from pagesweep.dumps.outline import dumped_by, loads_rows, outline
 from pagesweep.dumps.parts import Part, parts_of_sql
+from pagesweep.dumps.schema import Schema
 from pagesweep.errors import PagesweepError
 from pagesweep.keys.fields import Input
 from pagesweep.postgres.cluster import DATABASE
@@ -80,6 +81,8 @@ class Recipe:
     origins: dict[str, Origin] = field(default_factory=dict)
     last: str = DATABASE  # the database that the files end in
     named: str | None = None  # that of the first archive, if it has settings of its own
+    dumped: str | None = None  # the database of the last archive
+    schema: Schema = field(default_factory=Schema)
     majors: dict[Path, int] = field(default_factory=dict)
     parts: list[Part] = field(default_factory=list)
     own_settings: set[str] = field(default_factory=set)
@@ -215,6 +218,7 @@ class _Reader:
 
     def _note(self, text: str, where: str) -> None:
         self.recipe.parts += parts_of_sql(text, where, certain=not self._conditions)
+        self.recipe.schema.learn(text)
         self.recipe.own_settings |= {name for name in [own_setting(text)] if name}
         if re.match(r"create\s+server\b", text, re.IGNORECASE):
             self.recipe.unchecked.append(
@@ -266,6 +270,7 @@ class _Reader:
         """It goes into the workload's database, whatever the name of its own."""
         path, adapter = archive.path, self._adapter
         self.recipe.majors[path] = archive.major
+        self.recipe.dumped = name_of(quoted(archive.database))
         wanted, before, after = [], "", ""
         only_rows = self._only_rows(item.sql for item in archive.items)
         for item in archive.items:

@@ -1,6 +1,7 @@
 """The kinds of value in a study file."""
 
 import contextlib
+import functools
 import glob
 import os
 import re
@@ -17,6 +18,7 @@ from pydantic import (
     Field,
     PlainSerializer,
     PlainValidator,
+    TypeAdapter,
     ValidationError,
     ValidationInfo,
     WithJsonSchema,
@@ -136,6 +138,16 @@ def _takes(annotation: Any, key: str) -> bool:
     return any(_takes(part, key) for part in get_args(annotation))
 
 
+@functools.cache
+def default_of(section: type[Section], key: str) -> Any:
+    """As it is read, and not as it is spelt."""
+    given = section.model_fields[key]
+    if given.is_required() or given.default is None:
+        return None
+    reader: Any = Annotated[given.annotation, *given.metadata, None]  # the list may be empty
+    return TypeAdapter(reader).validate_python(given.default)
+
+
 def spelt(default: Any) -> Any:
     """A default as a study file would spell it. It is read like any other value."""
     return default
@@ -193,6 +205,10 @@ def _whole_seconds(value: Any) -> int:
     if seconds.denominator != 1:
         raise ValueError(f"{value} is not whole seconds. Did you mean {max(1, round(seconds))}s?")
     return int(seconds)
+
+
+def _share(value: Any, info: ValidationInfo) -> float:
+    return units.parse_share(value, 1) if reading(info).earlier else units.parse_share(value)
 
 
 def _path(value: str) -> str:
@@ -272,6 +288,12 @@ Name = Annotated[
 ]
 Seconds = Annotated[int, Field(le=10**7), BeforeValidator(_whole_seconds), AS_TIME, SCALAR]
 Duration = Annotated[int, Field(ge=1, le=10**7), BeforeValidator(_whole_seconds), AS_TIME, SCALAR]
+Share = Annotated[
+    float,
+    BeforeValidator(_share),
+    PlainSerializer(lambda share: f"{share * 100:.9f}".rstrip("0").rstrip(".") + "%"),
+    SCALAR,
+]
 PathText = Annotated[str, AfterValidator(_path)]
 InputPath = Annotated[
     Input,

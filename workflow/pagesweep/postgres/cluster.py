@@ -82,6 +82,7 @@ class Cluster:
         self.client_options = ""  # as for PGOPTIONS
         self.database = DATABASE  # the workload's, to which sessions and clients connect
         self.role = SUPERUSER  # as which the workload's own statements run
+        self.replayer: Path | None = None  # the client that replays a log
         self.clock = Clock()  # can be paused if it is preloaded before the server starts
         self.haste = 1.0  # of the checkpointer's clock while `hurried`, if that is preloaded
         self.driver: subprocess.Popen[bytes] | None = None  # is paused with the server
@@ -209,6 +210,10 @@ class Cluster:
     def pid(self) -> int:
         assert self._server
         return self._server.pid
+
+    @property
+    def socket(self) -> Path:
+        return self.home / f"socket/.s.PGSQL.{_PORT}"
 
     def connect(self, database: str | None = None, role: str = SUPERUSER) -> Connection:
         with _without_pg_variables():

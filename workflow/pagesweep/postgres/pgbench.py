@@ -168,17 +168,22 @@ def run_pgbench(
     tick: Callable[[float], bool] = lambda _: False,
     one_in: int = 1,
     pace: Callable[[Pacer], None] | None = None,
+    program: Path | None = None,
 ) -> PgbenchRun:
     """`tick` is called often with the seconds so far; if it returns true, the run ends early.
 
     One transaction in `one_in` is logged, at random. `pace` runs it in another way than at once.
+    A `program` in pgbench's place gets the path of its log first, and leaves what pgbench would.
     """
     # In memory, so that the log does not show in the device's counters.
     parent = Path("/dev/shm") if os.access("/dev/shm", os.W_OK) else cluster.home
     with scratch_folder(parent) as folder, (folder / "output").open("w+") as output:
         logging = ["--no-vacuum", "--log", f"--log-prefix={folder}/log"]
         logging += [f"--sampling-rate={1 / one_in}"] if one_in > 1 else []
-        command = [str(cluster.clients / "bin/pgbench"), *logging, *arguments]
+        start = (
+            [program, folder / "log.0"] if program else [cluster.clients / "bin/pgbench", *logging]
+        )
+        command = [*map(str, start), *arguments]
         latencies = Latencies(time.time(), one_in)
         logs, env = Logs(folder, latencies), cluster.clock.given_to(cluster.client_environment())
         with process.spawn(command, stdout=output, stderr=subprocess.STDOUT, **env) as pgbench:
@@ -190,7 +195,7 @@ def run_pgbench(
         output.seek(0)
         text = output.read()
     with contextlib.suppress(OSError), transcript.open("a") as file:
-        file.write(f"$ pgbench {' '.join(arguments)}\n{text}\n")
+        file.write(f"$ {Path(command[0]).name} {' '.join(arguments)}\n{text}\n")
     summary = parse_summary(text, pgbench.returncode)
     if not latencies.accounts_for(summary.transactions):
         raise PagesweepError(

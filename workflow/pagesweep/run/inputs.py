@@ -56,6 +56,7 @@ def write_inputs(plan: Plan, folder: Path) -> list[Path]:
     data = {one for workload in study.workloads for one in getattr(workload, "data", ())}
     setup = {one for workload in study.workloads for one in getattr(workload, "setup", ())}
     rows = (data - set(included)) | set(filter(_may_hold_rows, (*setup, *included)))
+    rows |= {one for workload in study.workloads for one in getattr(workload, "replay", ())}
     enclosures = [_enclose(one, one in rows) for one in dict.fromkeys([*whole, *included])]
     keys = _pointed(yaml.safe_load(plan.lock_yaml()), study, {e.given: e.place for e in enclosures})
     if conf:

@@ -6,11 +6,9 @@ put the first one into `_AS_IF_ABSENT`.
 """
 
 from dataclasses import asdict, fields
-from functools import cache
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import TypeAdapter
-
+from pagesweep.keys.fields import default_of
 from pagesweep.storage.spec import StorageSpec
 from pagesweep.workloads.base import Workload
 
@@ -35,7 +33,7 @@ def of_workload(workload: Workload) -> dict[str, Any]:
     def counts(key: str, value: Any) -> bool:
         if key in _AS_IF_ABSENT:
             return bool(value != _AS_IF_ABSENT[key])
-        return key in always or getattr(workload, key) != _default(type(workload), key)
+        return key in always or getattr(workload, key) != default_of(type(workload), key)
 
     always = _WORKLOAD_KEYS.split()
     given = workload.parameters().items()
@@ -45,13 +43,3 @@ def of_workload(workload: Workload) -> dict[str, Any]:
 def of_storage(spec: StorageSpec) -> dict[str, Any]:
     defaults = {one.name: one.default for one in fields(spec) if one.name not in _STORAGE_KEYS}
     return {key: value for key, value in asdict(spec).items() if value != defaults.get(key)}
-
-
-@cache
-def _default(kind: type[Workload], key: str) -> Any:
-    """As it is read, and not as it is spelt."""
-    field = kind.model_fields[key]
-    if field.is_required() or field.default is None:
-        return None
-    reader: Any = Annotated[field.annotation, *field.metadata, None]  # the list may be empty
-    return TypeAdapter(reader).validate_python(field.default)

@@ -9,14 +9,13 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     BeforeValidator,
     Field,
-    PlainSerializer,
     PrivateAttr,
     ValidationInfo,
     model_validator,
 )
 
 from pagesweep.axes.defined.workload import Factor
-from pagesweep.axes.values import SCALAR, Count, one_of
+from pagesweep.axes.values import Count, one_of
 from pagesweep.core import units
 from pagesweep.core.context import MAX_ROUNDS, MAX_TRIALS, NEWEST_METHOD
 from pagesweep.files import RESULTS
@@ -30,6 +29,7 @@ from pagesweep.keys.fields import (
     Name,
     Problem,
     Section,
+    Share,
     raise_all,
     reading,
     spelt,
@@ -48,17 +48,7 @@ def _rounds(value: Any) -> int | str:
     return word if word == "auto" else int(float(word))
 
 
-def _share(value: Any, info: ValidationInfo) -> float:
-    return units.parse_share(value, 1) if reading(info).earlier else units.parse_share(value)
-
-
 Rounds = Annotated[int | Literal["auto"], BeforeValidator(_rounds)]
-Share = Annotated[
-    float,
-    BeforeValidator(_share),
-    PlainSerializer(lambda share: f"{share * 100:.9f}".rstrip("0").rstrip(".") + "%"),
-    SCALAR,
-]
 
 
 class Study(Section):

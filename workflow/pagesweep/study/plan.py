@@ -43,7 +43,7 @@ class Plan:
     baseline: dict[str, str]
     cells: list[Cell]
     left_out: list[tuple[Cell, str]]
-    remarks: list[str]  # lines on what in the study file has no effect
+    remarks: list[str]  # lines on what in the study file has no effect, and what a log holds
     set_aside: list[str]  # what of the input is not used, and why
     unchecked: list[str]  # what only a server can tell
     file_settings: dict[str, str]  # those kept of `settings_file`
@@ -192,7 +192,7 @@ def make_plan(study: Study, method: Method) -> Plan:
         baseline=baseline,
         cells=cells,
         left_out=left_out,
-        remarks=method.remarks(study.method),
+        remarks=method.remarks(study.method) + found.remarks,
         set_aside=list(dict.fromkeys(found.set_aside)),
         unchecked=list(dict.fromkeys(found.unchecked)),
         file_settings=reviewed.file_settings,

@@ -65,6 +65,7 @@ def refuse_problems(study: Study, found: Review, cells: Sequence[Cell]) -> None:
 def _file_settings(study: Study, found: Review) -> dict[str, str]:
     if not (file := study.settings_file):
         return {}
+    found.file_settings |= {name: one.value for name, one in file.settings.items()}
     found.unchecked.append(f"Whether this machine can start a server with {file.path}.")
     return keep_settings(
         study,

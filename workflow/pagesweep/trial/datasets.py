@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from pagesweep import cache
+from pagesweep.build.helpers import ensure_replayer
 from pagesweep.build.source import Pinned, pin
 from pagesweep.build.variant import Build, build_entry, ensure_build, ensure_clients
 from pagesweep.dumps import snapshot
@@ -40,6 +41,7 @@ class Programs:
     pinned: Pinned
     build: Build
     clients: Path
+    replayer: Path | None
 
     @property
     def major(self) -> int:
@@ -67,7 +69,9 @@ def ensure_programs(plan: Plan, cell: Cell) -> Programs:
         (variant.data_block, variant.wal_block),
     )
     build = ensure_build(pinned, *sizes)
-    return Programs(pinned, build, ensure_clients(pin(plan.driver.section, resolutions), *sizes))
+    clients = ensure_clients(pin(plan.driver.section, resolutions), *sizes)
+    replayer = ensure_replayer(plan.driver.section.toolchain) if cell.workload.replays else None
+    return Programs(pinned, build, clients, replayer)
 
 
 def initialise(cluster: Cluster, cell: Cell, major: int) -> None:

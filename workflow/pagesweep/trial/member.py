@@ -19,9 +19,9 @@ from pagesweep.bench.own_cache import OwnCache
 from pagesweep.bench.predecessors import Served
 from pagesweep.bench.turns import Turns
 from pagesweep.build.flags import build_notices
+from pagesweep.build.helpers import ensure_clock_library
 from pagesweep.build.layouts import can_shuffle, link_shuffled
 from pagesweep.build.libraries import added_flags
-from pagesweep.build.own_time import ensure_clock_library
 from pagesweep.core.record import FORMAT, Apart, BuildFacts, Record, Regime, no_turns
 from pagesweep.core.units import MB, spell_size
 from pagesweep.errors import PagesweepError, Unsupported
@@ -108,6 +108,7 @@ class Member:
                 raise PagesweepError("\n".join(refused))
             where = programs.build.folder, programs.clients, volume.data, volume.wal
             cluster = stack.enter_context(cluster_of(*where, raw / "server.log"))
+            cluster.replayer = programs.replayer
             if self.shuffled:
                 sizes = cell.variant.data_block, cell.variant.wal_block
                 link_shuffled(programs.pinned, *sizes, self.layout, cluster.home / "bin/postgres")

@@ -53,6 +53,7 @@ def _findings(plan: Plan, cell: Cell, scratch: Path) -> dict[str, Any]:
     programs, found = ensure_programs(plan, cell), {}
 
     def work(cluster: Cluster) -> None:
+        cluster.replayer = programs.replayer
         found["writes"] = _try(cluster, cell, programs.major)
 
     def make(folder: Path) -> dict[str, Any]:

@@ -118,6 +118,11 @@ class Workload(Section):
         return False
 
     @property
+    def replays(self) -> bool:
+        """Whether its cluster needs a `replayer`."""
+        return False
+
+    @property
     def connections(self) -> int:
         return 1
 

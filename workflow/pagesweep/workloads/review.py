@@ -18,10 +18,12 @@ class Review:
     settings_anywhere: set[str]
     settings_everywhere: set[str]
     measured: Callable[[], list[dict[str, Any]]]  # the parameters of each cell that has a trial
+    file_settings: dict[str, str] = field(default_factory=dict)  # as `settings_file` has them
     place: Place = ()  # of what is being reviewed
 
     problems: list[Problem] = field(default_factory=list)
     parts: list[tuple[Place, Part]] = field(default_factory=list)  # that the build must have
+    remarks: list[str] = field(default_factory=list)
     set_aside: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
     included: list[Path] = field(default_factory=list)  # files that its inputs read

@@ -19,11 +19,14 @@ _TAKES_ROLE = re.compile(
 )
 
 
+def known_roles(cluster: Cluster) -> list[str]:
+    with cluster.connect() as connection:
+        return [name for (name,) in connection.execute(_ROLES)]
+
+
 def admit(cluster: Cluster, role: str) -> None:
     """The workload logs in as it, since SET ROLE would not bring the role's settings."""
-    with cluster.connect() as connection:
-        known = [name for (name,) in connection.execute(_ROLES)]
-    if role not in known:
+    if role not in (known := known_roles(cluster)):
         raise PagesweepError(
             f"role: the setup creates no role {role}. {suggest(role, known)} Or put the file of "
             "`pg_dumpall --globals-only` first in `setup`."
@@ -32,7 +35,6 @@ def admit(cluster: Cluster, role: str) -> None:
         f"ALTER ROLE {quoted(role)} LOGIN CONNECTION LIMIT -1",
         f"GRANT CONNECT, TEMPORARY ON DATABASE {quoted(cluster.database)} TO {quoted(role)}",
     )
-    cluster.role = role
 
 
 def refuse_bypass(cluster: Cluster, texts: Sequence[tuple[str, str]]) -> None:

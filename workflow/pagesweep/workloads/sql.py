@@ -13,6 +13,7 @@ from pagesweep.axes.values import Count
 from pagesweep.bench import ageing
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.queries import TimedQuery, explain_failure, measure_queries
+from pagesweep.bench.replay import rehearse_replay
 from pagesweep.core.main_results import QUERIES, Outcome
 from pagesweep.core.units import MB
 from pagesweep.dumps.parts import parts_of_sql
@@ -31,8 +32,7 @@ from pagesweep.workloads.base import Needs, Restart, server_file
 from pagesweep.workloads.queried import Queried
 from pagesweep.workloads.review import Review
 from pagesweep.workloads.role import admit, refuse_bypass
-from pagesweep.workloads.sql_data import SqlData
-from pagesweep.workloads.timed import Timed
+from pagesweep.workloads.sql_replay import Replaying
 from pagesweep.workloads.unmatched import rehearse_changes, watching_changes
 from pagesweep.workloads.updated import Writes, age_updated, watching_updates
 from pagesweep.workloads.writing import names_a_write
@@ -56,7 +56,7 @@ def _weighted(given: Any) -> Any:
     return {"file": match[1], "weight": match[2]} if match else {"file": given}
 
 
-class Sql(SqlData, Timed, Queried):
+class Sql(Replaying, Queried):
     USERS_SQL: ClassVar = True
 
     kind: Literal["sql"]
@@ -72,16 +72,18 @@ class Sql(SqlData, Timed, Queried):
     role: Role | None = Field(
         None,
         description="Runs the transactions and queries, with its settings and row security. "
-        "Default: `postgres`, unless they use a table with row security.",
+        "Default: `postgres`, unless they use a table with row security. In a replay, it stands in "
+        "for roles that the log or the setup lacks.",
     )
     _shown: str = PrivateAttr("")
     _reads: bool = PrivateAttr(default=False)
-    _writes: Writes = PrivateAttr(Writes())
 
     @model_validator(mode="after")
     def _usable_files(self) -> Self:
-        if not self.transactions and not self.queries:
-            raise ValueError("measures nothing. Add `transactions` or `queries`.")
+        if not (self.transactions or self.queries or self.replay):
+            raise ValueError("measures nothing. Add `replay`, `transactions` or `queries`.")
+        if self.transactions and self.replay:
+            raise Problem(("transactions",), "cannot run beside `replay`. Make them two workloads.")
         try:
             texts = self.texts()
         except PagesweepError:
@@ -119,11 +121,11 @@ class Sql(SqlData, Timed, Queried):
 
     @property
     def analytical(self) -> bool:
-        return not self.transactions
+        return not (self.transactions or self.replay)
 
     @property
     def read_only(self) -> bool:
-        return self._reads
+        return not self._log.writes if self._log else self._reads
 
     @property
     def has_own_cache(self) -> bool:
@@ -131,7 +133,7 @@ class Sql(SqlData, Timed, Queried):
 
     @property
     def awaits_rehearsal(self) -> bool:
-        return self.checkpoints == "auto" and not self.analytical
+        return self.checkpoints == "auto" and bool(self.transactions)
 
     def knowing(self, writes: bool | None) -> Self:
         if writes or not self.awaits_rehearsal:
@@ -191,6 +193,7 @@ class Sql(SqlData, Timed, Queried):
         super().after_start(cluster)
         if self.role:
             admit(cluster, self.role)
+            cluster.role = self.role
         # Each trial samples anew, under its own settings, so that a plan's luck can show.
         if self.queries:
             cluster.execute("ANALYZE")
@@ -217,6 +220,8 @@ class Sql(SqlData, Timed, Queried):
             return names_a_write(texts, None) or None
         loaded()
         wrote = self._try_statements(cluster, rows=rows)
+        if self.replay:
+            rehearse_replay(self.replayer(cluster, self.role), rows=rows)
         with cluster.connect() as connection:
             named = names_a_write(texts, connection)
         # Without rows, an UPDATE writes nothing. With them, one that did not is rare or dead.
@@ -265,6 +270,9 @@ class Sql(SqlData, Timed, Queried):
         # Queries first: the transactions change the data, and by more in a faster variant.
         if self.queries:
             measure_queries(bench, self._queries(), self.procedure(may_write=True))
+        if self.replay:
+            with watching_updates(bench) if self.start == "steady" else contextlib.nullcontext():
+                self.play(bench, self.role)
         if self.transactions:
             weights = [one.weight for one in self.transactions]
             with (
@@ -300,15 +308,16 @@ class Sql(SqlData, Timed, Queried):
             raise
 
     def outcome(self) -> Outcome:
-        usual = super().outcome().usual if self.transactions else []
+        usual = [] if self.analytical else super().outcome().usual
         steps = [Path(query.path).stem for query in self.queries]
         return Outcome([*usual, QUERIES] if steps else usual, steps)
 
     def estimate(self) -> Needs:
         size = self.loaded_bytes()
         seconds: float = len(self.queries) * self.executions * _GUESSED_QUERY_SECONDS
-        seconds += self.run_seconds() if self.transactions else 0
-        return Needs(seconds, size, size, load_seconds=size / 30e6, window=self.duration)
+        seconds += 0 if self.analytical else self.run_seconds()
+        window = max(self.run_seconds(), self._log.seconds) if self._log else self.duration
+        return Needs(seconds, size, size, load_seconds=size / 30e6, window=window)
 
 
 def _next_xid(cluster: Cluster) -> float:
@@ -336,8 +345,5 @@ def _read(given: Input) -> str:
     except IsADirectoryError:
         raise PagesweepError(f"{given.path} is a folder. Name its files, like *.sql.") from None
     if scripts.is_server_log(text):
-        raise PagesweepError(
-            f"{given.path} is a server log, and no SQL. Copy its statements into a pgbench script "
-            "or into query files, with variables for their parameters."
-        )
+        raise PagesweepError(f"{given.path} is a server log, and no SQL. Name it in `replay`.")
     return text

@@ -94,7 +94,7 @@ class Timed(Driven):
     @model_validator(mode="after")
     def _cycles_fit(self) -> Self:
         count = 0 if self.checkpoints == "auto" else self.checkpoints
-        if count and not 1 <= self.duration / count <= 86400:
+        if count and not self.replays and not 1 <= self.duration / count <= 86400:
             message = "a cycle must last from 1 s to a day. Change this, or `duration`."
             raise Problem(("checkpoints",), message)
         return self

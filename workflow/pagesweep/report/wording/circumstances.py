@@ -88,6 +88,7 @@ def workload(results: Results, name: str) -> str:
     parts = (
         _KINDS.get(kind)
         or _say(facts, "script", "pgbench {}")
+        or ("the replay of a log" if "replay" in facts else "")
         or ("own SQL" if kind == "sql" else kind),
         words.condition("scale", "/".join(scales)),
         words.condition("clients", "/".join(clients)),

@@ -1,13 +1,13 @@
 """Whether an effect reads the same in turns as one after another.
 
-python benchmarks/planted.py [updates] [inserts] [--rounds 12] [--postgres '{cflags: -O3}']
+python benchmarks/planted.py [updates] [checkpoints] [--rounds 12] [--postgres '{cflags: -O3}']
 
 Each effect is one setting of a server that is otherwise its baseline's twin. Both ways are pinned,
 and their rounds alternate.
 """
 
 import argparse
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import yaml
 from noise import WORKLOADS, Keys, elsewhere, run, way
@@ -26,6 +26,7 @@ class Bed:
     workload: Keys
     settings: Keys
     effects: dict[str, tuple[str, str, str]]  # the setting, the baseline's value, the planted one
+    sizes: Keys = field(default_factory=dict)
 
     def planted(self, settings: str) -> list[str]:
         values = unpaired(settings)
@@ -33,21 +34,21 @@ class Bed:
 
 
 BEDS = {
-    # The background writer writes nearly every page that is changed.
     "updates": Bed(
         WORKLOADS["writes"],
         {"shared_buffers": "8MB", "bgwriter_delay": "10ms", "bgwriter_lru_maxpages": 1000},
         {
             "CPU": ("plan_cache_mode", "auto", "force_custom_plan"),
             "synchronous writes": ("synchronous_commit", "on", "off"),
-            "background writer": ("bgwriter_flush_after", "0", "8kB"),
         },
     ),
-    # No commit waits, so only the WAL writer writes.
-    "inserts": Bed(
-        WORKLOADS["insert"],
-        {"synchronous_commit": "off", "wal_writer_flush_after": 0},
-        {"WAL writer": ("wal_writer_delay", "200ms", "1ms")},
+    # Without images, a checkpoint adds nothing to a transaction's own work.
+    "checkpoints": Bed(
+        WORKLOADS["writes"] | {"scale": 10, "duration": 2, "checkpoints": 0},
+        {"shared_buffers": "256MB", "full_page_writes": "off", "checkpoint_completion_target": 0}
+        | {"min_wal_size": "2MB"},
+        {"background writes": ("max_wal_size", "64MB", "2MB")},
+        {"data_block": "32kB", "wal_segment": "1MB"},
     ),
 }
 
@@ -59,7 +60,7 @@ def study(bed: Bed, build: Keys, rounds: int, *, turns: bool) -> Plan:
         "cpus": "auto",
         "rounds": rounds,
         "settings": bed.settings,
-        "grid": {"settings": {key: list(values) for key, *values in bed.effects.values()}},
+        "grid": bed.sizes | {"settings": {key: list(both) for key, *both in bed.effects.values()}},
         "baseline": {"settings": {key: usual for key, usual, _ in bed.effects.values()}},
     }
     whole = plan_of(keys)

@@ -44,9 +44,9 @@ BEDS = {
     ),
     # Without images, a checkpoint adds nothing to a transaction's own work.
     "checkpoints": Bed(
-        WORKLOADS["writes"] | {"scale": 10, "duration": 2, "checkpoints": 0},
-        {"shared_buffers": "256MB", "full_page_writes": "off", "checkpoint_completion_target": 0}
-        | {"min_wal_size": "2MB"},
+        WORKLOADS["writes"] | {"scale": 10, "duration": 3, "checkpoints": 0},
+        {"shared_buffers": "256MB", "full_page_writes": "off", "checkpoint_completion_target": 0.1}
+        | {"min_wal_size": "2MB", "synchronous_commit": "off"},
         {"background writes": ("max_wal_size", "64MB", "2MB")},
         {"data_block": "32kB", "wal_segment": "1MB"},
     ),

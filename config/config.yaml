@@ -13,7 +13,7 @@ grid:
 baseline: {data_block: 8kB, wal_block: 8kB}
 margin: 2% # a difference inside this counts as equivalent
 
-max_rounds: 9 # a cell is measured until it is decided, or has had so many rounds
+max_rounds: 8 # a cell is measured until it is decided, or has had so many rounds
 # budget: 1h # the most machine time, builds included
 
 # Sizes and times are the real server's. `shrink` divides them.
@@ -31,14 +31,14 @@ workloads:
     memory: 64GB
     clients: 16
     warmup: 0s
-    duration: 10min
+    duration: 15min
   - name: large-writes
     kind: pgbench
     script: simple-update
     scale: 8500
     memory: 64GB
     clients: 16
-    duration: 20min
+    duration: 30min
   - name: writes # the database fits in shared buffers
     kind: pgbench
     script: simple-update
@@ -50,6 +50,7 @@ workloads:
     kind: tpch
     shrink: 1 # a model would not keep the plans
     scale: 0.01 # about 1 GB each
+    main: queries # so small a load tells nothing
     runs: 4
     explain_analyze: false
     settings:

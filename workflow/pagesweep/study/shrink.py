@@ -79,7 +79,7 @@ def _real_cycles(real: Cell) -> ModelCycles:
 def _segment(real: Cell, factor: float) -> int:
     """As large as may be: each switch costs a sync, and the rate of WAL does not shrink."""
     segment, distance = real.wal_segment, _real_cycles(real).wal_bytes / factor
-    while segment > MB and distance < _WANTED_SEGMENTS * segment and not real.workload.read_only:
+    while segment > MB and distance < _WANTED_SEGMENTS * segment:
         segment //= 2
     return segment
 
@@ -118,6 +118,8 @@ def _part(size: int, factor: float, least: int) -> str:
 
 def _autovacuum(real: Cell, factor: float) -> dict[str, str]:
     """Its cost limit stays: at the same pages a second, a smaller table is done sooner."""
+    if real.workload.read_only:  # it would only analyse the catalogs, amid the run
+        return {}
     naptime = parse_time(real.settings.get("autovacuum_naptime", "1min"))
     found = {"autovacuum_naptime": spell_time(max(1, round(naptime / factor)))}
     known = catalogue(real.variant.source.section.major or 15)

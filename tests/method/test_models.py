@@ -57,7 +57,7 @@ def test_models_in_turns_each_spread_their_timed_checkpoints_over_whole_cycles(p
 @pytest.mark.alone
 def test_servers_in_turns_each_miss_a_page_cache_of_their_own(project):
     reads = {"name": "r", "kind": "pgbench", "script": "select-only", "scale": 300}
-    reads |= {"warmup": "100s", "duration": "100s", "alternate": "auto"}
+    reads |= {"warmup": 0, "duration": "100s", "alternate": "auto"}
     content = study(
         reads | {"memory": "3GB"},
         shrink=100,

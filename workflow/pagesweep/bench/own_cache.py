@@ -19,7 +19,7 @@ class OwnCache:
         self._cache, self._now = PageCache(cluster.data), cluster.clock.now
         self._room, self._dirty_seconds = room, dirty_seconds
         self._listed = self._written = self._looked = self._now()
-        self._due, self._level = 0.0, room or 0
+        self._rest, self._level = 0.0, room or 0
 
     def fill(self) -> None:
         self._cache.list_files()
@@ -34,7 +34,7 @@ class OwnCache:
         if self._dirty_seconds and now >= self._written + self._dirty_seconds:
             self._written = now
             self._cache.write_back()
-        if self._room is not None and now >= self._due:
+        if self._room is not None and now >= self._looked + self._rest:
             self._evict(self._room, now)
 
     def _evict(self, room: int, now: float) -> None:
@@ -43,6 +43,6 @@ class OwnCache:
         # It will grow as much again, so this gives it its room on average, whatever the page size.
         self._level = held - self._cache.drop(held - room + min(grown, room) / 2)
         filling = (now - self._looked) * _SLACK * room / grown if grown else math.inf
-        # A run may begin at any time, so an idle spell must not put off the next look for long.
-        rest = min(filling, _LONGEST_REST, 2 * (now - self._looked))
-        self._looked, self._due = now, now + max(rest, _RESTS_A_LOOK * counting)
+        # The time since the last look may have been idle, so the rests lengthen only step by step.
+        rest = min(filling, _LONGEST_REST, 2 * self._rest)
+        self._looked, self._rest = now, max(rest, _RESTS_A_LOOK * counting)

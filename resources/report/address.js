@@ -1,5 +1,5 @@
-// The address holds the whole view: a grid and its cell, a query and its plan, and the part of the
-// page that is in sight. It names things by what they are, so that it outlives a redrawn page.
+// The address holds the whole view: a grid and its cell, a query and its plan, a statement, and the
+// part of the page that is in sight. It names things by what they are, so that it outlives a redrawn page.
 
 const nameOf = (thing) => thing && decodeURIComponent(thing.key);
 
@@ -8,6 +8,8 @@ function numberOf(name, things, among = things.keys()) {
   if (name === null) return undefined;
   return [...among].find((id) => nameOf(things[id]) === name || String(id) === name) ?? -1;
 }
+
+const usualPlace = ({ grid, query }) => (grid !== undefined ? "grids" : query !== undefined ? "plan-detail" : "statement-detail");
 
 // Numbers for what an address names: undefined where it is silent, -1 for what is not here.
 function viewOf(hash) {
@@ -23,20 +25,27 @@ function viewOf(hash) {
     view.plan = address.has("plan") ? Number(address.get("plan")) : undefined;
     if (address.has("plan") && !study.queries[view.query]?.plans.some((plan) => plan.id === view.plan)) view.plan = -1;
   }
-  view.at = address.get("at") ?? ("grid" in view ? "grids" : "plan-detail");
+  if (address.has("statements")) {
+    view.statements = numberOf(address.get("statements"), study.statementTables);
+    const among = study.statementTables[view.statements]?.rows.map(([id]) => id) ?? [];
+    view.statement = numberOf(address.get("statement"), study.statements, among);
+  }
+  view.at = address.get("at") ?? usualPlace(view);
   return view;
 }
 
-function addressOf({ grid, cell, query, plan, at }) {
+function addressOf({ grid, cell, query, plan, statements, statement, at }) {
   const parts = {
     grid: study.grids[grid]?.key,
     cell: study.cells[cell]?.key,
     query: study.queries[query]?.key,
     plan: plan > 0 ? plan : undefined,
+    statements: study.statementTables[statements]?.key,
+    statement: study.statements[statement]?.key,
   };
   const named = Object.entries(parts).filter(([, value]) => value !== undefined);
   if (!named.length) return `#${at}`;
-  if (at && at !== (parts.grid ? "grids" : "plan-detail")) named.push(["at", at]);
+  if (at && at !== usualPlace(parts)) named.push(["at", at]);
   return `#${named.map((pair) => pair.join("=")).join("&")}`;
 }
 
@@ -57,6 +66,9 @@ function draw(view) {
   if (study.grids.length && changed("grid", "cell")) showGrid(study.grids[view.grid] ? view.grid : 0, view.cell);
   if (study.queries.length && changed("query", "plan")) {
     showQuery(study.queries[view.query] ? view.query : study.overviews[0].queries[0], view.plan);
+  }
+  if (study.statementTables.length && changed("statements", "statement")) {
+    showStatements(study.statementTables[view.statements] ? view.statements : 0, view.statement);
   }
   byId(view.at)?.querySelector(":scope > details.fold")?.setAttribute("open", "");
   byId("lost").hidden = !Object.values(view).includes(-1);

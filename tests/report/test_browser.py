@@ -1,3 +1,4 @@
+import re
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from browsing import CUT_OFF, IN_SIGHT, TRAVEL, VIEW, check_exports, not_on_paper, rich_report
+from counted import HEAVY, RARE, shop_study
 from pagesweep.analysis.pipeline import write_tables
 from pagesweep.importers.external import analyze_csv, import_folder
 from pagesweep.report.page import write_report
@@ -80,6 +82,26 @@ def downloaded(page, button):
 
 def shows(page, selector, text):
     page.locator(selector, has_text=text).first.wait_for()
+
+
+def test_statements_sort_and_lead_to_their_plans(browser, tmp_path):
+    report = write_report(shop_study(tmp_path, rare=2, heavy=0.88, data=(4, 8, 32)).folder)
+    with opened(browser, report) as page:
+        texts = page.locator("#statement-table tbody code")
+        page.get_by_role("button", name="Change").click()
+        assert texts.first.text_content() == RARE
+        page.get_by_role("button", name="Change").click()
+        assert texts.first.text_content() == HEAVY
+        page.get_by_role("button", name="Show all 40").click()
+        assert texts.last.text_content() == RARE
+        page.get_by_label("Statements of").select_option(index=1)
+        page.locator("#findings li", has_text="slower statements").get_by_role("link").click()
+        page.reload()
+        shows(page, "#statement-detail", "orders is read by Seq Scan instead of Index Scan")
+        assert page.locator("#lost").is_hidden()
+        assert not re.search("undefined|NaN|null", page.locator("#statements").text_content())
+        page.set_viewport_size({"width": 360, "height": 800})
+        assert page.evaluate(CUT_OFF) == []
 
 
 def test_every_view_survives_back_a_reload_and_another_tab(browser, report):

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 from pagesweep.analysis.control import Controls
 from pagesweep.analysis.series import GridSeries, Series
+from pagesweep.analysis.statements import Timings, timings
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import baseline_of, cell_key, grouped
 from pagesweep.core.main_results import StepMetric, is_side_result
-from pagesweep.tables.rows import Fact, TrialRow
+from pagesweep.tables.rows import Fact, StatementRow, TrialRow
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Contest:
     beside: list[GridSeries] = field(default_factory=list)  # the side results
     transactions: dict[CellColumns, Series] = field(default_factory=dict)
     controls: Controls = field(default_factory=Controls)
+    statements: dict[CellColumns, Timings] = field(default_factory=dict)
 
     @property
     def rivals(self) -> list[CellColumns]:
@@ -35,8 +37,9 @@ def contests(
     grids: Iterable[GridSeries],
     trials: Iterable[TrialRow],
     facts: Collection[Fact] = (),
+    statements: Iterable[StatementRow] = (),
 ) -> list[Contest]:
-    controls = Controls.of(context, facts)
+    controls, timed = Controls.of(context, facts), timings(statements)
     by_cell = grouped(trials, lambda trial: trial.cell)
     planned = sorted({*map(CellColumns.of, context.cells), *by_cell}, key=cell_key)
     failed = frozenset(map(CellColumns.of, context.failed))
@@ -58,6 +61,7 @@ def contests(
                 for cell, series in grid.cells.items()
             },
             controls,
+            {cell: timed[cell] for cell in cells if cell in timed},
         )
         for base, cells in grouped(planned, lambda c: baseline_of(c, context.baseline)).items()
     ]

@@ -11,6 +11,7 @@ from pagesweep.core.columns import CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import grouped
 from pagesweep.core.metrics import describe
+from pagesweep.core.statements import is_statement
 from pagesweep.core.steps import times_queries
 from pagesweep.tables.rows import Caveat, Fact, ScoreRow, SideRow
 
@@ -45,7 +46,8 @@ class Controls:
     def twin(self, cell: CellColumns) -> CellColumns | None:
         """Of a cell at one step, if it is a control there."""
         twin = cell._replace(wal_block_kb=self.wal_block)
-        reads = times_queries(cell.step) if cell.step else cell.workload in self.read_only
+        own_step = cell.step and not is_statement(cell.step)
+        reads = times_queries(cell.step) if own_step else cell.workload in self.read_only
         reads = reads and (cell.workload, cell.step) not in self.writing
         return twin if reads and twin != cell and twin.at("") in self.planned else None
 

@@ -16,8 +16,18 @@ from pagesweep.core.grids import baseline_of, cell_key
 from pagesweep.core.metrics import TIMES, WRITING_BYTES_PER_TX
 from pagesweep.core.public import QUERY, public_query, public_values
 from pagesweep.core.record import DamagedRecord, Measurement, Record, Status, read_record
+from pagesweep.core.statements import normal_form, statement_id
 from pagesweep.errors import PagesweepError
-from pagesweep.tables.rows import Caveat, Fact, RelationRow, Result, TrialRow, Value, WaitRow
+from pagesweep.tables.rows import (
+    Caveat,
+    Fact,
+    RelationRow,
+    Result,
+    StatementRow,
+    TrialRow,
+    Value,
+    WaitRow,
+)
 
 # The path of each record, and its cell's columns as the study now spells them: a setting that was
 # fixed when a trial ran may since have become an axis. The finished trials' records come first,
@@ -84,6 +94,7 @@ def _add(evidence: Evidence, trial: TrialRow, record: Record, shared: dict[Any, 
         for notice in record["warnings"]
     )
     evidence.facts.update(_facts(cell, record), _queries(trial, record, shared))
+    evidence.statements.extend(_statements(trial, record, shared))
     evidence.setups.append(_setup(trial, record, shared))
     if record["read_only"] and not _wrote_after_all(record, values):
         evidence.read_only.add(cell.workload)
@@ -111,6 +122,21 @@ def _add_details(evidence: Evidence, trial: TrialRow, record: Record) -> None:
     details = record["details"]
     evidence.waits.extend(WaitRow(cell, trial.round, **one) for one in details["waits"])
     evidence.relations.extend(RelationRow(cell, trial.round, **one) for one in details["relations"])
+
+
+def _statements(trial: TrialRow, record: Record, shared: dict[Any, Any]) -> Iterator[StatementRow]:
+    variables = record["parameters"].get("variables", {})
+    texts = shared.setdefault((StatementRow, json.dumps(variables)), {})
+    for place, one in enumerate(record["details"].get("statements", ())):
+        if one["text"] not in texts:
+            spelt = {name: normal_form(value) for name, value in variables.items()}
+            texts[one["text"]] = public_query(one["text"], spelt)
+        text = texts[one["text"]]
+        yield StatementRow(
+            *(trial.cell, trial.round, statement_id(text), text, one["calls"], one["rows"]),
+            *(one["mean_ms"], one["buffer_misses"], one["wal_bytes"], one["stdev_ms"]),
+            *(sys.intern(one["plan_hash"]), place, trial.host, trial.sitting),
+        )
 
 
 def _value(trial: TrialRow, measurement: Measurement) -> Value:

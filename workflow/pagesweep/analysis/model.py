@@ -13,6 +13,7 @@ from pagesweep.tables.rows import (
     RelationRow,
     Result,
     Setting,
+    StatementRow,
     TrialRow,
     Value,
     WaitRow,
@@ -57,6 +58,7 @@ class Evidence:
     read_only: set[str] = field(default_factory=set)  # workloads whose transactions write nothing
     waits: list[WaitRow] = field(default_factory=list)
     relations: list[RelationRow] = field(default_factory=list)
+    statements: list[StatementRow] = field(default_factory=list)
     turns: dict[CellColumns, dict[int, TurnFacts]] = field(default_factory=dict)  # by round
 
     def set_apart(self, column: str, labels: Mapping[TrialRow, str]) -> None:
@@ -69,6 +71,7 @@ class Evidence:
 
         if changes:
             self.values[:] = map(labelled, self.values)
+            self.statements[:] = map(labelled, self.statements)
             self.trials[:] = map(labelled, self.trials)
             self.setups[:] = [replace(one, trial=labelled(one.trial)) for one in self.setups]
 

@@ -13,6 +13,7 @@ from pagesweep.analysis.gather import Records, gather
 from pagesweep.analysis.late import late_trials
 from pagesweep.analysis.model import Evidence
 from pagesweep.analysis.series import arrange
+from pagesweep.analysis.statements import summarise_statements
 from pagesweep.analysis.stopping import scorecard
 from pagesweep.analysis.summary import describe_grid, summarise
 from pagesweep.analysis.sums import sums
@@ -48,7 +49,8 @@ def write_evidence(context: StudyContext, evidence: Evidence, tables: Path) -> N
     seen_plans = _in_order(evidence.plans)
     seen_results = _in_order(evidence.results)
     grids = arrange(values, context)
-    card = scorecard(context, contests(context, grids, evidence.trials, evidence.facts))
+    found = contests(context, grids, evidence.trials, evidence.facts, evidence.statements)
+    card = scorecard(context, found)
     looked_at = [(grid, card.looks.get(grid.baseline.at(""))) for grid in grids]
     by_host, disagreements = hosts.compare_hosts(grids, context.margin)
     warnings = [
@@ -70,6 +72,18 @@ def write_evidence(context: StudyContext, evidence: Evidence, tables: Path) -> N
         "side_results": card.sides,
         "waits": _in_order(evidence.waits),
         "relations": _in_order(evidence.relations),
+        "statements": _in_order(evidence.statements),
+        "statement_summary": (
+            row
+            for one in found
+            for row in summarise_statements(
+                one.statements,
+                one.baseline,
+                context.margin,
+                card.alpha,
+                card.looks.get(one.baseline),
+            )
+        ),
         "hosts": by_host,
         "plans": plans.numbered(seen_plans, context.baseline),
         "plan_changes": plans.changes(seen_plans),

@@ -1,5 +1,6 @@
 """The settings that were in force, and the differences among them that nobody asked for."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain
 
@@ -8,6 +9,7 @@ from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import baseline_of, grouped
 from pagesweep.core.public import public_value
+from pagesweep.core.statements import LIBRARY, PRELOADED
 from pagesweep.tables.rows import Caveat, Setting
 
 # The axes themselves, what follows from them by arithmetic, and what only names a server.
@@ -33,6 +35,12 @@ def differences(setups: list[Setup], context: StudyContext) -> Iterator[Caveat]:
     by_cell = _by_cell(setups)
     for cell, rounds in by_cell.items():
         changed = {n: v for later in rounds[1:] for n, v in _changes(later, rounds[0]).items()}
+        # A study may have been begun without the library. All of a sitting have it, or none.
+        if (
+            len({re.sub(f",?{re.escape(LIBRARY)}$", "", one) for one in changed.get(PRELOADED, ())})
+            == 1
+        ):
+            del changed[PRELOADED]
         if changed:
             message = f"Settings changed after round {rounds[0].trial.round}: {_listed(changed)}."
             yield Caveat(cell, None, "settings_changed", message)

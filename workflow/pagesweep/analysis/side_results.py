@@ -1,4 +1,4 @@
-"""The rows of `side_results.csv`: tails, failures and single queries, main results or not.
+"""The rows of `side_results.csv`: tails, failures, single queries and statements.
 
 Each can spoil a gain. A row is `worse` if it shows a loss, `bounded` if it rules one out, and else
 `inconclusive`. The answer and the stopping rule both ask here, so that they cannot disagree.
@@ -13,9 +13,11 @@ from pagesweep.analysis.contests import Contest
 from pagesweep.analysis.looks import Looks
 from pagesweep.analysis.scorecard import more_rounds, score_cell
 from pagesweep.analysis.series import GridSeries
+from pagesweep.analysis.statements import contrasts
 from pagesweep.analysis.summary import grid_alpha
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.main_results import FAILURES, LONGEST, TAILS
+from pagesweep.core.statements import MEAN_TIME
 from pagesweep.tables.rows import ScoreRow, SideRow
 
 MUCH_LONGER = 1.5
@@ -34,6 +36,28 @@ def side_results(
             seen = view(cell) if view else grid
             if row := side_result(contest, seen, cell, margin, (shared, alpha), looks):
                 yield row
+    for cell in contest.rivals:
+        last = looks.stops.get(cell, math.inf) if looks else math.inf
+        yield from slow_statements(contest, cell, last, alpha, looks)
+
+
+def slow_statements(
+    contest: Contest, cell: CellColumns, last: float, alpha: float, looks: Looks | None
+) -> Iterator[SideRow]:
+    """After round `last`, those that show a loss, or a sign of one."""
+    own, base = (contest.statements.get(one, {}) for one in (cell, contest.baseline))
+    for name, contrast in contrasts(own, base, last).items():
+        if contrast.pairs < 2 or (ratio := intervals.exp(fmean(contrast.logs))) < MUCH_LONGER:
+            continue
+        found = contrast.estimate(alpha, looks)
+        row = SideRow(cell.at(name), MEAN_TIME, ratio, found.low, found.high, "worse", "ok")
+        row = row._replace(pairs=contrast.pairs)
+        if (found.low or 0) >= FIRMLY_LONGER:
+            yield row
+        # Of hundreds, some look long by chance. They seldom do so in every round.
+        elif min(contrast.logs) >= math.log(FIRMLY_LONGER) or (found.low or 0) > 1:
+            more = contrast.rounds_needed(math.log(ratio / FIRMLY_LONGER), alpha, looks)
+            yield row._replace(verdict="inconclusive", rounds_needed=more)
 
 
 def side_result(

@@ -12,7 +12,7 @@ from pagesweep.analysis.gather import Records, gather
 from pagesweep.analysis.looks import Looks
 from pagesweep.analysis.scorecard import DECIDED, score, score_cell, share_of_alpha
 from pagesweep.analysis.series import GridSeries, arrange
-from pagesweep.analysis.side_results import side_result, side_results
+from pagesweep.analysis.side_results import side_result, side_results, slow_statements
 from pagesweep.analysis.summary import grid_alpha
 from pagesweep.analysis.sums import sums
 from pagesweep.core.columns import CellColumns
@@ -38,6 +38,7 @@ class Scorecard:
     rows: list[ScoreRow]
     sides: list[SideRow]
     looks: dict[CellColumns, Looks]  # by baseline; empty with a fixed number of rounds
+    alpha: float  # of one main comparison
 
 
 def standings(context: StudyContext, records: Records) -> dict[CellColumns, Standing]:
@@ -55,7 +56,7 @@ def standings(context: StudyContext, records: Records) -> dict[CellColumns, Stan
         or is_side_result(value.cell.step, value.metric)
     ]
     grids = arrange(values + sums(values), context)
-    found = contests(context, grids, evidence.trials, evidence.facts)
+    found = contests(context, grids, evidence.trials, evidence.facts, evidence.statements)
     card = scorecard(context, found)
     weighed: list[ScoreRow | SideRow] = [*card.rows, *card.sides]
     rows = grouped(weighed, lambda row: row.cell.at(""))
@@ -82,7 +83,7 @@ def scorecard(context: StudyContext, found: list[Contest]) -> Scorecard:
         for one in found
         for row in side_results(one, context.margin, alpha, looks.get(one.baseline))
     ]
-    return Scorecard(sorted(rows, key=_place), sorted(sides, key=_place), looks)
+    return Scorecard(sorted(rows, key=_place), sorted(sides, key=_place), looks, alpha)
 
 
 def _place(row: ScoreRow | SideRow) -> tuple[object, ...]:
@@ -160,7 +161,8 @@ class _Look:
             side_result(contest, grid, cell, margin, (grid_alpha(grid, looks), self.alpha), looks)
             for grid in self.beside
         )
-        own = (row for row in found if row and not contest.controls.covers(row))
+        slow = slow_statements(contest, cell, self.number, self.alpha, looks)
+        own = (row for row in (*found, *slow) if row and not contest.controls.covers(row))
         verdicts = {row.verdict for row in own if row.status in _COMPARABLE}
         return "worse" in verdicts or "inconclusive" not in verdicts
 

@@ -20,6 +20,7 @@ from pagesweep.host.cpus import CpuSets
 from pagesweep.postgres import statistics
 from pagesweep.postgres.cluster import Cluster, Connection
 from pagesweep.postgres.statistics import Counters
+from pagesweep.postgres.tally import Tally
 from pagesweep.storage import Volume
 from pagesweep.storage.devices import read_counters
 
@@ -49,6 +50,7 @@ class Bench:
     served: list[Served] = field(default_factory=list)  # the turns of the timed run
     stray_share: float = 0  # the most of any counted part
     cache: OwnCache | None = None
+    tally: Tally | None = None  # of the statements of a counted run
 
     def __post_init__(self) -> None:
         self.ledger = Ledger(self.devices)

@@ -1,7 +1,7 @@
 """The size of each table's heap, TOAST and indexes, with partitions counted under their root."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from pagesweep.core.record import RelationPart
 from pagesweep.core.units import MB
@@ -47,8 +47,10 @@ def read_sizes(connection: Connection) -> Sizes:
     return sizes
 
 
-def relation_parts(before: Sizes, after: Sizes) -> list[RelationPart]:
-    """The largest relations by name, and the rest as one."""
+def relation_parts(
+    before: Sizes, after: Sizes, loaded: Sequence[RelationPart] = ()
+) -> list[RelationPart]:
+    """The largest relations by name, and the rest as one. `loaded` are those of an earlier time."""
     totals: Counter[str] = Counter()
     for key in before.keys() | after.keys():
         totals[key[0]] += max(before.get(key, 0), after.get(key, 0))
@@ -64,7 +66,12 @@ def relation_parts(before: Sizes, after: Sizes) -> list[RelationPart]:
         return kept
 
     old, new = folded(before), folded(after)
-    return [
+    parts: list[RelationPart] = [
         {"relation": key[0], "part": key[1], "bytes_before": old[key], "bytes_after": new[key]}
         for key in sorted(old.keys() | new.keys())
     ]
+    first = {(part["relation"], part["part"]): part["bytes_before"] for part in loaded}
+    for part in parts:
+        if (key := (part["relation"], part["part"])) in first:
+            part["bytes_loaded"] = first[key]
+    return parts

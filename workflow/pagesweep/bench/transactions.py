@@ -1,8 +1,9 @@
 """Measuring a load that pgbench drives: warm up, checkpoint, run, and count the bytes."""
 
+import contextlib
 import math
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from pagesweep.bench.bench import Bench, difference
 from pagesweep.bench.checkpoints import Cycles
@@ -10,22 +11,28 @@ from pagesweep.bench.drive import Load, drive
 from pagesweep.bench.model_cycles import ModelCycles
 from pagesweep.bench.relations import relation_parts
 from pagesweep.bench.series import Phase, drift, write_series
+from pagesweep.bench.statements import statement_counts
 from pagesweep.bench.warmup import Warmup
 from pagesweep.bench.watch import Watch
 from pagesweep.core.carry_over import STRAY_FOR_BYTES
 from pagesweep.core.metrics import COUNTERS, METRICS, WRITING_BYTES_PER_TX, describe
 from pagesweep.host.process import core_count
+from pagesweep.postgres.latencies import Spread
 from pagesweep.postgres.statistics import Counters
 
 
 def counted(
     bench: Bench, run: Callable[[], Phase], *, whole_cycles: bool = False
 ) -> tuple[Phase, Counters]:
-    """Count a run's bytes. Unless it is whole cycles, add what it left to the next checkpoint."""
+    """Count a run's bytes and statements. Its sessions must end with it.
+
+    Unless it is whole cycles, add the bytes that it left to the next checkpoint.
+    """
     sizes, tables, before = bench.relation_sizes(), bench.table_counters(), bench.counters()
     clean = bench.clean
     with bench.watched():
-        phase = run()
+        with bench.tally.counting() if bench.tally else contextlib.nullcontext():
+            phase = run()
         at_end = bench.counters()
         used = difference(before, at_end)
         bench.turns.meet()
@@ -45,7 +52,9 @@ def counted(
     if (finished := used["autovacuums"]) is not None:  # a long one may outlast the whole window
         used["autovacuums"] = finished + (tables_at_end["autovacuums_running"] or 0)
     used["growth_bytes"] = sum(grown.values()) - sum(sizes.values())
-    bench.details["relations"] = relation_parts(sizes, grown)
+    bench.details["relations"] = relation_parts(sizes, grown, bench.details["relations"])
+    if bench.tally:
+        bench.details["statements"] = statement_counts(bench.tally.read(), bench.raw)
     bench.reads.add(used)
     _check_client(bench, phase)
     return phase, used
@@ -58,8 +67,9 @@ def measure_timed(
     duration: int,
     cycles: Cycles | ModelCycles | None,
     before_window: Callable[[], None],
+    scripts: Sequence[str] = (),
 ) -> float:
-    """Returns the tps."""
+    """`scripts` are the steps of the load's scripts, if it has several. Returns the tps."""
     warm = warmup.run(bench, duration, cycles, before_window)
     watch = Watch(bench, load.clients)
 
@@ -74,6 +84,11 @@ def measure_timed(
     rows = timed.rows()
     write_series(bench.raw / "series.csv", warm, rows)
     _add_measurements(bench, timed, used | watch.counters(timed.run))
+    for number, step in enumerate(scripts):
+        latencies = timed.run.latencies
+        own = latencies.by_script.get(number, Spread())
+        bench.add("transactions", own.count * latencies.one_in, step)
+        add_latencies(bench, own, latencies.one_in, step)
     watch.record_waits(timed.run, paced=bool(load.rate))
     bench.warn(*drift([row["tps"] for row in rows], len(timed.checkpoints) if cycles else None))
     _check_run(bench, load, timed, used)
@@ -88,15 +103,20 @@ def add_counters(bench: Bench, used: Counters, step: str = "", per: int | None =
                 bench.add(f"{name}_per_tx", None if total is None else total / per, step)
 
 
+def add_latencies(bench: Bench, spread: Spread, one_in: int, step: str = "") -> None:
+    ran = spread.count > 0
+    bench.add("latency_mean_ms", spread.total / spread.count / 1000 if ran else None, step)
+    for percent in (50, 95, 99):
+        bench.add(f"latency_p{percent}_ms", spread.percentile_ms(percent) if ran else None, step)
+    complete = ran and one_in == 1  # a sample would miss most stalls
+    bench.add("latency_max_ms", spread.longest / 1000 if complete else None, step)
+
+
 def _add_measurements(bench: Bench, timed: Phase, used: Counters) -> None:
     summary, latencies = timed.run.summary, timed.run.latencies
     bench.add("tps", summary.tps)
     bench.add("transactions", summary.transactions)
-    bench.add("latency_mean_ms", latencies.total / latencies.count / 1000)
-    for percent in (50, 95, 99):
-        bench.add(f"latency_p{percent}_ms", latencies.percentile_ms(percent))
-    complete = latencies.one_in == 1  # a sample would miss most stalls
-    bench.add("latency_max_ms", latencies.longest / 1000 if complete else None)
+    add_latencies(bench, latencies, latencies.one_in)
     bench.add("checkpoints", len(timed.checkpoints))
     window = used | {"transactions": summary.transactions, "failed": summary.failed}
     for name, metric in METRICS.items():

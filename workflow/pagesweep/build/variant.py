@@ -13,6 +13,7 @@ from pagesweep.build import libraries
 from pagesweep.build.modules import PGXS, ensure_modules, keep_pgxs
 from pagesweep.build.objects import OBJECTS, keep_objects
 from pagesweep.build.source import Pinned
+from pagesweep.build.tally import keep_tally_library
 from pagesweep.build.workbench import (
     compile_variant,
     family,
@@ -75,6 +76,7 @@ def _ensure_server(pinned: Pinned, data_block: int, wal_block: int) -> Build:
             libraries.bundle(folder, toolchain)
             check_sizes(folder, data_block, wal_block)
             # Now, since a tree that shares no objects forgets this variant with the next.
+            keep_tally_library(pinned, tree.tree)
             for name, keep in wanted:
                 if snapshot := tree.snapshot(data_block, wal_block):
                     part = part_entry(pinned, data_block, wal_block, name)

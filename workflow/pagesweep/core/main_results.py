@@ -26,7 +26,9 @@ FAILURES = "failed_ratio"
 
 
 def is_side_result(step: str, metric: str) -> bool:
-    return metric in (*TAILS, LONGEST, FAILURES) or (metric == QUERIES.metric and is_query(step))
+    if step:  # a script's own tails are not: a rare one's would never be bounded
+        return metric == QUERIES.metric and is_query(step)
+    return metric in (*TAILS, LONGEST, FAILURES)
 
 
 def of_transactions(*, paced: bool) -> StepMetric:

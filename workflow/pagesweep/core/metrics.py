@@ -92,6 +92,7 @@ METRICS = {
     "latency_p95_ms": Metric("95th percentile latency", "ms", "lower"),
     "latency_p99_ms": Metric("99th percentile latency", "ms", "lower"),
     "latency_max_ms": Metric("maximum latency", "ms", "lower"),
+    "mean_ms": Metric("time", "ms", "lower"),  # of one call of a statement
     "cache_hit_ratio": Metric(
         "cache hit ratio",
         "",
@@ -194,6 +195,8 @@ LAYERS = tuple(sorted((n for n in _COUNTED if _COUNTED[n].layer), key=lambda n: 
 # The counters that can stand for all that a run wrote, the most complete first.
 WRITTEN = ("device_write_bytes", "pg_wal_write_bytes", "wal_bytes")
 PERCENTILES = {f"latency_{name}_ms": name for name in ("p50", "p95", "p99", "max")}
+# All that the step of a script has. No query has any of them.
+OF_A_SCRIPT = ("transactions", "latency_mean_ms", *PERCENTILES)
 
 
 def describe(metric: str, step: str = "") -> Metric:

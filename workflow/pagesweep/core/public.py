@@ -156,6 +156,11 @@ def _statements(text: str) -> Iterator[str]:
             return
 
 
+def _counted_statements(rows: Iterable[Any]) -> Iterator[Any]:
+    shown = lru_cache(maxsize=2**14)(with_placeholders)
+    return (row._replace(text=shown(row.text)) for row in rows)
+
+
 def _without_login(url: str) -> str:
     return re.sub(r"[?#].*", "", re.sub(r"://.*@", "://", url)) if "://" in url else url
 
@@ -223,5 +228,7 @@ _TABLES: dict[str, Callable[[Iterable[Any]], Iterable[Any]]] = {
     "trials": _trials,
     "warnings": _warnings,
     "facts": _facts,
+    "statements": _counted_statements,
+    "statement_summary": _counted_statements,
     "study": _studies,
 }

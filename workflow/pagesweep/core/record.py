@@ -8,6 +8,7 @@ A record's `raw` folder, relative to the record's own folder, holds the raw outp
     plans/<step>.txt            the same plan as text
     plans/<step>.analyze.json   EXPLAIN (ANALYZE, BUFFERS), run after the timed runs
     plans/<step>.sql            the query
+    statement-plans.json        for each of `details.statements`, its plan's JSON or null
 
 Each is there only if the workload made it.
 """
@@ -21,6 +22,7 @@ from pagesweep.errors import PagesweepError
 from pagesweep.files import read_json, short_hash
 
 FORMAT = 1
+STATEMENT_PLANS = "statement-plans.json"
 
 # `second` is 0 at the start of the timed window and negative in the warm-up. `checkpoint` is 1
 # where a checkpoint starts. A field that was not measured is empty.
@@ -98,6 +100,20 @@ class RelationPart(TypedDict):
     part: str  # `heap`, `toast` or an index's name
     bytes_before: int
     bytes_after: int
+    bytes_loaded: NotRequired[int]  # before the warm-up, where that is known
+
+
+class StatementCounts(TypedDict):
+    """Over the timed run. `mean_ms` to `wal_bytes` are for one call."""
+
+    text: str  # in its normal form, which has no constants
+    calls: int
+    rows: int
+    mean_ms: float
+    buffer_misses: float
+    wal_bytes: float
+    stdev_ms: float | None  # of the calls, if there were several
+    plan_hash: str
 
 
 class Details(TypedDict):
@@ -105,6 +121,7 @@ class Details(TypedDict):
 
     waits: list[Wait]
     relations: list[RelationPart]
+    statements: NotRequired[list[StatementCounts]]  # if they were counted
 
 
 class TurnFacts(TypedDict):

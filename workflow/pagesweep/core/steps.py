@@ -1,5 +1,7 @@
 """The steps of a trial. No query may take one of these names, so a name tells a step's role."""
 
+from pagesweep.core.statements import is_statement
+
 LOAD_STEPS = ("copy", "pkey", "fkey", "indexes", "analyze")
 SUM_STEPS = ("load", "queries")
 
@@ -15,7 +17,8 @@ _LABELS = {
 
 
 def is_query(step: str) -> bool:
-    return step not in ("", *LOAD_STEPS, *SUM_STEPS)
+    """Or a script, which has none of a query's metrics."""
+    return step not in ("", *LOAD_STEPS, *SUM_STEPS) and not is_statement(step)
 
 
 def times_queries(step: str) -> bool:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pagesweep.core.metrics import describe
+from pagesweep.core.metrics import OF_A_SCRIPT, describe
 from pagesweep.core.steps import sum_of, times_queries
 
 # Families of metrics. One that pagesweep does not know is taken for a speed.
@@ -100,6 +100,7 @@ CODES = {
     ),
     "settings_changed": _Code("settings changed between rounds", _RUN),
     "partial_timeout": _Code("some rounds timed out", _SPEED, source="tables"),
+    "no_statements": _Code("statements could not be counted", _NONE),
     "not_interleaved": _Code("the runs were not interleaved", _RUN),
 }
 # With one of these, no report calls a workload's state steady.
@@ -136,6 +137,8 @@ def undermines(code: str, metric: str, step: str | None = None) -> bool:
         return False
     if step is None:
         return True
+    if metric in OF_A_SCRIPT:
+        step = ""
     query = times_queries(step)
     return {"any": True, "transactions": not step, "queries": query, "writing": not query}[
         entry.steps

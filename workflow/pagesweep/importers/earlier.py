@@ -19,6 +19,7 @@ from pagesweep.tables.rows import (
     RelationRow,
     Result,
     Setting,
+    StatementRow,
     TrialRow,
     WaitRow,
 )
@@ -66,6 +67,7 @@ def carry_over(evidence: Evidence, tables: Path, same_baseline: bool) -> None:
     evidence.settings.extend(rows(Setting))
     evidence.waits.extend(rows(WaitRow))
     evidence.relations.extend(rows(RelationRow))
+    evidence.statements.extend(row for row in rows(StatementRow) if (row.cell, row.block) in trials)
     for warning in rows(Caveat):
         if source(warning.code) == "baseline" and not same_baseline:
             warning = warning._replace(message=f"Under the earlier baseline: {warning.message}")

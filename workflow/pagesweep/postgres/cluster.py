@@ -85,6 +85,7 @@ class Cluster:
         self.clock = Clock()  # can be paused if it is preloaded before the server starts
         self.haste = 1.0  # of the checkpointer's clock while `hurried`, if that is preloaded
         self.driver: subprocess.Popen[bytes] | None = None  # is paused with the server
+        self.inherited: dict[str, int] = {}  # files that the server gets, by their variables
         self._brake: Brake | None = None
         self._deadline = math.inf
         self._account = server_account()
@@ -151,6 +152,8 @@ class Cluster:
         with self.log.open("ab") as log, confined(self.cpus):
             options = {"stdout": log, "stderr": log, **self._as_server()}
             options |= self.clock.given_to(options["env"])
+            options["env"] |= {name: str(file) for name, file in self.inherited.items()}
+            options["pass_fds"] = [*options["pass_fds"], *self.inherited.values()]
             spawned = process.spawn(command, death=signal.SIGQUIT, **options)
             self._server = server = self._running.enter_context(spawned)
         if self.clock.is_own:

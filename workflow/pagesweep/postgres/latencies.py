@@ -4,10 +4,11 @@ import ctypes
 import io
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pagesweep.host import process
 
@@ -15,18 +16,38 @@ _BINS_PER_E = 2000  # neighbouring bins of the histogram are 0.05% apart
 _PUNCH_HOLE = 3  # FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE
 
 
-class Latencies:
-    """The logged transactions' latencies, in memory that does not grow with their number."""
+class Spread:
+    """Of latencies in microseconds, in memory that does not grow with their number."""
+
+    def __init__(self) -> None:
+        self.count = self.total = self.longest = 0
+        self._histogram = np.zeros(30 * _BINS_PER_E, np.int64)
+
+    def take(self, micros: NDArray[np.int64]) -> None:
+        self.count += len(micros)
+        self.total += int(micros.sum())
+        self.longest = max(self.longest, int(micros.max()))
+        counts = np.bincount(np.rint(np.log1p(micros.clip(0)) * _BINS_PER_E).astype(np.int64))
+        self._histogram[: len(counts)] += counts
+
+    def percentile_ms(self, percent: float) -> float:
+        rank = math.ceil(self.count * percent / 100)
+        place = int(np.searchsorted(self._histogram.cumsum(), rank))
+        return min(round(math.expm1(place / _BINS_PER_E)), self.longest) / 1000
+
+
+class Latencies(Spread):
+    """Those of all logged transactions: also by script, by second and by turn."""
 
     def __init__(self, began: float, one_in: int = 1) -> None:
+        super().__init__()
         self.began, self.one_in = began, one_in
-        self.count = self.total = self.longest = 0
+        self.by_script: dict[int, Spread] = defaultdict(Spread)
         self.last_end = 0.0  # in seconds after `began`
         self.count_by_second: Counter[int] = Counter()
         self.total_by_second: Counter[int] = Counter()
         self.turn_ends: list[float] = []  # in seconds after `began`
         self.count_by_turn: Counter[int] = Counter()
-        self._histogram = np.zeros(30 * _BINS_PER_E, np.int64)
 
     def add(self, log: bytes) -> None:
         """Whole lines of pgbench's log: client, number, microseconds, script, time, fraction."""
@@ -34,17 +55,16 @@ class Latencies:
             log = re.sub(rb"(?m)^.*[a-z].*\n", b"", log)
         if not log:
             return
-        micros, whole, part = np.loadtxt(io.BytesIO(log), np.int64, usecols=(2, 4, 5), ndmin=2).T
+        fields = np.loadtxt(io.BytesIO(log), np.int64, usecols=(2, 3, 4, 5), ndmin=2)
+        micros, scripts, whole, part = fields.T
         ends = whole - self.began + part / 1e6
         if self.turn_ends:
             turns, ended = np.unique(np.searchsorted(self.turn_ends, ends), return_counts=True)
             self.count_by_turn.update(dict(zip(turns.tolist(), ended.tolist(), strict=True)))
-        self.count += len(micros)
-        self.total += int(micros.sum())
-        self.longest = max(self.longest, int(micros.max()))
+        self.take(micros)
+        for script in np.flatnonzero(np.bincount(scripts)).tolist():
+            self.by_script[script].take(micros[scripts == script])
         self.last_end = max(self.last_end, float(ends.max()))
-        counts = np.bincount(np.rint(np.log1p(micros.clip(0)) * _BINS_PER_E).astype(np.int64))
-        self._histogram[: len(counts)] += counts
         seconds = np.floor(ends).astype(np.int64)
         first = int(seconds.min())
         counted, summed = np.bincount(seconds - first), np.bincount(seconds - first, micros)
@@ -56,11 +76,6 @@ class Latencies:
         """Whether as many were logged as there should be, to six deviations of a sample's size."""
         expected = transactions / self.one_in
         return abs(self.count - expected) <= 6 * math.sqrt(expected * (1 - 1 / self.one_in))
-
-    def percentile_ms(self, percent: float) -> float:
-        rank = math.ceil(self.count * percent / 100)
-        place = int(np.searchsorted(self._histogram.cumsum(), rank))
-        return min(round(math.expm1(place / _BINS_PER_E)), self.longest) / 1000
 
 
 class Logs:

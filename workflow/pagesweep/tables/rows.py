@@ -84,7 +84,7 @@ class ScoreRow(NamedTuple):
 
 
 class SideRow(NamedTuple):
-    """A rival's tail, failures or single query: `worse`, `bounded` or `inconclusive`."""
+    """A rival's tail, failures, query or statement: `worse`, `bounded` or `inconclusive`."""
 
     cell: CellColumns
     metric: str
@@ -158,6 +158,51 @@ class RelationRow(NamedTuple):
     part: str  # `heap`, `toast` or an index's name
     bytes_before: int
     bytes_after: int
+    bytes_loaded: int | None = None  # before the warm-up
+
+
+class StatementRow(NamedTuple):
+    """A statement in one trial. From `mean_ms` to `stdev_ms`, all is for one call."""
+
+    cell: CellColumns
+    round: int
+    statement: str
+    text: str
+    calls: int
+    rows: int
+    mean_ms: float
+    buffer_misses: float
+    wal_bytes: float
+    stdev_ms: float | None = None
+    plan_hash: str = ""
+    place: int = 0  # among its trial's statements, from 0 for the one with the most time
+    host: str = ""
+    sitting: str = ""
+    moved_to: str = ""
+
+    @property
+    def block(self) -> Block:
+        return self.round, self.host, self.sitting, self.moved_to
+
+
+class StatementSummary(NamedTuple):
+    """A statement's means over one cell's trials, and the ratio of its time to the baseline's."""
+
+    cell: CellColumns
+    statement: str
+    text: str
+    calls: float
+    share: float  # of the time of all the cell's statements
+    mean_ms: float
+    buffer_misses: float
+    wal_bytes: float
+    ratio: float | None = None
+    ratio_low: float | None = None
+    ratio_high: float | None = None
+    verdict: str = ""
+    pairs: int = 0
+    slower: int = 0  # of those pairs
+    other_plan: int = 0  # 1 if it never ran a plan that the baseline ran
 
 
 class PlanRow(NamedTuple):
@@ -220,6 +265,8 @@ TABLES: dict[str, Any] = {
     "side_results": SideRow,
     "waits": WaitRow,
     "relations": RelationRow,
+    "statements": StatementRow,
+    "statement_summary": StatementSummary,
 }
 
 # The fields that fill several columns.

@@ -22,6 +22,7 @@ from pagesweep.build.flags import build_notices
 from pagesweep.build.layouts import can_shuffle, link_shuffled
 from pagesweep.build.libraries import added_flags
 from pagesweep.build.own_time import ensure_clock_library
+from pagesweep.build.tally import ensure_tally_library
 from pagesweep.core.record import FORMAT, Apart, BuildFacts, Record, Regime, no_turns
 from pagesweep.core.units import MB, spell_size
 from pagesweep.errors import PagesweepError, Unsupported
@@ -33,6 +34,7 @@ from pagesweep.host.mounts import mount_of
 from pagesweep.postgres import settings as server_settings
 from pagesweep.postgres.cluster import cluster_of
 from pagesweep.postgres.statistics import number
+from pagesweep.postgres.tally import tally_in
 from pagesweep.storage import arc
 from pagesweep.study.cells import Cell, Trial
 from pagesweep.study.cpus import cpu_sets
@@ -40,8 +42,13 @@ from pagesweep.study.plan import Plan
 from pagesweep.trial import attempts
 from pagesweep.trial.datasets import Programs, ensure_dataset, ensure_programs, ensure_rows, load
 from pagesweep.version import __version__
+from pagesweep.workloads.timed import Driven
 
 _NOW = "SELECT extract(epoch FROM clock_timestamp())"
+_NO_STATEMENTS = (
+    "The library that counts statements does not compile against a source of this grid, so there "
+    "are no results by statement. The log of that build says why."
+)
 
 
 @dataclass
@@ -62,6 +69,9 @@ class Member:
         self.shuffled = cell.shuffled and can_shuffle(self.programs.pinned, *sizes)
         if cell.workload.takes_turns or cell.model:  # one for all variants
             self._clock_library = ensure_clock_library(self.plan.driver.section.toolchain)
+        self.tally_library: Path | None = None
+        if _wants_statements(cell):
+            self.tally_library = ensure_tally_library(self.programs.pinned, *sizes)
         self.served: list[Served] = []
         cell.workload.prepare()
         copies = self.plan.study.datasets == "copy"
@@ -113,6 +123,10 @@ class Member:
                 link_shuffled(programs.pinned, *sizes, self.layout, cluster.home / "bin/postgres")
             if turns.shared or cell.model:
                 stack.enter_context(cluster.clock.preloaded(self._clock_library, cluster.home))
+            tally = None
+            if self.tally_library:
+                tally = stack.enter_context(tally_in(cluster, self.tally_library))
+                settings = tally.settings(settings)
 
             def start_afresh(between: Callable[[], object] = lambda: None) -> None:
                 with bench.filling():
@@ -125,6 +139,7 @@ class Member:
                 workload.after_start(cluster)
 
             bench = Bench(cluster, volume, raw, self.trial.round, start_afresh, turns=turns)
+            bench.tally = tally
             if sets := pinning(cell, topology):
                 bench.cpus, cluster.cpus = sets, sets.server
             limit, room = workload.memory[0] if workload.memory else None, None
@@ -155,6 +170,8 @@ class Member:
             if self.shuffled:
                 record["layout"] = self.layout
             bench.warn(*build_notices(self.programs.pinned.section))
+            if _wants_statements(self.trial.cell) and not bench.tally:
+                bench.warn({"code": "no_statements", "message": _NO_STATEMENTS})
             if bench.cpus:
                 record["cpus"] = bench.cpus.spelt()
             bench.warn(
@@ -202,6 +219,11 @@ class Member:
         record["details"], self.served = bench.details, bench.served
         if bench.turns.shared:
             record["turns"] |= {"seconds": bench.turn_seconds, "stray": bench.stray_share}
+
+
+def _wants_statements(cell: Cell) -> bool:
+    workload = cell.workload
+    return isinstance(workload, Driven) and workload.by_statement and not workload.analytical
 
 
 def _without_after(record: Record, metrics: Sequence[str]) -> Record:

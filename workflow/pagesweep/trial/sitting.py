@@ -75,6 +75,9 @@ def measure(plan: Plan, sitting: Sitting, scratch: Path, announce: Announce) -> 
                 return
     if not members:
         return
+    if not all(member.tally_library for member in members):  # or only some would bear its cost
+        for member in members:
+            member.tally_library = None
     with machine_for(members[0].trial.cell) as topology:
         try:
             places = _places(members, scratch)

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from pagesweep.core.placeholders import with_placeholders
+from pagesweep.core.steps import LOAD_STEPS, SUM_STEPS
 from pagesweep.postgres.cluster import Connection
 from pagesweep.postgres.sqltext import SqlStatement, code_of, mentions, split_text, unquoted
 
@@ -32,6 +34,17 @@ def shortened(scripts: Mapping[str, str]) -> str:
         lines += [f"{one[:_WIDEST]} ..." if len(one) > _WIDEST else f"{one};" for one in found]
     more = [f"-- and {len(lines) - _MOST_LINES} lines more"] * (len(lines) > _MOST_LINES)
     return "\n".join([*lines[:_MOST_LINES], *more])
+
+
+def steps_of(files: Sequence[str], queries: Sequence[str]) -> list[str]:
+    """Several scripts are steps, named by their stems. One whose stem is taken gets a number."""
+    steps, taken = [], {*LOAD_STEPS, *SUM_STEPS, *(Path(file).stem for file in queries)}
+    for file in files if files[1:] else ():
+        stem = Path(file).stem
+        names = (stem, *(f"{stem}-{number}" for number in range(2, len(taken) + 2)))
+        steps.append(next(name for name in names if name not in taken))
+        taken.add(steps[-1])
+    return steps
 
 
 def line_at(statement: SqlStatement, offset: int) -> int:

@@ -274,6 +274,10 @@ class Sql(SqlData, Timed, Queried):
             ):
                 self.drive(bench, [*self._script_files(bench.cluster), *self._options()])
 
+    def script_steps(self) -> list[str]:
+        files = [one.file.path for one in self.transactions]
+        return scripts.steps_of(files, [one.path for one in self.queries])
+
     def _script_files(self, cluster: Cluster) -> list[str]:
         return [
             f"--file={server_file(cluster, f'script-{n}.sql', _read(one.file))}@{one.weight}"

@@ -45,6 +45,10 @@ class Driven(Workload):
         None, description="pgbench's threads; never more than clients. Default: one a core."
     )
 
+    by_statement: bool = Field(
+        default=True, description="Count and time each statement, by a library in the server."
+    )
+
     @property
     def connections(self) -> int:
         return self.clients[0]
@@ -54,7 +58,8 @@ class Driven(Workload):
         return ""
 
     def parameters(self) -> dict[str, Any]:
-        return super().parameters() | ({"statement": text} if (text := self.statement()) else {})
+        own = super().parameters() | ({"statement": text} if (text := self.statement()) else {})
+        return {key: value for key, value in own.items() if (key, value) != ("by_statement", True)}
 
 
 class Timed(Driven):
@@ -192,6 +197,10 @@ class Timed(Driven):
         least = 2 * cycles.seconds * (self.start == "steady" and cycles.timed)
         return runs + cycles.covering(max(self.warmup, least)).duration
 
+    def script_steps(self) -> list[str]:
+        """Of several scripts, the step of each, in pgbench's order."""
+        return []
+
     def drive(
         self, bench: Bench, arguments: list[str], before_window: Callable[[], None] = lambda: None
     ) -> None:
@@ -202,7 +211,8 @@ class Timed(Driven):
         # Only a warm-up finds the pages that the user's transactions favour.
         warmup = Warmup(early, self.warmup, steady, until_level=steady and self.USERS_SQL)
         cycles = self.model_cycles or self.cycles
-        tps = measure_timed(bench, load, warmup, self.duration, cycles, before_window)
+        steps = self.script_steps()
+        tps = measure_timed(bench, load, warmup, self.duration, cycles, before_window, steps)
         if self.after:
             work = self.after_transactions or (rate or _AFTER_TPS) * self.duration
             # A number that the user chose may take its time.

@@ -1,4 +1,4 @@
-"""What is worth telling of a study, and in which order. Each finding rests on verdicts alone.
+"""What is worth telling of a study, and in which order. A finding rests on verdicts, or is exact.
 
 This is the only place that chooses: mail, details, page and comparison take its list as it is.
 """
@@ -15,12 +15,15 @@ from pagesweep.core.metrics import describe
 from pagesweep.report.deciding.answer import decide
 from pagesweep.report.deciding.causes import Explanation, explain
 from pagesweep.report.deciding.effects import WRITES, firm_effects
+from pagesweep.report.deciding.links import Link
 from pagesweep.report.deciding.page_costs import Twins, find_twins
 from pagesweep.report.deciding.queries import Query, find_queries, rank
+from pagesweep.report.deciding.relations import moved_bytes, resized
 from pagesweep.report.deciding.rule import variant_columns
+from pagesweep.report.deciding.statements import Part, much_slower, parts_of
 from pagesweep.report.readings import Grid, Reading, firmness, overlap
 from pagesweep.report.results import Results, once
-from pagesweep.tables.rows import ScoreRow
+from pagesweep.tables.rows import ScoreRow, StatementSummary
 
 FIRST_FINDINGS = 7  # in the mail, and unfolded on the page
 MOST_PANELS, MOST_VARIANTS = 12, 8  # of the scorecard as a picture
@@ -35,6 +38,22 @@ class Effect:
     rows: list[ScoreRow]  # the firmer first
     is_main: bool
     why: Explanation | None  # of the firmer
+    parts: list[list[Part]]  # for each row, the statements that make up most of it
+
+
+@dataclass(frozen=True)
+class SlowStatements:
+    """Those of one workload that are losses by themselves, each where that is firmest."""
+
+    rows: list[StatementSummary]
+
+
+@dataclass(frozen=True)
+class Resized:
+    """The tables of one workload whose parts differ in size, in the cell where they differ most."""
+
+    cell: CellColumns
+    tables: list[list[Link]]
 
 
 @dataclass(frozen=True)
@@ -83,7 +102,16 @@ class ScaledCosts:
     twins: list[Twins]
 
 
-Finding = Effect | Hindrance | Timeouts | SingleQueries | PlanChanges | ScaledCosts
+Finding = (
+    Effect
+    | Hindrance
+    | Timeouts
+    | SlowStatements
+    | Resized
+    | SingleQueries
+    | PlanChanges
+    | ScaledCosts
+)
 
 
 @once
@@ -99,8 +127,10 @@ def find(results: Results) -> list[Finding]:
     return [
         *effects[:1],
         *_hindrances(results),
+        *_slow_statements(results),
         *beside[:early],
         *main,
+        *_resized(results, effects),
         *filter(None, map(_single_queries, workloads)),
         *beside[early:],
         *map(ScaledCosts, twins),
@@ -133,7 +163,8 @@ def _effects(results: Results) -> list[Effect]:
         telling = why and why.measured and (is_main or why.moved or why.of_writes)
         # Workloads on the same data have the same sizes.
         same = (first.metric, first.ratio, is_main and first.cell)
-        found.setdefault(same, Effect(told, is_main, why if telling else None))
+        parts = [parts_of(results, row) if is_main else [] for row in told]
+        found.setdefault(same, Effect(told, is_main, why if telling else None, parts))
     # CPU time is no news of its own where it has been given as a link of a main result.
     links = (link for one in found.values() if one.is_main and one.why for link in one.why.moved)
     linked = {link.grid for link in links if link.grid and describe(link.name).family == "cpu"}
@@ -161,6 +192,28 @@ def _hindrances(results: Results) -> Iterator[Hindrance | Timeouts]:
     for hits in grouped(stopped, lambda hit: hit[0].baseline.workload).values():
         hits.sort(key=lambda hit: (hit[1].verdict != "worse", -hit[1].effect))
         yield Timeouts(list(grouped(hits, lambda hit: hit[0].step).values()))
+
+
+def _slow_statements(results: Results) -> Iterator[SlowStatements]:
+    for rows in grouped(much_slower(results), lambda row: row.cell.workload).values():
+        yield SlowStatements([each[0] for each in grouped(rows, lambda r: r.statement).values()])
+
+
+def _resized(results: Results, effects: list[Effect]) -> Iterator[Resized]:
+    """Without what stands under an effect already, or under another workload on the same data."""
+    told = {link[:4] for one in effects if one.why for link in one.why.moved}
+    for cells in results.cells_of.values():
+        found = [Resized(cell, resized(results, cell)) for cell in cells]
+        most = max(
+            found,
+            key=lambda one: (
+                sum(map(moved_bytes, one.tables)),
+                one.cell.wal_block_kb == results.baseline_of(one.cell).wal_block_kb,
+            ),
+        )
+        if new := [links for links in most.tables if any(link[:4] not in told for link in links)]:
+            told |= {link[:4] for links in new for link in links}
+            yield Resized(most.cell, new)
 
 
 def _single_queries(queries: list[Query]) -> SingleQueries | None:

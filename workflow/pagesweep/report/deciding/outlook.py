@@ -10,6 +10,7 @@ from pagesweep.core.columns import CellColumns
 from pagesweep.core.context import MAX_ROUNDS, MAX_TRIALS, NEWEST_METHOD
 from pagesweep.core.grids import grouped
 from pagesweep.core.main_results import FAILURES
+from pagesweep.core.statements import is_statement
 from pagesweep.core.steps import is_query
 from pagesweep.core.units import spell_time
 from pagesweep.report.readings import Reading
@@ -54,6 +55,8 @@ def why_open(results: Results, row: ScoreRow) -> Open:
     own, base = results.reading(row), grid.base if grid else None
     if row.status == OTHER_ROWS:
         return Open.OTHER_ROWS
+    if is_statement(row.cell.step):
+        return Open.WIDE
     if base is None or not (base.n or base.timeouts):
         if results.baseline_of(cell) in results.failed:
             return Open.BASELINE_FAILED

@@ -14,6 +14,8 @@ LEAST_PART = 0.1  # of the whole difference
 # Of a table's bytes. An empty TOAST table has an index of a page or two, which stays below this.
 TOAST_SHIFT = 0.25
 LEAST_TOAST = 256 * 1024
+MUCH_LARGER = 1.25
+LEAST_OF_ALL = 0.01  # of the bytes of all tables and indexes
 
 _Part = tuple[str, str]
 
@@ -62,13 +64,45 @@ def account(results: Results, cell: CellColumns, whole: float, metric: str) -> l
     named = sorted(named, key=lambda part: (-shares[part], part))[: MOST_PARTS - len(links)]
     if not links and sum(shares[part] for part in named) < 0.5:
         return []
-    for relation, part in named:
-        change = base[relation, part], own[relation, part]
-        if part in ("heap", "toast"):
-            links.append(Link("heap" if part == "heap" else "toast", relation, *change))
-        else:
-            links.append(Link("index", part, *change))
-    return links
+    return [*links, *(_link(*part, base[part], own[part]) for part in named)]
+
+
+@once
+def _exact_sizes(results: Results) -> dict[CellColumns, dict[_Part, float]]:
+    """Those that hold the same rows in every variant: as loaded, or of parts that did not grow."""
+    found: dict[CellColumns, dict[_Part, float]] = {}
+    by_part = grouped(results.read(RelationRow), lambda row: (row.cell, (row.relation, row.part)))
+    for (cell, part), rows in by_part.items():
+        if loaded := [row.bytes_loaded for row in rows if row.bytes_loaded is not None]:
+            found.setdefault(cell, {})[part] = fmean(loaded)
+        elif len({size for row in rows for size in (row.bytes_before, row.bytes_after)}) == 1:
+            found.setdefault(cell, {})[part] = rows[0].bytes_before
+    return found
+
+
+def resized(results: Results, cell: CellColumns) -> list[list[Link]]:
+    """By table, the parts whose size differs much from the baseline's; the most bytes first.
+
+    A size needs no interval, so one trial of each shows it.
+    """
+    base, own = (_exact_sizes(results).get(one, {}) for one in (results.baseline_of(cell), cell))
+    least = max(LEAST_TOAST, LEAST_OF_ALL * sum(base.values()))
+    tables: dict[str, list[Link]] = {}
+    for relation, part in sorted(own.keys() & base.keys()):
+        small, large = sorted(change := (base[relation, part], own[relation, part]))
+        if large - small >= least and large >= MUCH_LARGER * small and relation[0] != "(":
+            tables.setdefault(relation, []).append(_link(relation, part, *change))
+    return sorted(tables.values(), key=lambda links: -moved_bytes(links))
+
+
+def moved_bytes(links: list[Link]) -> float:
+    return sum(abs(link.after - link.before) for link in links)
+
+
+def _link(relation: str, part: str, before: float, after: float) -> Link:
+    if part in ("heap", "toast"):
+        return Link("heap" if part == "heap" else "toast", relation, before, after)
+    return Link("index", part, before, after)
 
 
 def mostly_catalogs(results: Results, grid: Grid, cell: CellColumns) -> tuple[float, float] | None:

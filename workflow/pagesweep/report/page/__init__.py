@@ -12,6 +12,7 @@ from pagesweep.report.deciding import limits
 from pagesweep.report.deciding.causes import explain
 from pagesweep.report.deciding.doubts import doubts
 from pagesweep.report.deciding.findings import FIRST_FINDINGS
+from pagesweep.report.page import addresses
 from pagesweep.report.page.html import FOLDER, fill
 from pagesweep.report.page.payload import Payload, build_payload
 from pagesweep.report.readings import Grid, Reading
@@ -21,7 +22,7 @@ from pagesweep.report.wording.causes import goes_with
 from pagesweep.report.wording.findings import LinkedText, tell
 from pagesweep.report.wording.scoreboard import ScorePanel, scoreboard
 
-_SCRIPTS = ("dom", "address", "grids", "cell", "charts", "plans", "export", "main")
+_SCRIPTS = ("dom", "address", "grids", "cell", "charts", "plans", "statements", "export", "main")
 
 
 def write_report(folder: Path) -> Path:
@@ -41,7 +42,7 @@ def render(results: Results) -> str:
         # The answer spells its cautions out. A finding is marked, and the warnings stand once.
         sentence=answer.cautioned(results),
         caution=partial(_caution, results),
-        link=partial(_link, payload),
+        link=partial(_link, results, payload),
         LinkedText=LinkedText,
         board=board,
         whys=[_whys(results, grid, panel) for grid, panel in board.panels],
@@ -59,6 +60,8 @@ def render(results: Results) -> str:
         grids_shown=len(payload.grid_ids),
         grids_total=len(results.grids),
         has_queries=bool(payload.query_ids),
+        has_statements=bool(payload.data["statementTables"]),
+        statement_tables_left=payload.data["statementTablesLeft"],
         tpch=bool(results.tpch),
         cards=environment.cards(results),
         unrecorded=environment.unrecorded(results),
@@ -77,7 +80,11 @@ def _embeddable(payload: Payload) -> str:
     return json.dumps(payload.data, separators=(",", ":"), allow_nan=False).replace("<", r"\u003c")
 
 
-def _link(payload: Payload, claim: LinkedText) -> str:
+def _link(results: Results, payload: Payload, claim: LinkedText) -> str:
+    if row := claim.statement:
+        key = addresses.of_statements(results, row.cell)
+        shown = any(table["key"] == key for table in payload.data["statementTables"])
+        return f"#statements={key}&statement={row.statement}" if shown else ""
     if claim.query in payload.query_ids:
         return f"#query={payload.query_ids[claim.query]}"
     if claim.grid not in payload.grid_ids:

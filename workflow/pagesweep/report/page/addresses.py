@@ -26,6 +26,11 @@ def of_query(results: Results, query: Query) -> str:
     return _joined([*_grid(results, query.grid), *_panel(results, query.row[0])])
 
 
+def of_statements(results: Results, cell: CellColumns) -> str:
+    conditions = _named(cell, condition_columns(results, cell))
+    return f"{_joined([cell.workload, *conditions])}/{of_cell(results, cell)}"
+
+
 def _grid(results: Results, grid: Grid) -> list[str]:
     cell = grid.baseline
     return [cell.workload, grid.step, grid.metric, *_named(cell, condition_columns(results, cell))]

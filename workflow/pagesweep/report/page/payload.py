@@ -18,6 +18,7 @@ from pagesweep.report.deciding.page_costs import find_twins
 from pagesweep.report.deciding.queries import Query, find_queries, rank
 from pagesweep.report.page import addresses, cells
 from pagesweep.report.page.queries import query_data
+from pagesweep.report.page.statements import statement_data
 from pagesweep.report.readings import Grid
 from pagesweep.report.results import Results
 from pagesweep.report.wording import cautions, labels, names, phrases
@@ -87,6 +88,7 @@ def build_payload(results: Results) -> Payload:
         "warnings": list(messages),
         "overviews": overviews,
         "queries": queries,
+        **statement_data(results),
     }
     return Payload(data, cell_ids, grid_ids, query_ids)
 

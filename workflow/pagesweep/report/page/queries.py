@@ -103,7 +103,7 @@ def query_data(
         },
         "plans": [
             {"id": number, "where": _where(each, query)}
-            | _plan(results, explained[number], explained.get(USUAL), each[0], trees)
+            | plan_data(results, explained[number], explained.get(USUAL), each[0], trees=trees)
             for number, each in by_plan.items()
         ],
         "buffers": _buffers(results, query, runs) if trees else [],
@@ -123,8 +123,8 @@ def _where(runs: list[PlanRow], query: Query) -> str:
     )
 
 
-def _plan(
-    results: Results, plan: Explained | None, usual: Explained | None, run: PlanRow, trees: bool
+def plan_data(
+    results: Results, plan: Explained | None, usual: Explained | None, run: PlanRow, *, trees: bool
 ) -> dict[str, Any]:
     if plan is None:
         why = (

@@ -6,16 +6,19 @@ from collections.abc import Callable, Iterator
 from pagesweep.axes.words import differing, short_variant
 from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.grids import grouped, ordered
+from pagesweep.core.main_results import LATENCY
 from pagesweep.core.metrics import WRITTEN, describe
 from pagesweep.core.steps import step_label
 from pagesweep.core.units import NO_VALUE, show_number
 from pagesweep.report.deciding.queries import Query, find_queries
-from pagesweep.report.readings import Grid, Reading
+from pagesweep.report.deciding.statements import as_score, statements_by_cell
+from pagesweep.report.readings import Grid, Reading, firmness
 from pagesweep.report.results import FAILED, Results
 from pagesweep.report.text.layout import apart, table, wrap
 from pagesweep.report.wording import labels, names, phrases
 from pagesweep.report.wording.queries import overview
 
+MOST_STATEMENTS = 5  # of a cell
 MOST_LISTED = 12  # a grid with more cells is printed as a matrix
 
 
@@ -49,12 +52,15 @@ def brief(results: Results, grid: Grid) -> list[str]:
 
 
 def in_full(results: Results) -> Iterator[str]:
-    """Every main grid with its spread, and every query."""
+    """Every main grid with its spread, every script and query, and the statements that differ."""
     for grids in grouped(results.scored.values(), lambda grid: grid.baseline.workload).values():
         for curve in grouped(grids, lambda g: (g.baseline._replace(clients=""), g.step)).values():
             yield from _clients_table(results, curve) if curve[1:] else []
         for grid in grids:
             yield from _grid_tables(results, grid)
+    for grids in results.grids_of.values():
+        yield from _script_table(results, grids)
+    yield from _statement_tables(results)
     for queries in grouped(find_queries(results), lambda query: query.conditions).values():
         yield from _query_table(results, queries)
 
@@ -205,6 +211,39 @@ def _cross(cells: list[CellColumns], baseline: CellColumns) -> list[CellColumns]
 
     shown = [cell for cell in cells if len(cells) <= MOST_LISTED or differences(cell) < 2]
     return sorted(shown, key=lambda cell: differences(cell) > 0)
+
+
+def _script_table(results: Results, grids: list[Grid]) -> Iterator[str]:
+    scripts = [grid for grid in grids if grid.step and grid.metric == LATENCY.metric]
+    if not scripts:
+        return
+    base = scripts[0].baseline
+    yield from apart(wrap(f"{names.grid(results, base)}, by script: mean latency, ms", "* "))
+    for name, cells in _panels(results, scripts[0]).items():
+        rivals = [cell for cell in _cross(cells, base) if cell != base]
+        rows = [["", "runs", "baseline", *(f"{short_variant(cell)}  " for cell in rivals)]]
+        for grid in scripts:
+            counted = results.grid(base.at(grid.step), "transactions")
+            changes = (change(grid.outcomes.get(cell)) for cell in rivals)
+            rows.append(
+                [grid.step, _mean(counted.base if counted else None), _mean(grid.base), *changes]
+            )
+        yield from apart(wrap(f"{name}:")) if name else []
+        yield from apart(table(rows))
+
+
+def _statement_tables(results: Results) -> Iterator[str]:
+    for cell, own in statements_by_cell(results).items():
+        firm = [row for row in own.values() if row.verdict in ("better", "worse")]
+        if len(own) < 2 or not firm:
+            continue
+        firm.sort(key=lambda row: -firmness(as_score(row)))
+        title = f"{names.in_full(results, cell)}: {len(firm):,} of {len(own):,} statements differ"
+        yield from apart(wrap(title, "* "))
+        for row in firm[:MOST_STATEMENTS]:
+            score = as_score(row)
+            name = names.statement(results, score.cell)
+            yield from wrap(f"{phrases.amount(results, score)} {name}", "  ", "    ")
 
 
 def _query_table(results: Results, queries: list[Query]) -> Iterator[str]:

@@ -49,6 +49,11 @@ def size(results: Results, cell: CellColumns) -> str:
     return f"{whole} ({labels.change(own / base)}){f': {parts}' if parts else ''}."
 
 
+def table_sizes(links: list[Link]) -> str:
+    """`the heap of docs (24.0 MB to 13.0 MB) and the TOAST of docs (18.0 MB to 32.0 MB)`."""
+    return listed(list(map(_link, sorted(links, key=lambda link: link.kind == "index"))), 3)
+
+
 def _counter(metric: str) -> str:
     return _COUNTERS[metric.removesuffix("_per_tx")]
 

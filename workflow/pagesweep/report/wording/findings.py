@@ -10,18 +10,21 @@ from pagesweep.report.deciding.findings import (
     Hindrance,
     Hit,
     PlanChanges,
+    Resized,
     ScaledCosts,
     Shift,
     SingleQueries,
+    SlowStatements,
     Timeouts,
     find,
 )
 from pagesweep.report.deciding.queries import Query
 from pagesweep.report.readings import Grid
 from pagesweep.report.results import Results, once
-from pagesweep.report.wording import labels, names, phrases, queries
-from pagesweep.report.wording.causes import goes_with
+from pagesweep.report.wording import labels, names, phrases, queries, statements
+from pagesweep.report.wording.causes import goes_with, table_sizes
 from pagesweep.report.wording.labels import cut, joined, listed
+from pagesweep.tables.rows import StatementSummary
 
 MOST_QUERIES = 2  # with their numbers, in one finding
 
@@ -33,6 +36,7 @@ class LinkedText(NamedTuple):
     grid: Grid | None = None
     cell: CellColumns | None = None
     query: Query | None = None
+    statement: StatementSummary | None = None
 
 
 class Told(NamedTuple):
@@ -52,6 +56,10 @@ def tell(results: Results) -> list[Told]:
                 told.append(_hindrance(results, finding))
             case Timeouts():
                 told.append(_timeouts(results, finding))
+            case SlowStatements():
+                told.append(_slow_statements(results, finding))
+            case Resized():
+                told.append(_resized(results, finding))
             case SingleQueries():
                 told.append(_single_queries(results, finding))
             case PlanChanges():
@@ -63,7 +71,7 @@ def tell(results: Results) -> list[Told]:
 
 def _effect(results: Results, effect: Effect) -> Told:
     first, claims = effect.rows[0], []
-    for row in effect.rows:
+    for row, parts in zip(effect.rows, effect.parts, strict=True):
         text = f"{phrases.amount(results, row)} with {names.difference(results, row.cell)}"
         if (own := names.conditions(results, row.cell)) != names.conditions(results, first.cell):
             text += f" ({own})"
@@ -71,13 +79,35 @@ def _effect(results: Results, effect: Effect) -> Told:
         storages = phrases.storage_settings(results, phrases.compared(results, [row]))
         grid = results.grid(row.cell, row.metric)
         claims.append(LinkedText(f"{text}. {storages}".strip(), grid, row.cell.at("")))
-    if effect.why and (why := goes_with(effect.why)):
+        if parts:
+            claims.append(LinkedText(statements.made_up_by(results, parts), statement=parts[0].row))
+    # Statements that make it up explain it better than that nothing does.
+    if effect.why and (effect.why.moved or not effect.parts[0]) and (why := goes_with(effect.why)):
         claims.insert(1, LinkedText(why))
     subject = names.result(results, first.cell, first.metric)
     subject = subject if subject.startswith("pg") else subject[0].upper() + subject[1:]
     if effect.rows[1:]:  # a mark for either way would hide the other
         return Told("fact", subject, claims)
     return Told("gain" if first.verdict == "better" else "loss", subject, claims)
+
+
+def _slow_statements(results: Results, found: SlowStatements) -> Told:
+    told, rest = found.rows[:MOST_QUERIES], found.rows[MOST_QUERIES:]
+    claims = [LinkedText(statements.slower(results, row), statement=row) for row in told]
+    if rest:
+        text = f"And {len(rest):,} more, in tables/statement_summary.csv."
+        claims.append(LinkedText(text, statement=rest[0]))
+    return Told("loss", f"{told[0].cell.workload}, slower statements", claims)
+
+
+def _resized(results: Results, found: Resized) -> Told:
+    cell, rest = found.cell, len(found.tables[MOST_QUERIES:])
+    where = joined(names.difference(results, cell), names.conditions(results, cell))
+    text = f"{where} changes {'; '.join(map(table_sizes, found.tables[:MOST_QUERIES]))}"
+    if rest:
+        text += f"; and parts of {labels.count(rest, 'more table')}"
+    grid = results.grid(cell, "table_bytes")
+    return Told("fact", f"{cell.workload}, sizes", [LinkedText(f"{text}.", grid, cell)])
 
 
 def _hindrance(results: Results, hindrance: Hindrance) -> Told:

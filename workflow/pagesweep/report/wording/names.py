@@ -1,11 +1,17 @@
 """What a study's cells and grids are called: by no more than it takes to tell them apart."""
 
+import re
+
 from pagesweep.axes import words
 from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.metrics import describe
+from pagesweep.core.statements import is_statement
 from pagesweep.core.steps import step_label
+from pagesweep.report.deciding.statements import statement_of, statements_by_cell
 from pagesweep.report.results import Results
-from pagesweep.report.wording.labels import joined
+from pagesweep.report.wording.labels import cut, joined
+
+LONGEST_STATEMENT = 64  # characters
 
 
 def panel_columns(results: Results, cell: CellColumns) -> list[str]:
@@ -86,10 +92,28 @@ def place(results: Results, cell: CellColumns) -> str:
     return words.modelled(cell, f"{cell.workload} ({own})" if own else cell.workload)
 
 
+def statement(results: Results, cell: CellColumns) -> str:
+    """Of the one in a cell's step: its text in short, and its id if another would read the same."""
+    if not (row := statement_of(results, cell)):
+        return cell.step
+    short, others = short_statement(row.text), statements_by_cell(results)[row.cell].values()
+    is_alone = all(one is row or short_statement(one.text) != short for one in others)
+    return f"`{short}`" if is_alone else f"`{short}` ({row.statement})"
+
+
+def short_statement(text: str) -> str:
+    """A list of columns goes first: the tables and conditions tell more."""
+    if len(text) > LONGEST_STATEMENT:
+        text = re.sub(r"(?i)^(select|update \S+ set) .{12,}? (?=(from|where) )", r"\1 ... ", text)
+    return cut(text, LONGEST_STATEMENT)
+
+
 def result(results: Results, cell: CellColumns, metric: str) -> str:
     """Inside a sentence: `throughput in rw (4 clients)`, `time of q02 in olap`."""
     label = describe(metric, cell.step).label
-    if cell.step:
+    if is_statement(cell.step):
+        label += f" of {statement(results, cell)}"
+    elif cell.step:
         step = {"load": "the load", "copy": "COPY"}.get(cell.step) or step_label(cell.step)
         label += f" {'of' if label.endswith('time') else 'by'} {step}"
     return f"{label} in {place(results, cell)}"

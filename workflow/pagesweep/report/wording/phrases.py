@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.main_results import FAILURES
+from pagesweep.core.statements import MEAN_TIME
 from pagesweep.core.steps import is_query, step_label
 from pagesweep.core.units import show_number
 from pagesweep.core.warnings import clause
@@ -63,6 +64,8 @@ def amount(results: Results, row: ScoreRow) -> str:
     grid = results.grid(row.cell, row.metric)
     if row.ratio and len(set(map(labels.change, (row.ratio, row.ratio_low, row.ratio_high)))) == 1:
         return labels.change(row.ratio)
+    if row.metric == MEAN_TIME and not grid:  # a statement's
+        return f"{labels.change(row.ratio)} ({interval(row)})"
     return effect(grid, results.reading(row)) if grid else "unknown"
 
 

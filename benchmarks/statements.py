@@ -98,7 +98,7 @@ def named_in_mail(plan: Plan) -> set[str]:
     run(plan)
     publish.report(plan.folder)
     findings = (plan.folder / "summary.txt").read_text().partition("Main results:")[0]
-    return set(re.findall(r"\btotal_\d+", findings))
+    return set(re.findall(r"`SELECT\s+sum\(v\)\s+AS\s+(\w+)", findings))
 
 
 def repeated(what: str, build: Keys, repeats: int, rounds: int) -> None:

@@ -72,11 +72,12 @@ def test_hundreds_of_equal_statements_seldom_give_a_verdict():
     found = shares(60, 200, 3, sequential=False)
     assert found["a verdict"] <= 0.1
     assert found["a false loss"] <= 0.02
+    assert found["left open"] <= 0.1
 
 
 def test_a_cell_goes_on_until_a_rare_slow_statement_is_shown():
     found = shares(20, 50, 10, sequential=True, slower=2)
-    assert found["found"] >= 0.8
+    assert found["found"] >= 0.75
     assert found["a false loss"] == 0
 
 

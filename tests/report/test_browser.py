@@ -101,7 +101,7 @@ def test_statements_sort_and_lead_to_their_plans(browser, tmp_path):
         assert page.locator("#lost").is_hidden()
         assert not re.search("undefined|NaN|null", page.locator("#statements").text_content())
         page.set_viewport_size({"width": 360, "height": 800})
-        assert page.evaluate(CUT_OFF) == []
+        assert page.evaluate(CUT_OFF.replace("main *", "#statements *")) == []
 
 
 def test_every_view_survives_back_a_reload_and_another_tab(browser, report):

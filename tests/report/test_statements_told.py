@@ -31,7 +31,7 @@ def test_a_gain_that_lies_between_the_statements_names_none(tmp_path):
 
 
 def test_a_sign_of_a_slow_statement_keeps_a_gain_open(tmp_path):
-    answer, _ = told(shop_study(tmp_path, rare=1.55, rounds=2, noise=0.0001).folder)
+    answer, _ = told(shop_study(tmp_path, rare=1.55, rounds=2, noise=0.0001, scatter=0.35).folder)
     assert answer["answer"] == "undecided"
     assert "FROM orders" in answer["open"][0]
 

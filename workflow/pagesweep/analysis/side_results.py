@@ -22,6 +22,7 @@ from pagesweep.tables.rows import ScoreRow, SideRow
 
 MUCH_LONGER = 1.5
 FIRMLY_LONGER = 1.2  # these intervals hold only for their own grid, and a study has many
+_SIGN = 0.2  # the chance, for all of a cell's statements, at which one is in doubt
 _FEW_FAILURES = 0.01  # of all transactions
 _SHORT_RUN = 1000  # transactions, where a table does not say how many there were
 
@@ -46,6 +47,7 @@ def slow_statements(
 ) -> Iterator[SideRow]:
     """After round `last`, those that show a loss, or a sign of one."""
     own, base = (contest.statements.get(one, {}) for one in (cell, contest.baseline))
+    goes_on = looks and sum(number <= last for number in contest.rounds[cell]) < looks.most
     for name, contrast in contrasts(own, base, last).items():
         if contrast.pairs < 2 or (ratio := intervals.exp(fmean(contrast.logs))) < MUCH_LONGER:
             continue
@@ -54,8 +56,10 @@ def slow_statements(
         row = row._replace(pairs=contrast.pairs)
         if (found.low or 0) >= FIRMLY_LONGER:
             yield row
-        # Of hundreds, some look long by chance. They seldom do so in every round.
-        elif min(contrast.logs) >= math.log(FIRMLY_LONGER) or (found.low or 0) > 1:
+        # Of hundreds, some look long by chance. That is worth a round, but no answer.
+        elif (goes_on and min(contrast.logs) >= math.log(FIRMLY_LONGER)) or (
+            math.log(ratio) > contrast.half_width(_SIGN, None)
+        ):
             more = contrast.rounds_needed(math.log(ratio / FIRMLY_LONGER), alpha, looks)
             yield row._replace(verdict="inconclusive", rounds_needed=more)
 

@@ -12,6 +12,8 @@ from pagesweep.report.results import Results
 from pagesweep.report.wording.labels import cut, joined
 
 LONGEST_STATEMENT = 64  # characters
+# Those of a SELECT or an UPDATE, from the second on.
+_COLUMNS = re.compile(r"(?i)^((?:select|update) (?:(?! from | where )[^,(])*,).*? (?=from |where )")
 
 
 def panel_columns(results: Results, cell: CellColumns) -> list[str]:
@@ -104,7 +106,7 @@ def statement(results: Results, cell: CellColumns) -> str:
 def short_statement(text: str) -> str:
     """A list of columns goes first: the tables and conditions tell more."""
     if len(text) > LONGEST_STATEMENT:
-        text = re.sub(r"(?i)^(select|update \S+ set) .{12,}? (?=(from|where) )", r"\1 ... ", text)
+        text = _COLUMNS.sub(r"\1 ... ", text)
     return cut(text, LONGEST_STATEMENT)
 
 

@@ -31,8 +31,14 @@ def shop_study(folder, rare=1.0, heavy=1.0, scatter=0.2, **keys):
         plans[tuple(record["cell"].values())] = own
         record["details"]["statements"] = [
             {"text": text, "calls": calls, "rows": calls, "mean_ms": ms * rng.gauss(1, 0.01)}
-            | {"buffer_misses": 0.25, "wal_bytes": 310.5 * (text == HEAVY), }
-            | {"stdev_ms": ms * (scatter if text == RARE else 0.2), "plan_hash": plan_hash(explained)}
+            | {
+                "buffer_misses": 0.25,
+                "wal_bytes": 310.5 * (text == HEAVY),
+            }
+            | {
+                "stdev_ms": ms * (scatter if text == RARE else 0.2),
+                "plan_hash": plan_hash(explained),
+            }
             for (text, (calls, ms)), explained in zip(times.items(), own, strict=True)
         ]
 

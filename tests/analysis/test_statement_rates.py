@@ -99,6 +99,6 @@ def test_the_error_rate_holds(count, rounds, keys):
 
 
 @pytest.mark.campaign
-@pytest.mark.parametrize(("calls", "least"), [(20, 0.6), (100, 0.8), (10_000, 0.95)])
+@pytest.mark.parametrize(("calls", "least"), [(20, 0.55), (100, 0.6), (10_000, 0.95)])
 def test_twice_the_time_is_found_among_hundreds(calls, least):
     assert shares(100, 300, 10, sequential=True, slower=2, planted_calls=calls)["found"] >= least

@@ -266,6 +266,7 @@ def test_sessions_that_follow_one_another_share_a_connection(monkeypatch):
         ("SELECT back.ship()", "SELECT * FROM stock", True),
         ("WITH d AS (DELETE FROM stock) SELECT 1", "SELECT * FROM stock", True),
         ("SELECT * FROM stock", "SELECT now()", False),
+        ("SELECT max(oid) FROM pg_catalog.pg_class", "SELECT * FROM stock", False),
         ("SELECT * FROM stock", "DROP TABLE stock", True),
     ],
 )

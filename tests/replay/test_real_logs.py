@@ -15,7 +15,7 @@ import logged
 from logged import AT_END, AT_START, FORMS, SECRET, contents
 from pagesweep.bench.replay import rehearse_replay
 from pagesweep.build.helpers import ensure_replayer
-from pagesweep.errors import PagesweepError
+from pagesweep.errors import PagesweepError, Unsupported
 from pagesweep.host import process
 from pagesweep.run.inputs import write_inputs
 from pagesweep.study.load import plan_of
@@ -125,7 +125,7 @@ def test_an_application_leaves_the_same_tables_from_every_format(source, mode):
     with source.logging(mode) as log:
         logged.shop(source.session, 40)
     source.assert_replays(log)
-    assert "of clerk, porter." in (said := source.planned(log).remarks[0])
+    assert "of clerk, porter." in (said := "".join(source.planned(log).remarks))
     assert "22 failed" in said
 
 
@@ -142,14 +142,14 @@ def test_the_manuals_recipe_takes_a_dump_and_a_log_while_the_application_runs(so
         for _ in range(3):
             early.execute("INSERT INTO purchase (note) VALUES ('in the dump')")
         with ThreadPoolExecutor() as pool, early.transaction():
-            early.execute("INSERT INTO coupon VALUES (to_timestamp(0))")
+            early.execute("INSERT INTO purchase (note) VALUES (to_timestamp(0))")
             dumping = pool.submit(process.run, ["sh", "-c", command], env=env)
             logged.until((source.here / "taken").exists, 30)
             logged.shop(source.session, 12)  # the dump's sequence gets ahead of its rows
         dumping.result()
     report, found = source.replayed(log.with_suffix(".csv"), restore=True)
     assert (report.differences, found) == ([], contents(source.cluster, source.name))
-    assert "starts where the dump took its snapshot" in source.planned(log).remarks[0]
+    assert "starts where the dump took its snapshot" in "".join(source.planned(log).remarks)
 
 
 def test_a_log_starts_at_a_pg_dump_in_it_unless_nothing_follows_that(source):
@@ -260,6 +260,24 @@ def test_a_log_of_only_some_statements_is_named_as_such(source, settings, named)
     assert named in "".join(source.planned(log.with_suffix(".csv")).set_aside)
 
 
+def test_a_session_for_each_transaction_takes_few_connections(source):
+    source.begin("bank")
+    with source.logging(AT_START) as log:
+        source.cluster.client("pgbench", "-n", bank_script(source), "--connect", "-c2", "-t40")
+    source.assert_replays(log, ["log"])
+    assert source.planned(log).cells[0].workload.clients <= (2,)
+
+
+def test_a_row_that_does_not_fit_makes_the_cell_unsupported_however_rare(source):
+    source.begin("shop")
+    with source.logging(AT_START) as log, source.session() as session:
+        session.execute("INSERT INTO coupon VALUES ('fits')")
+    wide = "".join(f"{hash(str(number)):x}" for number in range(500))
+    (edited := source.here / "wide.log").write_text(log.read_text().replace("fits", wide))
+    with pytest.raises(Unsupported, match="index row"):
+        source.replayed(edited, replay_tolerance="99%")
+
+
 def test_a_study_times_equal_work_in_turns_and_keeps_the_log_to_itself(source, open_folder):
     source.begin("shop")
     with source.logging(AT_START) as log:
@@ -279,6 +297,8 @@ def test_a_study_times_equal_work_in_turns_and_keeps_the_log_to_itself(source, o
         assert result["failed_ratio"] == 0 < result["client_share"] < 1
         assert result["wal_bytes_per_tx"] > 100
     assert usual["transactions"] > 300
+    calls = {one["text"]: one["calls"] for one in usual.record["details"]["statements"]}
+    assert calls["SELECT amount FROM stock WHERE item = ?"] == 150
     with contextlib.chdir(folder):
         plan = plan_of(content)
         assert plan.context().main == {"w": [["", "seconds"]]}

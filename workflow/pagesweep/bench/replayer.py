@@ -14,7 +14,9 @@ from pagesweep.errors import PagesweepError, Unsupported
 from pagesweep.postgres.cluster import SUPERUSER, Cluster
 from pagesweep.replay.entries import BYTES
 from pagesweep.replay.parameter_types import parameter_types
+from pagesweep.replay.recorder import NOT_WHOLE
 from pagesweep.replay.recording import Recording
+from pagesweep.replay.shapes import OUTSIDE
 
 _PROTOCOL = 3 << 16
 # A session may wait long for its place in the order.
@@ -25,7 +27,9 @@ _ENOUGH_LOOKUPS = 20
 _CURES = {
     "42501": "Put the file of `pg_dumpall --globals-only` first in `setup`.",
     "42P01": "Check `database`, and that the setup has the roles with their `search_path`.",
+    "23503": "A few come of ids that two sessions drew at once; more, of a dump of another time.",
 }
+_LACKS = "The log also lacks statements or their data, as `pagesweep check` tells."
 _TAKE_BOTH = "Take the dump and the log together, as the manual's page on your own database shows."
 
 
@@ -79,7 +83,7 @@ class Replayer:
             b"%b\0%b" % (text.encode(*BYTES), struct.pack(f"!H{len(oids)}I", len(oids), *oids))
             for (text, _), oids in zip(index.texts, types, strict=True)
         ]
-        roles = (SUPERUSER, *(self.roles[role] for role in log.roles))
+        roles = (SUPERUSER, *(self.roles.get(role, SUPERUSER) for role in log.roles))
         startups = [_startup(role, cluster.database, _PATIENT) for role in roles]
         startups.append(_startup(SUPERUSER, "template1", f"{_PATIENT} -c statement_timeout=0"))
         most = math.ceil(self._allowed(log.numbered)) if rows else 0
@@ -123,7 +127,9 @@ class Replayer:
         if count > self._allowed(ran) or (rows and found and not report.alike):
             lines = [f"  {one.count:,} like {self._example(one)}" for one in found[:5]]
             what = f"{count:,} of the first {ran:,} transactions did not end as in the log:"
-            raise _apart([what, *lines, _CURES.get(found[0].code, _TAKE_BOTH)])
+            log = self.recording.contents
+            lacks = [_LACKS] if log.partial or log.left_out.keys() - {OUTSIDE, NOT_WHOLE} else []
+            raise _apart([what, *lines, *lacks, _CURES.get(found[0].code, _TAKE_BOTH)])
         most = max(0.5, self.tolerance) * report.lookups
         if rows and report.lookups >= _ENOUGH_LOOKUPS and report.misses > most:
             raise _apart([f"{_missed(report)}.", _TAKE_BOTH])

@@ -26,9 +26,10 @@ def _share(part: float, whole: float) -> str:
 def holdings(recording: Recording) -> Iterator[str]:
     """Sentences on what will be replayed."""
     log = recording.contents
-    roles = [role for role in log.roles if role]
+    roles = [role for role in log.working_roles if role]
     yield (
-        f"{_count(log.transactions, 'transaction')} of {_count(log.statements, 'statement')}"
+        f"To replay are {_count(log.transactions, 'transaction')} "
+        f"of {_count(log.statements, 'statement')}"
         + (f" in the database {some([log.database])}" if log.database else "")
         + (f", over {show_time(log.seconds)}" if log.seconds >= 1 else "")
         + f", from {_count(log.sessions, 'session')} ({log.at_once:,} at once)"

@@ -9,7 +9,7 @@ from pagesweep.replay import tape as steps
 from pagesweep.replay.calls import Call, Event, LateError, Session
 from pagesweep.replay.order import Footprint, Order, Row, Waits
 from pagesweep.replay.shapes import ANY_WRITE, UNKNOWN, Reach, Shape, Shapes
-from pagesweep.replay.start import Dumping, Start, StartFinder
+from pagesweep.replay.start import Dumping, Start, StartFinder, rewinding
 from pagesweep.replay.tape import Strand, Tape
 
 IN_DUMP, OF_DUMP = "the dump holds them", "they took a dump"
@@ -20,6 +20,7 @@ FAST_PATH = "calls through the fast path, as for large objects, are logged witho
 _MOST_HELD, _MOST_SETTINGS, _LONGEST_HEAD = 10_000, 100, 100
 _BEFORE_START = "before the start"  # a queue
 _SETS_SEQUENCES = Shape(Reach(marks=frozenset({ANY_WRITE, UNKNOWN}), queue=_BEFORE_START))
+_REWINDS = Shape(Reach(queue=_BEFORE_START))
 _PREPARE = re.compile(r'prepare\s+("[^"]+"|\w+).*?\bas\b(.*)', re.IGNORECASE | re.DOTALL)
 
 
@@ -69,8 +70,10 @@ class Recorder:
         self._one_snapshot, self._waiting_to_start = one_snapshot, start is not None
         self._tracks: dict[Session, _Track] = {}
         self._pending: dict[Row | str, _Track] = {}
+        self._rewound: set[str] = set()
         self.order, self.finder = Order(), StartFinder(start)
         self.roles: dict[str | None, int] = {None: 0}  # the first is the superuser
+        self.working_roles: set[str] = set()
         self.left_out: Counter[str] = Counter()  # statements, by reason
         self.first_left_out: dict[str, int] = {}
         self.statements = self.transactions = self.writes = self.unknown = self.errors = 0
@@ -93,6 +96,8 @@ class Recorder:
             self._lose_open(track, NOT_WHOLE)
             if not session.ever_warned:  # else it commits what it never began, as a habit
                 self._skip(track, track.headless, NOT_WHOLE)
+            if track.strand.transactions:
+                self.working_roles.add(session.role)
             self._tape.close(self._tracks.pop(session).strand)
 
     def _call(self, track: _Track, call: Call) -> None:
@@ -212,6 +217,7 @@ class Recorder:
         if shape.prepared:
             call = self._with_prepared(track, own, call, *shape.prepared)
         if self._waiting_to_start and reach.draws:
+            self._rewind(reach.draws_for)
             reach = replace(reach, queue=_BEFORE_START)
         step = self._tape.steps + 1
         waits = order.place(step, reach, item.row, own.footprint)
@@ -273,10 +279,17 @@ class Recorder:
             self._play(track, own, item)
         self._waiting_to_start = False
         if start.set_sequences:
-            track = _Track(Strand(0))
-            call = Call(start.place, "", start.set_sequences)
-            self._play_alone(track, _Item(call, _SETS_SEQUENCES))
-            self._tape.close(track.strand)
+            self._play_own(Call(start.place, "", start.set_sequences), _SETS_SEQUENCES)
+
+    def _rewind(self, table: str) -> None:
+        """Only where the sequences are set right afterwards."""
+        if table and table not in self._rewound and self._start and self._start.set_sequences:
+            self._rewound.add(table)
+            self._play_own(Call(self._start.place, "", rewinding(table)), _REWINDS)
+
+    def _play_own(self, call: Call, shape: Shape) -> None:
+        self._play_alone(track := _Track(Strand(0)), _Item(call, shape))
+        self._tape.close(track.strand)
 
     def _lose_open(self, track: _Track, why: str) -> None:
         if own := track.transaction:

@@ -36,7 +36,8 @@ class LogContents:
 
     database: str
     other_databases: dict[str, int]  # with their statements
-    roles: list[str]  # empty for sessions whose role it does not tell
+    roles: list[str]  # on the tape; empty for sessions whose role it does not tell
+    working_roles: list[str]  # but for those whose sessions are skipped
     statements: int
     transactions: int
     numbered: int  # the transactions on the tape, with some that are skipped
@@ -158,6 +159,7 @@ class _Reading:
             database=name if (name := calls.database or "") in calls.by_database else "",
             other_databases=dict(sorted(others.items(), key=lambda one: -one[1])),
             roles=[role for role in recorder.roles if role is not None],
+            working_roles=sorted(recorder.working_roles),
             statements=recorder.statements,
             transactions=recorder.transactions,
             numbered=recorder.order.transactions,

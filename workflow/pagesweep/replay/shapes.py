@@ -69,6 +69,7 @@ _KEY = _sql(
 _CALLED = _sql(rf"(?<!\w)({_NAME}) ?\(")
 _MAY_WRITE = _sql(r"setval|lo_\w+|lowrite|pg_(try_)?advisory\w+")
 _HARMLESS = _sql(r"pg_\w+|current_\w+|now|version|set_config|nextval|currval|lastval|count|cast")
+_OF_CATALOGS = _sql(r"\bfrom (information_schema\.|pg_)")
 _NOT_LOGGED = _sql(r"copy\b.*\bfrom stdin\b")
 _ACTS_OUTSIDE = _sql(
     r"copy\b.*\b(from|to) (program\b|e?\$)|alter system\b|checkpoint\b|load\b"
@@ -98,6 +99,11 @@ class Reach:
     row: tuple[str, int] | None = None  # a table, and the constant that picks its rows
     looks_up: bool = False  # it asks for rows by their key
     alone: bool = False  # it follows reads too
+
+    @property
+    def draws_for(self) -> str:
+        """The table whose ids it takes, if that shows."""
+        return self.queue.removeprefix(_NEW) if self.draws else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,7 +182,8 @@ class Shapes:
         marks = [" " if one[0] in "-/" else f"${n}" for n, one in enumerate(constants)]
         code = " ".join("".join(map("".join, zip(between, [*marks, ""], strict=True))).split())
         each = [one.strip() for one in code.split(";") if one.strip()] or [""]
-        if self._code_size < _KEPT_CODE and code not in self.code:
+        reach = _joined([self._reach(one, by_key and not each[1:]) for one in each])
+        if reach.follows and self._code_size < _KEPT_CODE and code not in self.code:
             self.code.add(code)
             self._code_size += len(code) + 100
         controls = [bool(_BEGINS.match(one)) for one in each if _is_control(one)]
@@ -185,7 +192,7 @@ class Shapes:
         defines = each[0][:7].lower() in ("create ", "prepare")
         refused = OUTSIDE if any(map(_ACTS_OUTSIDE.match, each)) else ""
         return Shape(
-            reach=_joined([self._reach(one, by_key and not each[1:]) for one in each]),
+            reach=reach,
             begins=controls[:1] == [True],
             ends=controls[:1] == [False],
             leaves_open=controls[-1] if controls else None,
@@ -210,7 +217,8 @@ class Shapes:
         single = bool(found) and not _READS_MORE.search(rest)
         named = {table} if single else names_in(code) & (schema.tables | schema.entangled)
         keys = _keys_of(rest) if single and by_key and verb != "insert" else {}
-        unseen = not (named or verb) and not all(map(_HARMLESS.fullmatch, called))
+        bare = not (named or verb or _OF_CATALOGS.search(code))  # as a call of an unknown function
+        unseen = bare and not all(map(_HARMLESS.fullmatch, called))
         if unseen or called & schema.functions or any(map(_MAY_WRITE.fullmatch, called)):
             reach = _EVERYTHING
         elif verb or _LOCKS_ROWS.search(code):
@@ -241,8 +249,8 @@ class Shapes:
             and not re.search(r"(?i)\bconflict\b|\bfrom\b", rest)
         ):
             return Reach(referred | _topics(named, _BY_KEY, _OTHER), _marks(named, _NEW))
-        assigned = re.split(r"(?i) where\b", rest)[0] if verb == "update" else ""
-        kept = [one for one in keys if one not in names_in(assigned)]
+        assigned = names_in(re.split(r"(?i) where\b", rest)[0] if verb == "update" else "")
+        kept = [one for one in keys if one not in assigned]
         if kept and table not in self._keys:
             self._keys[table] = kept[0]
             self._forget()  # reads by that key can now be told

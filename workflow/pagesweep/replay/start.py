@@ -14,6 +14,14 @@ _ISOLATES = "SET TRANSACTION ISOLATION LEVEL"
 _DUMPS_ROWS = re.compile(r"COPY |DECLARE _pg_dump_cursor ")
 _SET_SEQUENCES = """SELECT setval(seqrelid, coalesce(value::bigint, seqstart), value IS NOT NULL)
     FROM json_each_text({}) JOIN pg_sequence ON seqrelid = to_regclass(key)"""
+_REWIND = """DECLARE one record; BEGIN FOR one IN
+    SELECT seqrelid, seqmin, attname, attrelid::regclass FROM pg_sequence
+        JOIN pg_depend ON (classid, objid, refclassid) = (1259, seqrelid, 1259)
+        JOIN pg_attribute ON (attrelid, attnum) = (refobjid, refobjsubid)
+    WHERE attrelid IN (SELECT oid FROM pg_class WHERE relname = {}) AND seqincrement > 0
+        AND atttypid::regtype IN ('int2', 'int4', 'int8')
+    LOOP EXECUTE format('SELECT setval(%s, max(%I)) FROM %s HAVING max(%2$I) >= %4$s',
+        one.seqrelid, one.attname, one.attrelid, one.seqmin); END LOOP; END"""
 _GOES_ON = 100  # transactions that only read
 
 
@@ -31,6 +39,11 @@ class Start:
         if not (xid and self.marked):
             return ended < self.place
         return (xid - self.xmax) % 2**32 >= 2**31 and xid not in self.running
+
+
+def rewinding(table: str) -> str:
+    """For inserts that were under way at the snapshot. They mostly had the ids after the dump's."""
+    return "DO " + quoted(_REWIND.format(quoted(table, "'")), "'")
 
 
 @dataclass(slots=True)

@@ -150,9 +150,11 @@ class Replaying(SqlData, Timed):
         return recording, Writes(*map(frozenset, facts["written"]))
 
     def _tell(self, recording: Recording, review: Review) -> None:
-        review.remarks.append(f"{self.name} replays {' '.join(account.holdings(recording))}")
-        for sentence, matters in account.omissions(recording):
-            (review.set_aside if matters else review.remarks).append(f"{self.name}: {sentence}")
+        omissions = list(account.omissions(recording))
+        told = [*account.holdings(recording), *(one for one, matters in omissions if not matters)]
+        review.remarks += [f"The log of {self.name}:", *(f"- {one}" for one in told)]
+        # The mail names only the first of what was set aside.
+        review.set_aside[:0] = [f"{self.name}: {one}" for one, matters in omissions if matters]
         idle = [key for key in _OF_PGBENCH if getattr(self, key) != default_of(type(self), key)]
         if self.clients not in (default_of(type(self), "clients"), (recording.contents.at_once,)):
             idle.append("clients")
@@ -225,7 +227,8 @@ class Replaying(SqlData, Timed):
         """`role` stands in for one that the log does not tell, or that the setup lacks."""
         recording, known = self._recorded()[0], known_roles(cluster)
         roles = {
-            one: one if one in known else role or SUPERUSER for one in recording.contents.roles
+            one: one if one in known else role or SUPERUSER
+            for one in recording.contents.working_roles
         }
         if not role and not set(roles) <= set(known):
             refuse_bypass(cluster, [(self.replay[0].path, ";\n".join(recording.index().code))])

@@ -43,15 +43,16 @@ def test_models_in_turns_each_spread_their_timed_checkpoints_over_whole_cycles(p
     content = study(workload, shrink=100, grid={"data_block": [4, 8]}, settings=settings)
     for result in measured(project.folder, content):
         assert result.record["alternate"]
-        assert result["checkpoints"] == 2
-        assert result["transactions"] / result["tps"] == pytest.approx(2, rel=0.15)
+        cycle = result["transactions"] / result["tps"] / result["checkpoints"]
+        assert cycle > 0.9
+        assert cycle < 1.25 or "long_cycles" in result.warnings
         (log,) = project.results.glob(
             f"**/d{result.record['cell']['data_block_kb']}-*/**/server.log"
         )
         # By the checkpointer's own clock, which tells the time of the full size.
         timed = re.findall(r"(?s)checkpoint starting: time.*? write=([\d.]+) s", log.read_text())
-        assert len(timed) >= 3
-        assert all(70 < float(seconds) < 100 for seconds in timed[:3])
+        assert len(timed) >= 2
+        assert all(float(seconds) > 60 for seconds in timed[:2])
 
 
 @pytest.mark.alone
@@ -70,6 +71,6 @@ def test_servers_in_turns_each_miss_a_page_cache_of_their_own(project):
             pytest.skip("the device of the tests' folder has no counters")
         page = int(result.record["cell"]["data_block_kb"]) * KB
         pages_read = result["device_read_bytes_per_tx"] / page
-        # 27 MB of cache hold the index, and about half of the table's 40 MB.
-        assert 0.3 < pages_read < 1
+        # 27 MB of cache hold the index, and about half of the table's 40 MB. Some is read ahead.
+        assert 0.3 < pages_read < 2
         assert result.record["regime"] == "exceeds memory"

@@ -20,6 +20,7 @@
 #include "commands/explain_format.h"
 #include "commands/explain_state.h"
 #endif
+#include "common/hashfn.h"
 #include "executor/executor.h"
 #include "executor/instrument.h"
 #include "miscadmin.h"
@@ -121,54 +122,61 @@ past(const char *at, const char *end, const char *mark, size_t length)
 	return found ? found + length : end;
 }
 
-/* A hash of the text without its strings, numbers and comments. Never 0. */
+/* The end of the string, number or comment that begins at `at`; or `at`, if none does. */
+static const char *
+past_constant(const char *text, const char *at, const char *end)
+{
+	bool		in_name = at > text && (in_word(at[-1]) || at[-1] == '$');
+	char		next = at + 1 < end ? at[1] : 0;
+	const char *tag = at;
+	bool		escapes;
+
+	switch (*at)
+	{
+		case '\'':
+			escapes = in_name && (at[-1] | 32) == 'e' && (at - 1 == text || !in_word(at[-2]));
+			for (at++; at < end && (*at != '\'' || (at + 1 < end && at[1] == '\'')); at++)
+				at += *at == '\'' || (escapes && *at == '\\');
+			return Min(at + 1, end);
+		case '-':
+			return next == '-' ? past(at, end, "\n", 1) : at;
+		case '/':
+			return next == '*' ? past(at + 2, end, "*/", 2) : at;
+		case '$':
+			if (in_name || (next >= '0' && next <= '9'))
+				return at;
+			at = past(at + 1, end, "$", 1);
+			return past(at, end, tag, at - tag);
+		case '"':
+			return at;
+		default:
+			while (!in_name && at < end && (in_word(*at) || *at == '.'))
+				at++;
+			return at;
+	}
+}
+
+/* A hash of the text between its constants. Never 0. */
 static uint64
-key_of(const char *at, const char *end)
+key_of(const char *text, const char *end)
 {
 	uint64		key = 0;
+	const char *from = text;
+	const char *at = text;
 
-	while (at < end)
+	while (at < end && (at += strcspn(at, "0123456789'\"$-/")) < end)
 	{
-		const char *from = at++;
-		char		next = at < end ? *at : 0;
-		bool		counts_as_text = false;
+		const char *after = past_constant(text, at, end);
 
-		if (*from == '\'')
-			do
-				at = past(at, end, "'", 1);
-			while (at < end && *at == '\'' && at++);
-		else if ((*from | 32) == 'e' && next == '\'')
-		{
-			for (at++; at < end && *at != '\''; at++)
-				at += *at == '\\' && at + 1 < end;
-			at += at < end;
-		}
-		else if (*from == '-' && next == '-')
-			at = past(at, end, "\n", 1);
-		else if (*from == '/' && next == '*')
-			at = past(at + 1, end, "*/", 2);
-		else if (*from >= '0' && *from <= '9')
-			while (at < end && (in_word(*at) || *at == '.'))
-				at++;
-		else if (*from == '$' && !(next >= '0' && next <= '9'))
-		{
-			at = past(at, end, "$", 1);
-			at = past(at, end, from, at - from);
-		}
+		if (after == at)
+			at = *at == '"' ? past(at + 1, end, "\"", 1) : at + 1;
 		else
 		{
-			counts_as_text = true;
-			if (*from == '"')
-				at = past(at, end, "\"", 1);
-			else if (in_word(*from))
-				while (at < end && (in_word(*at) || *at == '$'))
-					at++;
+			key = hash_bytes_extended((const unsigned char *) from, at - from, key);
+			from = at = after;
 		}
-		for (; counts_as_text && from < at; from++)
-			key = (key ^ (unsigned char) *from) * UINT64CONST(0x100000001b3);
-		key = (key ^ key >> 29) + 1 + counts_as_text;
 	}
-	return key ? key : 1;
+	return hash_bytes_extended((const unsigned char *) from, end - from, key) | 1;
 }
 
 static int
@@ -183,7 +191,7 @@ slot_of_text(const char *text, uint64 length)
 	if ((uint32) known == length && !memcmp(shared->texts.bytes + (known >> 32), text, length))
 		return *recent;
 	key = key_of(text, text + length);
-	for (uint64 probe = key;; probe++)
+	for (uint64 probe = key >> 1;; probe++)
 	{
 		int			number = COMMITS + 1 + probe % (SLOTS - COMMITS - 1);
 		Slot	   *slot = &shared->slots[number];

@@ -30,12 +30,13 @@ def shop_study(folder, rare=1.0, heavy=1.0, scatter=0.2, **keys):
         own = [plan("Seq Scan" if replanned and text == RARE else "Index Scan") for text in times]
         plans[tuple(record["cell"].values())] = own
         record["details"]["statements"] = [
-            {"text": text, "calls": calls, "rows": calls, "mean_ms": ms * rng.gauss(1, 0.01)}
-            | {
+            {
+                "text": text,
+                "calls": calls,
+                "rows": calls,
+                "mean_ms": ms * rng.gauss(1, 0.01),
                 "buffer_misses": 0.25,
                 "wal_bytes": 310.5 * (text == HEAVY),
-            }
-            | {
                 "stdev_ms": ms * (scatter if text == RARE else 0.2),
                 "plan_hash": plan_hash(explained),
             }

@@ -1,7 +1,7 @@
 // A variant's statements beside the baseline's, in a table that sorts, and one statement's plans.
 
 const STATEMENT_FIELDS = "id verdict replanned calls share ms misses wal baseMs baseMisses baseWal ratio low high".split(" ");
-const FIRST_STATEMENTS = 25;
+const FIRST_STATEMENTS = 12; // and all that differ
 
 // The time that a statement adds to that of all, at this variant's calls.
 const timeAdded = (row) => (row.ratio === null ? null : row.share * (1 - 1 / row.ratio));
@@ -17,7 +17,7 @@ const STATEMENT_COLUMNS = [
   ["Buffer misses", (row) => row.misses, (row) => beside(row.misses, row.baseMisses, (count) => number(count))],
   ["WAL", (row) => row.wal, (row) => beside(row.wal, row.baseWal, bytes)],
 ];
-const statementOrder = { column: 4, descending: true, all: false };
+const statementOrder = { column: 1, descending: true, all: false };
 
 function statementChange(row) {
   if (row.ratio === null) return "";
@@ -45,10 +45,10 @@ function statementTable(tableId, rows, chosen) {
     });
     return button;
   };
-  const shown = statementOrder.all ? rows : rows.slice(0, FIRST_STATEMENTS);
+  const shown = statementOrder.all ? rows : rows.filter((row, place) => place < FIRST_STATEMENTS || row.id === chosen || ["better", "worse"].includes(row.verdict));
   const body = shown.map((row) => {
     const link = { href: addressOf({ statements: tableId, statement: row.id }), "aria-current": row.id === chosen && "true" };
-    const name = [el("a", link, el("code", {}, study.statements[row.id].text)), row.replanned > 0 && el("span", { class: "tag" }, "another plan")];
+    const name = [el("a", link, el("code", {}, study.statements[row.id].short)), row.replanned > 0 && el("span", { class: "tag" }, "another plan")];
     return [el("th", { scope: "row" }, name), ...STATEMENT_COLUMNS.map(([, , field]) => field(row))];
   });
   const headings = ["Statement", ...STATEMENT_COLUMNS.map(([text]) => text)];

@@ -4,6 +4,7 @@ import csv
 import json
 import random
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -116,6 +117,26 @@ def test_each_kind_of_statement_counts_once_and_shows_no_constant(counted):
     update, select = found["UPDATE t SET v = ? WHERE n = ?"], found["SELECT v FROM t WHERE n <= ?"]
     assert update["wal_bytes"] > 50 and found[COMMITS]["wal_bytes"] > 20
     assert select["plan_hash"] not in ("", update["plan_hash"])
+
+
+@pytest.mark.real
+def test_the_server_tells_statements_apart_by_all_but_their_constants(counted):
+    rng, sent = random.Random(1), Counter()
+    pieces = ["''", "--", "/*", "*/", '"', "$", "$b$", "é", " ", "1", ";"]
+    names = ["a1", "a2", "a$1", "a$2", '"a 1"', '"a 2"', '"it\'s"', '"--1"', '"--2"']
+
+    def constant():
+        text = "".join(rng.choices(pieces, k=rng.randrange(5)))
+        number = rng.randrange(10**6)
+        return rng.choice([f"'{text}'", f"E'{text}\\''", f"$a${text} $a$", f"{number}.5", number])
+
+    def work(session):
+        for _ in range(8000):  # more than there is room for, if constants made a difference
+            name, comment = rng.choice(names), f"/* it's {rng.random()} */"
+            session.execute(f"SELECT {constant()} AS {name}, {comment} {constant()} -- ' {comment}")
+            sent[f"SELECT ? AS {name}, ?"] += 1
+
+    assert {text: one["calls"] for text, one in counted(work).items()} == sent
 
 
 @pytest.mark.real

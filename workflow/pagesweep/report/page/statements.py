@@ -24,6 +24,7 @@ from pagesweep.tables.rows import PlanRow, StatementRow, StatementSummary
 
 # In bytes of JSON.
 ROW_BUDGET = PLAN_BUDGET = 1_000_000
+_TWO_LINES = 100  # characters
 
 _Plans = Callable[[str], list[Any]]
 
@@ -80,7 +81,14 @@ def _with_plans(
             return list(read_json(Path(raw, STATEMENT_PLANS)))
         return []
 
-    found: list[dict[str, Any]] = [{"key": r.statement, "text": r.text} for r, _ in statements]
+    found: list[dict[str, Any]] = [
+        {
+            "key": row.statement,
+            "text": row.text,
+            "short": names.short_statement(row.text, _TWO_LINES),
+        }
+        for row, _ in statements
+    ]
     spent = 0
     # Those that differ get their trees first.
     for number, (row, base) in sorted(enumerate(statements), key=lambda one: _place(one[1][0])):

@@ -103,11 +103,11 @@ def statement(results: Results, cell: CellColumns) -> str:
     return f"`{short}`" if is_alone else f"`{short}` ({row.statement})"
 
 
-def short_statement(text: str) -> str:
+def short_statement(text: str, most: int = LONGEST_STATEMENT) -> str:
     """A list of columns goes first: the tables and conditions tell more."""
-    if len(text) > LONGEST_STATEMENT:
+    if len(text) > most:
         text = _COLUMNS.sub(r"\1 ... ", text)
-    return cut(text, LONGEST_STATEMENT)
+    return cut(text, most)
 
 
 def result(results: Results, cell: CellColumns, metric: str) -> str:

@@ -14,7 +14,7 @@ from pagesweep.tables.rows import ScoreRow, StatementSummary
 
 MOST_NAMED = 3
 LEAST_PART = 0.15  # of the difference in the time of all statements
-_MOST = 0.5
+_MOST, _ENOUGH = 0.5, 0.75
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,11 @@ def parts_of(results: Results, result: ScoreRow) -> list[Part]:
         if time / whole >= LEAST_PART and row.pairs > 1
         if row.verdict == result.verdict or row.slower == (row.pairs if way > 0 else 0)
     ]
-    parts = sorted(parts, key=lambda part: -part.share)[:MOST_NAMED]
-    return parts if sum(part.share for part in parts) >= _MOST else []
+    named: list[Part] = []
+    for part in sorted(parts, key=lambda part: -part.share)[:MOST_NAMED]:
+        if sum(one.share for one in named) < _ENOUGH:
+            named.append(part)
+    return named if sum(part.share for part in named) >= _MOST else []
 
 
 def much_slower(results: Results) -> list[StatementSummary]:

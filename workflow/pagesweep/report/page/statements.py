@@ -64,7 +64,7 @@ def _fields(row: StatementSummary, usual: StatementSummary | None) -> list[Any]:
     theirs = (usual.mean_ms, usual.buffer_misses, usual.wal_bytes) if usual else (None,) * 3
     numbers = [row.calls, row.share, row.mean_ms, row.buffer_misses, row.wal_bytes, *theirs]
     numbers += [row.ratio, row.ratio_low, row.ratio_high]
-    return [row.verdict, row.other_plan, *(n and float(f"{n:.4g}") for n in numbers)]
+    return [row.verdict, row.other_plan, *(n and float(f"{n:.6g}") for n in numbers)]
 
 
 def _with_plans(

@@ -11,7 +11,7 @@ from pagesweep.report.deciding.statements import statement_of, statements_by_cel
 from pagesweep.report.results import Results
 from pagesweep.report.wording.labels import cut, joined
 
-LONGEST_STATEMENT = 64  # characters
+LONGEST_STATEMENT = 68  # characters
 # Those of a SELECT or an UPDATE, from the second on.
 _COLUMNS = re.compile(r"(?i)^((?:select|update) (?:(?! from | where )[^,(])*,).*? (?=from |where )")
 

@@ -45,7 +45,8 @@ def ensure_tally_library(pinned: Pinned, data_block: int, wal_block: int) -> Pat
     if (entry := _entry(pinned)).facts() is None:
         with workbench(pinned) as tree:
             if tree.state() is None:
-                with tempfile.TemporaryDirectory(dir=tree.tree.work) as unused:
+                entry.folder.parent.mkdir(exist_ok=True)
+                with tempfile.TemporaryDirectory(dir=entry.folder.parent) as unused:
                     compile_variant(pinned, tree, data_block, wal_block, Path(unused))
             keep_tally_library(pinned, tree.tree)
     return library if (library := entry.folder / _FILE).exists() else None

@@ -6,6 +6,7 @@ from pagesweep.core.grids import grouped
 from pagesweep.core.units import show_time
 from pagesweep.core.warnings import UNSTEADY
 from pagesweep.report.deciding.doubts import doubts
+from pagesweep.report.deciding.statements import statements_by_cell
 from pagesweep.report.results import Results
 from pagesweep.report.wording import labels, names, phrases
 from pagesweep.report.wording.labels import joined, listed
@@ -126,6 +127,8 @@ def _conduct(results: Results) -> list[str]:
         found.append(f"Variants were up together and took short random turns{those(turns)}.")
     if any(results.fact(name, "own_time") for name in turns):
         found.append("Between turns a server was stopped, and a preloaded library held its clock.")
+    if statements_by_cell(results):
+        found.append("A library in the server timed each statement.")
     for cause, words_for_it in _APART.items():
         if apart := [name for name in results.workloads if cause in results.fact(name, "apart")]:
             found.append(f"Turns were given up{those(apart)}: {words_for_it}.")

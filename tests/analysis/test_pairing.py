@@ -226,7 +226,7 @@ def test_waits_relations_and_facts_reach_the_tables_and_a_second_analysis(tmp_pa
     for tables in (study.tables, again(study)):
         waits, relations = read_rows(tables, WaitRow), read_rows(tables, RelationRow)
         assert [row[1:] for row in waits[:2]] == [(1, "CPU", 0.25), (1, "IO:DataFileRead", 0.75)]
-        assert (len(waits), relations[-1][1:]) == (18, (3, "t", "heap", 2**40, 2**40 + 1))
+        assert (len(waits), relations[-1][1:]) == (18, (3, "t", "heap", 2**40, 2**40 + 1, None))
         facts = [(fact.name, fact.value) for fact in read_rows(tables, Fact)]
         new = {"alternate": "true", "server_cpus": "1", "smt": "on", "layouts": "shuffled"}
         assert new.items() <= set(facts) and len(dict(facts)) == len(facts)

@@ -12,6 +12,7 @@ from pagesweep.build.workbench import compile_variant, family, server_of, workbe
 from pagesweep.core.statements import LIBRARY
 from pagesweep.files import RESOURCES, file_sha256
 from pagesweep.host import process
+from pagesweep.host.locks import machine
 from pagesweep.progress import log
 
 _SOURCE = RESOURCES / "statements.c"
@@ -43,7 +44,7 @@ def keep_tally_library(pinned: Pinned, tree: Tree) -> None:
 def ensure_tally_library(pinned: Pinned, data_block: int, wal_block: int) -> Path | None:
     """None if it does not compile against this source."""
     if (entry := _entry(pinned)).facts() is None:
-        with workbench(pinned) as tree:
+        with machine(), workbench(pinned) as tree:
             if tree.state() is None:
                 entry.folder.parent.mkdir(exist_ok=True)
                 with tempfile.TemporaryDirectory(dir=entry.folder.parent) as unused:

@@ -20,7 +20,7 @@ from pagesweep.report.deciding.page_costs import Twins, find_twins
 from pagesweep.report.deciding.queries import Query, find_queries, rank
 from pagesweep.report.deciding.relations import moved_bytes, resized
 from pagesweep.report.deciding.rule import variant_columns
-from pagesweep.report.deciding.statements import Part, much_slower, parts_of
+from pagesweep.report.deciding.statements import StatementPart, much_slower, parts_of
 from pagesweep.report.readings import Grid, Reading, firmness, overlap
 from pagesweep.report.results import Results, once
 from pagesweep.tables.rows import ScoreRow, StatementSummary
@@ -38,7 +38,7 @@ class Effect:
     rows: list[ScoreRow]  # the firmer first
     is_main: bool
     why: Explanation | None  # of the firmer
-    parts: list[list[Part]]  # for each row, the statements that make up most of it
+    parts: list[list[StatementPart]]  # for each row, the statements that make up most of it
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ _MOST, _ENOUGH = 0.5, 0.75
 
 
 @dataclass(frozen=True)
-class Part:
+class StatementPart:
     """Of a difference in the time of all statements, at the baseline's mix of calls."""
 
     row: StatementSummary
@@ -41,7 +41,7 @@ def with_baseline(results: Results, row: StatementSummary) -> StatementSummary:
     return statements_by_cell(results)[results.baseline_of(row.cell)][row.statement]
 
 
-def parts_of(results: Results, result: ScoreRow) -> list[Part]:
+def parts_of(results: Results, result: ScoreRow) -> list[StatementPart]:
     """The few statements that make up most of a main result's difference in speed, if a few do."""
     own = statements_by_cell(results).get(result.cell.at(""), {}).values()
     if len(own) < 2 or not describe(result.metric).is_speed or times_queries(result.cell.step):
@@ -53,12 +53,12 @@ def parts_of(results: Results, result: ScoreRow) -> list[Part]:
     if whole <= -1 or way * math.log1p(whole) <= _MOST * distance(result):
         return []
     parts = [
-        Part(row, time / whole)
+        StatementPart(row, time / whole)
         for row, time in added.items()
         if time / whole >= LEAST_PART and row.pairs > 1
         if row.verdict == result.verdict or row.slower == (row.pairs if way > 0 else 0)
     ]
-    named: list[Part] = []
+    named: list[StatementPart] = []
     for part in sorted(parts, key=lambda part: -part.share)[:MOST_NAMED]:
         if sum(one.share for one in named) < _ENOUGH:
             named.append(part)

@@ -1,14 +1,14 @@
 """Statements in words."""
 
-from pagesweep.report.deciding.statements import Part, as_score, with_baseline
+from pagesweep.report.deciding.statements import StatementPart, as_score, with_baseline
 from pagesweep.report.results import Results
 from pagesweep.report.wording import labels, names, phrases
 from pagesweep.report.wording.labels import joined, listed
 from pagesweep.tables.rows import StatementSummary
 
 
-def made_up_by(results: Results, parts: list[Part]) -> str:
-    def told(part: Part) -> str:
+def made_up_by(results: Results, parts: list[StatementPart]) -> str:
+    def told(part: StatementPart) -> str:
         row = part.row
         # It can be more than the whole, where others go the other way.
         share = "all" if part.share > 0.995 else f"{part.share:.0%}"

@@ -211,5 +211,5 @@ class _Reading:
             )
         return (
             f"no statement is logged in {paths[0]}{' or the other files' if paths[1:] else ''}. "
-            "Name a server's log, written with `log_statement = all` and in English."
+            "Name a log as its server wrote it, with `log_statement = all` and in English."
         )

@@ -33,7 +33,7 @@ _LACKS = "The log also lacks statements or their data, as `pagesweep check` tell
 _TAKE_BOTH = "Take the dump and the log together, as the manual's page on your own database shows."
 
 
-class Difference(NamedTuple):
+class Deviation(NamedTuple):
     """Transactions that first went otherwise than in the log with one SQLSTATE."""
 
     code: str
@@ -50,13 +50,13 @@ class ReplayReport:
     misses: int
     freed: int  # transactions that had to go on before their turn
     busy_ns: int  # summed over all statements
-    differences: list[Difference]
+    differences: list[Deviation]
 
     @classmethod
     def read(cls, path: Path) -> "ReplayReport":
         totals, *lines = path.read_bytes().decode(errors="replace").removesuffix("\n").split("\n")
         words = (line.split(" ", 3) for line in lines)
-        found = [Difference(code, int(n), int(place), said) for code, n, place, said in words]
+        found = [Deviation(code, int(n), int(place), said) for code, n, place, said in words]
         alike, different, lookups, misses, freed, busy = map(int, totals.split())
         found.sort(key=lambda one: -one.count)
         return cls(alike, different, lookups, misses, freed, busy, found)
@@ -134,7 +134,7 @@ class Replayer:
         if rows and report.lookups >= _ENOUGH_LOOKUPS and report.misses > most:
             raise _apart([f"{_missed(report)}.", _TAKE_BOTH])
 
-    def _example(self, one: Difference) -> str:
+    def _example(self, one: Deviation) -> str:
         said = f"{one.message} (SQLSTATE {one.code})"
         what = "it failed in the log, and not here" if one.code == _NO_ERROR else said
         return f"{self.recording.at(one.place)}: {what}"

@@ -41,7 +41,7 @@ Values = list[str | None]
 
 
 @dataclass(slots=True)
-class Call:
+class LogCall:
     place: int
     time: str
     text: str
@@ -60,7 +60,7 @@ class Call:
 class LateError(NamedTuple):
     """The log tells only now that the session's last call has failed."""
 
-    call: Call
+    call: LogCall
 
 
 @dataclass(slots=True, eq=False)
@@ -68,7 +68,7 @@ class Session:
     role: str
     database: str
     heard: int = 0
-    latest: Call | None = None  # while an error may still be its own
+    latest: LogCall | None = None  # while an error may still be its own
     bound: tuple[str, Values] | None = None
     names: dict[str, int] = field(default_factory=dict)  # of each prepared text, a hash
     virtual: int = 0
@@ -77,7 +77,7 @@ class Session:
     ever_warned: bool = False
 
 
-Event = tuple[Session, Call | LateError | None]  # None: the session has ended
+Event = tuple[Session, LogCall | LateError | None]  # None: the session has ended
 
 
 def seconds_of(stamp: str) -> float | None:
@@ -137,7 +137,7 @@ class Calls:
             for name in sorted(sessions, key=lambda one: sessions[one].heard)[: len(sessions) // 2]:
                 yield sessions.pop(name), None
 
-    def _sent(self, session: Session, entry: LogEntry, found: re.Match[str]) -> Call | None:
+    def _sent(self, session: Session, entry: LogEntry, found: re.Match[str]) -> LogCall | None:
         duration, verb, name, fastpath = found.groups()
         session.heard = entry.place
         if verb != "bind":
@@ -152,7 +152,7 @@ class Calls:
         if verb == "bind":  # the only line with the values, if the execution fails
             session.bound, session.latest = (text, _values(entry.detail)), None
             return None
-        call = Call(entry.place, entry.time, text, at_end=bool(duration), xid=_number(entry.xid))
+        call = LogCall(entry.place, entry.time, text, at_end=bool(duration), xid=_number(entry.xid))
         if verb:
             call.values = _values(entry.detail)
             call.cut_values = self._any_cut(call.values, entry.detail)
@@ -167,7 +167,7 @@ class Calls:
         session.latest, session.bound, session.warned = call, None, False
         return call
 
-    def _failed(self, session: Session, entry: LogEntry) -> Call | LateError | None:
+    def _failed(self, session: Session, entry: LogEntry) -> LogCall | LateError | None:
         latest, bound, text = session.latest, session.bound, entry.query
         session.latest = session.bound = None
         by_chance = bool(_BY_CHANCE.match(entry.message))
@@ -178,7 +178,9 @@ class Calls:
             return LateError(latest)
         if not text:
             return None
-        call = Call(entry.place, entry.time, text, at_end=True, xid=_number(entry.xid), fails=True)
+        call = LogCall(
+            entry.place, entry.time, text, at_end=True, xid=_number(entry.xid), fails=True
+        )
         if bound and bound[0] == text:
             call.values = bound[1]
         elif found := _ON_ERROR.search(entry.context):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from pagesweep.postgres.sqltext import statements, unquoted
 from pagesweep.replay import tape as steps
-from pagesweep.replay.calls import Call, Event, LateError, Session
+from pagesweep.replay.calls import Event, LateError, LogCall, Session
 from pagesweep.replay.order import Footprint, Order, Row, Waits
 from pagesweep.replay.shapes import ANY_WRITE, UNKNOWN, Reach, Shape, Shapes
 from pagesweep.replay.start import Dumping, Start, StartFinder, rewinding
@@ -26,7 +26,7 @@ _PREPARE = re.compile(r'prepare\s+("[^"]+"|\w+).*?\bas\b(.*)', re.IGNORECASE | r
 
 @dataclass(slots=True)
 class _Item:
-    call: Call
+    call: LogCall
     shape: Shape
     row: Row | None = None
     offset: int = 0  # on the tape
@@ -83,14 +83,14 @@ class Recorder:
     def take(self, event: Event) -> None:
         session, what = event
         if not (track := self._tracks.get(session)):
-            if not isinstance(what, Call):
+            if not isinstance(what, LogCall):
                 return
             role = self.roles.setdefault(session.role, len(self.roles))
             track = self._tracks[session] = _Track(Strand(role), one_snapshot=self._one_snapshot)
         if isinstance(what, LateError):
             self._late_error(track, what.call)
         self._play_pending(track)
-        if isinstance(what, Call):
+        if isinstance(what, LogCall):
             self._call(track, what)
         elif what is None:
             self._lose_open(track, NOT_WHOLE)
@@ -100,7 +100,7 @@ class Recorder:
                 self.working_roles.add(session.role)
             self._tape.close(self._tracks.pop(session).strand)
 
-    def _call(self, track: _Track, call: Call) -> None:
+    def _call(self, track: _Track, call: LogCall) -> None:
         if self._waiting_to_start and self._start and call.place >= self._start.place:
             self._begin(self._start)
         if self.finder.sees_dump(track.dumping, call.text, call.place):
@@ -116,7 +116,7 @@ class Recorder:
         if item.shape.ends and track.head is not None:
             track.headless, track.head = track.head, None
 
-    def _item(self, call: Call) -> _Item:
+    def _item(self, call: LogCall) -> _Item:
         shape, constants = self._shapes.of(call.text)
         if call.definition and shape.prepared:
             call.definition, body = _definition(call.definition, shape.prepared[1])
@@ -157,7 +157,7 @@ class Recorder:
             track.pending = item
             self._pending[item.row or shape.reach.queue] = track
 
-    def _fits(self, track: _Track, call: Call, shape: Shape) -> bool:
+    def _fits(self, track: _Track, call: LogCall, shape: Shape) -> bool:
         """Of a BEGIN or a COMMIT. One out of place is the session's own doing if it was warned."""
         hole = call.at_end and not call.warned  # only such lines can be sampled
         if shape.begins:
@@ -242,12 +242,12 @@ class Recorder:
         self.transactions += 1
 
     def _with_prepared(
-        self, track: _Track, own: _Transaction, call: Call, verb: str, name: str
-    ) -> Call:
+        self, track: _Track, own: _Transaction, call: LogCall, verb: str, name: str
+    ) -> LogCall:
         """The replay's session may lack a statement that the logged one had prepared."""
         known = name in track.prepared
         if verb == "execute" and call.definition and not known:
-            prepare = Call(call.place, call.time, call.definition)
+            prepare = LogCall(call.place, call.time, call.definition)
             offset = self._tape.write(track.strand, prepare, 0, Waits(), (0, 0))
             own.first = own.first or offset
         if verb == "prepare" or (verb == "execute" and call.definition):
@@ -259,7 +259,7 @@ class Recorder:
             return call if known else replace(call, text="")
         return call
 
-    def _late_error(self, track: _Track, call: Call) -> None:
+    def _late_error(self, track: _Track, call: LogCall) -> None:
         item = track.latest
         if item and item.call is call and item.offset:
             self._tape.flag(item.offset, _outcome(call))
@@ -279,15 +279,15 @@ class Recorder:
             self._play(track, own, item)
         self._waiting_to_start = False
         if start.set_sequences:
-            self._play_own(Call(start.place, "", start.set_sequences), _SETS_SEQUENCES)
+            self._play_own(LogCall(start.place, "", start.set_sequences), _SETS_SEQUENCES)
 
     def _rewind(self, table: str) -> None:
         """Only where the sequences are set right afterwards."""
         if table and table not in self._rewound and self._start and self._start.set_sequences:
             self._rewound.add(table)
-            self._play_own(Call(self._start.place, "", rewinding(table)), _REWINDS)
+            self._play_own(LogCall(self._start.place, "", rewinding(table)), _REWINDS)
 
-    def _play_own(self, call: Call, shape: Shape) -> None:
+    def _play_own(self, call: LogCall, shape: Shape) -> None:
         self._play_alone(track := _Track(Strand(0)), _Item(call, shape))
         self._tape.close(track.strand)
 
@@ -322,7 +322,7 @@ class Recorder:
             del track.settings[next(iter(track.settings))]
 
 
-def _cannot_replay(call: Call, shape: Shape) -> str:
+def _cannot_replay(call: LogCall, shape: Shape) -> str:
     if call.unlogged:
         return FAST_PATH
     if call.values is not None and not call.by_chance:
@@ -331,7 +331,7 @@ def _cannot_replay(call: Call, shape: Shape) -> str:
     return shape.refused
 
 
-def _outcome(call: Call) -> int:
+def _outcome(call: LogCall) -> int:
     return (steps.FAILS if call.fails else 0) | (steps.STAND_IN if call.by_chance else 0)
 
 

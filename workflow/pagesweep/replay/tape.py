@@ -11,7 +11,7 @@ import numpy as np
 
 from pagesweep.core.units import MB
 from pagesweep.errors import PagesweepError
-from pagesweep.replay.calls import Call, Values
+from pagesweep.replay.calls import LogCall, Values
 from pagesweep.replay.entries import BYTES
 from pagesweep.replay.order import Waits
 
@@ -81,7 +81,7 @@ class Tape:
         return len(firsts), int(earlier.max(initial=0)) + 1
 
     def write(
-        self, strand: Strand, call: Call, flags: int, waits: Waits, ends: tuple[int, int]
+        self, strand: Strand, call: LogCall, flags: int, waits: Waits, ends: tuple[int, int]
     ) -> int:
         """Returns the step's offset."""
         self.steps += 1
@@ -100,7 +100,7 @@ class Tape:
             self._flush()
         return offset
 
-    def _payload(self, call: Call) -> tuple[int, bytes]:
+    def _payload(self, call: LogCall) -> tuple[int, bytes]:
         if call.values is None:
             return 0, message(b"Q", call.text.encode(*BYTES) + b"\0")
         if not (parsed := self.texts.get(call.text)) and self._text_size < _KEPT_TEXTS:

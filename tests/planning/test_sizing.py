@@ -25,6 +25,10 @@ def _empty_folder(tmp_path, monkeypatch):
     monkeypatch.setattr("pagesweep.schedule.costs.core_count", lambda: 2)
 
 
+def named(keys):
+    return {workload["name"]: workload for workload in keys["workloads"]}
+
+
 def fitting_plan(text, budget, room, tmp_path):
     (tmp_path / "study.yaml").write_text(text)
     price = Price.of(plan := load_plan(tmp_path / "study.yaml"))
@@ -56,17 +60,24 @@ def test_more_time_buys_the_third_regime_larger_models_and_then_the_full_grid():
     short, night, weeks = (
         untyped_keys(sized_study(None, hours * HOUR, SERVER)[0]) for hours in (1, 8, 2000)
     )
-    assert [len(one["workloads"]) for one in (short, night, weeks)] == [5, 7, 7]
+    assert [len(named(one).keys() - {"large-orders"}) for one in (short, night, weeks)] == [5, 7, 7]
     assert [one["grid"]["design"] for one in (short, night, weeks)] == ["cross", "cross", "full"]
-    factors = [int(one["workloads"][-3].get("shrink", 1)) for one in (short, night, weeks)]
+    factors = [int(named(one)["large-reads"].get("shrink", 1)) for one in (short, night, weeks)]
     assert factors[0] > factors[1] > factors[2]
 
 
 def test_time_to_spare_goes_to_a_second_factor_for_the_large_writes():
     studies = (untyped_keys(sized_study(None, hours * HOUR, LAPTOP)[0]) for hours in (6, 8, 12))
-    pairs = [f for one in studies if isinstance(f := one["workloads"][-2]["shrink"], list)]
+    pairs = [f for one in studies if isinstance(f := named(one)["large-writes"]["shrink"], list)]
     assert pairs
     assert all(int(larger) == int(smaller) // 2 for larger, smaller in pairs)
+
+
+def test_order_entry_is_included_when_there_is_time():
+    (short, _), (long, said) = (sized_study(None, t, LAPTOP) for t in (HOUR // 2, 2000 * HOUR))
+    assert "large-orders" not in short
+    assert named(untyped_keys(long))["large-orders"]["kind"] == "tpcc"
+    assert "large-orders" in " ".join(said)
 
 
 @pytest.mark.parametrize("preset", [None, "ssd-writes"])

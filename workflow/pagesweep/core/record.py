@@ -141,7 +141,7 @@ class Record(TypedDict):
     pagesweep: str
     cell: dict[str, str]  # every cell column but `step`, as the tables spell it
     round: int
-    kind: str  # pgbench, insert, copy, tpch or sql
+    kind: str  # pgbench, insert, copy, tpcc, tpch or sql
     parameters: dict[str, Any]  # the workload's, with sizes in bytes and times in seconds
     read_only: bool  # the transactions write nothing; false if unknown or if there are none
     status: Literal["ok", "unsupported"]

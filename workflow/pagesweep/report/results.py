@@ -134,6 +134,10 @@ class Results:
         return {w for w, kind in kinds.items() if "tpch" in kind or (not kind and w in named)}
 
     @cached_property
+    def tpcc(self) -> set[str]:
+        return {workload for workload in self.workloads if "tpcc" in self.fact(workload, "kind")}
+
+    @cached_property
     def grids(self) -> list[Grid]:
         precision = {(row.baseline, row.metric): row for row in self.read(GridRow)}
         found: dict[tuple[CellColumns, str], dict[CellColumns, Reading]] = defaultdict(dict)

@@ -12,6 +12,7 @@ from pagesweep.sizing.editing import flow
 from pagesweep.study.cells import Cell
 from pagesweep.study.load import plan_of
 from pagesweep.study.shrink import largest_factor
+from pagesweep.workloads.tpcc import WAREHOUSE_BYTES
 
 Keys = dict[str, Any]
 
@@ -115,8 +116,10 @@ def _wanted_factor(workload: Keys, buffers: int, ceiling: Ceiling) -> int:
     excesses = [1, 3 * _bytes(workload) / room.disk, 2 * buffers / room.memory]
     excesses.append(parse_size(workload.get("memory", 0)) / (0.8 * room.memory))
     if size:
-        most = size.tpch if workload["kind"] == "tpch" else size.pgbench
-        excesses.append(_bytes(workload) / _unit(workload) / most)
+        most = (
+            size.tpch * TPCH_BYTES if workload["kind"] == "tpch" else size.pgbench * PGBENCH_BYTES
+        )
+        excesses.append(_bytes(workload) / most)
         excesses.append(float(parse_time(workload.get("duration", 0))) / size.seconds)
         excesses.append(int(workload.get("files", 0)) / _FILES_A_SECOND / size.seconds)
     step = 10 ** max(0, len(str(int(max(excesses)))) - 2)
@@ -132,7 +135,7 @@ def _shorten(workload: Keys, seconds: int) -> None:
 
 
 def _unit(workload: Keys) -> float:
-    return TPCH_BYTES if workload["kind"] == "tpch" else PGBENCH_BYTES
+    return {"tpch": TPCH_BYTES, "tpcc": WAREHOUSE_BYTES}.get(workload["kind"], PGBENCH_BYTES)
 
 
 def _bytes(workload: Keys) -> float:

@@ -20,6 +20,7 @@ from pagesweep.study.load import plan_of
 from pagesweep.study.plan import DEMONSTRATION
 from pagesweep.study.presets import preset_text, untyped_keys
 from pagesweep.study.sections import Storage
+from pagesweep.workloads.tpcc import WAREHOUSE_BYTES
 
 # Noise falls with the root of the measuring time however that is cut, but each look at a
 # verdict needs a round, and few rounds pay for a noise that they cannot estimate.
@@ -62,13 +63,14 @@ def _ladder(room: Room) -> Iterator[Ceiling]:
 def sized_study(preset: str | None, budget: int, room: Room) -> tuple[str, list[str]]:
     """The richest study whose rounds fit, and sentences on what it measures and what that takes."""
     text = preset_text(preset) if preset else _full_study(room, budget)
-    full = untyped_keys(text) | {
+    full: Keys = untyped_keys(text) | {
         "study": _unused_name(f"{preset}-sized" if preset else "sweep"),
         "max_rounds": "2",
         "budget": spell_time(budget) if budget % 3600 else f"{budget // 3600}h",
     }
     if "rounds" in full:
         full["rounds"] = "auto"
+    orders = [] if preset else [full["workloads"].pop()]  # nothing else is cut for its sake
     for ceiling in _ladder(room):
         keys, price = _priced(smaller(full, ceiling), room)
         if price.has_disk(room) and price.rounds(budget) >= _WANTED_ROUNDS:
@@ -78,6 +80,11 @@ def sized_study(preset: str | None, budget: int, room: Room) -> tuple[str, list[
         dearer = Price.of(plan_of(second))
         if dearer.has_disk(room) and dearer.rounds(budget) >= _WANTED_ROUNDS:
             keys, price = second, dearer
+    if orders:
+        orders = smaller(full | {"workloads": orders}, ceiling)["workloads"]
+        richer, dearer = _priced(keys | {"workloads": keys["workloads"] + orders}, room)
+        if dearer.has_disk(room) and dearer.rounds(budget) >= _WANTED_ROUNDS:
+            keys, price = richer, dearer
     keys["max_rounds"] = str(price.max_rounds(budget))
     if not preset:
         text, said = edited(text, keys, marked=False), _outline(keys) + memory_remark(keys, room)
@@ -161,6 +168,7 @@ def _full_study(room: Room, budget: int) -> str:
         medium=_rounded(memory / 3 / PGBENCH_BYTES) if budget >= _THREE_REGIMES else 0,
         olap=min(30, _rounded(2 * memory / GB)),
         large=_rounded(2.3 * memory / PGBENCH_BYTES),
+        warehouses=max(room.clients, _rounded(2.3 * memory / WAREHOUSE_BYTES)),
     )
 
 

@@ -56,6 +56,7 @@ def chart_of(
     subtitle = [
         words.in_words(first, [*named, *blocks]),
         labels.TPCH if workload in results.tpch else "",
+        labels.TPCC if workload in results.tpcc else "",
         f"baseline: {names.baseline(results)}",
     ]
     distinctive = [column for column in [*shared, *blocks] if column in results.varying[workload]]

@@ -22,6 +22,7 @@ def scorecard_chart(results: Results) -> Chart | None:
         explain_scores(panels, phrases.margin(results)),
         _conditions(results),
         f"The queries are {labels.TPCH}." if results.tpch else "",
+        f"Order entry is {labels.TPCC}." if results.tpcc else "",
     )
     return Chart(
         name=("scorecard",),

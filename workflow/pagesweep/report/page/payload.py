@@ -156,6 +156,7 @@ def _grid(results: Results, grid: Grid, cell_ids: Mapping[CellColumns, int]) -> 
     conditions = (
         words.in_words(base, ("scale", "clients", "options", "settings")),
         labels.TPCH if base.workload in results.tpch else "",
+        labels.TPCC if base.workload in results.tpcc else "",
         f"baseline {names.variant(results, base)}",
     )
     return {

@@ -13,7 +13,12 @@ from pagesweep.report.wording.labels import cut, listed
 from pagesweep.report.wording.phrases import assignments
 
 _Facts = Mapping[str, list[str]]
-_KINDS = {"tpch": f"queries and load {labels.TPCH}", "insert": "single-row commits", "copy": "COPY"}
+_KINDS = {
+    "tpch": f"queries and load {labels.TPCH}",
+    "tpcc": f"order entry {labels.TPCC}",
+    "insert": "single-row commits",
+    "copy": "COPY",
+}
 _LONGEST_QUERY = 250  # characters
 
 

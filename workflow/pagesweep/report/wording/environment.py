@@ -118,7 +118,8 @@ def _value(name: str, value: str) -> str:
     if name == "queries" and value == _Q01_TO_Q22:
         return "q01 to q22"
     if not value.replace(".", "", 1).isdecimal():
-        return labels.TPCH if (name, value) == ("kind", "tpch") else value
+        derived = {"tpch": labels.TPCH, "tpcc": labels.TPCC}
+        return derived.get(value, value) if name == "kind" else value
     if name in (*_SIZE_SETTINGS, "memory") or name.endswith("_bytes"):
         return show_size(float(value))
     return f"{value} s" if name in ("duration", "warmup", "timeout") else value

@@ -7,6 +7,7 @@ from pagesweep.core.metrics import Direction, describe
 from pagesweep.core.units import NO_VALUE, show_number, show_size
 
 TPCH = "derived from TPC-H"
+TPCC = "derived from TPC-C"
 # Not letters, which would read as units after a number.
 MARKS = {"better": "*", "worse": "!", "equivalent": "=", "inconclusive": "?"}
 # For each column of series.csv: heading, unit, and the least that its axis reaches, so that an

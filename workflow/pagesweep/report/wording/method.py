@@ -95,6 +95,8 @@ def in_brief(results: Results) -> str:
         parts.append(_MODELS)
     if results.tpch:
         parts.append(f"What is {labels.TPCH} is not comparable with official results.")
+    if results.tpcc:
+        parts.append(f"What is {labels.TPCC} is not comparable with official results.")
     return " ".join(parts)
 
 
@@ -207,5 +209,10 @@ def method(results: Results) -> list[str]:
         paragraphs.append(
             f"The analytical queries are {labels.TPCH}. Their results are not comparable with "
             "official TPC-H results."
+        )
+    if results.tpcc:
+        paragraphs.append(
+            f"Order entry is {labels.TPCC}, with no think time; its tps counts all five "
+            "transactions. Its results are not comparable with official TPC-C results."
         )
     return paragraphs

@@ -187,6 +187,9 @@ def shell(
     context: typer.Context,
     study: StudyWords = None,
     workload: Annotated[str | None, typer.Option(help="Needed if the study has several.")] = None,
+    build: Annotated[
+        str | None, typer.Option(help="A `name` under `postgres`. Default: the baseline's.")
+    ] = None,
     data_block: Annotated[str | None, typer.Option(help="Default: the baseline's.")] = None,
     wal_block: Annotated[str | None, typer.Option(help="Default: the baseline's.")] = None,
     config: Config = None,
@@ -195,7 +198,7 @@ def shell(
     from pagesweep.commands.shell import open_shell
 
     plan, command = _plan(study, config), context.meta["command"]
-    raise typer.Exit(open_shell(plan, workload, data_block, wal_block, command))
+    raise typer.Exit(open_shell(plan, workload, build, data_block, wal_block, command))
 
 
 @app.command()

@@ -25,7 +25,11 @@ from pagesweep.trial.member import Member
 
 
 def chosen_cell(
-    plan: Plan, workload: str | None, data_block: str | None, wal_block: str | None
+    plan: Plan,
+    workload: str | None,
+    build: str | None,
+    data_block: str | None,
+    wal_block: str | None,
 ) -> Cell:
     """What is not named is as in the baseline, or else the first that the study has."""
     names = [one.name for one in plan.study.workloads]
@@ -34,6 +38,10 @@ def chosen_cell(
             f"--workload: name one of the study's. {suggest(workload or '', names)}"
         )
     cells = [cell for cell in plan.cells if cell.workload.name == workload]
+    if build is not None:
+        if build not in (builds := [source.name for source in plan.sources]):
+            raise PagesweepError(f"--build: the study has no {build!r}. {suggest(build, builds)}")
+        cells = [cell for cell in cells if cell.variant.source.name == build]
     for key, given in (("data_block", data_block), ("wal_block", wal_block)):
         flag, sizes = f"--{key.replace('_', '-')}", {getattr(c.variant, key) for c in cells}
         try:
@@ -52,12 +60,13 @@ def chosen_cell(
 def open_shell(
     plan: Plan,
     workload: str | None,
+    build: str | None,
     data_block: str | None,
     wal_block: str | None,
     command: Sequence[str] | None,
 ) -> int:
     """Run the command, or psql, against a copy of the cell. Returns its exit status."""
-    cell = chosen_cell(plan, workload, data_block, wal_block)
+    cell = chosen_cell(plan, workload, build, data_block, wal_block)
     try:
         with supervised(), machine(), locked(cache.in_use_lock(), shared=True):
             member = Member(plan, Trial(cell, 1), scratch_parent())

@@ -18,6 +18,7 @@ from project import study
 from trials import measured
 
 ORDERS = {"name": "orders", "kind": "tpcc", "scale": 1, "clients": 4, "warmup": 0, "duration": 2}
+ORDERS |= {"checkpoints": 0}
 STANDARD = {"new_order": 45, "payment": 43, "order_status": 4, "delivery": 4, "stock_level": 4}
 ROWS = {"warehouse": 1, "district": 10, "customer": 30_000, "history": 30_000, "orders": 30_000}
 ROWS |= {"new_order": 9000, "item": 100_000, "stock": 100_000}
@@ -86,7 +87,7 @@ def test_a_trial_runs_the_mix_and_damaged_data_fails_one(open_folder, monkeypatc
 @pytest.mark.campaign
 @pytest.mark.parametrize("size", [1, 8, 32])
 def test_sixteen_clients_on_four_warehouses_keep_the_mix_and_the_conditions(open_folder, size):
-    busy = ORDERS | {"scale": 4, "clients": 16, "duration": 45}
+    busy = ORDERS | {"scale": 4, "clients": 16, "duration": 40}
     grid = {"data_block": size, "wal_block": 8}
     content = study(busy, grid=grid, baseline=grid, settings={"shared_buffers": "512MB"})
     (result,) = measured(open_folder(), content)

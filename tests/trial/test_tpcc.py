@@ -113,3 +113,18 @@ def test_the_smallest_and_the_largest_pages_get_the_same_rows_and_toast_none(ope
             found.append([connection.execute(digest.format(t)).fetchone() for t in tables])
             assert not connection.execute(toasted).fetchone()[0]
     assert found[0] == found[1]
+
+
+@pytest.mark.real
+@pytest.mark.campaign
+def test_one_order_in_a_hundred_is_invalid_and_a_few_items_get_most_lines(open_folder):
+    enter = "SELECT count(*) FILTER (WHERE new_order(1, n % 10 + 1, n, 1, n) < 0) "
+    enter += "FROM generate_series(1, 3000) n"
+    favoured = "SELECT sum(s_order_cnt) FILTER (WHERE place <= 10000)::float / sum(s_order_cnt) "
+    favoured += "FROM (SELECT s_order_cnt, row_number() OVER (ORDER BY s_order_cnt DESC) AS place "
+    favoured += "FROM stock) ranked"
+    with as_loaded(open_folder(), study(ORDERS)) as cluster, cluster.connect() as connection:
+        (invalid,), (share,) = (connection.execute(one).fetchone() for one in (enter, favoured))
+    print(invalid, share)
+    assert 15 <= invalid <= 45
+    assert share > 0.8  # with no skew, these 30,000 lines would give the busiest tenth under half

@@ -101,7 +101,7 @@ def test_an_install_runs_a_study_and_writes_nothing_into_itself(project, open_fo
     before = {path: path.lstat().st_mtime_ns for path in (folder / "env").rglob("*")}
     project.command = [str(folder / "env/bin/pagesweep")]
     project.pagesweep("init")
-    assert jobs(project.run("study.yaml", "--dry-run"))["build_variant"] == 6
+    assert jobs(project.run("study.yaml", "--dry-run"))["build_variant"] == 3
     olap = {"name": "h", "kind": "tpch", "scale": 0.01, "queries": 6, "runs": 1}
     assert "Report: results/s/report.html" in project.write(study(READS, olap)).run("study.yaml")
     assert project.mean("seconds", step="q06") > 0

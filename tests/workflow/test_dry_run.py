@@ -17,8 +17,8 @@ def test_a_bare_dry_run_lists_the_default_study_and_starts_nothing(project):
     project.env = {"PATH": str(tools), "PAGESWEEP_CACHE": str(project.folder / "cache")}
     listed = jobs(project.snakemake("--dry-run"))
     assert listed["build_variant"] == 3
-    assert (listed["load_dataset"], listed["generate_tpch"]) == (12, 1)
-    assert listed["measure_batch"] == 3 * 2  # the first rounds of each grid
+    assert (listed["load_dataset"], listed["generate_tpch"]) == (9, 1)
+    assert listed["measure_batch"] == 4 * 2  # the first rounds of each grid
     assert listed["write_tables"] == listed["draw_figures"] == listed["write_report"] == 1
     assert not (project.folder / "cache").exists()
     assert not (project.folder / "results").exists()

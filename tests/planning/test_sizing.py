@@ -58,9 +58,9 @@ def test_a_sized_study_fits_its_time_memory_and_disk(room, budget, tmp_path):
 
 def test_more_time_buys_the_third_regime_larger_models_and_then_the_full_grid():
     short, night, weeks = (
-        untyped_keys(sized_study(None, hours * HOUR, SERVER)[0]) for hours in (1, 8, 2000)
+        untyped_keys(sized_study(None, hours * HOUR, SERVER)[0]) for hours in (1, 16, 2000)
     )
-    assert [len(named(one).keys() - {"large-orders"}) for one in (short, night, weeks)] == [5, 7, 7]
+    assert [len(one["workloads"]) for one in (short, night, weeks)] == [5, 8, 8]
     assert [one["grid"]["design"] for one in (short, night, weeks)] == ["cross", "cross", "full"]
     factors = [int(named(one)["large-reads"].get("shrink", 1)) for one in (short, night, weeks)]
     assert factors[0] > factors[1] > factors[2]

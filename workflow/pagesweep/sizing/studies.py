@@ -26,6 +26,7 @@ from pagesweep.workloads.tpcc import WAREHOUSE_BYTES
 # verdict needs a round, and few rounds pay for a noise that they cannot estimate.
 _WANTED_ROUNDS = 12
 _THREE_REGIMES = 4 * 3600  # a shorter budget goes without the middle one
+_RUN_WITH_ORDERS = 10  # seconds; order entry is left out before runs get shorter
 _MARKED = "# Its own comments follow; changes are marked.\n"
 _QUICK = Ceiling(
     Room(cpus=2, memory=GB, disk=8 * GB),
@@ -70,21 +71,15 @@ def sized_study(preset: str | None, budget: int, room: Room) -> tuple[str, list[
     }
     if "rounds" in full:
         full["rounds"] = "auto"
-    orders = [] if preset else [full["workloads"].pop()]  # nothing else is cut for its sake
-    for ceiling in _ladder(room):
-        keys, price = _priced(smaller(full, ceiling), room)
-        if price.has_disk(room) and price.rounds(budget) >= _WANTED_ROUNDS:
-            break
+    keys, price, ceiling = _fitting(full, budget, room)
+    if not preset and ceiling.size and ceiling.size.seconds < _RUN_WITH_ORDERS:
+        others = [one for one in full["workloads"] if one["kind"] != "tpcc"]
+        keys, price, _ = _fitting(full | {"workloads": others}, budget, room)
     price.require(budget, room)
     if not preset and (second := _with_second_factor(keys)):
         dearer = Price.of(plan_of(second))
         if dearer.has_disk(room) and dearer.rounds(budget) >= _WANTED_ROUNDS:
             keys, price = second, dearer
-    if orders:
-        orders = smaller(full | {"workloads": orders}, ceiling)["workloads"]
-        richer, dearer = _priced(keys | {"workloads": keys["workloads"] + orders}, room)
-        if dearer.has_disk(room) and dearer.rounds(budget) >= _WANTED_ROUNDS:
-            keys, price = richer, dearer
     keys["max_rounds"] = str(price.max_rounds(budget))
     if not preset:
         text, said = edited(text, keys, marked=False), _outline(keys) + memory_remark(keys, room)
@@ -94,6 +89,15 @@ def sized_study(preset: str | None, budget: int, room: Room) -> tuple[str, list[
             said += memory_remark(keys, room)
         text = f"# A preset, sized for {room}.\n{_MARKED}{_noting(text, keys, said)}"
     return text, [f"Sized for {room}.", *said, *price.sentences(budget)]
+
+
+def _fitting(full: Keys, budget: int, room: Room) -> tuple[Keys, Price, Ceiling]:
+    """The first on the ladder that has its rounds and its disk, or else the last."""
+    for ceiling in _ladder(room):
+        keys, price = _priced(smaller(full, ceiling), room)
+        if price.has_disk(room) and price.rounds(budget) >= _WANTED_ROUNDS:
+            break
+    return keys, price, ceiling
 
 
 def _with_second_factor(keys: Keys) -> Keys | None:

@@ -3,8 +3,29 @@
 # Records are no outputs of the jobs that measure, or Snakemake would delete them beforehand.
 
 
+rule screen_points:
+    """Under `design: search`: which points of a workload's variables are to be measured."""
+    input:
+        by_name(study.screening_inputs),
+    output:
+        touch(study.stamp("screening", "{name}")),
+    log:
+        f"{LOGS}/screening/{{name}}.log",
+    conda:
+        PYTHON_ENV
+    threads: ALL_CORES
+    resources:
+        runtime=by_name(study.screening_minutes),
+        cpus_per_task=-1,
+    shell:
+        job("screen_points")
+
+
 rule measure_batch:
-    """One sitting: the trials that a grid still needs in one round, with their baseline."""
+    """One sitting: the trials that a grid still needs in one round, with their baseline.
+
+    Those that differ only in variables, and so can share their servers, are one job.
+    """
     input:
         by_name(study.sitting_inputs),
     output:

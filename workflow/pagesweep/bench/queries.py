@@ -117,14 +117,26 @@ def measure_queries(bench: Bench, queries: Mapping[str, TimedQuery], procedure: 
     before = bench.counters()
     with bench.watched():
         for step, query in queries.items():
-            try:
+            with _explained(query):
                 _Runner(bench, step, query, procedure).measure()
-            except psycopg.Error as error:
-                if not error.sqlstate or error.sqlstate.startswith(_OF_THE_SERVER):
-                    raise
-                raise explain_failure(error, query.file, query.line) from None
     bench.reads.add(difference(before, bench.counters()))
     bench.always_cold = procedure.cache == "cold"
+
+
+def time_query(bench: Bench, step: str, query: TimedQuery, procedure: Procedure) -> list[float]:
+    """Only the seconds of its runs; none after a timeout."""
+    with _explained(query):
+        return _Runner(bench, step, query, procedure).times()
+
+
+@contextlib.contextmanager
+def _explained(query: TimedQuery) -> Iterator[None]:
+    try:
+        yield
+    except psycopg.Error as error:
+        if not error.sqlstate or error.sqlstate.startswith(_OF_THE_SERVER):
+            raise
+        raise explain_failure(error, query.file, query.line) from None
 
 
 def _warm(bench: Bench, procedure: Procedure) -> None:
@@ -175,6 +187,14 @@ class _Runner:
                 bench.add(metric, procedure.timeout, self.step, "timeout")
         self._undo_writes()
         self._disconnect()
+
+    def times(self) -> list[float]:
+        try:
+            in_time = self._timed_runs()
+        finally:
+            self._disconnect()
+        self._undo_writes()
+        return self._result["runs"] if in_time else []
 
     def _timed_runs(self) -> bool:
         """Whether all were in time. A session's first query is slower, so they share one."""

@@ -2,13 +2,14 @@
 
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pagesweep.core.public import public
 from pagesweep.files import read_json, write_json
 
 NEWEST_METHOD = 3
 MAX_TRIALS = 200_000
+MAX_POINTS = 100_000  # of one workload's variables
 MAX_ROUNDS = 10  # unless the study says otherwise
 FIRST_ROUNDS = 2  # before the first look, since one pair has no interval
 
@@ -49,6 +50,8 @@ class StudyContext:
     set_aside: list[str] = field(default_factory=list)  # sentences on settings that were not used
     # Cells whose trials failed: the columns of `cells`, and `cause`.
     failed: list[dict[str, str]] = field(default_factory=list)
+    # By workload that is searched, the fields of its `Coverage`.
+    searches: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def write(self, tables: Path) -> None:
         write_json(tables / "study.json", *public("study", [asdict(self)]))

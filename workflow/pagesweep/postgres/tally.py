@@ -56,6 +56,11 @@ class Tally:
         finally:
             self._shared["counting"] = 0
 
+    def clear(self) -> None:
+        """While no session is counted."""
+        self._shared["used"] = self._shared["texts"]["used"] = self._shared["plans"]["used"] = 0
+        self._shared["slots"] = 0
+
     def read(self) -> Iterator[Tallied]:
         """Of the sessions that have ended."""
         slots = self._shared["slots"]

@@ -27,10 +27,13 @@ from pagesweep.run.engine import Engine, check_version
 from pagesweep.run.layout import Layout
 from pagesweep.run.state import Run
 from pagesweep.run.work import plan_run
+from pagesweep.schedule.search import guessed_seconds
 from pagesweep.schedule.spending import process_began
-from pagesweep.study.cells import Cell, Trial
+from pagesweep.schedule.waves import together
+from pagesweep.study.cells import Cell
 from pagesweep.study.load import default_study, load_plan, plan_of
 from pagesweep.study.plan import Plan
+from pagesweep.trial.sitting import Sitting
 from pagesweep.trial.stored import Stored
 
 _until_exit = contextlib.ExitStack()
@@ -59,7 +62,8 @@ class Dag:
         self.checked = self.stamp("run", "checked")
         self.environment = _literal(str(ROOT / "envs/python.yaml"))
         self.wave = str(Run(plan).wave_file("{name}"))
-        self._is_empty = cache(lambda number: not self.run.wave(number).sittings)
+        self._is_empty = cache(lambda number: not self.run.wave(number))
+        self._planned: dict[str, tuple[int, list[Cell]]] = {}
         self.sources = [self.stamp("source", source.key) for source in plan.sources]
 
     def command(self, job: str) -> str:
@@ -114,22 +118,28 @@ class Dag:
         return self._due((), self.run.rehearsals)
 
     def sitting_inputs(self, name: str) -> list[str]:
-        if sitting := self.run.first.sittings.get(name):
-            return self._needs(sitting.cells)
+        if sittings := self.run.first.jobs.get(name):
+            return self._needs(cell for sitting in sittings for cell in sitting.cells)
         return [] if self._on_node else [self.now]  # a later wave, for which all is prepared
+
+    def screening_inputs(self, name: str) -> list[str]:
+        """All else is prepared by then, so that it knows what is left of a budget."""
+        return self._due(sorted(self.run.to_prepare), self.run.rehearsals)
 
     def wave_inputs(self, name: str) -> list[str]:
         """All that has to end before this wave is chosen."""
-        sittings = [self.stamp("sitting", one) for one in self.run.wave(int(name) - 1).sittings]
+        wave = self.run.wave(int(name) - 1)
+        sittings = [self.stamp("sitting", one) for one in wave.jobs]
         _backdate(sittings if name != "1" else ())
-        return self._due(sorted(self.run.to_prepare), ()) + sittings
+        screenings = [self.stamp("screening", one) for one in wave.screenings]
+        return self._due(sorted(self.run.to_prepare), ()) + sittings + screenings
 
     def to_prepare(self, *stages: str) -> list[str]:
         return sorted(one for one in self.run.to_prepare if Path(one).parent.name in stages)
 
     def sittings(self, *, analytical: bool) -> list[str]:
         """Those that are certain."""
-        found = self.run.first.sittings.values()
+        found = (own[0] for own in self.run.first.jobs.values())
         own = (one for one in found if one.cells[0].workload.analytical == analytical)
         return [self.stamp("sitting", one.name) for one in own]
 
@@ -138,7 +148,7 @@ class Dag:
         run = self.run
         if not run.has_work:
             return []
-        if self.plan.study.rounds != "auto" or not (run.workloads and run.first.sittings):
+        if self.plan.study.rounds != "auto" or not (run.workloads and run.first):
             return self.wave_inputs("1")
         for number in itertools.count(1):
             chosen = choose_sittings.get(name=str(number)).output[0]
@@ -152,7 +162,7 @@ class Dag:
 
     def is_stale(self, rule: str) -> bool:
         """Whether the files that the rule derives are to be made again."""
-        if rule == "write_tables" and (self.run.first.sittings or self.run.to_mend):
+        if rule == "write_tables" and (self.run.first or self.run.to_mend):
             return True
         if rule == "list_builds" and self.run.busy:
             return True
@@ -164,24 +174,31 @@ class Dag:
 
     def priority(self, name: str) -> int:
         """Of a sitting. Builds and datasets, at 0, go first."""
-        return -1 - self._places[name]
+        return -1 - self._planned_as(name)[0]
 
     def minutes(self, name: str) -> int:
-        """A generous time limit for a sitting."""
-        estimates = [trial.cell.workload.estimate() for trial in self._planned[name]]
+        """A generous time limit for the job that begins with this sitting."""
+        estimates = [cell.workload.estimate() for cell in self._planned_as(name)[1]]
         return 30 + round(3 * sum(one.trial_seconds + one.load_seconds for one in estimates) / 60)
+
+    def screening_minutes(self, name: str) -> int:
+        """If that ends it, the next run goes on from there."""
+        return 30 + round((self.plan.study.budget or 10 * guessed_seconds(self.plan, 0)) / 60)
+
+    def _planned_as(self, name: str) -> tuple[int, list[Cell]]:
+        """A sitting's place, and the cells of all that may be in its job."""
+        if name not in self._planned:  # none is yet, or a screening has chosen its point since
+            plan = self.plan.narrowed()
+            sittings = [Sitting(*batch) for batch in plan.batches().items()]
+            places = {one.name: place for place, one in enumerate(sittings)}
+            for own in together(plan, sittings):
+                cells = [cell for one in own for cell in one.cells]
+                self._planned |= {one.name: (places[one.name], cells) for one in own}
+        return self._planned[name]
 
     @cached_property
     def _stored(self) -> Stored:
         return Stored(self.plan)
-
-    @cached_property
-    def _planned(self) -> dict[str, list[Trial]]:
-        return self.plan.batches()
-
-    @cached_property
-    def _places(self) -> dict[str, int]:
-        return {name: place for place, name in enumerate(self._planned)}
 
     @property
     def _new_sources(self) -> set[str]:

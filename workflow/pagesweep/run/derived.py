@@ -48,10 +48,11 @@ class Seal:
             sources = Layout(plan).build_facts(stored)
         elif self.rule == "write_tables":
             checksums = sorted(found.checksum for found in stored.copies.values())
-            sources = [Seal(plan, "lock_study").basis(stored), checksums]
+            screenings = [repr(space.screening) for space in plan.spaces.values()]
+            sources = [Seal(plan, "lock_study").basis(stored), checksums, screenings]
         else:
             sources = Seal(plan, "write_tables").read()
-        return short_hash([plan.with_defaults(), sorted(plan.by_key), _presentation(), sources])
+        return short_hash([plan.with_defaults(), plan.asked_keys, _presentation(), sources])
 
     def write(self, basis: str, files: Iterable[Path]) -> None:
         hashes = {str(path): file_sha256(path) for path in files if path.is_file()}

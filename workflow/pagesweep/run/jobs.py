@@ -146,7 +146,7 @@ def write_report(run: Run, name: str, output: Path) -> None:
 # A job returns the files that it has made besides its outputs, if any.
 Job = Callable[[Run, str, Path], list[Path] | None]
 # If one of these fails, the cells that need it are left out and the others go on.
-_PREPARING: list[Job] = [build_variant, load_dataset, generate_tpch]
+_PREPARING: list[Job] = [build_variant, load_dataset, generate_tpch, measuring.screen_points]
 _OTHERS: list[Job] = [
     measuring.begin_run,
     fetch_source,

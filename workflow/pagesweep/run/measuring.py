@@ -1,5 +1,6 @@
 """The jobs that measure: a run's beginning, a sitting, the choice of further ones, and the end."""
 
+import contextlib
 import math
 import pickle
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from pathlib import Path
 from pagesweep import progress
 from pagesweep.axes import words
 from pagesweep.core.columns import CellColumns
+from pagesweep.core.context import FIRST_ROUNDS
 from pagesweep.core.grids import grouped
 from pagesweep.errors import PagesweepError
 from pagesweep.files import write_atomically
@@ -23,11 +25,14 @@ from pagesweep.schedule import changes, checks, looks
 from pagesweep.schedule.agenda import Agenda, Memory
 from pagesweep.schedule.costs import Costs
 from pagesweep.schedule.forecast import forecast
+from pagesweep.schedule.search import allowed_seconds, due_spaces
 from pagesweep.schedule.spending import charge_trial, report_seconds, spent
 from pagesweep.schedule.waves import Wave, next_wave
 from pagesweep.study.cells import Cell, Trial
 from pagesweep.study.plan import Plan
 from pagesweep.trial import attempts
+from pagesweep.trial.kept import KeptServers, keeping_servers
+from pagesweep.trial.screening import screen
 from pagesweep.trial.sitting import Sitting, measure
 from pagesweep.trial.stored import Stored
 
@@ -45,7 +50,9 @@ def begin_run(run: Run, name: str, output: Path) -> None:
     builds = [one for key, one in plan.variants.items() if stamp("build", key) in run.to_prepare]
     possible = Agenda(stored).possible if run.first.more else []
     later = [t for one in possible for t in one.trials if t.cell.workload.name in run.workloads]
-    ahead = forecast(plan, run.first.trials, builds, later)
+    searched = [t for t in later if t.cell.workload.name in run.first.screenings]
+    certain = run.first.trials + [t for t in searched if t.round <= FIRST_ROUNDS]
+    ahead = forecast(plan, certain, builds, later)
     if problems := checks.problems(ahead, measuring_here=not run.on_cluster):
         raise PagesweepError("\n".join(problems))
     say("\n".join(ahead.lines()))
@@ -58,17 +65,32 @@ def begin_run(run: Run, name: str, output: Path) -> None:
             say(line)
 
 
+def screen_points(run: Run, name: str, output: Path) -> None:
+    plan, agenda = run.plan, Agenda(Stored(run.plan))
+    space, failed = plan.spaces[name], Failures(run)
+    cells = [cell for cell in space.firsts if not failed.unprepared(cell)]
+    seconds = allowed_seconds(plan, sum(map(agenda.seconds, agenda.firsts)))
+    scratch = scratch_parent(node_local=run.on_cluster)
+    screen(plan, space, cells, scratch, seconds / max(1, len(due_spaces(plan))))
+
+
 def measure_batch(run: Run, name: str, output: Path) -> None:
-    """What a pause has broken off is measured again, in a sitting of its own."""
     wave = run.newest_wave()
-    planned = wave.sittings[name]
+    sittings = wave.jobs[name]
+    with keeping_servers() if sittings[1:] else contextlib.nullcontext() as kept:
+        for sitting in sittings:
+            _measure_sitting(run, wave, sitting, kept)
+
+
+def _measure_sitting(run: Run, wave: Wave, planned: Sitting, kept: KeptServers | None) -> None:
+    """What a pause has broken off is measured again, in a sitting of its own."""
     copies = Stored(run.plan, planned.trials).copies
     forced = {key: copies[key].attempt for key in run.forced & copies.keys()}
     for _ in range(_MOST_PAUSES):
         try:
             if sitting := _still_due(run, planned, forced):
                 with pauses.noticed():
-                    _sit(run, wave, sitting)
+                    _sit(run, wave, sitting, kept)
             return
         except pauses.Paused:
             wait_while_stopped()
@@ -76,7 +98,7 @@ def measure_batch(run: Run, name: str, output: Path) -> None:
     raise PagesweepError(f"It was paused {_MOST_PAUSES} times. Let the machine run, and run again.")
 
 
-def _sit(run: Run, wave: Wave, sitting: Sitting) -> None:
+def _sit(run: Run, wave: Wave, sitting: Sitting, kept: KeptServers | None) -> None:
     plan, name = run.plan, sitting.name
     before = list(wave.sizes)[: list(wave.sizes).index(name)]
     place = 1 + sum(map(wave.sizes.__getitem__, before))
@@ -92,7 +114,7 @@ def _sit(run: Run, wave: Wave, sitting: Sitting) -> None:
     scratch = scratch_parent(node_local=run.on_cluster)
     if run.on_cluster and (problems := checks.machine_problems(sitting.cells, scratch)):
         raise PagesweepError("\n".join(problems))
-    for trial, error in measure(plan, sitting, scratch, announce):
+    for trial, error in measure(plan, sitting, scratch, announce, kept):
         log = plan.folder / f"logs/trials/{trial.key}.failed.log"
         failures.note(run, f"trial {trial.key}", trial.key, error, log)
         if trial.cell.key in Failures(run).given_up():
@@ -141,8 +163,8 @@ def choose_sittings(run: Run, name: str, output: Path) -> None:
     sat = {trial.cell.key for trial in before.trials} - known
     new = (cell for cell in settled if cell.key in sat)
     for grid, cells in grouped(new, lambda cell: _conditions(plan, cell)).items():
-        variants = ", ".join(cell.variant.sizes for cell in cells)
-        say(f"Settled: {grid}: {variants} ({len(settled)} of {rivals} cells so far)")
+        variants = "; ".join(_rival(plan, cell) for cell in cells)
+        say(f"Decided: {grid}: {variants} ({len(settled)} of {rivals} cells so far)")
     left = report_seconds(plan) + sum(map(agenda.seconds, agenda.possible))
     left = max(0, min(left, (plan.study.budget or math.inf) - spent(plan)))
     progress.tell("outlook", settled=len(settled), rivals=rivals, seconds=left, at_most=True)
@@ -157,7 +179,7 @@ def choose_sittings(run: Run, name: str, output: Path) -> None:
 
 def collect_trials(run: Run, name: str, output: Path) -> None:
     """The report is written with its holes, if there is something else and a later job to fail."""
-    if not run.checked_last or (run.first.sittings and not Stored(run.plan).sound):
+    if not run.checked_last or (run.first and not Stored(run.plan).sound):
         check_trials(run, name, output)
 
 
@@ -178,6 +200,12 @@ def _conditions(plan: Plan, cell: Cell) -> str:
     columns = [one for one in differing if one not in plan.baseline and one not in words.VARIANT]
     named = CellColumns.of(cell.columns)
     return words.modelled(named, words.in_words(named.having(shrink=""), ["workload", *columns]))
+
+
+def _rival(plan: Plan, cell: Cell) -> str:
+    base = plan.baseline_of(cell) or cell
+    own = [CellColumns.of(one.columns) for one in (cell, base)]
+    return words.variant(own[0], words.differing(own))
 
 
 def _headline(plan: Plan, wave: Wave, trials: Sequence[Trial], place: int) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import pickle
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pagesweep.errors import PagesweepError
@@ -38,7 +38,7 @@ class Run:
     @property
     def busy(self) -> bool:
         """It builds, loads or measures, so its time counts as spent."""
-        return bool(self.first.sittings or self.to_prepare)
+        return bool(self.first or self.to_prepare)
 
     @property
     def has_work(self) -> bool:
@@ -74,4 +74,4 @@ class Run:
         except (KeyError, StopIteration):
             raise PagesweepError(f"This job belongs to no run. Is {FOLDER} passed on?") from None
         run: Run = pickle.loads(path.read_bytes())
-        return run
+        return replace(run, plan=run.plan.narrowed())

@@ -45,6 +45,7 @@ def plan_run(stored: Stored, call: Invocation) -> Run:
     if workloads and agenda.is_auto:
         for line in _outlook(len(cells), first.more, plan) + agenda.budget_lines():
             say(line)
+        cells += [cell for name in first.screenings for cell in plan.spaces[name].cells()]
         coming = (cell for one in agenda.possible if cells for cell in one.cells)
         cells += [cell for cell in coming if cell.workload.name in workloads]
     rehearsals = _rehearsals(stored, workloads & {cell.workload.name for cell in cells})
@@ -106,8 +107,8 @@ def _forced(
 
 
 def _outlook(certain: int, more: int, plan: Plan) -> list[str]:
-    limit = " and the budget allows" if plan.study.budget else ""
-    follow = f" Up to {more:,} more may follow, while cells are open{limit}." if more else ""
+    limit = " or the budget ends" if plan.study.budget else ""
+    follow = f" Up to {more:,} more may follow, until cells are decided{limit}." if more else ""
     return [f"rounds: auto: {certain:,} trials are certain.{follow}"] if certain else []
 
 

@@ -9,6 +9,7 @@ from pagesweep.core.grids import grouped
 from pagesweep.core.units import GB, MB, show_size, show_time
 from pagesweep.schedule.agenda import Agenda
 from pagesweep.schedule.costs import Costs, loading_seconds
+from pagesweep.schedule.search import guessed_seconds, search_lines
 from pagesweep.schedule.spending import report_seconds, spent
 from pagesweep.study.cells import Cell, Trial, Variant
 from pagesweep.study.plan import Plan
@@ -31,7 +32,9 @@ class Forecast:
     @property
     def seconds(self) -> float:
         report = report_seconds(self.plan) if self.trials else 0
-        return self.preparing_seconds + self.trial_seconds + report
+        preparing = self.preparing_seconds
+        screening = guessed_seconds(self.plan, preparing + self.trial_seconds) if self.trials else 0
+        return preparing + screening + self.trial_seconds + report
 
     @property
     def most_seconds(self) -> float:
@@ -72,7 +75,7 @@ class Forecast:
             of = "" if study.rounds == "auto" else f" of {total:,}"
             return f"{count:,}{of}", f"about {show_time(least)} ({self.basis})"
         longest, most = self.longest or self, self.most_seconds
-        why = "when the budget ends" if most < longest.seconds else "if no further cell settles"
+        why = "when the budget ends" if most < longest.seconds else "if no further cell is decided"
         time = f"at least {show_time(least)} ({self.basis})"
         if most >= least:
             time += f", at most {show_time(most)} ({why})"
@@ -83,6 +86,7 @@ class Forecast:
         lines = [
             f"Builds to make:   {len(self.builds)} of {len(self.plan.variants)}",
             f"Datasets to make: {len(self.datasets) + len(self.shared_files)}",
+            *search_lines(self.plan),
             f"Trials to run:    {trials}",
             f"Time to come:     {time}",
             f"Peak disk:        about {show_size(self.cache_bytes)} more in the cache, and "

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pagesweep.axes import AXES, words
+from pagesweep.axes import named, words
 from pagesweep.core import units
 from pagesweep.core.columns import BLOCK_COLUMNS, CELL_COLUMNS, CellColumns
 from pagesweep.files import short_hash
@@ -42,7 +42,7 @@ _SETUP_SETTINGS = frozenset(
 
 def spelt(values: Mapping[str, Any]) -> dict[str, str]:
     """The values of some axes, as the tables have them."""
-    return {name: "" if one is None else AXES[name].spell(one) for name, one in values.items()}
+    return {name: "" if one is None else named(name).spell(one) for name, one in values.items()}
 
 
 def storage_columns(spec: StorageSpec) -> dict[str, str]:
@@ -185,6 +185,18 @@ class Cell:
         tags = [words.tag(name, self.columns[name]) for name in ("scale", "clients")]
         name = "-".join(filter(None, [self.variant.sizes, *tags])) + self.method.mark
         return f"{self.workload.name}/{name}-{short_hash(self.method.hashed(measured), 10)}"
+
+    @property
+    def point(self) -> dict[str, str]:
+        """The value of each of its variables that is an axis."""
+        return {name: values[0] for name, values in self.real.workload.variable_axes.items()}
+
+    @cached_property
+    def server_columns(self) -> CellColumns:
+        """Cells that agree in these differ only in what is asked of the same server."""
+        return CellColumns.of(self.columns).having(
+            **dict.fromkeys(self.workload.variables_after_setup, "")
+        )
 
     @property
     def text_rules(self) -> dict[str, str]:

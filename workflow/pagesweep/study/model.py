@@ -17,7 +17,8 @@ from pydantic import (
 from pagesweep.axes.defined.workload import Factor
 from pagesweep.axes.values import Count, one_of
 from pagesweep.core import units
-from pagesweep.core.context import MAX_ROUNDS, MAX_TRIALS, NEWEST_METHOD
+from pagesweep.core.context import MAX_POINTS, MAX_ROUNDS, MAX_TRIALS, NEWEST_METHOD
+from pagesweep.core.screening import CONFIRMED
 from pagesweep.files import RESULTS
 from pagesweep.keys import settings as known
 from pagesweep.keys.conf import SettingsPath
@@ -38,7 +39,7 @@ from pagesweep.keys.settings import Settings
 from pagesweep.study.cpus import CpusKey
 from pagesweep.study.sections import Baseline, GridAxes, Postgres, Storage
 from pagesweep.workloads import AnyWorkload
-from pagesweep.workloads.base import LocaleName, Workload, axes_of
+from pagesweep.workloads.base import LocaleName, Workload, axes_of, point_count
 
 
 def _rounds(value: Any) -> int | str:
@@ -97,7 +98,7 @@ class Study(Section):
         None, description="With `auto`: the machine time in all, builds and loads included."
     )
     seed: int = Field(1, description="Seeds the order of the trials.")
-    margin: Share = Field(spelt("2%"), description="A difference inside this counts as equivalent.")
+    margin: Share = Field(spelt("2%"), description="A smaller difference counts as none.")
     storage: Many[Storage] = Field(
         spelt(({},)), description="Where the clusters lie. Default: on the results' file system."
     )
@@ -112,11 +113,14 @@ class Study(Section):
         self._check_names()
         raise_all(self._mistaken_settings())
         self._check_procedure()
+        raise_all(self._unsearchable())
         if (trials := self._trial_count()) > MAX_TRIALS:
+            listed = any(one.variable_axes and not self.searches(one) for one in self.workloads)
             raise ValueError(
                 f"asks for {trials:,} trials; the limit is {MAX_TRIALS:,}. Lower "
                 f"`{'max_rounds' if self.rounds == 'auto' else 'rounds'}`, "
-                "shorten an axis or split the study."
+                + ("set `grid: {design: search}`, " if listed else "")
+                + "shorten an axis or split the study."
             )
         return self
 
@@ -137,6 +141,28 @@ class Study(Section):
             if workload.alternate is True and made:
                 message = f"{made}. Remove this key, or give that storage as a `path`."
                 raise Problem(("workloads", index, "alternate"), message)
+
+    def searches(self, workload: Workload) -> bool:
+        return self.grid.design == "search" and bool(workload.variable_axes)
+
+    def _unsearchable(self) -> Iterator[Problem]:
+        if self.grid.design != "search":
+            return
+        if not any(map(self.searches, self.workloads)):
+            cure = "Give a workload a list, like `variables: {n: [1, 10, 100]}`."
+            yield Problem(("grid", "design"), f"there is nothing to search. {cure}")
+        if self.rounds != "auto":
+            yield Problem(("rounds",), "a search needs `rounds: auto`. Remove this key.")
+        made = next(filter(None, (self.made_storage(one.name) for one in self.storage)), None)
+        for index, workload in enumerate(self.workloads):
+            if not self.searches(workload):
+                continue
+            if reason := self.inherited(workload).cannot_screen() or made:
+                cure = "Change that, or remove `design: search`."
+                yield Problem(("workloads", index), f"cannot be screened: {reason}. {cure}")
+            if (count := point_count(workload)) > MAX_POINTS:
+                message = f"make {count:,} points; the limit is {MAX_POINTS:,}. Shorten a list."
+                yield Problem(("workloads", index, "variables"), message)
 
     def inherited(self, workload: Workload) -> Workload:
         """With the study's keys where it has none of its own."""
@@ -201,15 +227,16 @@ class Study(Section):
         across, up = len(grid.data_block), len(grid.wal_block)
         return math.prod(
             [
-                across * up if grid.design == "full" else across + up - 1,
+                across + up - 1 if grid.design == "cross" else across * up,
                 *map(len, grid.others().values()),
                 *map(len, grid.settings.values()),
                 len(self.postgres),
                 sum(len(storage.points()) for storage in self.storage),
-                sum(
-                    math.prod(map(len, axes_of(self.inherited(one)).values()))
-                    for one in self.workloads
-                ),
+                sum(map(self._grid_count, self.workloads)),
                 self.most_rounds,
             ]
         )
+
+    def _grid_count(self, workload: Workload) -> int:
+        count = math.prod(map(len, axes_of(self.inherited(workload)).values()))
+        return count // point_count(workload) * CONFIRMED if self.searches(workload) else count

@@ -3,14 +3,14 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from pagesweep.axes import AXES
+from pagesweep.axes import named
 from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import grouped
@@ -25,6 +25,7 @@ from pagesweep.study.resolved import Resolutions, request
 from pagesweep.study.review import refuse_problems, review_study
 from pagesweep.study.settings_file import for_workload
 from pagesweep.study.shrink import model_of, refusal
+from pagesweep.study.space import Space, first_point, spaces_of
 from pagesweep.study.upgrade import Method
 from pagesweep.workloads.base import point_of, points
 
@@ -48,6 +49,22 @@ class Plan:
     unchecked: list[str]  # what only a server can tell
     file_settings: dict[str, str]  # those kept of `settings_file`
     included: list[Path]  # files that the inputs read, and that are in no hash
+    spaces: dict[str, Space] = field(default_factory=dict)  # by workload, if it is searched
+
+    def narrowed(self) -> "Plan":
+        """With the points that the screening has chosen by now. Until then, some stand in."""
+        if not self.spaces:
+            return self
+        spaces = {name: space.reread() for name, space in self.spaces.items()}
+        own = grouped(self.cells, lambda cell: cell.workload.name)
+        own |= {name: space.cells() for name, space in spaces.items()}
+        return replace(self, spaces=spaces, cells=[c for cells in own.values() for c in cells])
+
+    @property
+    def asked_keys(self) -> list[str]:
+        """They stand for all cells that the study file asks for, whatever a search chooses."""
+        fixed = (cell.key for cell in self.cells if cell.workload.name not in self.spaces)
+        return sorted([*fixed, *(space.key for space in self.spaces.values())])
 
     @property
     def folder(self) -> Path:
@@ -136,7 +153,8 @@ class Plan:
 
     def context(self) -> StudyContext:
         study = self.study
-        needs = (point.estimate() for one in study.workloads for point in points(one))
+        first = (one.at(first_point(one)) for one in study.workloads)
+        needs = (point.estimate() for one in first for point in points(one))
         short = any((one.window or one.trial_seconds) < SHORT_SECONDS for one in needs)
         return StudyContext(
             name=study.study,
@@ -158,6 +176,7 @@ class Plan:
             wal_controls=self.method >= 3,
             budget=study.budget,
             set_aside=self.set_aside,
+            searches={name: asdict(one.coverage()) for name, one in self.spaces.items()},
         )
 
 
@@ -173,7 +192,7 @@ def make_plan(study: Study, method: Method) -> Plan:
         baseline["build"] = sources[0].name
     cells, left_out = [], []
     real = list(_cells(study, sources, method, method.read_from_file(reviewed.file_settings)))
-    raise_all(_too_small(given, real))
+    raise_all(_too_small(given, [*real, *_at_each_scale(study, real)]))
     for cell in map(model_of, real):
         variant = cell.variant
         sizes, major = (variant.data_block, variant.wal_block), variant.source.section.major
@@ -184,8 +203,7 @@ def make_plan(study: Study, method: Method) -> Plan:
     if not cells:
         raise Problem(("grid",), f"no cell can run: {left_out[0][1]}.")
     found.set_aside += _decided(reviewed.file_settings, cells)
-    refuse_problems(study, found, cells)
-    return Plan(
+    plan = Plan(
         study=study,
         sources=sources,
         driver=resolutions.driver(sources),
@@ -193,11 +211,22 @@ def make_plan(study: Study, method: Method) -> Plan:
         cells=cells,
         left_out=left_out,
         remarks=method.remarks(study.method) + found.remarks,
-        set_aside=list(dict.fromkeys(found.set_aside)),
+        set_aside=[],
         unchecked=list(dict.fromkeys(found.unchecked)),
         file_settings=reviewed.file_settings,
         included=found.included,
-    )
+        spaces=spaces_of(study, cells),
+    ).narrowed()
+    refuse_problems(study, found, plan.cells)
+    return replace(plan, set_aside=list(dict.fromkeys(found.set_aside)))
+
+
+def _at_each_scale(study: Study, real: list[Cell]) -> Iterator[Cell]:
+    """Of the points of a search, those whose models differ."""
+    scales = {one.name: one.variable_axes.get("scale", ()) for one in study.workloads}
+    for cell in real if study.grid.design == "search" else ():
+        for scale in scales[cell.workload.name] if cell.workload.shrink else ():
+            yield replace(cell, workload=cell.workload.at({"scale": scale}))
 
 
 def _too_small(study: Study, real: list[Cell]) -> Iterator[Problem]:
@@ -226,16 +255,20 @@ def _cells(
     variants = [
         Variant(source, data, wal)
         for source, data, wal in itertools.product(sources, grid.data_block, grid.wal_block)
-        if grid.design == "full" or data == base_data or wal == base_wal
+        if grid.design != "cross" or data == base_data or wal == base_wal
+    ]
+    # A search stands for all its points by the first.
+    workloads = [
+        one.at(first_point(one)) if study.searches(one) else one for one in study.workloads
     ]
     for (index, workload), (storage, spec), point in itertools.product(
-        [(index, point) for index, one in enumerate(study.workloads) for point in points(one)],
+        [(index, point) for index, one in enumerate(workloads) for point in points(one)],
         [(one, point) for one in study.storage for point in one.points()],
         grid.points(),
     ):
         asked = study.settings | workload.settings | storage.settings
         for name, value in (point_of(workload) | point).items():
-            asked |= AXES[name].settings(value)
+            asked |= named(name).settings(value)
         try:
             settled = workload.under(asked, from_file)
         except Problem as problem:

@@ -233,8 +233,12 @@ class GridAxes(Section):
     wal_block: Distinct[WalBlock] = axis_field(WAL_BLOCK)
     wal_segment: Distinct[WalSegment] = axis_field(WAL_SEGMENT)
     settings: SettingAxes = Field({}, description="Axes: a list of values for each setting.")
-    design: Annotated[Literal["full", "cross"], one_of("full", "cross")] = Field(
-        "full", description="`cross` measures only the baseline's row and column."
+    design: Annotated[Literal["full", "cross", "search"], one_of("full", "cross", "search")] = (
+        Field(
+            "full",
+            description="`cross` measures only the baseline's row and column. `search` screens all "
+            "values of the `variables`, and measures only the worst and the best.",
+        )
     )
 
     def others(self) -> dict[str, tuple[Any, ...]]:

@@ -3,9 +3,10 @@
 import contextlib
 import copy
 import os
+import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -41,9 +42,11 @@ from pagesweep.study.cpus import cpu_sets
 from pagesweep.study.plan import Plan
 from pagesweep.trial import attempts
 from pagesweep.trial.datasets import Programs, ensure_dataset, ensure_programs, ensure_rows, load
+from pagesweep.trial.kept import KeptServers, Running, next_xid
 from pagesweep.version import __version__
 from pagesweep.workloads.timed import Driven
 
+_LOG = "server.log"
 _NOW = "SELECT extract(epoch FROM clock_timestamp())"
 _NO_STATEMENTS = (
     "The library that counts statements does not compile against a source of this grid, so there "
@@ -73,17 +76,16 @@ class Member:
         if _wants_statements(cell):
             self.tally_library = ensure_tally_library(self.programs.pinned, *sizes)
         self.served: list[Served] = []
+        # Its own for each cell, or builds that are nearly alike would share their luck.
+        self.layout = short_hash([self.plan.study.seed, self.trial.key], 8)
         cell.workload.prepare()
         copies = self.plan.study.datasets == "copy"
         self.dataset = ensure_dataset(self.plan, cell, self.scratch) if copies else None
         self.rows = None if copies else ensure_rows(self.plan, cell, self.scratch)
 
-    @property
-    def layout(self) -> str:
-        """Its own for each cell, or builds that are nearly alike would share their luck."""
-        return short_hash([self.plan.study.seed, self.trial.key], 8)
-
-    def measure(self, topology: Topology, sitting: str, apart: Apart, turns: Turns) -> None:
+    def measure(
+        self, topology: Topology, sitting: str, apart: Apart, kept: KeptServers | None, turns: Turns
+    ) -> None:
         cell, self.served = self.trial.cell, []
         self.record = _blank_record(self.plan, self.trial, self.programs, len(topology.cpus))
         self.record["sitting"], self.record["alternate"] = sitting, turns.shared
@@ -92,7 +94,7 @@ class Member:
         try:
             if self.dataset and self.dataset.unsupported:
                 raise Unsupported(self.dataset.unsupported)
-            self._fill(turns, topology)
+            self._fill(turns, topology, kept)
         except Unsupported as reason:
             _mark_unsupported(self.record, cell, str(reason))
         except Exception as error:
@@ -105,68 +107,108 @@ class Member:
         attempts.finish(self.path, self._raw, self.record)
 
     @contextlib.contextmanager
-    def bench(self, raw: Path, turns: Turns, topology: Topology) -> Iterator[Bench]:
-        """The cell's server, running on a fresh copy of its data."""
-        programs, cell = self.programs, self.trial.cell
-        workload = cell.workload
-        settings = cell.server_settings(programs.major)
-        with contextlib.ExitStack() as stack:
-            volume = stack.enter_context(
-                storage.provide(cell.storage, cell.variant.data_block, self.scratch)
-            )
-            if refused := cache_problems(cell, self.scratch):
-                raise PagesweepError("\n".join(refused))
-            where = programs.build.folder, programs.clients, volume.data, volume.wal
-            cluster = stack.enter_context(cluster_of(*where, raw / "server.log"))
-            cluster.replayer = programs.replayer
-            if self.shuffled:
-                sizes = cell.variant.data_block, cell.variant.wal_block
-                link_shuffled(programs.pinned, *sizes, self.layout, cluster.home / "bin/postgres")
-            if turns.shared or cell.model:
-                stack.enter_context(cluster.clock.preloaded(self._clock_library, cluster.home))
-            tally = None
-            if self.tally_library:
-                tally = stack.enter_context(tally_in(cluster, self.tally_library))
-                settings = tally.settings(settings)
-
-            def start_afresh(between: Callable[[], object] = lambda: None) -> None:
-                with bench.filling():
-                    if self.dataset:
-                        cluster.copy_from(self.dataset.data)
-                    else:
-                        load(cluster, cell, programs.major, self.rows)
-                between()
-                cluster.start(settings)
-                workload.after_start(cluster)
-
-            bench = Bench(cluster, volume, raw, self.trial.round, start_afresh, turns=turns)
-            bench.tally = tally
-            if sets := pinning(cell, topology):
-                bench.cpus, cluster.cpus = sets, sets.server
-            limit, room = workload.memory[0] if workload.memory else None, None
-            if limit and not holds_memory(cell, self.scratch):
-                room = max(0, limit - cell.buffer_bytes)
-            elif limit:
-                stack.enter_context(memory.leaving(limit))
-            self._room = limit or memory.available_memory()
-            if room is not None or cell.model:
-                dirty_seconds = expiry_seconds() / cell.model.factor if cell.model else None
-                bench.cache = OwnCache(cluster, room, dirty_seconds)
-            turns.meet()
-            start_afresh(turns.meet)
+    def bench(
+        self, raw: Path, turns: Turns, topology: Topology, kept: KeptServers | None = None
+    ) -> Iterator[Bench]:
+        """The cell's server, on a fresh copy of its data or on one that nothing has written to."""
+        cell = self.trial.cell
+        running = kept.take(cell) if kept else None
+        with running.stack if running else contextlib.ExitStack() as stack:
+            if running:
+                bench = self._on_running(running, raw, turns)
+            else:
+                bench = self._started(stack, raw, turns, topology, may_stay=bool(kept))
+                running = Running(stack, bench, self.layout, next_xid(bench) if kept else 0)
             try:
                 yield bench
             except Exception:
-                cluster.abandon()
+                bench.cluster.abandon()
                 turns.leave()  # removing its files would keep the device busy in the others' turns
                 raise
+            finally:
+                if kept:
+                    shutil.copyfile(bench.cluster.log, raw / _LOG)
+            if kept and running.is_unchanged:
+                kept.put(cell, replace(running, stack=stack.pop_all()))
 
-    def _fill(self, turns: Turns, topology: Topology) -> None:
+    def _on_running(self, running: Running, raw: Path, turns: Turns) -> Bench:
+        first, self.layout, self._room = running.first, running.layout, memory.available_memory()
+        bench = Bench(
+            first.cluster, first.volume, raw, first.round, first.start_afresh, turns=turns
+        )
+        bench.tally, bench.cpus = first.tally, first.cpus
+        bench.warn(*(one for one in first.warnings if one["code"] == "no_device_counters"))
+        if bench.tally:
+            bench.tally.clear()
+        os.truncate(bench.cluster.log, 0)
+        return bench
+
+    def _started(
+        self,
+        stack: contextlib.ExitStack,
+        raw: Path,
+        turns: Turns,
+        topology: Topology,
+        *,
+        may_stay: bool,
+    ) -> Bench:
+        programs, cell = self.programs, self.trial.cell
+        workload = cell.workload
+        settings = cell.server_settings(programs.major)
+        volume = stack.enter_context(
+            storage.provide(cell.storage, cell.variant.data_block, self.scratch)
+        )
+        if refused := cache_problems(cell, self.scratch):
+            raise PagesweepError("\n".join(refused))
+        where = programs.build.folder, programs.clients, volume.data, volume.wal
+        cluster = stack.enter_context(cluster_of(*where, raw / _LOG))
+        if may_stay:  # each trial then gets a copy of its own part
+            cluster.log = cluster.home / _LOG
+            cluster.log.touch(0o600)
+        cluster.replayer = programs.replayer
+        if self.shuffled:
+            sizes = cell.variant.data_block, cell.variant.wal_block
+            link_shuffled(programs.pinned, *sizes, self.layout, cluster.home / "bin/postgres")
+        if turns.shared or cell.model:
+            stack.enter_context(cluster.clock.preloaded(self._clock_library, cluster.home))
+        tally = None
+        if self.tally_library:
+            tally = stack.enter_context(tally_in(cluster, self.tally_library))
+            settings = tally.settings(settings)
+
+        def start_afresh(between: Callable[[], object] = lambda: None) -> None:
+            with bench.filling():
+                if self.dataset:
+                    cluster.copy_from(self.dataset.data)
+                else:
+                    load(cluster, cell, programs.major, self.rows)
+            between()
+            cluster.start(settings)
+            workload.after_start(cluster)
+
+        bench = Bench(cluster, volume, raw, self.trial.round, start_afresh, turns=turns)
+        bench.tally = tally
+        if sets := pinning(cell, topology):
+            bench.cpus, cluster.cpus = sets, sets.server
+        limit, room = workload.memory[0] if workload.memory else None, None
+        if limit and not holds_memory(cell, self.scratch):
+            room = max(0, limit - cell.buffer_bytes)
+        elif limit:
+            stack.enter_context(memory.leaving(limit))
+        self._room = limit or memory.available_memory()
+        if room is not None or cell.model:
+            dirty_seconds = expiry_seconds() / cell.model.factor if cell.model else None
+            bench.cache = OwnCache(cluster, room, dirty_seconds)
+        turns.meet()
+        start_afresh(turns.meet)
+        return bench
+
+    def _fill(self, turns: Turns, topology: Topology, kept: KeptServers | None) -> None:
         record, workload = self.record, self.trial.cell.workload.knowing(self.writes)
         record["read_only"] = workload.read_only
         if workload.memory and not holds_memory(self.trial.cell, self.scratch):
             record["parameters"]["page_cache"] = "own"
-        with self.bench(self._raw, turns, topology) as bench:
+        with self.bench(self._raw, turns, topology, kept) as bench:
             cluster, volume = bench.cluster, bench.volume
             if self.shuffled:
                 record["layout"] = self.layout

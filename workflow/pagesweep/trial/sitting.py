@@ -15,6 +15,7 @@ from pathlib import Path
 from pagesweep.bench.predecessors import carry_overs
 from pagesweep.bench.turns import Turns, take_turns
 from pagesweep.cache import walk
+from pagesweep.core.grids import Item
 from pagesweep.errors import PagesweepError
 from pagesweep.files import short_hash
 from pagesweep.host import pauses
@@ -26,6 +27,7 @@ from pagesweep.progress import say
 from pagesweep.study.cells import Cell, Trial
 from pagesweep.study.plan import Plan
 from pagesweep.trial.conduct import Conduct, conduct_of
+from pagesweep.trial.kept import KeptServers, may_keep
 from pagesweep.trial.member import Member, pinning
 from pagesweep.trial.rehearsal import script_writes
 from pagesweep.trial.space import seats
@@ -59,11 +61,13 @@ class Sitting:
         return [trial.cell for trial in self.trials]
 
 
-def measure(plan: Plan, sitting: Sitting, scratch: Path, announce: Announce) -> Failures:
+def measure(
+    plan: Plan, sitting: Sitting, scratch: Path, announce: Announce, kept: KeptServers | None = None
+) -> Failures:
     """Measure and keep each trial, and yield those that fail. What they need is made first.
 
     `announce` hears of the trials that begin. Once the baseline has failed, no further one does,
-    since it could be compared with nothing.
+    since it could be compared with nothing. Servers may come from `kept`, and stay there.
     """
     base, members = plan.baseline_of(sitting.cells[0]), []
     for trial in sitting.trials:
@@ -79,21 +83,31 @@ def measure(plan: Plan, sitting: Sitting, scratch: Path, announce: Announce) -> 
         for member in members:
             member.tally_library = None
     with machine_for(members[0].trial.cell) as topology:
+        cells = [member.trial.cell for member in members]
+        if kept:
+            kept.leave_only(cells)
         try:
-            places = _places(members, scratch)
+            places = max(2, len(cells)) if kept and kept.has(cells) else _places(members, scratch)
         except PagesweepError as error:  # the memory has gone since the run began
             yield from ((member.trial, error) for member in members)
             return
 
         def way() -> Conduct:
-            wanted = conduct_of(plan, [member.trial.cell for member in members], scratch)
+            wanted = conduct_of(plan, cells, scratch)
             return Conduct(apart="room") if wanted.stretch and places < 2 else wanted
 
         conduct = way()
-        for group in _groups(members, base, places) if conduct.stretch else [members]:
+        groups = [members]
+        if conduct.stretch:
+            groups = groups_of(members, lambda member: member.trial.cell == base, places)
+        shares = len(groups) == 1 and len(cells) > 1 and all(map(may_keep, cells))
+        for group in groups:
             heard = announce
             while True:
-                if not (yield from _sit(group, conduct, base, topology, heard)):
+                staying = kept if shares and conduct.stretch else None
+                if kept:
+                    kept.leave_only(cells if staying else [])
+                if not (yield from _sit(group, conduct, base, topology, heard, staying)):
                     return
                 if not conduct.stretch or (later := way()) == conduct:
                     break
@@ -105,11 +119,16 @@ def measure(plan: Plan, sitting: Sitting, scratch: Path, announce: Announce) -> 
 
 
 def _sit(
-    group: list[Member], conduct: Conduct, base: Cell | None, topology: Topology, announce: Announce
+    group: list[Member],
+    conduct: Conduct,
+    base: Cell | None,
+    topology: Topology,
+    announce: Announce,
+    kept: KeptServers | None,
 ) -> Generator[tuple[Trial, Exception], None, bool]:
     """Yields the failures, and returns whether the baseline is not among them."""
     keys = sorted(member.trial.key for member in group)
-    how = topology, short_hash([keys, time.time_ns()], 8), conduct.apart
+    how = topology, short_hash([keys, time.time_ns()], 8), conduct.apart, kept
     for together in [group] if conduct.stretch else [[member] for member in group]:
         announce([member.trial for member in together])
         work = [partial(one.measure, *how) for one in together]
@@ -164,10 +183,12 @@ def _places(members: list[Member], scratch: Path) -> int:
         return 1
 
 
-def _groups(members: list[Member], base: Cell | None, places: int) -> list[list[Member]]:
-    """Too many to take turns become sittings of about equal size, each with the baseline."""
-    baseline = [member for member in members if member.trial.cell == base]
-    rivals = [member for member in members if member.trial.cell != base]
+def groups_of(
+    members: list[Item], is_baseline: Callable[[Item], bool], places: int
+) -> list[list[Item]]:
+    """Too many to take turns become groups of about equal size, each led by the baseline."""
+    baseline = list(filter(is_baseline, members))
+    rivals = [member for member in members if not is_baseline(member)]
     count = max(1, math.ceil(len(rivals) / (places - 1)))
     return [baseline + rivals[first::count] for first in range(count)]
 

@@ -1,5 +1,6 @@
 """What every kind of workload has: its keys in the study file, and how it is measured."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -26,7 +27,7 @@ from pagesweep.bench.bench import Bench
 from pagesweep.bench.checkpoints import Cycles
 from pagesweep.bench.model_cycles import ModelCycles
 from pagesweep.cache import Entry
-from pagesweep.core.main_results import Outcome
+from pagesweep.core.main_results import Outcome, StepMetric
 from pagesweep.core.units import spell_size
 from pagesweep.keys.fields import (
     Distinct,
@@ -165,7 +166,7 @@ class Workload(Section):
 
     def parameters(self) -> dict[str, Any]:
         """For its records: the keys of one point that apply. A file is given by its hash."""
-        given = dict(self) | {AXES[name].key: value for name, value in point_of(self).items()}
+        given = dict(self) | {AXES[name].key: own[0] for name, own in _keyed_axes(self).items()}
         given["alternate"] = self.takes_turns
         return {
             key: _plain(value)
@@ -173,6 +174,30 @@ class Workload(Section):
             if value not in (None, ()) and key != "main"
             if value or key not in ("alternate", "checkpoints", "variables")
         }
+
+    # Its variables.
+
+    @property
+    def variable_axes(self) -> dict[str, tuple[str, ...]]:
+        """By name, the values of each variable that is given as a list."""
+        return {}
+
+    @property
+    def variables_after_setup(self) -> frozenset[str]:
+        """Those of them on which its data does not depend."""
+        return frozenset()
+
+    def at(self, values: Mapping[str, str]) -> Self:
+        """With just this value of each."""
+        return self
+
+    def cannot_screen(self) -> str | None:
+        """Why `design: search` cannot `probe` its points."""
+        return self.cannot_alternate() if self.alternate else "it has `alternate: false`"
+
+    def probe(self, bench: Bench, number: int) -> dict[StepMetric, float]:
+        """The seconds that each main result of a point takes, by a glance and not by a trial."""
+        raise NotImplementedError
 
     # Planning.
 
@@ -257,8 +282,7 @@ class Workload(Section):
     def measure(self, bench: Bench) -> None: ...
 
 
-def axes_of(workload: Workload) -> dict[str, tuple[Any, ...]]:
-    """By name, the values of each axis that applies to it."""
+def _keyed_axes(workload: Workload) -> dict[str, tuple[Any, ...]]:
     unused = (CLIENTS, RATE) if workload.analytical else ()  # queries run one after another
     keys = dict(workload)
     return {
@@ -268,12 +292,23 @@ def axes_of(workload: Workload) -> dict[str, tuple[Any, ...]]:
     }
 
 
+def axes_of(workload: Workload) -> dict[str, tuple[Any, ...]]:
+    """By name, the values of each axis that applies to it."""
+    return _keyed_axes(workload) | workload.variable_axes
+
+
 def points(workload: Workload) -> list[Workload]:
     """The workload with each combination of its axes' values."""
     return [
-        workload.model_copy(update={AXES[name].key: (value,) for name, value in point.items()})
-        for point in combinations(axes_of(workload))
+        workload.model_copy(update={AXES[n].key: (one,) for n, one in point.items()}).at(values)
+        for point in combinations(_keyed_axes(workload))
+        for values in combinations(workload.variable_axes)
     ]
+
+
+def point_count(workload: Workload) -> int:
+    """Of its variables alone."""
+    return math.prod(map(len, workload.variable_axes.values()))
 
 
 def point_of(workload: Workload) -> dict[str, Any]:

@@ -129,6 +129,15 @@ def script_mistakes(
                 yield f"{where}: :{name} has no value. Give it, like `variables: {{{name}: 10}}`."
 
 
+def read_by_script(text: str) -> set[str]:
+    """The variables that it names before it sets them."""
+    named, own = set[str](), set[str]()
+    for statement in split_text(text):
+        named |= {one.name for one in mentions(statement.text)} - own
+        own |= {found[1]} if (found := _SETS.match(statement.text)) else set()
+    return named
+
+
 def in_users_terms(said: str, scripts: Sequence[tuple[str, str]]) -> str:
     """pgbench counts scripts and their commands, and knows only copies of the files."""
 

@@ -12,9 +12,11 @@ from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 from pagesweep.axes.values import Count
 from pagesweep.bench import ageing
 from pagesweep.bench.bench import Bench
+from pagesweep.bench.drive import Load
+from pagesweep.bench.probes import probe_query, probe_transactions
 from pagesweep.bench.queries import TimedQuery, explain_failure, measure_queries
 from pagesweep.bench.replay import rehearse_replay
-from pagesweep.core.main_results import QUERIES, Outcome
+from pagesweep.core.main_results import LATENCY, QUERIES, Outcome, StepMetric
 from pagesweep.core.units import MB
 from pagesweep.dumps.parts import parts_of_sql
 from pagesweep.errors import PagesweepError
@@ -23,7 +25,7 @@ from pagesweep.keys.fields import Globbed, Input, InputPath, Problem, Problems, 
 from pagesweep.postgres.cluster import Cluster
 from pagesweep.postgres.fetch import fetch
 from pagesweep.postgres.mistakes import STATEMENT_MS, only_mistakes
-from pagesweep.postgres.sqltext import with_values
+from pagesweep.postgres.sqltext import mentions, with_values
 from pagesweep.postgres.statistics import NEXT_XID, number
 from pagesweep.postgres.watchdog import Overdue
 from pagesweep.progress import say
@@ -90,10 +92,14 @@ class Sql(Replaying, Queried):
             raise Problems(self._mistakes()) from None
         count = len(self.transactions)
         self._shown = scripts.shortened({Path(file).name: text for file, text in texts[:count]})
-        filled = [with_values(text, self.values()) for _, text in texts]
-        # Nearly every query calls a function. Were those followed, each edit would load anew.
-        by_queries = Writes(Writes.of_files(filled[count:]).updated)
-        self._writes = Writes.of_files(filled[:count]) | by_queries
+        # A word may name a table, and points that share their data must all find theirs aged.
+        axes = self.variable_axes.items()
+        words = [{name: one} for name, own in axes for one in own if re.search("[A-Za-z]", one)]
+        for values in ({}, *words):
+            filled = [with_values(text, self.values() | values) for _, text in texts]
+            # Nearly every query calls a function. Were those followed, each edit would load anew.
+            by_queries = Writes(Writes.of_files(filled[count:]).updated)
+            self._writes |= Writes.of_files(filled[:count]) | by_queries
         return self
 
     def _mistakes(self) -> Iterator[Problem]:
@@ -174,7 +180,15 @@ class Sql(Replaying, Queried):
         for file, text in self.texts():
             review.needs(parts_of_sql(text, file, certain=False))
         review.unchecked.append(f"Whether the SQL of {self.name} runs. A run tries that first.")
+        for name in sorted(sql.variables_after_setup - self._variables_read()):
+            cure = f"Write :{name} in the setup, a script or a query, or remove this list."
+            review.at("variables", name).problem(f"all its points would be the same. {cure}")
         return sql
+
+    def _variables_read(self) -> set[str]:
+        queries = (one for given in self.queries for one in mentions(_read(given)))
+        by_scripts = (name for _, text in self._scripts() for name in scripts.read_by_script(text))
+        return {*by_scripts, *(one.name for one in queries)}
 
     @property
     def _ages(self) -> bool:
@@ -281,6 +295,27 @@ class Sql(Replaying, Queried):
                 self._naming_files(),
             ):
                 self.drive(bench, [*self._script_files(bench.cluster), *self._options()])
+
+    def cannot_screen(self) -> str | None:
+        return "a replay cannot be cut short" if self.replay else super().cannot_screen()
+
+    def probe(self, bench: Bench, number: int) -> dict[StepMetric, float]:
+        main, found = self.outcome().chosen(self.main), {}
+        if asked := {one.step for one in main if one.step}:
+            procedure = self.procedure(may_write=True)
+            times = {
+                step: probe_query(bench, step, query, procedure)
+                for step, query in self._queries().items()
+                if asked & {step, QUERIES.step}
+            }
+            times[QUERIES.step] = sum(times.values())
+            found = {StepMetric(step, QUERIES.metric): times[step] for step in asked & {*times}}
+        if self.transactions and not (found and all(one.step for one in main)):
+            arguments = [*self._script_files(bench.cluster), *self._options()]
+            load = Load(arguments, self.clients[0], self.threads, self.protocol)
+            with self._naming_files():
+                found[LATENCY] = probe_transactions(bench, load, number)
+        return found
 
     def script_steps(self) -> list[str]:
         files = [one.file.path for one in self.transactions]

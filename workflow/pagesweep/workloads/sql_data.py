@@ -15,12 +15,12 @@ from pagesweep.dumps.recipe import NO_ALTER_SYSTEM, Recipe, recipe_for
 from pagesweep.dumps.restore import restore
 from pagesweep.errors import PagesweepError
 from pagesweep.keys.fields import Globbed, InputPath, Many, Problems, matching
-from pagesweep.keys.settings import Value
 from pagesweep.postgres.cluster import DATABASE, Cluster
 from pagesweep.postgres.sqltext import quoted
 from pagesweep.workloads.base import Floor, Workload
 from pagesweep.workloads.review import Review
 from pagesweep.workloads.sql_setup import SetupReview
+from pagesweep.workloads.variables import Variables, axes_among, read_by_setup
 
 _BYTES_PER_SCALE = 16e6
 _VACUUM = "VACUUM (FREEZE, ANALYZE)"
@@ -33,8 +33,6 @@ _OWN_SETTINGS = """
     FROM pg_db_role_setting
         LEFT JOIN pg_roles r ON r.oid = setrole LEFT JOIN pg_database d ON d.oid = setdatabase"""
 
-Line = Annotated[Value, matching(r"[^\x00-\x1f]*", "one line")]
-Variables = dict[Annotated[str, matching(r"[A-Za-z_]\w*", "letters, digits and _")], Line]
 Database = Annotated[str, matching(r"(?!template[01]$)[^\x00-\x1f]{1,63}", "a database's name")]
 Encoding = Annotated[
     str,
@@ -61,14 +59,41 @@ class SqlData(Workload):
         None, description="Makes pgbench's own tables before the setup, and sets `:scale`."
     )
     variables: Variables = Field(
-        {}, description="Values for `:name` in the setup, the transactions and the queries."
+        {},
+        description="Values for `:name` in the setup, the transactions and the queries. A list is "
+        "an axis, and so is `{from: 1, to: 500}`, which may have a `step` or a `factor`.",
     )
     # The study's own settings, which hold over those of its database and its roles.
     _overridden: frozenset[str] = PrivateAttr(frozenset())
+    _after_setup: frozenset[str] = PrivateAttr(frozenset())
 
     def values(self) -> dict[str, str]:
         scale = {"scale": str(self.pgbench_scale)} if self.pgbench_scale else {}
-        return scale | self.variables
+        return scale | self._variables_here()
+
+    def _variables_here(self) -> dict[str, str]:
+        """At its first point, which for a cell is the only one."""
+        return {n: one if isinstance(one, str) else one[0] for n, one in self.variables.items()}
+
+    def _for_setup(self, values: Mapping[str, str]) -> dict[str, str]:
+        return {name: one for name, one in values.items() if name not in self._after_setup}
+
+    @property
+    def variable_axes(self) -> dict[str, tuple[str, ...]]:
+        return axes_among(self.variables)
+
+    @property
+    def variables_after_setup(self) -> frozenset[str]:
+        return self._after_setup
+
+    def at(self, values: Mapping[str, str]) -> Self:
+        chosen = {name: (value,) for name, value in values.items()}
+        return self.model_copy(update={"variables": self.variables | chosen})
+
+    def parameters(self) -> dict[str, Any]:
+        """A point has those of a study with just its values, so a list can be made of one."""
+        own = {"variables": self._variables_here()} if self.variables else {}
+        return super().parameters() | own
 
     def recipe(self, database: str | None) -> Recipe:
         return recipe_for(self.setup, database, self.skip_extensions)
@@ -80,6 +105,9 @@ class SqlData(Workload):
             review.at("setup").problem(str(error))
             raise Problems(review.problems) from None
         SetupReview(sql, review).note_overridden_settings()
+        if axes := self.variable_axes:
+            files = [*(Path(one.path) for one in self.setup), *sql.recipe(sql.database).included]
+            sql._after_setup = frozenset(axes) - read_by_setup(axes, files)
         return sql
 
     def under(self, settings: Mapping[str, str], from_file: Mapping[str, str]) -> Self:
@@ -112,7 +140,7 @@ class SqlData(Workload):
         """The setup is taken to be small already, as a staging copy is, or to go by `:scale`."""
         variables, own = dict(self.variables), self.pgbench_scale
         if "scale" in variables:
-            part = float(variables["scale"]) / factor
+            part = float(self.values()["scale"]) / factor
             variables["scale"] = spell_number(round(part) if self._whole_scale else part)
         divided = {"variables": variables, "pgbench_scale": own and round(own / factor)}
         return super().shrunk(factor, cycles).model_copy(update=divided)
@@ -131,7 +159,7 @@ class SqlData(Workload):
             "skipped": sorted(self.skip_extensions),
             "database": self.database,
             "pgbench_scale": self.pgbench_scale,
-            "variables": self.variables if self.setup else {},
+            "variables": self._for_setup(self._variables_here()) if self.setup else {},
         }
 
     def dataset(self) -> dict[str, Any]:
@@ -160,7 +188,7 @@ class SqlData(Workload):
             steps = f"--init-steps={'dtgp' if rows else 'dtp'}"
             cluster.client("pgbench", "-i", "--quiet", steps, f"--scale={self.pgbench_scale}")
         if self.setup:
-            restore(cluster, self.recipe(self.database), self.values(), rows=rows)
+            restore(cluster, self.recipe(self.database), self._for_setup(self.values()), rows=rows)
             with cluster.connect() as connection:
                 if connection.execute(_ALTERED).rowcount:  # by SQL that a script has put together
                     raise PagesweepError(NO_ALTER_SYSTEM)

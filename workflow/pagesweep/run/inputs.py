@@ -55,7 +55,7 @@ def write_inputs(plan: Plan, folder: Path) -> list[Path]:
     included = [Input.read(str(path)) for path in plan.included]
     data = {one for workload in study.workloads for one in getattr(workload, "data", ())}
     setup = {one for workload in study.workloads for one in getattr(workload, "setup", ())}
-    rows = (data - set(included)) | set(filter(_may_hold_rows, (*setup, *included)))
+    rows = (data - set(included)) | set(filter(may_hold_rows, (*setup, *included)))
     rows |= {one for workload in study.workloads for one in getattr(workload, "replay", ())}
     enclosures = [_enclose(one, one in rows) for one in dict.fromkeys([*whole, *included])]
     keys = _pointed(yaml.safe_load(plan.lock_yaml()), study, {e.given: e.place for e in enclosures})
@@ -87,7 +87,7 @@ def _place(given: Input) -> Path:
     return Path("elsewhere", short_hash(str(path.parent), 6), path.name)
 
 
-def _may_hold_rows(script: Input) -> bool:
+def may_hold_rows(script: Input) -> bool:
     path = Path(script.path)
     if not path.is_file() or path.stat().st_size > LARGEST_COPY:
         return True

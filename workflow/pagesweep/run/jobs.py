@@ -22,6 +22,7 @@ from pagesweep.run.failures import Failures
 from pagesweep.run.inputs import write_inputs
 from pagesweep.run.layout import BUILD_FACTS, Layout
 from pagesweep.run.permissions import keep_private
+from pagesweep.run.reproduction import write_reproduction
 from pagesweep.run.state import Run
 from pagesweep.run.supervision import Failed, supervised
 from pagesweep.schedule.costs import Costs
@@ -138,9 +139,10 @@ def draw_figure(run: Run, name: str, output: Path) -> None:
             raise PagesweepError(f"There is no figure {name}. {output.parent}/index.md lists them.")
 
 
-def write_report(run: Run, name: str, output: Path) -> None:
+def write_report(run: Run, name: str, output: Path) -> list[Path]:
     with machine():
         publish.report(run.plan.folder)
+    return write_reproduction(run.plan)
 
 
 # A job returns the files that it has made besides its outputs, if any.

@@ -3,18 +3,20 @@
 The imports are inside the functions: they take seconds, and every trial's job loads this module.
 """
 
+import math
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pagesweep.core.columns import BLOCK_COLUMNS
+from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import grouped
 from pagesweep.core.units import KB
 from pagesweep.errors import PagesweepError
 from pagesweep.progress import say
 from pagesweep.run.layout import BUILD_FACTS, Layout
+from pagesweep.run.reproduction import script_path
 from pagesweep.schedule.costs import Costs
 from pagesweep.schedule.looks import judged_by, note_look
 from pagesweep.schedule.spending import spent_until_last_trial
@@ -30,6 +32,7 @@ def tables(plan: Plan, folder: Path, holes: Mapping[str, str] | None = None) -> 
     `holes` says, by their keys, why cells have failed.
     """
     from pagesweep.analysis.pipeline import write_tables
+    from pagesweep.tables.files import write_rows
 
     for found in Stored(plan).copies.values():  # a run takes days, so they are examined anew
         if found.damaged:
@@ -42,7 +45,15 @@ def tables(plan: Plan, folder: Path, holes: Mapping[str, str] | None = None) -> 
     elif not holes and (missing := next(_missing(stored), None)):
         raise PagesweepError(f"{missing.record(plan.folder)} is not sound. Run the study again.")
     write_tables(context, stored.counted(stored.trials()), folder / "tables")
+    write_rows(folder / "tables", "screening", _probe_rows(plan))
     note_look(stored, context)
+
+
+def _probe_rows(plan: Plan) -> Iterator[tuple[CellColumns, int, float | None]]:
+    for space in plan.spaces.values():
+        for cell, passes in space.probed():
+            ratio = math.exp(statistics.median(passes))
+            yield cell, len(passes), ratio if ratio < math.inf else None
 
 
 def _missing(stored: Stored) -> Iterator[Trial]:
@@ -93,8 +104,10 @@ def report(folder: Path) -> None:
 def closing_words(folder: Path, advice: Sequence[str] = ()) -> str:
     from pagesweep.report.summary import findings_text
 
-    lines = ["", findings_text(folder).rstrip(), "", *advice, f"Report: {folder / 'report.html'}"]
-    return "\n".join(lines)
+    lines = ["", findings_text(folder).rstrip(), "", *advice]
+    if (script := script_path(folder)).exists():
+        lines.append(f"To reproduce the worst point: psql -X -f {script}")
+    return "\n".join([*lines, f"Report: {folder / 'report.html'}"])
 
 
 def builds(plan: Plan) -> None:

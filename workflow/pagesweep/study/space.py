@@ -3,12 +3,13 @@
 import contextlib
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from pagesweep.core import screening
+from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
 from pagesweep.core.screening import CONFIRMED, Coverage
 from pagesweep.files import read_json, short_hash, write_json
@@ -98,6 +99,14 @@ class Space:
         alike = (n for n in range(self.size) if self.dataset_of(n) == self.dataset_of(0))
         numbers = sorted(self.screening.chosen) or itertools.islice(alike, CONFIRMED)
         return [at_point(cell, self.point(n)) for n in numbers for cell in self.firsts]
+
+    def probed(self) -> Iterator[tuple[CellColumns, list[float]]]:
+        """Each rival at each step and point that was screened, with what its passes gave."""
+        firsts = {cell.key: CellColumns.of(cell.columns) for cell in self.firsts}
+        for point, own in sorted(self.screening.probes.items()):
+            for name, passes in own.items():
+                key, _, step = name.partition(" ")
+                yield firsts[key].having(**self.point(point), step=step), passes
 
     def coverage(self) -> Coverage:
         done = self.screening

@@ -163,7 +163,7 @@ class Sql(Replaying, Queried):
     def _scripts(self) -> list[tuple[str, str]]:
         return [(one.file.path, _read(one.file)) for one in self.transactions]
 
-    def _queries(self) -> dict[str, TimedQuery]:
+    def timed_queries(self) -> dict[str, TimedQuery]:
         """By step, in the order in which they run."""
         files = sorted((Path(one.path).stem, one.path, _read(one)) for one in self.queries)
         return {
@@ -245,11 +245,11 @@ class Sql(Replaying, Queried):
         """Returns whether the transactions wrote."""
         if not self.role:
             refuse_bypass(cluster, self.texts())
-        for query in self._queries().values():
+        for query in self.timed_queries().values():
             with only_mistakes(cluster, rows=rows):
                 _try_query(cluster, query, rows=rows)
         cluster.client_options = f"-c statement_timeout={STATEMENT_MS}"
-        usual = ["--no-vacuum", f"--protocol={self.protocol}", *self._options()]
+        usual = ["--no-vacuum", f"--protocol={self.protocol}", *self.options()]
         first = _next_xid(cluster)
         for index, file in enumerate(files := self._script_files(cluster)):
             with only_mistakes(cluster, rows=rows), self._naming_files(index):
@@ -283,7 +283,7 @@ class Sql(Replaying, Queried):
             bench.warn({"code": "empty_tables", "message": message})
         # Queries first: the transactions change the data, and by more in a faster variant.
         if self.queries:
-            measure_queries(bench, self._queries(), self.procedure(may_write=True))
+            measure_queries(bench, self.timed_queries(), self.procedure(may_write=True))
         if self.replay:
             with watching_updates(bench) if self.start == "steady" else contextlib.nullcontext():
                 self.play(bench, self.role)
@@ -294,7 +294,7 @@ class Sql(Replaying, Queried):
                 watching_changes(bench, self._scripts(), weights),
                 self._naming_files(),
             ):
-                self.drive(bench, [*self._script_files(bench.cluster), *self._options()])
+                self.drive(bench, [*self._script_files(bench.cluster), *self.options()])
 
     def cannot_screen(self) -> str | None:
         return "a replay cannot be cut short" if self.replay else super().cannot_screen()
@@ -305,13 +305,13 @@ class Sql(Replaying, Queried):
             procedure = self.procedure(may_write=True)
             times = {
                 step: probe_query(bench, step, query, procedure)
-                for step, query in self._queries().items()
+                for step, query in self.timed_queries().items()
                 if asked & {step, QUERIES.step}
             }
             times[QUERIES.step] = sum(times.values())
             found = {StepMetric(step, QUERIES.metric): times[step] for step in asked & {*times}}
         if self.transactions and not (found and all(one.step for one in main)):
-            arguments = [*self._script_files(bench.cluster), *self._options()]
+            arguments = [*self._script_files(bench.cluster), *self.options()]
             load = Load(arguments, self.clients[0], self.threads, self.protocol)
             with self._naming_files():
                 found[LATENCY] = probe_transactions(bench, load, number)
@@ -327,7 +327,8 @@ class Sql(Replaying, Queried):
             for n, one in enumerate(self.transactions)
         ]
 
-    def _options(self) -> list[str]:
+    def options(self) -> list[str]:
+        """For pgbench, beside its scripts."""
         tries = [f"--max-tries={self.max_tries}"] if self.max_tries else []
         role = [f"--username={self.role}"] if self.role else []
         values = (f"--define={name}={value}" for name, value in self.values().items())

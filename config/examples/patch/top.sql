@@ -1,0 +1,1 @@
+SELECT id, score FROM scores WHERE id <= :rows ORDER BY score LIMIT :top;

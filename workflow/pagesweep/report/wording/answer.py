@@ -18,6 +18,7 @@ from pagesweep.report.deciding.outlook import Cost, Open, costs, going_on, timed
 from pagesweep.report.deciding.rule import Contender, variant_columns, weightiest
 from pagesweep.report.results import LEFT_OUT, Results, once
 from pagesweep.report.wording import labels, names, phrases
+from pagesweep.report.wording.findings import LinkedText
 from pagesweep.report.wording.labels import joined, listed
 from pagesweep.tables.rows import ScoreRow
 
@@ -42,10 +43,18 @@ _OPEN = {
 
 
 @once
-def sentence(results: Results) -> str:
+def claims(results: Results) -> list[LinkedText]:
+    """The answer in pieces, each with its evidence if it has any."""
     answer = decide(results)
     tell = {"switch": _switch, "trade": _trade, "stay": _stay, "undecided": _undecided}
-    return joined(*tell[answer.kind](results, answer), between=" ")
+    lead, *rest = filter(None, tell[answer.kind](results, answer))
+    rows = [*answer.gains, *answer.losses, *answer.open]
+    evidence = [(results.grid(r.cell, r.metric), r.cell.at("")) for r in rows] or [(None, None)]
+    return [LinkedText(lead, *evidence[0]), *map(LinkedText, rest)]
+
+
+def sentence(results: Results) -> str:
+    return " ".join(claim.text for claim in claims(results))
 
 
 def cautioned(results: Results) -> str:

@@ -5,8 +5,11 @@ import contextlib
 from pagesweep.core.record import read_record
 from pagesweep.run import publish
 from pagesweep.schedule.agenda import Agenda
+from pagesweep.schedule.search import allowed_seconds
 from pagesweep.schedule.waves import next_wave
 from pagesweep.study.load import plan_of
+from pagesweep.trial.kept import keeping_servers
+from pagesweep.trial.screening import screen
 from pagesweep.trial.sitting import measure
 from pagesweep.trial.stored import Stored
 
@@ -28,10 +31,16 @@ def sit(plan, scratch):
     names = {one.name for one in plan.study.workloads}
     while True:
         agenda = Agenda(Stored(plan), passed_over=set(failures))
-        if not (wave := next_wave(agenda, names, side_by_side=False, after=wave)).sittings:
+        if not (wave := next_wave(agenda, names, side_by_side=False, after=wave)):
             return failures
-        for sitting in wave.sittings.values():
-            failures |= {t.key: why for t, why in measure(plan, sitting, scratch, lambda _: None)}
+        for space in map(plan.spaces.get, wave.screenings):
+            screen(plan, space, space.firsts, scratch, allowed_seconds(plan, 0))
+        plan = plan.narrowed()
+        for sittings in wave.jobs.values():
+            with keeping_servers() as kept:
+                for one in sittings:
+                    failed = measure(plan, one, scratch, lambda _: None, kept)
+                    failures |= {trial.key: why for trial, why in failed}
 
 
 def measured(folder, content, *, tables=False):
@@ -40,6 +49,7 @@ def measured(folder, content, *, tables=False):
         plan = plan_of(content)
         for error in sit(plan, folder).values():
             raise error
+        plan = plan.narrowed()
         if tables:
             publish.tables(plan, plan.folder)
         trials = sorted(plan.trials(), key=lambda trial: plan.cells.index(trial.cell))

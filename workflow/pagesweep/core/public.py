@@ -206,11 +206,12 @@ def _studies(rows: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
 
 
 def _keys(value: Any, key: str = "") -> Any:
-    """Of a study file. The values in `grid` and `baseline` are those of axes."""
+    """Of a study file. The values in `grid` and `baseline`, and in lists, are those of axes."""
     if isinstance(value, list):
         return [_keys(item) for item in value]
     if isinstance(value, dict) and key in ("settings", "variables"):
-        return public_values(value, key)
+        axes = {name: one for name, one in value.items() if isinstance(one, list)}
+        return public_values(value, key) | axes
     if isinstance(value, dict) and key not in ("grid", "baseline"):
         return {name: _keys(item, name) for name, item in value.items()}
     return _without_login(value) if key == "git" else value

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from pagesweep.axes.words import condition
 from pagesweep.bench.queries import has_plan
 from pagesweep.core.columns import CellColumns, pairs
 from pagesweep.dumps.files import form_of, is_compressed
@@ -38,7 +39,8 @@ def write_reproduction(plan: Plan) -> list[Path]:
 
 def _lines(plan: Plan, cell: Cell, sql: Sql) -> Iterator[str]:
     base = plan.baseline_of(cell) or cell
-    yield f"-- The worst point of {plan.study.study}: {sql.name} at {pairs(cell.point)}."
+    point = condition("options", pairs(cell.point))
+    yield f"-- The worst point of {plan.study.study}: {sql.name} at {point}."
     yield f"-- Compare {cell.variant}"
     yield f"--    with {base.variant},"
     yield "-- each in an empty database, from the study's working directory:"
@@ -47,7 +49,7 @@ def _lines(plan: Plan, cell: Cell, sql: Sql) -> Iterator[str]:
         if one.asked_settings:
             yield f"-- {who} server was started with:"
             yield from (f"--   {n} = {_argument(v)}" for n, v in one.asked_settings.items())
-    yield "\\set ON_ERROR_STOP on"
+    yield from ("\\set ON_ERROR_STOP on", "\\set QUIET on")
     yield from (f"\\set {name} {_argument(value)}" for name, value in sql.values().items())
     yield from (f"\\setenv {name} :{variable}" for name, variable in _CONNECTION.items())
     if sql.pgbench_scale:
@@ -62,11 +64,17 @@ def _lines(plan: Plan, cell: Cell, sql: Sql) -> Iterator[str]:
         yield from ("", f"\\echo {step}: the first run only warms up")
         yield from (f"{one.text}\n;" for one in query.before)
         yield f"\\set query {_argument(query.text)}"
-        run = ["\\timing on", ":query \\g", "\\timing off"]
-        yield from ["BEGIN;", *run, "ROLLBACK;"] * (1 + _RUNS) if has_plan(query.text) else run
+        timed = "\\timing on \\\\ :query \\g \\timing off"
+        yield from (
+            [f"BEGIN; {timed} \\\\ ROLLBACK;"] * (1 + _RUNS) if has_plan(query.text) else [timed]
+        )
     if sql.transactions:
         files = (f"--file={one.file.path}@{one.weight}" for one in sql.transactions)
-        load = [f"--client={sql.clients[0]}", f"--protocol={sql.protocol}", f"--time={sql.duration}"]
+        load = [
+            f"--client={sql.clients[0]}",
+            f"--protocol={sql.protocol}",
+            f"--time={sql.duration}",
+        ]
         yield from ("", f"\\! {shlex.join(['pgbench', '-n', *load, *sql.options(), *files])}")
 
 
@@ -83,4 +91,5 @@ def _setup(given: Input) -> str:
         return f"-- Unpack {path} first.\n\\i {_argument(str(path.with_suffix('')))}"
     if may_hold_rows(given) or b"\\i" in (text := path.read_bytes()):
         return f"\\i {_argument(given.path)}"
-    return text.decode("utf-8-sig", errors="replace").rstrip() + "\n;"
+    script = text.decode("utf-8-sig", errors="replace").rstrip()
+    return script if script.endswith(";") else f"{script}\n;"

@@ -25,6 +25,7 @@ Row = TypeVar("Row", bound=tuple[Any, ...])
 _FORMULA = r"'*(?:[=+@\t\r\n]|-(?![\d.]+$))"
 # A study that was finished before there were such tables has no rows of them.
 _ADDED = ("waits", "relations", "side_results", "statements", "statement_summary")
+_ADDED += ("screening",)
 _ROWS_AT_ONCE = 20_000
 
 

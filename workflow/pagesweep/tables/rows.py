@@ -231,6 +231,14 @@ class Setting(NamedTuple):
     value: str
 
 
+class ProbeRow(NamedTuple):
+    """A rival at a point that a search has screened. It is noisy, and bears no verdict."""
+
+    cell: CellColumns
+    probes: int
+    time_ratio: float | None  # the median; none where only the rival has failed
+
+
 class Caveat(NamedTuple):
     """A warning. It has no round if it is about several."""
 
@@ -261,6 +269,7 @@ TABLES: dict[str, Any] = {
     "warnings": Caveat,
     "trials": TrialRow,
     "facts": Fact,
+    "screening": ProbeRow,
     "scorecard": ScoreRow,
     "side_results": SideRow,
     "waits": WaitRow,

@@ -66,9 +66,10 @@ def screen(plan: Plan, space: Space, cells: list[Cell], scratch: Path, seconds: 
     done.number, done.members, done.left, done.budget = 0, [], [], plan.study.budget
     done.write(space.path)
     if failed := [point for point, own in done.probes.items() if not own]:
+        name, example = space.workload.name, pairs(space.point(min(failed)))
         say(
-            f"Warning: {space.workload.name} fails on the baseline at {len(failed):,} of its "
-            f"points, such as {pairs(space.point(min(failed)))}. They are left out; the log says why."
+            f"Warning: {name} fails on the baseline at {len(failed):,} of its points, such as "
+            f"{example}. They are left out; the log says why."
         )
 
 
@@ -96,8 +97,8 @@ class _Screener:
         while self._groups and done.left and (time.monotonic() < deadline or not done.probes):
             alike = grouped(done.left, space.dataset_of)
             points, count = next(iter(alike.values())), len(done.left)
-            which = "points" if done.number == 1 else f"extreme points, pass {done.number}"
-            say(f"Screening {space.workload.name}: {count:,} {which} to go", kind="trial")
+            which = f"{space.workload.name}, pass {done.number} of {screening.PASSES}"
+            say(f"Screening {which}: {count:,} of {space.size:,} points to go", kind="trial")
             seconds = (deadline - time.monotonic()) / len(alike) / len(self._groups)
             found: dict[int, dict[str, float]] = {}
             for number, group in enumerate(self._groups):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, PlainValidator, TypeAdapter, ValidationInfo
+from pydantic import AfterValidator, PlainSerializer, PlainValidator, TypeAdapter, ValidationInfo
 
 from pagesweep.axes import AXES
 from pagesweep.axes.defined.workload import SCALE
@@ -68,6 +68,7 @@ Variables = Annotated[
         Annotated[
             str | tuple[str, ...],
             PlainValidator(_read, json_schema_input_type=Value | list[Value] | dict[str, int]),
+            PlainSerializer(lambda given: given),
         ],
     ],
     AfterValidator(_free_names),

@@ -8,7 +8,8 @@ from pagesweep.report.figures.kinds import (
     overview,
     series,
     storage,
+    variables,
     waits,
 )
 
-KINDS = (overview, grids, storage, clients, waits, layers, latency, series)
+KINDS = (variables, overview, grids, storage, clients, waits, layers, latency, series)

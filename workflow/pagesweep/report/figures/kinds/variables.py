@@ -50,7 +50,9 @@ def charts(results: Results) -> Iterator[Chart]:
             continue
         screened = _as_readings(probes.get(base, []), metric)
         cells = [one.cell for one in (*own, *screened)]
-        values = {n: _in_order({c.value(n) for c in cells}) for n in variables(results)[base.workload]}
+        values = {
+            n: _in_order({c.value(n) for c in cells}) for n in variables(results)[base.workload]
+        }
         drawn = sorted((n for n in values if values[n][1:]), key=lambda n: -len(values[n]))[:2]
         if drawn:
             axes = {name: values[name] for name in drawn}

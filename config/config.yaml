@@ -11,7 +11,7 @@ grid:
   wal_block: 8kB # 1kB to 64kB; `pagesweep init wal-writes --quick` tries 4kB
 
 baseline: {data_block: 8kB, wal_block: 8kB}
-margin: 2% # a difference inside this counts as equivalent
+margin: 2% # a difference inside this counts as none
 
 max_rounds: 8 # a cell is measured until it is decided, or has had so many rounds
 # budget: 1h # the most machine time, builds included

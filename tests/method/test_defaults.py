@@ -101,7 +101,7 @@ def test_a_writer_gets_cycles_as_near_to_a_real_servers_as_its_window_allows(
         (WRITES | {"start": "cold"}, {}, "would undo `start: cold`"),
         (WRITES, {"grid": {"data_block": [4, 16]}}, "grid.data_block lacks 8kB"),
         (WRITES, {"grid": {}}, "w has no rival"),
-        (READS, {"grid": {"wal_block": [4, 8]}}, "its WAL block sizes are controls"),
+        (READS, {"grid": {"wal_block": [4, 8]}}, "its WAL page sizes are controls"),
     ],
 )
 def test_check_says_in_one_line_what_a_study_goes_without(workload, keys, said, monkeypatch):

@@ -74,7 +74,7 @@ def test_status_counts_what_is_settled_and_spent(pagesweep, released_study):
     assert "10 of 10 trials done" in pagesweep("status")
     shutil.rmtree(next((released_study / "results/s/trials/copy").iterdir()))
     said = pagesweep("status", "--config", "rounds=auto", "budget=1h")
-    assert "9 trials done, 0 failed, 11 certain to come. 0 of 5 cells are settled" in said
+    assert "9 trials done, 0 failed, 11 certain to come. 0 of 5 cells are decided" in said
     assert "of 60 minutes." in said
     assert "Time left: at least" in said
 

@@ -313,12 +313,12 @@ def test_what_is_open_is_priced_in_machine_time(tmp_path):
     assert costs(Results(tmp_path), answer.open) == [(1, row.rounds_needed, 60 * row.rounds_needed)]
 
 
-def test_a_cell_that_settles_early_is_no_hole_and_leans_away_from_1(tmp_path):
+def test_a_cell_that_settles_early_is_no_hole_and_tends_to_be_overstated(tmp_path):
     later = [{"round": number} for number in range(5, 11)]
     answer_of(tmp_path, workloads=[RW], rounds=10, sequential=True, missing=later)
     results = Results(tmp_path)
     assert (settled_early(results), missing_rounds(results)) == ([results.scorecard[0].pairs], {})
-    assert "leans away from 1" in cautions.notes(results)[-1]
+    assert "overstated" in cautions.notes(results)[-1]
 
 
 def test_tables_without_a_scorecard_give_the_same_answer(tmp_path):

@@ -12,7 +12,7 @@ from synthetic import RW, make_study
 
 def told(folder):
     publish.report(folder)
-    opening = (folder / "summary.txt").read_text().partition("Main results:")[0]
+    opening = (folder / "summary.txt").read_text().partition("\nMachine:")[0]
     return json.loads((folder / "answer.json").read_text()), opening
 
 
@@ -52,5 +52,8 @@ def test_sizes_are_told_after_one_round_unless_the_run_has_made_them(tmp_path):
 
     made = make_study(tmp_path, workloads=[RW], rounds=1, edit=with_history)
     mail = " ".join(told(made.folder)[1].split())
-    assert "4 kB data changes the heap of docs (95.4 MB to 19.1 MB) and the TOAST of docs" in mail
+    assert (
+        "4 kB pages, there is a change in the heap of docs (95.4 MB to 19.1 MB) and the TOAST of docs"
+        in mail
+    )
     assert "history" not in mail

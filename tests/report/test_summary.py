@@ -84,7 +84,7 @@ def test_long_wide_and_hostile_names_keep_to_72_columns(tmp_path):
 def test_a_study_with_no_finished_trial_still_gets_both_files(tmp_path):
     text = summary_of(tmp_path, workloads=[RW], origin="preview", missing=[{}])
     assert "0 of 18 trials have finished" in text
-    assert "There is no verdict" in write_report(tmp_path).read_text("utf-8")
+    assert "there is no verdict" in write_report(tmp_path).read_text("utf-8")
 
 
 def test_a_table_from_elsewhere_is_not_said_to_be_measured_here(tmp_path):

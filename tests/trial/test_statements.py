@@ -212,7 +212,9 @@ def test_a_study_in_turns_has_its_scripts_statements_plans_and_sizes(project, mo
     (read,) = (one for one in data["statements"] if one["text"] == texts["read"])
     assert "Filter: (body <> ?::text)" in read["plans"][0]["nodes"][0]
     mail = " ".join((folder / "summary.txt").read_text().split())
-    assert re.search(r"4 kB data changes the heap of docs \(.*\) and the TOAST of docs \(0", mail)
+    assert re.search(
+        r"4 kB pages, there is a change in the heap of docs \(.*\) and the TOAST of docs \(0", mail
+    )
 
 
 @pytest.mark.real

@@ -22,7 +22,7 @@ StudyFile = Annotated[
 ]
 StudyName = Annotated[str, typer.Option(help="Results go to results/<study>/.")]
 Figures = Annotated[bool, typer.Option(help="Draw the figures.")]
-Margin = Annotated[str | None, typer.Option(help="A difference inside this is equivalent: 2%.")]
+Margin = Annotated[str | None, typer.Option(help="A difference inside this counts as none: 2%.")]
 BaselineOption = Annotated[
     list[str] | None, typer.Option(help="A cell column and the baseline's value: data_block_kb=4.")
 ]
@@ -155,7 +155,7 @@ def check(study: StudyWords = None, config: Config = None) -> None:
 
 @app.command()
 def status(study: StudyWords = None, config: Config = None) -> None:
-    """Trials done, failed and to do, what is settled, and the time spent and left."""
+    """Trials done, failed and to do, what is decided, and the time spent and left."""
     from pagesweep.commands.status import status_lines
 
     print(*status_lines(_plan(study, config)), sep="\n")
@@ -210,7 +210,9 @@ def analyze(
     margin: Margin = None,
     max_rounds: Annotated[
         int | None,
-        typer.Option(help="Intervals and `settled` as under `rounds: auto` with this cap."),
+        typer.Option(
+            help="Intervals and the column `settled` as under `rounds: auto` with this cap."
+        ),
     ] = None,
 ) -> None:
     """Analyse a measurements.csv from anywhere."""

@@ -86,7 +86,7 @@ def wal_control(grids: list[GridSeries], evidence: Evidence, margin: float) -> I
                     None,
                     "wal_control",
                     f"{what} differs by {found.ratio - 1:+.1%} from that with "
-                    f"{test.reference.wal_block_kb} kB WAL blocks, although it only reads. So "
+                    f"{test.reference.wal_block_kb} kB WAL pages, although it only reads. So "
                     "something else differs too, such as the plan, the files' layout or the "
                     "machine's state, and it may be in other ratios as well.",
                 )

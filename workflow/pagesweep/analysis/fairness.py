@@ -55,7 +55,7 @@ def _unpaired(code: str, rows: list[TrialRow], others: Mapping[int, list[TrialRo
             "round's baseline, and whatever changed on the machine would pass for an effect."
         )
     if code == "unpaired_sitting":
-        return "There is no sound record of the baseline from its sitting."
+        return "The baseline that was measured side by side with it has no sound record."
     if rows[0].moved_to:
         return f"It ran on other storage than that round's baseline: {rows[0].moved_to}."
     where = max(other.moved_to for other in others[rows[0].round])

@@ -44,6 +44,17 @@ def variant(cell: CellColumns, columns: Iterable[str] = BLOCK_COLUMNS) -> str:
     return ", ".join(filter(None, [" / ".join(blocks), _beside_blocks(cell, shown)]))
 
 
+def in_a_sentence(cell: CellColumns, columns: Iterable[str], between: str = " and ") -> str:
+    """`32 kB pages`, `4 kB WAL pages and build new`."""
+    shown = set(columns)
+    sizes = [
+        f"{cell.value(column)} kB {what}"
+        for column, what in zip(BLOCK_COLUMNS, ("pages", "WAL pages"), strict=True)
+        if column in shown
+    ]
+    return between.join(filter(None, [*sizes, _beside_blocks(cell, shown)]))
+
+
 def short_variant(cell: CellColumns, columns: Iterable[str] = ()) -> str:
     """For a narrow column, in kB and with the data block first: `4/8`, `4/8 build new`."""
     return f"{cell.data_block_kb}/{cell.wal_block_kb} {_beside_blocks(cell, set(columns))}".strip()

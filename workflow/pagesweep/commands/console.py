@@ -79,7 +79,7 @@ class Screen:
             self.ends = time.monotonic() + event["seconds"]
             self.at_most = event.get("at_most", False)
             if event.get("rivals"):
-                self.standing = f"{event['settled']} of {event['rivals']} cells settled"
+                self.standing = f"{event['settled']} of {event['rivals']} cells decided"
         elif kind in ("trial", "work"):
             self.doing = text
             self.phase = "Measuring" if kind == "trial" else self.phase

@@ -32,11 +32,11 @@ def status_lines(plan: Plan) -> list[str]:
     done, broken, due = map(len, keys.values())
     if agenda.is_auto:
         settled, rivals = agenda.settled(), agenda.rivals()
-        columns |= {"settled": _by_workload(settled)}
-        columns |= {"open": _by_workload(rivals) - columns["settled"]}
+        columns |= {"decided": _by_workload(settled)}
+        columns |= {"not yet": _by_workload(rivals) - columns["decided"]}
         total = (
             f"{done} trials done, {broken} failed, {due} certain to come. "
-            f"{len(settled)} of {len(rivals)} cells are settled, baselines aside."
+            f"{len(settled)} of {len(rivals)} cells are decided, baselines aside."
         )
     else:
         total = f"{done} of {len(stored.trials())} trials done, {broken} failed, {due} to do."

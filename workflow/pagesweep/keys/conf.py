@@ -38,6 +38,16 @@ _FOREIGN = {
     ),
     "what pagesweep needs for its counters": r"track_(counts|activities)|restart_after_crash",
 }
+# Of those, what makes a server do more or less work, or wait for something else.
+_OF_SPEED = re.compile(
+    r"synchronous_standby_names|synchronized_standby_slots|archive_(mode|command|library|timeout)"
+    r"|default_tablespace|temp_tablespaces|ssl|track_(counts|activities)|debug_print_\w+"
+    r"|log_(statement|duration|min_duration_\w+|\w+_sample_rate|\w+_stats)"
+)
+
+
+def affects_speed(name: str) -> bool:
+    return not foreign_because(name) or bool(_OF_SPEED.fullmatch(name))
 
 
 def foreign_because(name: str) -> str | None:

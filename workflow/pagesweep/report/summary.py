@@ -28,5 +28,5 @@ def keys_to_go_on(folder: Path) -> dict[str, str]:
 
 
 def findings_text(folder: Path) -> str:
-    """The answer, the first findings and their limits."""
+    """The answer, its table, the first findings and their limits."""
     return document(opening(Results(folder)))

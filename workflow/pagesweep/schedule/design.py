@@ -34,11 +34,11 @@ def comparison_lines(plan: Plan) -> Iterator[str]:
         if not all(map(plan.baseline_of, cells)):
             yield f"{name}: a baseline is left out, so its rivals get no ratio. Name another."
         elif not rivals:
-            yield f"{name} has no rival, so it compares nothing. Give `grid` another block size."
+            yield f"{name} has no rival, so it compares nothing. Give `grid` another page size."
         elif controls == len(rivals):
             yield (
-                f"{name} writes no WAL, so its WAL block sizes are controls, and it has no rival. "
-                "Give `grid` another data block size."
+                f"{name} writes no WAL, so its WAL page sizes are controls, and it has no rival. "
+                "Give `grid` another page size."
             )
 
 

@@ -91,13 +91,13 @@ def _changes(then: Look, now: StudyContext) -> Iterator[str]:
     known = "after the result was known"
     key, change = _key(now.sequential), f"from {then.rounds} to {now.rounds} {known}"
     if then.sequential and not now.sequential:
-        yield f"`rounds` was changed from auto to {now.rounds} {known}: that is looking twice."
+        yield f"`rounds` was changed from auto to {now.rounds} {known}: that is testing twice."
     elif then.sequential == now.sequential and then.rounds < now.rounds:
-        cure = "Under `rounds: auto` the intervals hold however often one looks."
+        cure = "Under `rounds: auto` the intervals hold however often they are checked."
         if now.sequential:
             cure = "Set it high from the start, and limit the time with `budget`."
         yield (
-            f"`{key}` was raised {change}. That is looking twice, so a false verdict is more "
+            f"`{key}` was raised {change}. That is testing twice, so a false verdict is more "
             f"likely than stated. {cure}"
         )
     elif then.sequential == now.sequential and then.rounds > now.rounds:

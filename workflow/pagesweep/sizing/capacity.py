@@ -119,5 +119,5 @@ class Price:
             f"Builds and loads: about {show_time(self.preparing)}, with "
             f"{builds if self.builds else 'every build cached'}.",
             f"Rounds: about {rounds} of {show_time(self.round_seconds)} each fit. "
-            "Settled cells stop sooner.",
+            "Cells that are decided stop sooner.",
         ]

@@ -21,8 +21,8 @@ _FILES_A_SECOND = 100
 _GIVES_UP = {
     "wal_segment": "the effect of the WAL segment size",
     "design": "how the two block sizes act together",
-    "wal_block": "the other WAL block sizes",
-    "data_block": "the other data block sizes",
+    "wal_block": "the other WAL page sizes",
+    "data_block": "the other page sizes",
     "full_page_writes": "how much of an effect comes from full-page writes",
     "block": "the other file system block sizes",
     "image": "the real device, for which a loop image stands in",

@@ -185,7 +185,7 @@ def _outline(keys: Keys) -> list[str]:
         for one in workloads
     )
     return [
-        f"Variants: data blocks of {data} and WAL blocks of {wal}, {pairs}.",
+        f"Variants: pages of {data} and WAL pages of {wal}, {pairs}.",
         f"Workloads: {names}.",
     ]
 

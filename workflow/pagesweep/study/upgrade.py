@@ -74,8 +74,8 @@ class Method:
         if asked in (None, self.number):
             return []
         return [
-            f"method: this study has no trials by method {asked}, so it is measured by method "
-            f"{self.number}. Remove that key."
+            f"`method: {asked}` names an earlier release's procedure, by which this study has no "
+            f"trials. It is measured as under `method: {self.number}`. Remove that key."
         ]
 
     def measured_cells(self, folder: Path) -> Iterator[Path]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pagesweep.core.main_results import QUERIES
 from pagesweep.core.metrics import describe
 from pagesweep.report.deciding import effects
+from pagesweep.report.deciding.doubts import doubts
 from pagesweep.report.deciding.rule import (
     Contender,
     Ruling,
@@ -43,6 +44,11 @@ class Answer(Ruling):
     query_gain: ScoreRow | None
 
     @property
+    def leader(self) -> Contender | None:
+        """The variant that is named, or else the strongest that has a gain and no loss so far."""
+        return self.named or next(iter(self.unbeaten), None)
+
+    @property
     def comparisons(self) -> int:
         return len({row for one in self.contenders for row in one.weighed})
 
@@ -70,6 +76,17 @@ def decide(results: Results) -> Answer:
         saving=None if leader else _saving(results, contenders),
         query_gain=None if leader else _query_gain(results, contenders),
     )
+
+
+def doubted(results: Results) -> list[str]:
+    """The codes of the warnings that undermine the results on which the answer rests."""
+    answer = decide(results)
+    if answer.named:
+        rows = [*answer.gains, *answer.losses]
+        compared = [(g, r.cell.at("")) for r in rows if (g := results.grid(r.cell, r.metric))]
+    else:
+        compared = [(grid, o.cell) for grid in results.main for o in grid.rivals if o.verdict]
+    return doubts(results).codes(compared)
 
 
 def _each_once(lists: Iterable[list[ScoreRow]]) -> list[ScoreRow]:

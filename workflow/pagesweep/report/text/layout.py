@@ -13,7 +13,7 @@ WIDEST_FIELD = 28
 
 _GLUE = "\N{NO-BREAK SPACE}"
 _UNBROKEN = re.compile(
-    r"\d kB data / \d+ kB WAL|\d kB (data|WAL)\b|\d ([kMGT]?B|s|ms|tps)\b"
+    r"\d kB data / \d+ kB WAL|\d kB (data|WAL pages|WAL|pages)\b|\d ([kMGT]?B|s|ms|tps)\b"
     r"|(?<=[.,] )[*!=?] "  # a mark in a legend
     r"|`\w+: \w+`"  # a line for the study file
 )

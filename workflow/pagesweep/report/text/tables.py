@@ -1,19 +1,20 @@
 """The tables of `summary.txt` and `details.txt`."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-from pagesweep.axes.words import differing, short_variant
+from pagesweep.axes.words import differing, in_a_sentence, short_variant, variant
 from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.grids import grouped, ordered
 from pagesweep.core.main_results import LATENCY
 from pagesweep.core.metrics import WRITTEN, describe
 from pagesweep.core.steps import step_label
 from pagesweep.core.units import NO_VALUE, show_number
+from pagesweep.report.deciding.paired import paired
 from pagesweep.report.deciding.queries import Query, find_queries
 from pagesweep.report.deciding.statements import as_score, statements_by_cell
 from pagesweep.report.readings import Grid, Reading, firmness
-from pagesweep.report.results import FAILED, Results
+from pagesweep.report.results import FAILED, LEFT_OUT, Results
 from pagesweep.report.text.layout import apart, table, wrap
 from pagesweep.report.wording import labels, names, phrases
 from pagesweep.report.wording.queries import overview
@@ -23,32 +24,52 @@ MOST_LISTED = 12  # a grid with more cells is printed as a matrix
 
 
 def legend(margin: str) -> str:
-    meanings = {"equivalent": f"within {margin}"}
-    marks = (f"{mark} {meanings.get(verdict, verdict)}" for verdict, mark in labels.MARKS.items())
-    return (
-        f"Variants are data/WAL block sizes in kB; intervals are in %. {', '.join(marks)}; "
-        "> and < are bounds from a timeout."
-    )
+    return f"Variants are data/WAL page sizes in kB; intervals are in %. {marks(margin)}"
+
+
+def marks(margin: str) -> str:
+    words = labels.verdicts(margin)
+    each = (f"{mark} {words[verdict]}" for verdict, mark in labels.MARKS.items())
+    return f"{', '.join(each)}; > and < are bounds from a timeout."
+
+
+def is_matrix(results: Results, grid: Grid) -> bool:
+    return len(results.members[grid.baseline]) > MOST_LISTED
 
 
 def brief(results: Results, grid: Grid) -> list[str]:
     """A grid in as few lines as it can take."""
-    cells = results.members[grid.baseline]
-    if len(cells) > MOST_LISTED:
-        usual = labels.quantity(grid.base.value if grid.base else None, grid.metric)
-        title = names.title(results, grid.baseline.at(grid.step), grid.metric)
-        lines = wrap(f"{title}; baseline {usual}")
-        for panel, each in _panels(results, grid).items():
-            lines += _matrix(grid, each, panel, change)
-        return lines
-    rows = []
-    for cell in cells:
-        outcome = grid.outcomes.get(cell)
-        name = short_variant(cell, names.panel_columns(results, cell))
-        mean = _mean(outcome) if outcome or cell not in results.failed else FAILED
-        judged = outcome and (outcome.n or outcome.timeouts)
-        rows.append([name, mean, change(outcome) if judged else "", interval(outcome)])
-    return [*wrap(_title(results, grid)), *table(rows)]
+    rivals = [cell for cell in results.members[grid.baseline] if cell != grid.baseline]
+    if rivals and not is_matrix(results, grid):
+        rows = [_beside_baseline(results, grid, cell) for cell in rivals]
+        width = max(len(row[-1]) for row in rows)
+        forced = "" if grid.step else phrases.forced_checkpoints(results, grid.baseline.workload)
+        title = labels.joined(_title(results, grid), forced, between=", with ")
+        return [*wrap(title), *table([[*row[:-1], row[-1].ljust(width)] for row in rows])]
+    usual = labels.quantity(grid.base.value if grid.base else None, grid.metric)
+    title = names.title(results, grid.baseline.at(grid.step), grid.metric)
+    lines = wrap(f"{title}; baseline {usual}")
+    for panel, each in _panels(results, grid).items() if rivals else ():
+        lines += _matrix(grid, each, panel, change)
+    return lines
+
+
+def _beside_baseline(results: Results, grid: Grid, cell: CellColumns) -> list[str]:
+    """Its name, the two values, the change, its interval and the verdict."""
+    columns = differing([cell, grid.baseline])
+    name = in_a_sentence(cell, columns) if len(columns) == 1 else variant(cell, columns)
+    outcome = grid.outcomes.get(cell)
+    if outcome is None or not (outcome.n or outcome.timeouts):
+        why = LEFT_OUT if cell in results.left_out else _mean(outcome)
+        return [name, FAILED if cell in results.failed else why, "", "", ""]
+    if outcome.ratio is None:
+        values, amount = [_mean(grid.base), _mean(outcome)], change(outcome)[:-2]
+    else:
+        values = list(map(show_number, paired(results, grid, outcome) or ()))
+        amount = labels.change(outcome.ratio)
+    is_control = results.controls.covers(grid.score(outcome))
+    verdict = "control" if is_control else phrases.verdicts(results).get(outcome.verdict, "")
+    return [name, " -> ".join(values), amount, interval(outcome), verdict]
 
 
 def in_full(results: Results) -> Iterator[str]:
@@ -125,7 +146,20 @@ def _grid_tables(results: Results, grid: Grid) -> Iterator[str]:
         else:
             yield from apart(_matrix(grid, cells, "mean", _mean))
             yield from apart(_matrix(grid, cells, "change", change))
+    yield from _opposed(results, [grid])
     yield from _footnote(results, [grid], phrases.precision(grid, results))
+
+
+def _opposed(results: Results, grids: Iterable[Grid], *, named: bool = False) -> list[str]:
+    found = []
+    for grid in grids:
+        for outcome in grid.rivals:
+            if why := phrases.opposed(results, grid, outcome):
+                cell = outcome.cell.at(grid.step)
+                where = f" in {names.title(results, cell, grid.metric)}" if named else ""
+                name = short_variant(cell, names.panel_columns(results, cell))
+                found += wrap(f"{name}{where}. {why}", "", "  ")
+    return apart(found)
 
 
 def _spread_table(grid: Grid, cells: list[CellColumns]) -> list[str]:
@@ -200,6 +234,9 @@ def _clients_table(results: Results, curve: list[Grid]) -> Iterator[str]:
                     rows[-1].append(_mean(outcome, show) + _mark(outcome))
         yield from apart(wrap(f"{name}:")) if name else []
         yield from apart(table(rows))
+    # A speed's own table follows, and says it there.
+    shown = (index.get((grid.baseline, metric)) for grid in curve for metric, _, _ in columns[1:])
+    yield from _opposed(results, filter(None, shown), named=True)
     yield from _footnote(results, curve)
 
 
@@ -259,7 +296,7 @@ def _query_table(results: Results, queries: list[Query]) -> Iterator[str]:
             else:
                 plan = "p" if query.changes_plan_at(cell) else ""
                 rows[-1].append(plan + change(outcome, _brief))
-        rows[-1].append(query.trend)
+        rows[-1].append("not known" if query.trend == "unresolved" else query.trend)
     yield from apart(table(rows))
-    legend = "p: that data block size shares no plan with the baseline's."
+    legend = "p: that page size shares no plan with the baseline's."
     yield from _footnote(results, [query.grid for query in queries], legend)

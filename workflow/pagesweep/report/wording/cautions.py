@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped, ordered
+from pagesweep.core.main_results import TPS
 from pagesweep.core.warnings import clause
-from pagesweep.report.deciding.answer import decide
+from pagesweep.report.deciding.answer import decide, doubted
 from pagesweep.report.deciding.doubts import WarningGroup, doubts
 from pagesweep.report.deciding.effects import may_be_layout
 from pagesweep.report.deciding.gaps import aborted_rounds, missing_rounds
@@ -14,9 +15,12 @@ from pagesweep.report.deciding.outlook import settled_early
 from pagesweep.report.results import Results, once
 from pagesweep.report.wording import labels, names
 from pagesweep.report.wording.labels import first, listed
+from pagesweep.report.wording.set_aside import set_aside
 
 PUBLISHED = "Published by others, measured elsewhere and not by this study:"
 _BUILD_FAULTS = {"unoptimised_build": "without optimisation", "assert_build": "with assertions"}
+# By warning, the words of the note that gives it at more length.
+_IN_NOTES = _BUILD_FAULTS | {"not_interleaved": "interleaved", "loop_image": "loop image"}
 
 
 class Caution(NamedTuple):
@@ -28,12 +32,17 @@ class Caution(NamedTuple):
 def notes(results: Results) -> list[str]:
     context, warned = results.context, {group.code: group for group in doubts(results).groups()}
     found = [
-        f"Build {listed(sorted({row.cell.build for row in warned[code].caveats}))} was compiled "
-        f"{fault}, so its speeds are not those of a production server."
+        _faulty_builds(sorted({row.cell.build for row in warned[code].caveats}), fault)
         for code, fault in _BUILD_FAULTS.items()
         if code in warned
     ]
     found += context.notes
+    if spilled := _spilled(results):
+        found.append(
+            f"In {listed(spilled, 4)}, an earlier release's procedure let a slow statement run on "
+            "in the other variants' turns, which makes differences seem smaller. If there are "
+            "slow ones, measure anew with `method: 3`."
+        )
     if context.origin == "preview":
         found.append("This is a preview: verdicts can change as more trials finish.")
     storages = results.facts.get("storage", {})
@@ -60,7 +69,7 @@ def notes(results: Results) -> list[str]:
     if controls := sum(map(results.controls.covers, results.scorecard)):
         found.append(
             f"Reading writes no WAL, so {labels.count(controls, 'read-only result')} with another "
-            f"WAL block size only {'check' if controls > 1 else 'checks'} the method. The answer "
+            f"WAL page size only {'check' if controls > 1 else 'checks'} the method. The answer "
             f"rests on those with {results.controls.wal_block} kB WAL."
         )
     if early := settled_early(results):
@@ -68,14 +77,32 @@ def notes(results: Results) -> list[str]:
         cells = labels.count(len(compared), "compared cell")
         rounds = " to ".join(map(str, sorted({min(early), max(early)})))
         found.append(
-            f"{len(early):,} of {cells} settled early, after {rounds} rounds. Their intervals "
-            "allow for that, but such a ratio leans away from 1, and is to the baseline of those "
-            "rounds only."
+            f"{len(early):,} of {cells} stopped early, after {rounds} rounds. Their intervals "
+            "allow for that, but such a change tends to be overstated."
         )
-    if aside := context.set_aside:
-        more = f" And {len(aside) - 1:,} more: see the method in full." if aside[1:] else ""
-        found.append(f"Not used as given: {aside[0]}{more}")
+    if aside := set_aside(context.set_aside):
+        found.append(aside)
     return found
+
+
+def _faulty_builds(builds: list[str], fault: str) -> str:
+    subject, their = ("Builds {} were", "their") if builds[1:] else ("Build {} was", "its")
+    return (
+        f"{subject.format(listed(builds))} compiled {fault}, so {their} speeds are not those of "
+        "a production server."
+    )
+
+
+def _spilled(results: Results) -> list[str]:
+    """Between turns, method 2 stopped only pgbench. A query was always run to its end."""
+    driven = {grid.baseline.workload for grid in results.grids if grid.metric == TPS.metric}
+    return [
+        name
+        for name in results.workloads
+        if name in driven
+        and "2" in results.fact(name, "method")
+        and "true" in results.fact(name, "alternate")
+    ]
 
 
 def warnings(results: Results) -> list[Caution]:
@@ -84,16 +111,23 @@ def warnings(results: Results) -> list[Caution]:
     return [Caution(_extent(results, group), _examples(results, group)) for group in groups]
 
 
-def untold_warnings(results: Results) -> list[str]:
-    """Those that no note or finding gives already."""
-    text = " ".join(notes(results))
-    told = {
-        **dict.fromkeys(_BUILD_FAULTS, True),
-        "not_interleaved": "interleaved" in text,
-        "loop_image": "loop image" in text,
-        "unsupported": bool(results.unsupported),
-    }
-    return [_extent(results, one) for one in doubts(results).groups() if not told.get(one.code)]
+class Limits(NamedTuple):
+    warnings: list[str]
+    notes: list[str]
+
+
+def limits(results: Results) -> tuple[Limits, Limits]:
+    """Each caution once: those that undermine what the answer rests on, and the others."""
+    governing, rest, codes = Limits([], []), Limits([], list(notes(results))), doubted(results)
+    for group in doubts(results).groups():
+        marker = _IN_NOTES.get(group.code)
+        note = next((note for note in rest.notes if marker and marker in note), "")
+        if note and group.code in codes:
+            rest.notes.remove(note)
+            governing.notes.append(note)
+        elif not note and not (group.code == "unsupported" and results.unsupported):  # a finding
+            (governing if group.code in codes else rest).warnings.append(_extent(results, group))
+    return governing, rest
 
 
 def _extent(results: Results, group: WarningGroup) -> str:

@@ -10,7 +10,7 @@ from pagesweep.report.results import Results
 from pagesweep.report.wording import environment, labels, method
 from pagesweep.report.wording.environment import fact_words
 from pagesweep.report.wording.labels import cut, listed
-from pagesweep.report.wording.phrases import assignments
+from pagesweep.report.wording.phrases import assignments, forced_checkpoints
 
 _Facts = Mapping[str, list[str]]
 _KINDS = {
@@ -100,6 +100,7 @@ def workload(results: Results, name: str) -> str:
         _model(results, name),
         _say(facts, "rate", "paced at {} tps", unless="0"),
         _say(facts, "duration", "runs of {}"),
+        forced_checkpoints(results, name),
         _say(facts, "warmup", "warm-up {}", unless="0 s"),
         _say(facts, "runs", "each query timed {} times", unless="1"),
         _say(facts, "cache", "{} cache"),

@@ -1,12 +1,16 @@
 """The findings in sentences, for the mail, the details and the page alike."""
 
+from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 from pagesweep.core.columns import CellColumns
+from pagesweep.core.statements import is_statement
 from pagesweep.core.steps import step_label
 from pagesweep.core.units import show_number
 from pagesweep.report.deciding.findings import (
+    FIRST_FINDINGS,
     Effect,
+    Finding,
     Hindrance,
     Hit,
     PlanChanges,
@@ -19,12 +23,13 @@ from pagesweep.report.deciding.findings import (
     find,
 )
 from pagesweep.report.deciding.queries import Query
+from pagesweep.report.deciding.statements import statement_of
 from pagesweep.report.readings import Grid
 from pagesweep.report.results import Results, once
-from pagesweep.report.wording import labels, names, phrases, queries, statements
+from pagesweep.report.wording import labels, names, phrases, queries, replanned, statements
 from pagesweep.report.wording.causes import goes_with, table_sizes
 from pagesweep.report.wording.labels import cut, joined, listed
-from pagesweep.tables.rows import StatementSummary
+from pagesweep.tables.rows import ScoreRow, StatementSummary
 
 MOST_QUERIES = 2  # with their numbers, in one finding
 
@@ -45,45 +50,82 @@ class Told(NamedTuple):
     claims: list[LinkedText]
 
 
+def linked(results: Results, text: str, row: ScoreRow) -> LinkedText:
+    """A text about this result. A cell that has none is found in its workload's main grid."""
+    if is_statement(row.cell.step):
+        return LinkedText(text, statement=statement_of(results, row.cell))
+    cell = row.cell.at("")
+    main = (grid for grid in results.main if grid.baseline == results.baseline_of(cell))
+    grid = results.grid(row.cell, row.metric or "seconds") or next(main, None)
+    return LinkedText(text, grid, cell)
+
+
 @once
 def tell(results: Results) -> list[Told]:
-    told = []
-    for finding in find(results):
-        match finding:
-            case Effect():
-                told.append(_effect(results, finding))
-            case Hindrance():
-                told.append(_hindrance(results, finding))
-            case Timeouts():
-                told.append(_timeouts(results, finding))
-            case SlowStatements():
-                told.append(_slow_statements(results, finding))
-            case Resized():
-                told.append(_resized(results, finding))
-            case SingleQueries():
-                told.append(_single_queries(results, finding))
-            case PlanChanges():
-                told.append(_plan_changes(finding))
-            case ScaledCosts():
-                told.append(_scaled_costs(results, finding))
+    return [_told(results, finding) for finding in find(results)]
+
+
+def tell_beside(results: Results, tabled: Collection[Grid | None]) -> list[Told]:
+    """For a reader who has these grids' tables: without their numbers, or what only repeats one.
+
+    Among the first findings, those that bear on the answer lead.
+    """
+    found = []
+    for finding, told in zip(find(results), tell(results), strict=True):
+        is_main = isinstance(finding, Effect) and finding.is_main
+        bears = is_main or isinstance(finding, Hindrance | Timeouts | SlowStatements)
+        if not isinstance(finding, Effect) or any(
+            results.grid(row.cell, row.metric) not in tabled for row in finding.rows
+        ):
+            found.append((bears, told))
+        elif len(told.claims) > len(finding.rows):
+            found.append((bears, _effect(results, finding, is_tabled=True)))
+    found[:FIRST_FINDINGS] = sorted(found[:FIRST_FINDINGS], key=lambda pair: not pair[0])
+    return [told for _, told in found]
+
+
+def _told(results: Results, finding: Finding) -> Told:
+    match finding:
+        case Effect():
+            told = _effect(results, finding)
+        case Hindrance():
+            told = _hindrance(results, finding)
+        case Timeouts():
+            told = _timeouts(results, finding)
+        case SlowStatements():
+            told = _slow_statements(results, finding)
+        case Resized():
+            told = _resized(results, finding)
+        case SingleQueries():
+            told = _single_queries(results, finding)
+        case PlanChanges():
+            told = _plan_changes(results, finding)
+        case ScaledCosts():
+            told = _scaled_costs(results, finding)
     return told
 
 
-def _effect(results: Results, effect: Effect) -> Told:
+def _effect(results: Results, effect: Effect, *, is_tabled: bool = False) -> Told:
     first, claims = effect.rows[0], []
     for row, parts in zip(effect.rows, effect.parts, strict=True):
-        text = f"{phrases.amount(results, row)} with {names.difference(results, row.cell)}"
+        is_short = is_tabled and row.ratio is not None
+        amount = labels.change(row.ratio) if is_short else phrases.amount(results, row)
+        text = f"{amount} with {names.difference(results, row.cell)}"
         if (own := names.conditions(results, row.cell)) != names.conditions(results, first.cell):
             text += f" ({own})"
-        text = joined(text, phrases.means(results, row), between=", from ")
+        text = joined(text, "" if is_short else phrases.means(results, row), between=", from ")
         storages = phrases.storage_settings(results, phrases.compared(results, [row]))
-        grid = results.grid(row.cell, row.metric)
-        claims.append(LinkedText(f"{text}. {storages}".strip(), grid, row.cell.at("")))
+        if not is_tabled or row is first or parts:
+            claims.append(linked(results, f"{text}. {storages}".strip(), row))
         if parts:
             claims.append(LinkedText(statements.made_up_by(results, parts), statement=parts[0].row))
+        if share := replanned.share_in_plans(results, row):
+            claims.append(linked(results, share, row))
     # Statements that make it up explain it better than that nothing does.
     if effect.why and (effect.why.moved or not effect.parts[0]) and (why := goes_with(effect.why)):
         claims.insert(1, LinkedText(why))
+    advice = dict.fromkeys(replanned.page_costs(results, row) for row in effect.rows)
+    claims += [LinkedText(text) for text in advice if text]
     subject = names.result(results, first.cell, first.metric)
     subject = subject if subject.startswith("pg") else subject[0].upper() + subject[1:]
     if effect.rows[1:]:  # a mark for either way would hide the other
@@ -102,8 +144,8 @@ def _slow_statements(results: Results, found: SlowStatements) -> Told:
 
 def _resized(results: Results, found: Resized) -> Told:
     cell, rest = found.cell, len(found.tables[MOST_QUERIES:])
-    where = joined(names.difference(results, cell), names.conditions(results, cell))
-    text = f"{where} changes {'; '.join(map(table_sizes, found.tables[:MOST_QUERIES]))}"
+    tables = "; ".join(map(table_sizes, found.tables[:MOST_QUERIES]))
+    text = f"With {_variant(results, cell)}, there is a change in {tables}"
     if rest:
         text += f"; and parts of {labels.count(rest, 'more table')}"
     grid = results.grid(cell, "table_bytes")
@@ -113,7 +155,7 @@ def _resized(results: Results, found: Resized) -> Told:
 def _hindrance(results: Results, hindrance: Hindrance) -> Told:
     topics = {"unsupported": ("limits", "cannot run"), "failed": ("failed trials", "failed")}
     (topic, verb), first = topics[hindrance.kind], hindrance.cells[0]
-    who = listed(list(dict.fromkeys(names.variant(results, cell) for cell in hindrance.cells)), 3)
+    who = names.differences(results, hindrance.cells, 3)
     cause = cut(hindrance.message, 200).removesuffix(".") or "no reason was recorded"
     grid = next((grid for grid in results.main if first in grid.outcomes), None)
     claim = LinkedText(f"It {verb} with {who}: {cause}.", grid, first)
@@ -136,11 +178,9 @@ def _timeout(results: Results, hits: list[Hit]) -> LinkedText:
         outcome = grid.base
     rounds = f"{outcome.timeouts} of {labels.count(outcome.timeouts + outcome.n, 'round')}"
     text = f"{step_label(grid.step)} timed out in {rounds} with {_variant(results, outcome.cell)}"
-    if outcome is grid.base:
-        text += ", the baseline itself"
-    elif outcome.ratio_low is not None and outcome.ratio_low > 1:
+    if outcome is not grid.base and outcome.ratio_low is not None and outcome.ratio_low > 1:
         text += f", taking at least {show_number(outcome.ratio_low)} times the baseline's time"
-        text += "" if outcome.verdict == "worse" else " (inconclusive)"
+        text += "" if outcome.verdict == "worse" else " (whether it is worse is not known)"
     if others := len(hits) - 1:
         text += f". It timed out in {labels.count(others, 'other cell')} too"
     return LinkedText(f"{text}.", grid, outcome.cell)
@@ -148,7 +188,7 @@ def _timeout(results: Results, hits: list[Hit]) -> LinkedText:
 
 def _variant(results: Results, cell: CellColumns) -> str:
     conditions = names.conditions(results, cell)
-    return names.variant(results, cell) + (f" ({conditions})" if conditions else "")
+    return names.difference(results, cell) + (f" ({conditions})" if conditions else "")
 
 
 def _single_queries(results: Results, found: SingleQueries) -> Told:
@@ -189,21 +229,24 @@ def _single_queries(results: Results, found: SingleQueries) -> Told:
     return Told("gain" if only_faster else "loss", subject, claims)
 
 
-def _plan_changes(found: PlanChanges) -> Told:
+def _plan_changes(results: Results, found: PlanChanges) -> Told:
     changed, flipped = (
         listed([step_label(step) for step in steps], 6) for steps in (found.changed, found.flipped)
     )
-    text = "No query's plan is shown to change with the data block size."
+    text = "No query's plan is shown to change with the page size."
     if changed:
         some = f"{len(found.changed)} of {found.queries} queries"
-        text = f"For {some}, two data block sizes share no plan: {changed}."
+        text = f"For {some}, two page sizes share no plan: {changed}."
     if flipped:
         text += (
             f" For {flipped}, plans vary only as they do within one size, which points at "
             "ANALYZE's sampling."
         )
     subject = f"{found.example.conditions.workload}, plans"
-    return Told("fact", subject, [LinkedText(text, query=found.example)])
+    claims = [LinkedText(text, query=found.example)]
+    if changed and not any(cell.value("page_costs") == "scaled" for cell in results.cells):
+        claims.append(LinkedText(replanned.PAGE_COSTS))
+    return Told("fact", subject, claims)
 
 
 def _scaled_costs(results: Results, found: ScaledCosts) -> Told:

@@ -69,6 +69,12 @@ def margin(share: float) -> str:
     return f"{100 * share:g}%"
 
 
+def verdicts(margin: str) -> dict[str, str]:
+    """The one word for each verdict of the tables."""
+    others = {"equivalent": f"within {margin}", "inconclusive": "not known"}
+    return {"better": "better", "worse": "worse", **others}
+
+
 def direction(good: Direction) -> str:
     return f"{good} is better" if good else "neither way is better"
 

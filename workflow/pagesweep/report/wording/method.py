@@ -2,13 +2,14 @@
 
 from pagesweep.axes import words
 from pagesweep.core.columns import CellColumns
+from pagesweep.core.context import NEWEST_METHOD
 from pagesweep.core.grids import grouped
 from pagesweep.core.units import show_time
 from pagesweep.core.warnings import UNSTEADY
 from pagesweep.report.deciding.doubts import doubts
 from pagesweep.report.deciding.statements import statements_by_cell
 from pagesweep.report.results import Results
-from pagesweep.report.wording import labels, names, phrases
+from pagesweep.report.wording import labels, phrases
 from pagesweep.report.wording.labels import joined, listed
 from pagesweep.tables.rows import Value
 
@@ -17,6 +18,10 @@ _MODELS = (
     "A model divides data, caches, checkpoint distance and run by its factor; the sizes and "
     "settings shown are its own. It keeps the images and misses for a transaction, but not tree "
     "depth, plans, or what fits in the CPU's and the device's caches."
+)
+_MODELS_IN_BRIEF = (
+    "A model divides data, caches and run by its factor, and the settings shown are its own; it "
+    "does not keep tree depth, plans, or what fits in the hardware's caches."
 )
 _APART = {
     "room": "two servers did not fit",
@@ -46,7 +51,8 @@ def outline(results: Results) -> str:
     text = joined(labels.count(len(variants), "variant"), labels.count(len(cells), "cell"), rounds)
     origin = f" ({_ORIGINS[context.origin]})" if _ORIGINS[context.origin] else ""
     modelled = f" This is {models(results)}." if models(results) else ""
-    return f"{text}{origin}. Baseline: {names.baseline(results)}.{modelled}"
+    baseline = words.in_a_sentence(CellColumns.of(context.baseline), context.baseline, ", ")
+    return f"{text}{origin}. Baseline: {baseline}.{modelled}"
 
 
 def models(results: Results) -> str:
@@ -68,8 +74,8 @@ def models(results: Results) -> str:
 
 def reading(results: Results) -> str:
     return (
-        "Changes are against the baseline, with 95% intervals in brackets. Equivalent means "
-        f"within {phrases.margin(results)}; inconclusive means that the data cannot tell."
+        "Changes are against the baseline, with 95% intervals in brackets. A result is better, "
+        f"worse, within {phrases.margin(results)}, or not known if the data cannot tell."
     )
 
 
@@ -80,7 +86,9 @@ def repetition(results: Results) -> str:
 
 
 def in_brief(results: Results) -> str:
-    parts = ["Method:", *_conduct(results)] if results.is_measured_here else [_NOT_OURS]
+    parts = (
+        ["Method:", *_conduct(results, in_full=False)] if results.is_measured_here else [_NOT_OURS]
+    )
     if results.is_measured_here and "data_block_kb" in results.varying_anywhere:
         parts.append(
             "Block-counted settings were held equal in bytes; planner and vacuum costs were not."
@@ -88,11 +96,10 @@ def in_brief(results: Results) -> str:
             else "Block-counted settings were left to move with the page size."
         )
     parts.append(
-        "Changes are geometric means of ratios paired by round. The 95% intervals of the main "
-        "results hold all at once, and any other for its grid."
+        "The 95% intervals of the main results hold all at once, and any other for its grid."
     )
     if any(cell.value("shrink") for cell in results.cells):
-        parts.append(_MODELS)
+        parts.append(_MODELS_IN_BRIEF)
     if results.tpch:
         parts.append(f"What is {labels.TPCH} is not comparable with official results.")
     if results.tpcc:
@@ -100,7 +107,7 @@ def in_brief(results: Results) -> str:
     return " ".join(parts)
 
 
-def _conduct(results: Results) -> list[str]:
+def _conduct(results: Results, *, in_full: bool = True) -> list[str]:
     """How the trials ran, in short sentences: their start, turns, CPUs, binaries and rounds."""
     context = results.context
 
@@ -114,22 +121,20 @@ def _conduct(results: Results) -> list[str]:
         if results.fact(name, "method") not in ([], ["1"])
         and results.fact(name, "start") != ["cold"]
     ]:
-        methods = sorted({number for name in warmed for number in results.fact(name, "method")})
+        methods = {number for name in warmed for number in results.fact(name, "method")}
+        earlier = "" if methods == {str(NEWEST_METHOD)} else ", by an earlier release's procedure"
         groups = [group for group in doubts(results).groups() if group.code in UNSTEADY]
         warned = {cell.workload for group in groups for cell in group.cells}
         unsteady = [name for name in warmed if name in warned]
         done = "warmed up" if unsteady else "brought to a steady state"
-        found = [
-            f"Each trial had a cluster of its own, {done} first{those(warmed)} "
-            f"(method {listed(methods)})."
-        ]
+        found = [f"Each trial had a cluster of its own, {done} first{those(warmed)}{earlier}."]
         if unsteady:
             found.append(f"That did not ensure a steady state{those(unsteady)}.")
     if turns := [name for name in results.workloads if results.fact(name, "alternate") == ["true"]]:
         found.append(f"Variants were up together and took short random turns{those(turns)}.")
-    if any(results.fact(name, "own_time") for name in turns):
+    if in_full and any(results.fact(name, "own_time") for name in turns):
         found.append("Between turns a server was stopped, and a preloaded library held its clock.")
-    if statements_by_cell(results):
+    if in_full and statements_by_cell(results):
         found.append("A library in the server timed each statement.")
     for cause, words_for_it in _APART.items():
         if apart := [name for name in results.workloads if cause in results.fact(name, "apart")]:
@@ -142,7 +147,7 @@ def _conduct(results: Results) -> list[str]:
     else:
         parts = (f"{cpus}{those(workloads)}" for cpus, workloads in pins.items() if cpus)
         found.append(f"Pinned: {'; '.join(parts)}.")
-    if results.shuffled:
+    if in_full and results.shuffled:
         found.append("Each round's binaries were linked in a new order.")
     if context.sequential:
         found.append("A cell stops once it is decided (Lan-DeMets alpha spending).")
@@ -167,10 +172,10 @@ def method(results: Results) -> list[str]:
         f"(seed {context.seed}) that keeps compared cells close together."
         if results.is_measured_here
         else f"{_NOT_OURS} It cannot vouch for their order, machine, builds or settings.",
-        "A change is the geometric mean of cell over baseline, paired by round and host. A result "
-        f"is equivalent if its interval lies within {phrases.margin(results)} of the baseline, "
-        "else better or worse if the interval excludes zero, else inconclusive. A timeout "
-        "has no interval, only a least ratio.",
+        "A change is the geometric mean of cell over baseline, paired by round and host; the "
+        "values that it goes from and to are geometric means of those same rounds. A result is "
+        f"within {phrases.margin(results)} if all of its interval is, else better or worse if the "
+        "interval excludes zero, else not known. A timeout has no interval, only a least ratio.",
         "The answer rests on the scorecard, whose 95% intervals hold for all main results at "
         "once. Any other interval holds for all cells of one grid at once, but not across grids: "
         "where nothing differs, up to one grid in twenty shows a false better or worse. The "
@@ -202,8 +207,8 @@ def method(results: Results) -> list[str]:
         paragraphs.append(_MODELS)
     if any(cell.value("page_costs") == "scaled" for cell in results.cells):
         paragraphs.append(
-            "With page_costs=scaled, both of the planner's page costs are multiplied by the data "
-            "block size over 8 kB."
+            "With page_costs=scaled, both of the planner's page costs are multiplied by the page "
+            "size over 8 kB."
         )
     if results.tpch:
         paragraphs.append(

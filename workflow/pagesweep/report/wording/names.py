@@ -1,6 +1,8 @@
 """What a study's cells and grids are called: by no more than it takes to tell them apart."""
 
 import re
+from collections.abc import Iterable
+from pathlib import PurePath
 
 from pagesweep.axes import words
 from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
@@ -9,11 +11,13 @@ from pagesweep.core.statements import is_statement
 from pagesweep.core.steps import step_label
 from pagesweep.report.deciding.statements import statement_of, statements_by_cell
 from pagesweep.report.results import Results
-from pagesweep.report.wording.labels import cut, joined
+from pagesweep.report.wording.labels import cut, joined, listed
 
 LONGEST_STATEMENT = 68  # characters
 # Those of a SELECT or an UPDATE, from the second on.
 _COLUMNS = re.compile(r"(?i)^((?:select|update) (?:(?! from | where )[^,(])*,).*? (?=from |where )")
+_PATCH = re.compile(r"(?:^|, )(.+?) \(sha256 (\w+)\)")
+_OF_A_BUILD = ("version", "source", "compiler", "cflags", "configure")
 
 
 def panel_columns(results: Results, cell: CellColumns) -> list[str]:
@@ -32,20 +36,48 @@ def variant(results: Results, cell: CellColumns) -> str:
     return words.variant(cell, [*BLOCK_COLUMNS, *panel_columns(results, cell)])
 
 
-def contender(results: Results, cell: CellColumns) -> str:
-    """The same, across all workloads."""
-    varied = results.context.baseline.keys() & results.varying_anywhere
-    return words.variant(cell, [*BLOCK_COLUMNS, *varied])
-
-
 def baseline(results: Results) -> str:
     """With all that it fixes."""
     return words.variant(CellColumns.of(results.context.baseline), results.context.baseline)
 
 
 def difference(results: Results, cell: CellColumns) -> str:
-    """`4 kB data`, `build new`: only what the baseline has otherwise."""
-    return words.variant(cell, words.differing([cell, results.baseline_of(cell)]))
+    """`4 kB pages`, `fix.patch`: only what the baseline has otherwise."""
+    columns = words.differing([cell, results.baseline_of(cell)])
+    own = patch(results, cell.build) if "build" in columns else ""
+    if not own:
+        return words.in_a_sentence(cell, columns) or "the baseline"
+    namesakes = sum(patch(results, build) == own for build in results.facts["build"])
+    if namesakes > 1 or beside_patches(results, cell.build):
+        return f"{words.in_a_sentence(cell, columns)} ({own})"
+    return joined(words.in_a_sentence(cell, {*columns} - {"build"}), own, between=" and ")
+
+
+def differences(results: Results, cells: Iterable[CellColumns], most: int) -> str:
+    found = list(dict.fromkeys(difference(results, cell) for cell in cells))
+    if not any(" and " in name for name in found):
+        return listed(found, most)
+    return "; ".join([*found[:most], *([f"and {len(found) - most} more"] if found[most:] else [])])
+
+
+def patch(results: Results, build: str) -> str:
+    """The name of its file, if this build has the baseline's patches and just one more."""
+    own, base = (
+        set(_PATCH.findall(", ".join(_of_build(results, name).get("patches", []))))
+        for name in (build, results.context.baseline.get("build", build))
+    )
+    return PurePath(min(own - base)[0]).name if base < own and len(own - base) == 1 else ""
+
+
+def beside_patches(results: Results, build: str) -> list[str]:
+    """What else it has otherwise than the baseline's build."""
+    own = _of_build(results, build)
+    base = _of_build(results, results.context.baseline.get("build", build))
+    return [fact for fact in _OF_A_BUILD if own.get(fact) != base.get(fact)]
+
+
+def _of_build(results: Results, name: str) -> dict[str, list[str]]:
+    return results.facts.get("build", {}).get(name, {})
 
 
 def panel(results: Results, cell: CellColumns) -> str:

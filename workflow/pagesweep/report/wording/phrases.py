@@ -4,19 +4,23 @@ from collections.abc import Iterable, Mapping
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.main_results import FAILURES
-from pagesweep.core.statements import MEAN_TIME
+from pagesweep.core.metrics import TIMES, describe
+from pagesweep.core.statements import MEAN_TIME, is_statement
 from pagesweep.core.steps import is_query, step_label
 from pagesweep.core.units import show_number
 from pagesweep.core.warnings import clause
 from pagesweep.report.deciding.outlook import excess
+from pagesweep.report.deciding.paired import is_opposed, paired
+from pagesweep.report.deciding.plans import other_plan
 from pagesweep.report.deciding.side_losses import unlike
+from pagesweep.report.deciding.statements import statement_of, with_baseline
 from pagesweep.report.readings import Grid, Reading
 from pagesweep.report.results import FAILED, OTHER_ROWS, Results
 from pagesweep.report.wording import labels, names
-from pagesweep.report.wording.labels import listed, share
+from pagesweep.report.wording.labels import joined, listed, share
 from pagesweep.tables.rows import ScoreRow
 
-_SAME_RATIO = 0.005
+_LEAST_TIMED_CYCLE = 30  # seconds. Shorter ones are forced by CHECKPOINT.
 
 
 def assignments(settings: Mapping[str, list[str]]) -> str:
@@ -32,8 +36,7 @@ def margin(results: Results) -> str:
 
 
 def verdicts(results: Results) -> dict[str, str]:
-    others = {"equivalent": f"within {margin(results)}", "inconclusive": "not known"}
-    return {"better": "better", "worse": "worse", **others}
+    return labels.verdicts(margin(results))
 
 
 def interval(outcome: Reading | ScoreRow) -> str:
@@ -51,11 +54,12 @@ def effect(grid: Grid, outcome: Reading) -> str:
         rounds = f"timed out in {outcome.timeouts} of {outcome.timeouts + outcome.n} rounds"
         # A sum that is cut short can be the smaller one, which shows no gain.
         if outcome.ratio_low is None or outcome.ratio_low <= 1:
-            return f"unknown ({rounds})"
+            return f"not known ({rounds})"
         return f"at least {labels.change(outcome.ratio_low)} ({rounds})"
     if grid.base and grid.base.timeouts:
         bound = outcome.ratio_high
-        return f"{f'{labels.change(bound)} or better' if bound else 'unknown'} (baseline timed out)"
+        known = f"{labels.change(bound)} or better" if bound else "not known"
+        return f"{known} (baseline timed out)"
     return f"{labels.change(outcome.ratio)} ({interval(outcome)})"
 
 
@@ -66,20 +70,84 @@ def amount(results: Results, row: ScoreRow) -> str:
         return labels.change(row.ratio)
     if row.metric == MEAN_TIME and not grid:  # a statement's
         return f"{labels.change(row.ratio)} ({interval(row)})"
-    return effect(grid, results.reading(row)) if grid else "unknown"
+    return effect(grid, results.reading(row)) if grid else "not known"
 
 
 def means(results: Results, row: ScoreRow) -> str:
-    """`8,294 to 4,198 bytes`: from the baseline's mean to the cell's.
+    """`8,294 to 4,198 bytes`: of the baseline and the cell, in the rounds of its ratio."""
+    if is_statement(row.cell.step) and (own := statement_of(results, row.cell)):
+        return (
+            f"{labels.from_to(with_baseline(results, own).mean_ms, own.mean_ms, row.metric)} a call"
+        )
+    grid = results.grid(row.cell, row.metric)
+    found = paired(results, grid, results.reading(row)) if grid else None
+    return labels.from_to(*found, row.metric) if found else ""
 
-    Empty after a timeout, and where they are of different rounds and would not fit the ratio.
-    """
-    grid, own = results.grid(row.cell, row.metric), results.reading(row)
-    if not grid or not grid.base:
+
+def opposed(results: Results, grid: Grid, outcome: Reading) -> str:
+    """Why a cell's mean and its change point in opposite directions. Empty if they do not."""
+    if not grid.base or not is_opposed(grid, outcome) or labels.change(outcome.ratio) == "0.0%":
         return ""
-    old, new = grid.base.value, own.value
-    misfit = old and new and own.ratio and abs(new / old - own.ratio) > _SAME_RATIO
-    return "" if misfit and grid.base.n != own.n else labels.from_to(old, new, row.metric)
+    found = paired(results, grid, outcome)
+    values = f" ({labels.from_to(*found, grid.metric)})" if found else ""
+    if outcome.pairs == outcome.n == grid.base.n:
+        why = f"the change is of geometric means{values}, in which one large value counts for less"
+    else:
+        why = (
+            f"the change is of {labels.count(outcome.pairs, 'round')} measured side by "
+            f"side{values}, but its mean is of {outcome.n} and the baseline's of {grid.base.n}"
+        )
+    return f"Mean and change point in opposite directions: {why}."
+
+
+def forced_checkpoints(results: Results, workload: str) -> str:
+    """`a forced checkpoint each second`, where a run has them far more often than a server."""
+    cycles = {
+        float(seconds) / int(count)
+        for seconds in results.fact(workload, "duration")
+        for count in results.fact(workload, "checkpoints")
+        if count.isdecimal() and int(count) and seconds.replace(".", "", 1).isdecimal()
+    }
+    if not cycles or max(cycles) >= _LEAST_TIMED_CYCLE:
+        return ""
+    if cycles == {1}:
+        return "a forced checkpoint each second"
+    span = " to ".join(f"{seconds:.2g}" for seconds in sorted({min(cycles), max(cycles)}))
+    return f"a forced checkpoint every {span} s"
+
+
+def circumstance(results: Results, row: ScoreRow) -> str:
+    """`with a forced checkpoint each second`: what governs a number, and is not in its name."""
+    cell, base = row.cell, results.baseline_of(row.cell)
+    if describe(row.metric).family == "size":
+        return ""
+    found = []
+    if row.metric not in TIMES or not cell.step:  # it is of transactions
+        found.append(forced_checkpoints(results, cell.workload))
+        rates = [rate for rate in results.fact(cell.workload, "rate") if rate != "0"]
+        if len(rates) == 1 and "rate" not in names.conditions(results, cell):
+            found.append(f"a fixed rate of {rates[0]} tps")
+    own, usual = (
+        results.facts.get("storage_settings", {}).get(one.storage, {}) for one in (cell, base)
+    )
+    found.append(assignments({name: own[name] for name in own if own[name] != usual.get(name)}))
+    return f"with {listed([one for one in found if one])}" if any(found) else ""
+
+
+def in_full(results: Results, row: ScoreRow) -> str:
+    """A gain or a loss as a clause, with its numbers, its values and its circumstances."""
+    text = told(results, row)
+    if row.ratio is None or row.metric == FAILURES:
+        return text
+    return joined(text, values(results, row), circumstance(results, row))
+
+
+def values(results: Results, row: ScoreRow) -> str:
+    """`from 78.8 to 234 s, on another plan`."""
+    own = statement_of(results, row.cell) if is_statement(row.cell.step) else None
+    replanned = own.other_plan if own else other_plan(results, row.cell)
+    found = means(results, row)
+    return joined(f"from {found}" if found else "", "on another plan" if replanned else "")
 
 
 def told(results: Results, row: ScoreRow) -> str:
@@ -87,7 +155,7 @@ def told(results: Results, row: ScoreRow) -> str:
     reading, where = results.reading(row), names.place(results, row.cell)
     what = f"{step_label(row.cell.step)} of {where}" if is_query(row.cell.step) else where
     if row.status == "unsupported":
-        return f"it cannot run {where}"
+        return f"{where} cannot run"
     if row.status == FAILED:
         return f"every trial of {where} failed"
     if row.status == OTHER_ROWS:
@@ -135,7 +203,7 @@ def precision(grid: Grid, results: Results) -> str:
     """How noisy a grid was, what it could detect, and what it would take to resolve the margin."""
     known = grid.precision
     if known.noise is None:
-        return "Noise is unknown: it takes two rounds of values above zero, baseline included."
+        return "Noise is not known: it takes two rounds of values above zero, baseline included."
     if known.noise == 0:
         return "These values did not vary between rounds."
     text = (

@@ -15,7 +15,7 @@ from pagesweep.report.results import Results
 from pagesweep.report.wording import labels, names, phrases
 from pagesweep.tables.rows import ScoreRow
 
-EARLY = "Settled early: its ratio rests on the rounds until then, and leans away from 1."
+EARLY = "Stopped early: its change rests on the rounds until then, and tends to be overstated."
 
 # The factors at which an axis may have its outer ticks. It runs on a little beyond them.
 _FACTORS = (1.05, 1.1, 1.15, 1.25, 1.5, 2.0, 4.0, 10.0)
@@ -79,10 +79,10 @@ def scoreboard(results: Results) -> Scoreboard:
         "hold for all main results at once, so they can be wider than a grid's own."
     )
     if set(BLOCK_COLUMNS) <= set(results.varying_anywhere):
-        note += " Variants are data/WAL block sizes."
+        note += " Variants are data/WAL page sizes."
     if len(rows) < len(every):
         note += (
-            f" Shown: {len(rows):,} of {len(every):,} comparisons, those with the firmest effects; "
+            f" Shown: {len(rows):,} of {len(every):,} comparisons, those with the clearest effects; "
             "tables/scorecard.csv has them all."
         )
     return Scoreboard(panels, note)

@@ -1,5 +1,7 @@
 """The wording, as whole texts. `tables.tar.xz` holds the `tables/` of real studies."""
 
+import json
+import re
 import tarfile
 from pathlib import Path
 
@@ -11,6 +13,12 @@ from pagesweep.report.summary import findings_text, write_summary
 from synthetic import INSERT, RO, RW, SQL, Workload, make_study
 
 REFERENCE = Path(__file__).parents[3] / "shared/reference/pg-block-bench"
+PUBLIC = ("summary.txt", "answer.json")
+# This project's own words, for which a PostgreSQL user has others.
+OWN_WORDS = re.compile(
+    r"(?i)\b(inconclusive|equivalent|unresolved|undecided|open|firm(ly|er|est)?|settle[ds]?"
+    r"|sittings?|looks?(?! like)|looking|method [12])\b"
+)
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +36,23 @@ def details(folder):
 @pytest.mark.parametrize("name", ["default", "wal", "patch"])
 def test_the_mail_of_a_real_study(studies, golden, name):
     golden(name, write_summary(studies / name).read_text("utf-8"))
+
+
+@pytest.mark.parametrize("name", ["default", "wal", "patch"])
+@pytest.mark.parametrize("file", PUBLIC)
+def test_a_real_study_is_told_in_the_readers_words(studies, name, file):
+    text = write_summary(studies / name).with_name(file).read_text("utf-8")
+    if file.endswith(".json"):  # its keys, and the four answers, are for scripts
+        text = str([value for key, value in json.loads(text).items() if key != "answer"])
+    assert not OWN_WORDS.search(" ".join(text.split()))
+
+
+def test_the_golden_mails_are_in_the_readers_words():
+    paths = [p for p in Path(__file__).parent.glob("golden/*.txt") if "details" not in p.stem]
+    assert paths
+    for path in paths:
+        text = re.sub(r"(?m)^# .*", "", path.read_text("utf-8"))  # the names of cases
+        assert not OWN_WORDS.search(" ".join(text.split())), path.name
 
 
 @pytest.mark.skipif(not REFERENCE.is_dir(), reason="the published results are not here")

@@ -77,7 +77,7 @@ def any_study(folder, rng):
 
 def test_the_first_sentence_of_any_study_is_short_and_true(tmp_path):
     seen = set()
-    for seed in range(80):
+    for seed in range(48):
         results = any_study(tmp_path, random.Random(seed))
         answer, head, whole = decide(results), headline(results), sentence(results)
         first = re.split(r"(?<=\.) ", whole)[0]

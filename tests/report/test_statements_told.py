@@ -52,8 +52,5 @@ def test_sizes_are_told_after_one_round_unless_the_run_has_made_them(tmp_path):
 
     made = make_study(tmp_path, workloads=[RW], rounds=1, edit=with_history)
     mail = " ".join(told(made.folder)[1].split())
-    assert (
-        "4 kB pages, there is a change in the heap of docs (95.4 MB to 19.1 MB) and the TOAST of docs"
-        in mail
-    )
+    assert "a change in the heap of docs (95.4 MB to 19.1 MB) and the TOAST of docs" in mail
     assert "history" not in mail

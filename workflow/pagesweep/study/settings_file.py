@@ -4,8 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 
+from pagesweep.core.installation import foreign_because
 from pagesweep.dumps.parts import preloaded
-from pagesweep.keys.conf import SettingsFile, foreign_because, in_bytes
+from pagesweep.keys.conf import SettingsFile, in_bytes
 from pagesweep.keys.settings import catalogue, normal_value, of_another_system
 from pagesweep.study.model import Study
 from pagesweep.workloads.base import Workload

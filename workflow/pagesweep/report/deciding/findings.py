@@ -175,6 +175,18 @@ def _effects(results: Results) -> list[Effect]:
     ]
 
 
+def led_by_answer(results: Results, effect: Effect) -> Effect:
+    """With the answer's variant first, and so with the explanation of that."""
+    leader, row = decide(results).leader, effect.rows[-1]
+    grid = results.grid(row.cell, row.metric)
+    if not (leader and grid and effect.rows[1:] and row in (*leader.gains, *leader.losses)):
+        return effect
+    why = explain(results, grid, row.cell)
+    if not why.measured:
+        return effect
+    return Effect(effect.rows[::-1], effect.is_main, why, effect.parts[::-1])
+
+
 def _plainest(results: Results, rows: list[ScoreRow]) -> ScoreRow:
     """The first, or its twin at the baseline's WAL block size if the two cannot be told apart."""
     first, margin = rows[0], results.context.margin

@@ -8,7 +8,7 @@ from pagesweep.report.results import Results
 from pagesweep.report.text import tables
 from pagesweep.report.text.layout import apart, each, heading, verbatim, wrap
 from pagesweep.report.wording import answer, cautions, circumstances, labels, method, phrases
-from pagesweep.report.wording.findings import Told, tell_beside
+from pagesweep.report.wording.findings import Told, tell, tell_beside
 from pagesweep.report.wording.labels import first, joined
 from pagesweep.report.wording.replanned import PAGE_COSTS
 from pagesweep.version import __version__
@@ -57,8 +57,8 @@ def _why(results: Results, tabled: list[Grid]) -> Iterator[str]:
         lead, *rest = one.claims
         yield from finding(one._replace(claims=[lead, *(c for c in rest if c.text not in said)]))
         said |= {claim.text for claim in rest} & {PAGE_COSTS}
-    if more := told[FIRST_FINDINGS:]:
-        yield f"- and {len(more):,} more in details.txt"
+    if len(tell(results)) > len(told[:FIRST_FINDINGS]) > 0:
+        yield "- and more in details.txt"
 
 
 def finding(told: Told) -> list[str]:

@@ -296,7 +296,7 @@ def _query_table(results: Results, queries: list[Query]) -> Iterator[str]:
             else:
                 plan = "p" if query.changes_plan_at(cell) else ""
                 rows[-1].append(plan + change(outcome, _brief))
-        rows[-1].append("not known" if query.trend == "unresolved" else query.trend)
+        rows[-1].append(query.trend)
     yield from apart(table(rows))
     legend = "p: that page size shares no plan with the baseline's."
     yield from _footnote(results, [query.grid for query in queries], legend)

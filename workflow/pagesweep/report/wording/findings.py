@@ -21,6 +21,7 @@ from pagesweep.report.deciding.findings import (
     SlowStatements,
     Timeouts,
     find,
+    led_by_answer,
 )
 from pagesweep.report.deciding.queries import Query
 from pagesweep.report.deciding.statements import statement_of
@@ -66,20 +67,24 @@ def tell(results: Results) -> list[Told]:
 
 
 def tell_beside(results: Results, tabled: Collection[Grid | None]) -> list[Told]:
-    """For a reader who has these grids' tables: without their numbers, or what only repeats one.
+    """For a reader who has these grids' tables, and little time.
 
+    What only repeats a table is left out, and so is a side effect that another workload has shown.
     Among the first findings, those that bear on the answer lead.
     """
-    found = []
+    found, metrics = [], set()
     for finding, told in zip(find(results), tell(results), strict=True):
-        is_main = isinstance(finding, Effect) and finding.is_main
-        bears = is_main or isinstance(finding, Hindrance | Timeouts | SlowStatements)
-        if not isinstance(finding, Effect) or any(
-            results.grid(row.cell, row.metric) not in tabled for row in finding.rows
-        ):
-            found.append((bears, told))
-        elif len(told.claims) > len(finding.rows):
-            found.append((bears, _effect(results, finding, is_tabled=True)))
+        if not isinstance(finding, Effect):
+            found.append((isinstance(finding, Hindrance | Timeouts | SlowStatements), told))
+        elif not finding.is_main:
+            if (kind := (finding.rows[0].metric, finding.rows[0].verdict)) not in metrics:
+                found.append((False, told))
+            metrics.add(kind)
+        else:
+            effect = led_by_answer(results, finding)
+            is_tabled = all(results.grid(row.cell, row.metric) in tabled for row in effect.rows)
+            short = _effect(results, effect, is_tabled=is_tabled)
+            found += [(True, short)] if short.claims[1:] or not is_tabled else []
     found[:FIRST_FINDINGS] = sorted(found[:FIRST_FINDINGS], key=lambda pair: not pair[0])
     return [told for _, told in found]
 

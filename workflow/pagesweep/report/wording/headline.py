@@ -244,7 +244,7 @@ class _Writer:
         return words.in_a_sentence(base, words.differing([base, *variants]))
 
     def rivals(self) -> str:
-        """All of them: `4 or 32 kB pages`, `any other variant`."""
+        """All of them: `4 or 32 kB pages`, `any variant`."""
         variants = sorted((one.variant for one in self.answer.contenders), key=cell_key)
         each = [names.difference(self.results, variant) for variant in variants]
         if self.detail is Detail.NOTHING or (each[1:] and self.detail is Detail.VARIANTS):
@@ -266,7 +266,7 @@ class _Writer:
 
 
 def _counted(variants: int) -> str:
-    return "any other variant" if variants > 1 else "the variant"
+    return "any variant" if variants > 1 else "the variant"
 
 
 def _size(row: ScoreRow, less: str, more: str, times: str) -> str:

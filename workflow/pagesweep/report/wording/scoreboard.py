@@ -82,8 +82,8 @@ def scoreboard(results: Results) -> Scoreboard:
         note += " Variants are data/WAL page sizes."
     if len(rows) < len(every):
         note += (
-            f" Shown: {len(rows):,} of {len(every):,} comparisons, those with the clearest effects; "
-            "tables/scorecard.csv has them all."
+            f" Shown: {len(rows):,} of {len(every):,} comparisons, those that differ most "
+            "clearly; tables/scorecard.csv has them all."
         )
     return Scoreboard(panels, note)
 

@@ -2,21 +2,22 @@
 
 import re
 
-from pagesweep.keys.conf import affects_speed, foreign_because
-from pagesweep.keys.settings import catalogue
+from pagesweep.core.installation import affects_speed, foreign_because
 from pagesweep.report.wording.labels import joined, listed
 
 _MOST_SETTINGS, _MOST_OTHERS = 8, 2
 # A study stores sentences, and those of earlier releases have to be read too.
-_LISTING = re.compile(r".*: set aside .* \(([\w.]+(?:, [\w.]+)*)\)\.")
+_LISTING = re.compile(r".*: set aside (.*) \(([\w.]+(?:, [\w.]+)*)\)\.")
+_OF_SETTINGS = re.compile(r"\bsettings\b|^what (Linux|this version of PostgreSQL) does not have")
 
 
 def set_aside(sentences: list[str]) -> str:
     """Empty if all of it was about one installation, as `log_timezone` is."""
-    settings, others = [], []
+    settings: list[str] = []
+    others = []
     for sentence in sentences:
-        names = found[1].split(", ") if (found := _LISTING.fullmatch(sentence)) else []
-        if names and all(name in catalogue() or foreign_because(name) for name in names):
+        names = found[2].split(", ") if (found := _LISTING.fullmatch(sentence)) else []
+        if found and (_OF_SETTINGS.search(found[1]) or found[1] == foreign_because(names[0])):
             settings += filter(affects_speed, names)
         else:
             others.append(sentence)

@@ -111,14 +111,18 @@ def warnings(results: Results) -> list[Caution]:
     return [Caution(_extent(results, group), _examples(results, group)) for group in groups]
 
 
-class Limits(NamedTuple):
+class Reservations(NamedTuple):
     warnings: list[str]
     notes: list[str]
 
 
-def limits(results: Results) -> tuple[Limits, Limits]:
+def limits(results: Results) -> tuple[Reservations, Reservations]:
     """Each caution once: those that undermine what the answer rests on, and the others."""
-    governing, rest, codes = Limits([], []), Limits([], list(notes(results))), doubted(results)
+    governing, rest, codes = (
+        Reservations([], []),
+        Reservations([], list(notes(results))),
+        doubted(results),
+    )
     for group in doubts(results).groups():
         marker = _IN_NOTES.get(group.code)
         note = next((note for note in rest.notes if marker and marker in note), "")

@@ -46,7 +46,7 @@ class Headline:
     claims: list[LinkedText] = field(default_factory=list)
     rows: list[ScoreRow] = field(default_factory=list)  # the gains and losses that it speaks of
     quantified: list[ScoreRow] = field(default_factory=list)  # those of them with name and size
-    unexplained: list[ScoreRow] = field(default_factory=list)  # it does not say why they are open
+    unexplained: list[ScoreRow] = field(default_factory=list)  # not known, and it does not say why
 
     @property
     def text(self) -> str:
@@ -139,8 +139,8 @@ class _Writer:
         wrong = [row for row in leading(results, answer.losses) if row.status == OTHER_ROWS]
         if not answer.comparisons and results.scorecard:
             self.say(
-                "Add a workload that writes, or another page size: there is no verdict, as reading "
-                "writes no WAL"
+                "Add a workload that writes, or another page size: reading writes no WAL, so "
+                "another WAL page size is only a control"
             )
         elif not hidden:
             self.say(f"{_WAIT} there is no verdict, as nothing can be compared with a baseline")

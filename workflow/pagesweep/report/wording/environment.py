@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import yaml
 
 from pagesweep.core.columns import CellColumns
+from pagesweep.core.context import NEWEST_METHOD
 from pagesweep.core.grids import grouped, natural_key
 from pagesweep.core.metrics import describe
 from pagesweep.core.units import show_size
@@ -117,6 +118,8 @@ def fact_words(name: str, values: Iterable[str]) -> str:
 def _value(name: str, value: str) -> str:
     if name == "queries" and value == _Q01_TO_Q22:
         return "q01 to q22"
+    if name == "method" and value != str(NEWEST_METHOD):
+        return f"of an earlier release ({value})"
     if not value.replace(".", "", 1).isdecimal():
         derived = {"tpch": labels.TPCH, "tpcc": labels.TPCC}
         return derived.get(value, value) if name == "kind" else value

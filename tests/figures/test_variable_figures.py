@@ -25,7 +25,7 @@ def study_of(folder, points, slow):
 
 def test_one_variable_is_a_curve_in_the_order_of_its_numbers_with_intervals(tmp_path):
     folder = study_of(tmp_path, ["n=100", "n=-5", "n=20", "n=1e3"], "n=20")
-    (line,) = plan_figures(folder)["w-tps-by-n"].body.strips[0].plots[0].lines
+    *_, line = plan_figures(folder)["w-tps-by-n"].body.strips[0].plots[0].lines
     assert line.xs == (-5, 20, 100, 1000)
     assert line.ys == pytest.approx((1, 0.5, 1, 1), abs=0.03)
     assert all(low < y < high for y, (_, low, high) in zip(line.ys, line.whiskers, strict=True))

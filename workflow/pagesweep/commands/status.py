@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from pagesweep.schedule.agenda import Agenda
 from pagesweep.schedule.forecast import ahead_of
+from pagesweep.schedule.search import search_lines
 from pagesweep.schedule.spending import spent_lines
 from pagesweep.study.cells import Cell
 from pagesweep.study.plan import Plan
@@ -45,7 +46,7 @@ def status_lines(plan: Plan) -> list[str]:
     lines = [f"{'workload':{width}}" + "".join(f"  {title:>7}" for title in columns)]
     for name in names:
         lines.append(f"{name:{width}}" + "".join(f"  {n[name]:7}" for n in columns.values()))
-    lines += [total, *spent_lines(plan), *agenda.budget_lines()]
+    lines += [total, *search_lines(plan), *spent_lines(plan), *agenda.budget_lines()]
     if left:
         lines.append(f"Time left: {ahead_of(agenda).span()[1]}.")
     for key, cause in list(failed.items())[:_SHOWN_FAILURES]:

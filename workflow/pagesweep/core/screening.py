@@ -9,7 +9,7 @@ import math
 import random
 import statistics
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 WORST, BEST = 3, 2  # the points that are then measured
 CONFIRMED = WORST + BEST
@@ -24,8 +24,7 @@ _MISS = 0.05
 Probes = Mapping[int, Mapping[str, Sequence[float]]]
 
 
-@dataclass(frozen=True)
-class Coverage:
+class Coverage(NamedTuple):
     points: int
     seen: int = 0
     # A point that was seen and not chosen may take longer by this share. None: there is no telling.

@@ -9,7 +9,6 @@ from typing import Annotated, Any
 from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
 
 from pagesweep.core import units
-from pagesweep.core.installation import foreign_because as foreign_because
 from pagesweep.errors import PagesweepError
 from pagesweep.files import read_text
 from pagesweep.keys.fields import Input

@@ -10,13 +10,12 @@ from pagesweep.report.text.details import details
 from pagesweep.report.text.layout import document
 from pagesweep.report.text.mail import mail, opening
 from pagesweep.report.wording.answer import as_json
-from pagesweep.report.wording.variables import extremes_as_json
 
 
 def write_summary(folder: Path) -> Path:
     """Write the texts of `results/<study>/`, or of its preview, and return the mail's path."""
     results, path = Results(folder), folder / "summary.txt"
-    write_json(folder / "answer.json", as_json(results) | extremes_as_json(results))
+    write_json(folder / "answer.json", as_json(results))
     write_atomically(folder / "details.txt", document(details(results)))
     write_atomically(path, document(mail(results)))
     return path

@@ -10,10 +10,11 @@ from typing import Any
 import yaml
 
 from pagesweep.cache import tree_files
+from pagesweep.core.installation import foreign_because
 from pagesweep.core.units import MB, show_size
 from pagesweep.dumps.files import is_compressed, is_dump
 from pagesweep.files import RESULTS, read_json, short_hash, write_atomically, write_json
-from pagesweep.keys.conf import SettingsFile, foreign_because
+from pagesweep.keys.conf import SettingsFile
 from pagesweep.keys.fields import Input, Program
 from pagesweep.study.plan import Plan
 

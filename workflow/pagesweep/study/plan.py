@@ -3,7 +3,7 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -176,7 +176,7 @@ class Plan:
             wal_controls=self.method >= 3,
             budget=study.budget,
             set_aside=self.set_aside,
-            searches={name: asdict(one.coverage()) for name, one in self.spaces.items()},
+            searches={name: one.coverage()._asdict() for name, one in self.spaces.items()},
         )
 
 

@@ -32,8 +32,13 @@ def variables(results: Results) -> dict[str, list[str]]:
     return found
 
 
-def point_of(results: Results, cell: CellColumns) -> dict[str, str]:
-    return {name: cell.value(name) for name in variables(results).get(cell.workload, ())}
+def without_variables(results: Results, cell: CellColumns) -> CellColumns:
+    return cell.having(**dict.fromkeys(variables(results)[cell.workload], ""))
+
+
+def measured_points(results: Results, workload: str) -> int:
+    names, cells = variables(results).get(workload, ()), results.cells_of[workload]
+    return len({tuple(map(cell.value, names)) for cell in cells if cell in results.trials})
 
 
 @once

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pagesweep.report.deciding.findings import FIRST_FINDINGS
 from pagesweep.report.readings import Grid
 from pagesweep.report.results import Results
-from pagesweep.report.text import tables
+from pagesweep.report.text import points, tables
 from pagesweep.report.text.layout import apart, each, heading, verbatim, wrap
 from pagesweep.report.wording import answer, cautions, circumstances, labels, method, phrases
 from pagesweep.report.wording.findings import Told, tell, tell_beside
@@ -75,16 +75,17 @@ def _tables(results: Results) -> dict[Grid, list[str]]:
     """Of too many main grids, those of the answer and then those with the largest effects."""
     cited = list(dict.fromkeys(claim.grid for claim in answer.claims(results)))
 
-    def rank(grid: Grid) -> tuple[int, float]:
-        place = cited.index(grid) if grid in cited else len(cited)
-        return place, -results.scored[grid].largest_effect
+    def rank(family: list[Grid]) -> tuple[int, float]:
+        places = (cited.index(grid) for grid in family if grid in cited)
+        effect = max(results.scored[grid].largest_effect for grid in family)
+        return min(places, default=len(cited)), -effect
 
     shown: dict[Grid, list[str]] = {}
-    for grid in sorted(results.main, key=rank):
-        lines = apart(tables.brief(results, results.scored[grid]))
-        if shown and sum(map(len, [*shown.values(), lines])) > TABLE_LINES:
+    for family in sorted(points.families(results), key=rank):
+        lines, (head, *others) = points.by_point(results, family)
+        if shown and sum(map(len, [*shown.values(), apart(lines)])) > TABLE_LINES:
             break
-        shown[grid] = lines
+        shown |= {head: apart(lines)} | {grid: [] for grid in others}
     return shown
 
 

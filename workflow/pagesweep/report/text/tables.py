@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 from pagesweep.axes.words import differing, in_a_sentence, short_variant, variant
 from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
@@ -41,11 +42,8 @@ def brief(results: Results, grid: Grid) -> list[str]:
     """A grid in as few lines as it can take."""
     rivals = [cell for cell in results.members[grid.baseline] if cell != grid.baseline]
     if rivals and not is_matrix(results, grid):
-        rows = [_beside_baseline(results, grid, cell) for cell in rivals]
-        width = max(len(row[-1]) for row in rows)
-        forced = "" if grid.step else phrases.forced_checkpoints(results, grid.baseline.workload)
-        title = labels.joined(_title(results, grid), forced, between=", with ")
-        return [*wrap(title), *table([[*row[:-1], row[-1].ljust(width)] for row in rows])]
+        named = [(grid, cell, _rival(cell, grid.baseline)) for cell in rivals]
+        return beside_baselines(results, grid.baseline, named)
     usual = labels.quantity(grid.base.value if grid.base else None, grid.metric)
     title = names.title(results, grid.baseline.at(grid.step), grid.metric)
     lines = wrap(f"{title}; baseline {usual}")
@@ -54,10 +52,24 @@ def brief(results: Results, grid: Grid) -> list[str]:
     return lines
 
 
-def _beside_baseline(results: Results, grid: Grid, cell: CellColumns) -> list[str]:
+def _rival(cell: CellColumns, base: CellColumns) -> str:
+    columns = differing([cell, base])
+    return in_a_sentence(cell, columns) if len(columns) == 1 else variant(cell, columns)
+
+
+def beside_baselines(
+    results: Results, base: CellColumns, cells: list[tuple[Grid, CellColumns, str]]
+) -> list[str]:
+    """A row for each cell of these grids of one result, by its name. `base` gives the title."""
+    first, rows = cells[0][0], [_beside_baseline(results, *one) for one in cells]
+    width = max(len(row[-1]) for row in rows)
+    forced = "" if first.step else phrases.forced_checkpoints(results, base.workload)
+    title = labels.joined(_title(results, replace(first, baseline=base)), forced, between=", with ")
+    return [*wrap(title), *table([[*row[:-1], row[-1].ljust(width)] for row in rows])]
+
+
+def _beside_baseline(results: Results, grid: Grid, cell: CellColumns, name: str) -> list[str]:
     """Its name, the two values, the change, its interval and the verdict."""
-    columns = differing([cell, grid.baseline])
-    name = in_a_sentence(cell, columns) if len(columns) == 1 else variant(cell, columns)
     outcome = grid.outcomes.get(cell)
     if outcome is None or not (outcome.n or outcome.timeouts):
         why = LEFT_OUT if cell in results.left_out else _mean(outcome)

@@ -11,8 +11,9 @@ from pagesweep.report.deciding.answer import Answer, decide, doubted
 from pagesweep.report.deciding.leading import is_main, leading
 from pagesweep.report.deciding.outlook import Cost, costs, going_on
 from pagesweep.report.deciding.rule import Contender
+from pagesweep.report.deciding.variables import extremes
 from pagesweep.report.results import Results, once
-from pagesweep.report.wording import labels, names, phrases, replanned
+from pagesweep.report.wording import labels, names, phrases, replanned, variables
 from pagesweep.report.wording.findings import LinkedText, linked
 from pagesweep.report.wording.headline import headline
 from pagesweep.report.wording.labels import joined, listed
@@ -27,7 +28,17 @@ def claims(results: Results) -> list[LinkedText]:
     """The answer in pieces, each with its evidence if it has any."""
     answer = decide(results)
     # In the order of reading. Each part is silent where it has nothing to say.
-    parts = (_numbers, _not_known, _rest_of_leader, _saving, _worst, _query_gain, _rivals, _limits)
+    parts = (
+        _numbers,
+        _points,
+        _not_known,
+        _rest_of_leader,
+        _saving,
+        _worst,
+        _query_gain,
+        _rivals,
+        _limits,
+    )
     found = [*headline(results).claims, *(one for part in parts for one in part(results, answer))]
     once_each: dict[str, LinkedText] = {}
     for claim in found:
@@ -100,7 +111,7 @@ def as_json(results: Results) -> dict[str, Any]:
         "losses": each(answer.losses),
         "open": still_open(results),
         "outlook": outlook(results),
-    }
+    } | variables.extremes_as_json(results)
 
 
 def _with(results: Results, row: ScoreRow, text: str) -> str:
@@ -128,6 +139,11 @@ def _numbers(results: Results, _: Answer) -> Iterator[LinkedText]:
             yield from _stated(results, row)
 
 
+def _points(results: Results, answer: Answer) -> Iterator[LinkedText]:
+    yield from variables.extreme_points(results, answer, headline(results).rows)
+    yield from variables.searched(results)
+
+
 def _not_known(results: Results, answer: Answer) -> Iterator[LinkedText]:
     if unexplained := headline(results).unexplained:
         yield linked(results, f"The reason: {reasons(results, unexplained)}.", unexplained[0])
@@ -142,7 +158,7 @@ def _rest_of_leader(results: Results, answer: Answer) -> Iterator[LinkedText]:
     """Its other main results by name, since a table has them. Its other losses in full."""
     if not (leader := answer.leader):
         return
-    told = headline(results).rows
+    told = [*headline(results).rows, *(extremes(results) or ())]
     gains, losses = (
         [row for row in leading(results, rows) if row not in told]
         for rows in (leader.gains, leader.losses)
@@ -192,7 +208,7 @@ def _worst(results: Results, answer: Answer) -> Iterator[LinkedText]:
         return
     row = losses[0]
     of_saving = leading(results, answer.saving.contender.losses)[:1] if answer.saving else []
-    if row in (*headline(results).rows, *of_saving):
+    if row in (*headline(results).rows, *of_saving, *(extremes(results) or ())):
         return
     text = ""
     if losses[1:]:

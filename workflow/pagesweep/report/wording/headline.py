@@ -19,6 +19,7 @@ from pagesweep.report.deciding.answer import Answer, decide
 from pagesweep.report.deciding.leading import leading
 from pagesweep.report.deciding.outlook import Open, why_open
 from pagesweep.report.deciding.rule import Contender
+from pagesweep.report.deciding.variables import coverage, measured_points
 from pagesweep.report.results import FAILED, OTHER_ROWS, Results, once
 from pagesweep.report.wording import names, phrases
 from pagesweep.report.wording.findings import LinkedText, linked
@@ -64,6 +65,7 @@ class _Writer:
         self.results, self.answer, self.detail = results, answer, detail
         self.head, self.margin = Headline(), phrases.margin(results)
         self.names_a_model = False
+        self.speaks_of_all = answer.kind in ("switch", "stay")
 
     def write(self) -> Headline:
         answer = self.answer
@@ -77,7 +79,7 @@ class _Writer:
         if self.results.context.origin == "preview":
             text = claims[0].text
             claims[0] = claims[0]._replace(text=f"So far, {text[0].lower()}{text[1:]}")
-        last = joined(claims[-1].text, self.models(), between=" ")
+        last = joined(claims[-1].text, self.reach(), between=" ")
         claims[-1] = claims[-1]._replace(text=f"{last}.")
         return self.head
 
@@ -153,7 +155,12 @@ class _Writer:
             why_open(results, row) is Open.WIDE for row in hidden
         ):
             self.no_verdict(hidden)
+        elif answer.losses and not answer.contenders[1:] and self.detail >= Detail.RESULTS:
+            self.say(f"{_WAIT} with {self.rivals()},")
+            self.cite(leading(results, answer.losses)[0], "{},")
+            self.say("and no gain is clear so far", hidden[0])
         else:
+            self.speaks_of_all = True
             self.say(f"{_WAIT} no main result is clearly better with {self.rivals()},")
             self.say("but a gain is not ruled out", hidden[0])
 
@@ -255,6 +262,16 @@ class _Writer:
         elif each[2:]:
             return _counted(len(each))
         return joined(", ".join(each[:-1]), each[-1], between=" or ")
+
+    def reach(self) -> str:
+        """What is said of all main results holds only for the points that a search has measured."""
+        spaces = coverage(self.results) if self.speaks_of_all else {}
+        points = sum(one.points for one in spaces.values())
+        fresh = sum(measured_points(self.results, workload) for workload in spaces)
+        if fresh == points:
+            return self.models()
+        some = f"{fresh:,} of {points:,} points"
+        return f"({some}, with scale models)" if self.models() else f"(at {some})"
 
     def models(self) -> str:
         """Where the advice rests on scale models, and has not said so."""

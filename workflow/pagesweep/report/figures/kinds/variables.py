@@ -7,12 +7,13 @@ import contextlib
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from pagesweep.axes import words
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped, ordered
 from pagesweep.core.metrics import describe
-from pagesweep.report.deciding.variables import extremes_of, variables
+from pagesweep.report.deciding.variables import extremes_of, variables, without_variables
 from pagesweep.report.figures import colours, scales, views, wording
 from pagesweep.report.figures.chart import Body, Chart, chart_of
 from pagesweep.report.figures.lines import MOST_LINES, Line, Lines, Plot, Strip, pens_for
@@ -39,9 +40,7 @@ class _Rival:
 
 
 def charts(results: Results) -> Iterator[Chart]:
-    def apart(cell: CellColumns) -> CellColumns:
-        return cell.having(**dict.fromkeys(variables(results)[cell.workload], ""))
-
+    apart = partial(without_variables, results)
     rows = (row for row in results.scorecard if row.cell.workload in variables(results))
     alike = grouped(rows, lambda row: (results.baseline_of(apart(row.cell)), row.metric))
     probes = grouped(results.read(ProbeRow), lambda row: results.baseline_of(apart(row.cell)))
@@ -104,7 +103,9 @@ def _chart(
     if len(axes) == 1:
         body = _curves(results, shown, *next(iter(axes.items())))
         hints = ["A whisker is the 95% interval, and the band is the margin."]
-        hints += ["Grey dots were only screened: they are noisy, and no result."] * bool(screened)
+        hints += (
+            ["Grey dots were only screened: they are noisy, and no result."] if screened else []
+        )
     else:
         around = {name: _around(own, worst.cell.value(name)) for name, own in axes.items()}
         body = _heat_maps(shown, around, measure)

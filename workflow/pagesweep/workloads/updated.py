@@ -133,7 +133,7 @@ def watching_updates(bench: Bench) -> Iterator[None]:
     if moving:
         message = (
             f"Most updates of {_some(moving)} were not HOT, as when they change an indexed column "
-            "or lengthen the row. Such tables and their indexes level off only over several vacuums."
+            "or lengthen the row. Such tables and indexes level off only over several vacuums."
         )
         bench.warn({"code": "not_hot", "message": message})
 

@@ -12,7 +12,10 @@ def add_details(record):
     shares["CPU"] = 1 - sum(shares.values())
     heap, toast = (20e6, 110e6) if data < 8 else (100e6, 0)
     record["details"] = {
-        "waits": [{"wait": wait, "share": share} for wait, share in shares.items()],
+        "waits": [
+            {"wait": wait, "share": share, "samples": round(1000 * share)}
+            for wait, share in shares.items()
+        ],
         "relations": [
             {"relation": "docs", "part": part, "bytes_before": int(size), "bytes_after": int(size)}
             for part, size in (("heap", heap), ("toast", toast), ("docs_pkey", 5e6))

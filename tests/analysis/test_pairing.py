@@ -214,6 +214,7 @@ def test_waits_relations_and_facts_reach_the_tables_and_a_second_analysis(tmp_pa
     def edit(record):
         part = {"relation": "t", "part": "heap", "bytes_before": 2**40, "bytes_after": 2**40 + 1}
         waits = [{"wait": "CPU", "share": 0.25}, {"wait": "IO:DataFileRead", "share": 0.75}]
+        waits = [one | {"samples": int(80 * one["share"])} for one in waits]
         record["details"] = {"waits": waits, "relations": [part]}
         record |= {
             "alternate": True,
@@ -225,7 +226,10 @@ def test_waits_relations_and_facts_reach_the_tables_and_a_second_analysis(tmp_pa
     study = small(tmp_path, edit=edit)
     for tables in (study.tables, again(study)):
         waits, relations = read_rows(tables, WaitRow), read_rows(tables, RelationRow)
-        assert [row[1:] for row in waits[:2]] == [(1, "CPU", 0.25), (1, "IO:DataFileRead", 0.75)]
+        assert [row[1:] for row in waits[:2]] == [
+            (1, "CPU", 0.25, 20),
+            (1, "IO:DataFileRead", 0.75, 60),
+        ]
         assert (len(waits), relations[-1][1:]) == (18, (3, "t", "heap", 2**40, 2**40 + 1, None))
         facts = [(fact.name, fact.value) for fact in read_rows(tables, Fact)]
         new = {"alternate": "true", "server_cpus": "1", "smt": "on", "layouts": "shuffled"}

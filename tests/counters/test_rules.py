@@ -28,7 +28,10 @@ def test_thousands_of_tables_are_folded_alike_at_every_page_size():
 
 def test_idle_sessions_are_in_no_share():
     seen = Counter({IDLE: 60, CPU: 10, "IO:WalSync": 30})
-    assert shares(seen) == [{"wait": "IO:WalSync", "share": 0.75}, {"wait": CPU, "share": 0.25}]
+    assert shares(seen) == [
+        {"wait": "IO:WalSync", "share": 0.75, "samples": 30},
+        {"wait": CPU, "share": 0.25, "samples": 10},
+    ]
     assert shares(Counter({IDLE: 5})) == []
 
 

@@ -70,7 +70,8 @@ class WaitSampler:
 def shares(seen: Counter[str]) -> list[Wait]:
     """Of the sessions that were in a statement or a transaction, the largest first."""
     active = seen.total() - seen[IDLE]
-    return [{"wait": name, "share": n / active} for name, n in seen.most_common() if name != IDLE]
+    busy = ((name, n) for name, n in seen.most_common() if name != IDLE)
+    return [{"wait": name, "share": n / active, "samples": n} for name, n in busy]
 
 
 def wait_notices(seen: Counter[str], *, paced: bool, server_busy: bool) -> list[Notice]:

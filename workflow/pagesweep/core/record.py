@@ -93,6 +93,7 @@ class BuildFacts(TypedDict):
 class Wait(TypedDict):
     wait: str  # `CPU`, or a wait event as `Type:Name`
     share: float  # of the active backends' time; a trial's shares add up to 1
+    samples: NotRequired[int]  # how often a session was found in it, if that was counted
 
 
 class RelationPart(TypedDict):

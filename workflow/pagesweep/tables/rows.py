@@ -149,6 +149,7 @@ class WaitRow(NamedTuple):
     round: int
     wait: str  # `CPU`, or a wait event as `Type:Name`
     share: float  # of the active backends' time
+    samples: int | None = None  # how often a session was found in it
 
 
 class RelationRow(NamedTuple):

@@ -3,6 +3,7 @@
 import csv
 import re
 import subprocess
+from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
@@ -26,6 +27,30 @@ VIEW = """() => [
   document.querySelector("#plan-choosers select").selectedOptions[0].text,
 ]"""
 TRAVEL = "(step) => new Promise((done) => { onpopstate = () => done(); history.go(step); })"
+
+
+@contextmanager
+def opened(browser, report, width=1280, height=800, **options):
+    """The report, offline. On the way out, it must have logged nothing and asked for nothing."""
+    address = report.as_uri()
+    noise, requests = [], set()
+    with browser.new_context(
+        offline=True, viewport={"width": width, "height": height}, **options
+    ) as context:
+        page = context.new_page()
+        page.on("console", lambda message: noise.append(message.text))
+        page.on("pageerror", lambda error: noise.append(str(error)))
+        page.on("request", lambda request: requests.add(request.url.partition("#")[0]))
+        page.goto(address)
+        yield page
+    assert noise == []
+    assert requests <= {address}
+
+
+def downloaded(page, button):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=button).click()
+    return download.value
 
 
 def rich_report(folder):
@@ -55,7 +80,7 @@ def check_exports(report, table, image, text):
     assert {row["workload"] for row in taken} == {f"'{FORMULA}"}
     for ours, theirs in zip(taken, stored, strict=True):
         for column, field in ours.items():
-            if field != theirs[column]:
+            if not column.startswith("answer_") and field != theirs[column]:
                 assert float(field) == pytest.approx(float(theirs[column]), rel=1e-5)
 
     assert max(map(len, text.splitlines())) <= 72
@@ -69,9 +94,14 @@ def check_exports(report, table, image, text):
     assert right[..., 0].mean() - right[..., 2].mean() > 0.1
 
 
+def on_paper(pdf):
+    text = subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True)
+    return text.stdout.decode()
+
+
 def not_on_paper(pdf, tiles):
     """Of these tiles' changes, and of some words that are folded away or far to the right."""
-    text = subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True)
+    text = on_paper(pdf)
     changes = [re.search(r"[\d.]+%", tile)[0] for tile in tiles]
     wanted = (*changes, "last_key", "128 TB", "o_orderpriority")
-    return [word for word in wanted if word not in text.stdout.decode()]
+    return [word for word in wanted if word not in text]

@@ -59,6 +59,14 @@ function bringIntoView(id) {
   if (top < 0 || top > innerHeight / 3) part.scrollIntoView();
 }
 
+// The next Tab then goes on from where a link led, and a screen reader reads from there.
+function visit(id) {
+  bringIntoView(id);
+  const part = byId(id);
+  part?.setAttribute("tabindex", "-1");
+  part?.focus({ preventScroll: true });
+}
+
 let drawn = null;
 
 function draw(view) {
@@ -80,7 +88,7 @@ function go(change, { scroll = true } = {}) {
   const address = addressOf({ ...viewOf(location.hash), ...change });
   if (address !== location.hash) history.pushState("visited", "", address);
   draw(viewOf(address));
-  if (scroll) bringIntoView(change.at);
+  if (scroll) visit(change.at);
 }
 
 // On Back, the browser puts the page where the reader had it. On a reload, not every browser does.
@@ -88,7 +96,7 @@ function follow() {
   const view = viewOf(location.hash);
   const returning = drawn && history.state;
   draw(view);
-  if (!returning) bringIntoView(byId("lost").hidden ? view.at : "lost");
+  if (!returning) visit(byId("lost").hidden ? view.at : "lost");
   history.replaceState("visited", "");
 }
 

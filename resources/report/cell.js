@@ -4,7 +4,7 @@ function meaningOf(verdict) {
   const meanings = {
     better: "better than the baseline",
     worse: "worse than the baseline",
-    equivalent: `within the margin: it is shown to differ by less than ${study.marginText}`,
+    equivalent: `within ${study.marginText}: it is shown to differ by less than that`,
     inconclusive: "not known: a difference is neither shown nor ruled out",
   };
   return meanings[verdict] ?? "no verdict, as this metric is neither good nor bad";
@@ -37,7 +37,7 @@ function trialTable(cell, outcome, base, grid) {
     const record = cell.records[block];
     return [round, text(value), !paired ? "" : other ? text(other[1]) : "no pair", host, sitting, record ? el("code", {}, record) : ""];
   });
-  const head = ["Round", "Value", "Baseline", "Host", "Sitting", "Record"];
+  const head = ["Round", "Value", "Baseline", "Host", "Side-by-side run", "Record"];
   const used = head.map((_, column) => rows.some((row) => row[column] !== ""));
   const keep = (row) => row.filter((_, column) => used[column]);
   return table(keep(head), rows.map(keep), "trials");
@@ -52,7 +52,7 @@ function cellDetail(grid, cellId, outcomes) {
   return [
     el("h3", {}, cell.label, cell.regime && el("span", { class: "tag" }, cell.regime)),
     el("p", {}, outcome ? verdictLine(outcome, grid) : `No value: ${holeOf(cell)}.`, outcome?.early && ` ${study.earlyText}`),
-    grid.overruled[cellId] && el("p", { class: "caution" }, grid.overruled[cellId]),
+    isOverruled(grid, cellId) && el("p", { class: "caution" }, `${study.overruled.lead} it is ${answerText(grid, cellId)}.`),
     [grid.explanations[cellId], cell.size].map((text) => text && el("p", { class: "why" }, text)),
     cell.message && el("p", { class: "caution" }, cell.message),
     outcome?.warnings.map((id) => el("p", { class: "caution" }, study.warnings[id][1])),

@@ -2,6 +2,7 @@
 
 const PLOT = { width: 340, height: 150, left: 62, right: 10, top: 10, bottom: 24 };
 const MOST_ROWS = 12;
+const LEAST_BYTES = 24; // one WAL record's header: less is background activity
 
 // Places are shares of the parent's width, so that a drawing fits a phone and a sheet of paper.
 function placed(node, from, to) {
@@ -24,13 +25,14 @@ function intervalTable(grid, ids, outcomes, tileOf) {
     span("unity", 1, 1),
     bounded(outcome) && [span("whisker", outcome.low, outcome.high), span("dot", outcome.ratio, outcome.ratio)],
   );
+  const byPanel = distinct(ids.map((id) => study.cells[id].panel)).length > 1;
   const rows = ids.map((id) => {
     const outcome = outcomes.get(id);
-    const { data, wal } = study.cells[id];
     const drawing = [bar(outcome), el("small", {}, outcome && intervalText(outcome))];
-    return [el("th", { scope: "row" }, `${data} / ${wal} kB`), tileOf(id), ...(ends.length ? [drawing] : [])];
+    return [el("th", { scope: "row" }, byPanel ? study.cells[id].panel : sizesOf(id)), tileOf(id), ...(ends.length ? [drawing] : [])];
   });
-  return table(["Data / WAL", "", ...(ends.length ? ["95% interval; the band is the margin"] : [])], rows, "grid intervals");
+  const axis = `95% interval; the band is \u00b1${study.marginText}${grid.good ? "; better \u2192" : ""}`;
+  return table([byPanel ? "" : "Page / WAL", "", ...(ends.length ? [axis] : [])], rows, "grid intervals");
 }
 
 // Of many cells, the baseline and the chosen one's row and column.
@@ -49,7 +51,7 @@ const cellHeading = (id, grid, chosen) =>
 
 function waitChart(grid, chosen) {
   const { waits } = study.situations[grid.situation];
-  if (!waits || grid.step) return [];
+  if (!waits || !grid.followed) return [];
   const rows = neighbours(grid, chosen).map((id) => {
     const parts = waits.shares[id]?.map((share, i) => {
       const text = `${Math.round(100 * share)}%`;
@@ -57,7 +59,8 @@ function waitChart(grid, chosen) {
       part.style.width = `${100 * share}%`;
       return part;
     });
-    return [cellHeading(id, grid, chosen), parts ? el("div", { class: "stack" }, parts) : el("small", {}, "not sampled")];
+    const count = el("small", {}, waits.samples[id]);
+    return [cellHeading(id, grid, chosen), parts ? el("div", { class: "sampled" }, el("div", { class: "stack" }, parts), count) : count];
   });
   return [
     el("h3", {}, "Where active backends spent their time"),
@@ -72,7 +75,7 @@ function layerChart(grid, chosen) {
   const columns = layers.map(outcomesOf);
   // Of all the grid's cells, so that choosing another changes no bar's length.
   const most = Math.max(0, ...columns.flatMap((outcomes) => [...outcomes.values()].map((outcome) => outcome.mean ?? 0)));
-  if (most === 0) return [];
+  if (most < LEAST_BYTES) return [];
   const names = layers.map((g) => g.label.replace(" per transaction", ""));
   const rows = neighbours(grid, chosen).map((id) => [
     cellHeading(id, grid, chosen),
@@ -117,7 +120,7 @@ function lineChart([column, heading, unit], groups) {
   const title = unit && unit !== "bytes" ? `${heading}, ${unit}` : heading;
   const lines = groups.flatMap(([kind, runs]) => runs.filter((run) => run[column]).map((run) => [kind, run]));
   if (!lines.length) return null;
-  const seconds = lines.flatMap(([, run]) => run.second);
+  const seconds = lines.flatMap(([, run]) => run.span);
   const [first, last] = [Math.min(0, ...seconds), Math.max(1, ...seconds)];
   const peak = Math.max(...lines.flatMap(([, run]) => run[column]));
   if (peak <= 0) return el("figure", {}, el("figcaption", {}, title), el("p", { class: "aside" }, "Zero throughout."));
@@ -144,12 +147,19 @@ function lineChart([column, heading, unit], groups) {
   ));
 }
 
-function seriesCharts(chosen, baseline) {
-  const runs = study.cells[chosen].series;
-  if (!runs.length) return [];
-  const compared = baseline !== null && baseline !== chosen;
+function seriesCharts({ baseline, followed }, chosen) {
+  const { series: runs, noSeries, hole } = study.cells[chosen];
+  if (hole) return [];
+  if (!followed || !runs.length) {
+    const why = followed ? noSeries : "only transactions and COPY are followed second by second";
+    return el("p", { class: "aside" }, `No time series: ${why}.`);
+  }
+  const lacking = baseline !== null && study.cells[baseline].noSeries;
+  const compared = baseline !== null && baseline !== chosen && !lacking;
   const groups = [["base", compared ? study.cells[baseline].series : []], ["own", runs]];
   const step = Math.max(...runs.map((run) => run.step));
+  const charts = study.tracks.map((series) => lineChart(series, groups));
+  const absent = study.tracks.filter((_, i) => !charts[i]).map(([, heading]) => heading);
   return [
     el("h3", {}, "Over time"),
     el(
@@ -159,8 +169,11 @@ function seriesCharts(chosen, baseline) {
       compared && [el("span", { class: "key base" }), "baseline"],
       `. A line for each round drawn (${runs.map((run) => run.round).join(", ")})`,
       step > 1 && `, in means over ${step} s`,
-      ". Warm-up is shaded; ticks under the axis are the starts of checkpoints.",
+      ". Ticks under the axis are the starts of checkpoints.",
+      runs.some((run) => run.span[0] < 0) && ` ${study.warmUpText}`,
+      lacking && ` The baseline has no line: ${lacking}.`,
+      absent.length > 0 && ` Not measured: ${absent.join("; ")}.`,
     ),
-    el("div", { class: "charts" }, study.tracks.map((series) => lineChart(series, groups))),
+    el("div", { class: "charts" }, charts),
   ];
 }

@@ -40,8 +40,9 @@ function chooser(name, options, chosen, onChange) {
     options.map(([value, text]) => el("option", { value, selected: value === chosen }, text || "(none)")),
   );
   select.addEventListener("change", () => {
+    const { id } = select.closest(".choosers");
     onChange(options[select.selectedIndex][0]);
-    document.querySelector(`select[aria-label="${name}"]`)?.focus();
+    byId(id).querySelector(`select[aria-label="${CSS.escape(name)}"]`)?.focus();
   });
   return el("label", { class: "choice" }, el("span", {}, name), select);
 }

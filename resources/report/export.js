@@ -5,6 +5,7 @@ const CSV_FIELDS = {
   n: "n", mean: "mean", stdev: "stdev", ratio: "ratio", ratio_low: "low", ratio_high: "high",
   verdict: "verdict", status: "status", timeouts: "timeouts", pairs: "pairs", settled: "settled",
 };
+const ANSWER_FIELDS = { answer_ratio_low: "low", answer_ratio_high: "high", answer_verdict: "verdict" };
 
 // As in tables/, text that a spreadsheet would run gets a leading apostrophe.
 function csvField(value) {
@@ -19,9 +20,10 @@ function gridCsv(grid) {
     const cell = study.cells[id];
     const outcome = outcomes.get(id) ?? { status: holeOf(cell) };
     const columns = cell.columns.map((value, i) => (study.columns[i] === "step" ? grid.step : value));
-    return [...columns, grid.metric, ...Object.values(CSV_FIELDS).map((field) => outcome[field])];
+    const inAnswer = Object.values(ANSWER_FIELDS).map((field) => grid.inAnswer[id]?.[field]);
+    return [...columns, grid.metric, ...Object.values(CSV_FIELDS).map((field) => outcome[field]), ...inAnswer];
   });
-  const head = [...study.columns, "metric", ...Object.keys(CSV_FIELDS)];
+  const head = [...study.columns, "metric", ...Object.keys(CSV_FIELDS), ...Object.keys(ANSWER_FIELDS)];
   return [head, ...rows].map((row) => `${row.map(csvField).join(",")}\n`).join("");
 }
 
@@ -42,13 +44,14 @@ function wrapped(text, fits) {
 const headingOf = (grid) => `${grid.title} (${directionOf(grid)})`;
 
 // What has to be said beside a grid that is shown without its page.
-function footnotes(grid, earlyMark) {
+function footnotes(grid, earlyMark, overruledMark) {
   const outcomes = [...outcomesOf(grid).values()];
   const doubts = distinct(outcomes.flatMap(clausesOf));
   const has = (verdict) => outcomes.some((outcome) => outcome.verdict === verdict);
   return [
     grid.conditions,
     "Changes are against the baseline; their 95% intervals hold for this whole grid at once.",
+    overruledNote(grid, overruledMark),
     has("equivalent") && `Within ${study.marginText}: shown to differ by less than that.`,
     has("inconclusive") && "Not known: the data cannot tell, which is not the same as no difference.",
     outcomes.some((outcome) => outcome.early) && `${earlyMark} ${study.earlyText}`,
@@ -67,7 +70,7 @@ function gridText(grid) {
       const [cell, outcome] = [study.cells[id], outcomes.get(id)];
       const sizes = `${cell.data}/${cell.wal}`;
       if (!outcome) return [sizes, "", holeOf(cell), "", "", ""];
-      const verdict = outcome.verdict === "baseline" ? "baseline" : verdictWord(outcome);
+      const verdict = outcome.verdict === "baseline" ? "baseline" : verdictWord(outcome) + (isOverruled(grid, id) ? "*" : "");
       const range = intervalText(outcome).replaceAll("%", "").replace(" to ", "..");
       return [sizes, `${outcome.n}${outcome.early ? "e" : ""}`, absolute(outcome, grid.unit), changeText(outcome), range, verdict];
     });
@@ -77,7 +80,7 @@ function gridText(grid) {
     const gap = padded[0].join("  ").length <= MAIL_WIDTH ? "  " : " ";
     lines.push("", ...paragraph(name && `${name}:`), ...padded.map((row) => row.join(gap).trimEnd()));
   }
-  lines.push("", ...paragraph(`Rows are data/WAL block sizes, and n counts rounds. ${footnotes(grid, "(e)")}`));
+  lines.push("", ...paragraph(`Rows are page/WAL page sizes, and n counts rounds. ${footnotes(grid, "(e)", "*")}`));
   const ascii = { "\u2212": "-", "\u2265": ">", "\u2264": "<" };
   return `${lines.join("\n").replace(/[\u2212\u2265\u2264]/g, (sign) => ascii[sign])}\n`;
 }
@@ -135,15 +138,16 @@ function gridImage(grid) {
       y += 10;
       write(name, 14, "bold");
       Object.assign(pen, { font: "13px sans-serif", textAlign: "center" });
-      columns.forEach((size, i) => pen.fillText(`data ${size} kB`, edge + indent + across * (i + 0.5), y + 10));
+      columns.forEach((size, i) => pen.fillText(`${size} kB pages`, edge + indent + across * (i + 0.5), y + 10));
       y += 22;
       for (const [wal, ids] of rows) {
         pen.fillText(`WAL ${wal} kB`, edge + indent / 2 - 4, y + down / 2);
         ids.forEach((id, i) => {
           if (id === undefined) return;
           const outcome = outcomes.get(id);
+          const marks = (outcome?.early ? "\u2020" : "") + (isOverruled(grid, id) ? study.overruled.mark : "");
           const lines = outcome
-            ? [headline(outcome) + (outcome.early ? "\u2020" : ""), intervalText(outcome), absolute(outcome, grid.unit), spelt(outcome)]
+            ? [headline(outcome) + marks, intervalText(outcome), absolute(outcome, grid.unit), spelt(outcome)]
             : [holeOf(study.cells[id])];
           paintTile(pen, [edge + indent + across * i, y, across - 3, down - 3], kindOf(outcome), lines.filter(Boolean));
         });
@@ -151,7 +155,7 @@ function gridImage(grid) {
       }
     }
     y += 10;
-    write(footnotes(grid, "\u2020"), 12);
+    write(footnotes(grid, "\u2020", study.overruled.mark), 12);
     return Math.ceil(y + edge);
   };
   const height = paint(); // once to learn the size

@@ -12,6 +12,21 @@ const holeOf = (cell) => cell.hole || "not measured";
 const directionOf = (grid) => (grid.good ? `${grid.good} is better` : "neither direction is better");
 const verdictWord = (outcome) => study.verdicts[outcome.verdict] ?? "";
 
+// The answer's intervals are wider than a grid's, and may leave its verdict unproven.
+const isOverruled = (grid, cellId) => Boolean(grid.inAnswer[cellId]?.differs);
+
+function answerText(grid, cellId) {
+  const wider = grid.inAnswer[cellId];
+  return verdictWord(wider) + (intervalText(wider) && ` (${intervalText(wider)})`);
+}
+
+function overruledNote(grid, mark) {
+  const ids = study.situations[grid.situation].cells.filter((id) => isOverruled(grid, id));
+  const verdicts = distinct(ids.map((id) => verdictWord(grid.inAnswer[id])));
+  const said = ids.length === 1 ? answerText(grid, ids[0]) : verdicts.join(" or ");
+  return ids.length > 0 && `${mark} ${study.overruled.lead} it is ${said}.`;
+}
+
 // Only a verdict earns a colour: a large ratio with a wide interval stays pale.
 function kindOf(outcome) {
   if (!outcome || (outcome.status !== "ok" && !outcome.timeouts)) return "hole";
@@ -63,7 +78,9 @@ function tile(gridId, cellId, outcome, { chosen, note, shared }) {
   const value = el("small", {}, absolute(outcome, study.grids[gridId].unit));
   const said = spelt(outcome) && el("small", { class: "remark" }, spelt(outcome));
   const early = outcome.early && el("span", { class: "early", title: study.earlyText }, "\u2020");
-  return el("td", { class: `tile ${kindOf(outcome)}` }, el("a", link, el("b", {}, headline(outcome), early, doubt), said, value, note));
+  const grid = study.grids[gridId];
+  const overruled = isOverruled(grid, cellId) && el("span", { title: `In the answer: ${answerText(grid, cellId)}` }, study.overruled.mark);
+  return el("td", { class: `tile ${kindOf(outcome)}` }, el("a", link, el("b", {}, headline(outcome), early, overruled, doubt), said, value, note));
 }
 
 // A grid that spans builds or storages has a query entry for each.
@@ -74,11 +91,21 @@ function planNote(gridId, cellId) {
   return plans && el("small", { class: "plan-ids" }, `plan ${plans.join(", ")}`);
 }
 
-// Each build or storage of a grid: its name and its cells.
+// Each build or storage of a grid: its name and its cells. The baseline's comes first.
 function panelsOf(grid) {
   const ids = study.situations[grid.situation].cells;
-  return distinct(ids.map((id) => study.cells[id].panel)).map((name) => [name, ids.filter((id) => study.cells[id].panel === name)]);
+  const names = distinct([grid.baseline ?? ids[0], ...ids].map((id) => study.cells[id].panel));
+  return names.map((name) => [name, ids.filter((id) => study.cells[id].panel === name)]);
 }
+
+// Builds or storages that have the same one size are the rows of a single panel.
+function shownPanels(grid) {
+  const panels = panelsOf(grid);
+  const ids = panels.flatMap(([, own]) => own);
+  return distinct(ids.map(sizesOf)).length === 1 ? [["", ids]] : panels;
+}
+
+const sizesOf = (id) => `${study.cells[id].data} / ${study.cells[id].wal} kB`;
 
 // Data blocks run across and WAL blocks upward.
 function layOut(ids) {
@@ -97,15 +124,17 @@ function panel(gridId, [name, ids], outcomes, chosen, shared) {
     return el("div", { class: "panel" }, title, intervalTable(study.grids[gridId], ids, outcomes, tileOf));
   }
   const body = rows.map(([wal, row]) => [el("th", { scope: "row" }, `${wal} kB`), ...row.map(tileOf)]);
-  const head = ["WAL\u00a0\u2193 data\u00a0\u2192", ...columns.map((size) => `${size} kB`)];
+  const head = ["WAL\u00a0\u2193 page\u00a0\u2192", ...columns.map((size) => `${size} kB`)];
   return el("div", { class: "panel" }, title, table(head, body, `grid${columns.length > 4 ? " crowded" : ""}`));
 }
 
+const conditionsOf = (grid) => new Map(study.situations[grid.situation].conditions);
+
 // The grid most like `current` among those that pass `test`, so that a choice changes one thing.
 function nearest(current, test) {
-  const label = (grid) => study.situations[grid.situation].label;
-  const score = (grid) =>
-    4 * (grid.step === current.step) + 2 * (grid.metric === current.metric) + (label(grid) === label(current));
+  const wanted = conditionsOf(current);
+  const alike = (grid) => [...conditionsOf(grid)].filter(([axis, value]) => wanted.get(axis) === value).length;
+  const score = (grid) => 4 * (grid.step === current.step) + 2 * (grid.metric === current.metric) + alike(grid) / (wanted.size + 1);
   const fitting = study.grids.filter(test);
   const sameWork = fitting.some((grid) => grid.step === current.step);
   return study.grids.indexOf(sameWork ? fitting.reduce((a, b) => (score(b) > score(a) ? b : a)) : fitting[0]);
@@ -113,9 +142,13 @@ function nearest(current, test) {
 
 function gridChoosers(grid) {
   const workload = (g) => study.situations[g.situation].workload;
+  const axes = [...conditionsOf(grid).keys()].map((axis) => {
+    const value = (g) => conditionsOf(g).get(axis);
+    return [axis, value, value];
+  });
   const levels = [
     ["Workload", workload, workload],
-    ["Conditions", (g) => g.situation, (g) => study.situations[g.situation].label],
+    ...axes,
     ["Step", (g) => g.step, (g) => g.stepLabel],
     ["Metric", (g) => g.metric, (g) => g.label],
   ];
@@ -124,10 +157,11 @@ function gridChoosers(grid) {
     const here = new Set(among);
     const options = [...new Map(among.map((g) => [key(g), text(g)]))];
     among = among.filter((g) => key(g) === key(grid));
+    if (name === "Step" && options.length === 1 && !grid.step) return null;
     return chooser(name, options, key(grid), (value) => {
       const id = nearest(grid, (g) => here.has(g) && key(g) === value);
-      const kept = study.situations[study.grids[id].situation].cells.includes(drawn.cell);
-      go({ grid: id, cell: kept ? drawn.cell : undefined, at: "grids" }, { scroll: false });
+      const cell = study.situations[study.grids[id].situation].cells.find((each) => study.cells[each].key === study.cells[drawn.cell]?.key);
+      go({ grid: id, cell, at: "grids" }, { scroll: false });
     });
   });
 }
@@ -141,12 +175,14 @@ function showGrid(gridId, chosen) {
   show("grid-title", grid.title, el("small", {}, directionOf(grid)));
   const shared = sharedDoubts([...outcomes.values()]);
   show("grid-caution", sharedCaution(shared));
-  show("grid-panels", panelsOf(grid).map((each) => panel(gridId, each, outcomes, cellId, shared)));
+  show("grid-panels", shownPanels(grid).map((each) => panel(gridId, each, outcomes, cellId, shared)));
+  const overruled = overruledNote(grid, study.overruled.mark);
+  show("grid-overruled", overruled && el("p", { class: "caution" }, overruled));
   show("grid-exports", exportButtons(grid));
   show("grid-text");
   show("grid-noise", grid.noise);
   show("cell-detail", cellDetail(grid, cellId, outcomes));
   show("waits", waitChart(grid, cellId));
   show("layers", layerChart(grid, cellId));
-  show("series", seriesCharts(cellId, grid.baseline));
+  show("series", seriesCharts(grid, cellId));
 }

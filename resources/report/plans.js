@@ -14,7 +14,7 @@ function overviewRow(queryId, overview, chosen, shared) {
   });
   const name = el("a", { href: planLink(queryId), "aria-current": queryId === chosen && "true" }, query.label);
   const facts = [
-    el("span", { class: "tag" }, query.trend),
+    query.trend && el("span", { class: "tag" }, query.trend),
     query.lost && `loses ${query.lost}`,
     query.gained && `gains ${query.gained}`,
     query.cause && `plans differ by ${query.cause}`,
@@ -25,7 +25,9 @@ function overviewRow(queryId, overview, chosen, shared) {
 function showOverview(overviewId, chosen) {
   const overview = study.overviews[overviewId];
   const options = study.overviews.map((each, id) => [id, each.label]);
-  const sizes = overview.cells.map((id) => `${study.cells[id].data} kB`);
+  const cells = overview.cells.map((id) => study.cells[id]);
+  const varies = (field) => distinct(cells.map((cell) => cell[field])).length > 1;
+  const sizes = cells.map((cell) => [varies("panel") && cell.panel, (varies("data") || !varies("panel")) && `${cell.data} kB`].filter(Boolean).join(", "));
   const shared = sharedDoubts(
     overview.queries.flatMap((id) => {
       const outcomes = outcomesOf(study.grids[study.queries[id].grid]);
@@ -40,7 +42,7 @@ function showOverview(overviewId, chosen) {
     el("p", {}, overview.note),
     sharedCaution(shared),
     table(
-      ["Query", ...sizes, "With larger blocks"],
+      ["Query", ...sizes, overview.classed ? "With larger pages" : ""],
       overview.queries.map((id) => overviewRow(id, overview, chosen, shared)),
       `grid overview${sizes.length > 4 ? " crowded" : ""}`,
     ),
@@ -90,13 +92,13 @@ function showQuery(queryId, planId) {
   showOverview(query.overview, queryId);
   show(
     "plan-detail",
-    el("h3", {}, query.label, el("span", { class: "tag" }, query.trend)),
+    el("h3", {}, query.label),
     el("p", {}, query.story, " ", el("a", { href: gridLink(query.grid) }, "Its whole grid \u2192")),
     tabs.length > 1 && el("div", { class: "tabs" }, tabs),
     plan && planComparison(usual, plan),
     query.buffers.length > 0 && [
       el("h4", {}, "Buffers, in bytes", el("small", {}, "one EXPLAIN (ANALYZE, BUFFERS) each, outside the timed runs")),
-      table(["Data block", "Plan", "Found in shared buffers", "Read into them", "Temporary files written"], query.buffers, "buffers"),
+      table(["Page", "Plan", "Found in shared buffers", "Read into them", "Temporary files written"], query.buffers, "buffers"),
     ],
     query.sql && el("details", {}, el("summary", {}, "SQL"), el("pre", {}, query.sql)),
   );

@@ -22,7 +22,7 @@ const statementOrder = { column: 1, descending: true, all: false };
 function statementChange(row) {
   if (row.ratio === null) return "";
   const interval = row.low < 0.1 && row.high > 10 ? "very wide" : intervalText(row);
-  return el("td", { class: kindOf({ ...row, status: "ok" }), title: verdictWord(row) }, headline(row), el("small", {}, interval));
+  return el("td", { class: kindOf({ ...row, status: "ok" }), title: verdictWord(row) }, headline(row), spelt(row) && el("small", {}, spelt(row)), el("small", {}, interval));
 }
 
 function sortedStatements(rows) {
@@ -59,6 +59,8 @@ function statementTable(tableId, rows, chosen) {
   more.addEventListener("click", () => {
     statementOrder.all = true;
     redraw();
+    const firstNew = rows.findIndex((row) => !shown.includes(row));
+    document.querySelectorAll("#statement-table tbody a")[firstNew].focus();
   });
   return [drawn, shown.length < rows.length && el("p", {}, more)];
 }

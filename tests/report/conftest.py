@@ -1,9 +1,26 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
 from pagesweep.version import __version__
+
+QUIET = (
+    "--disable-background-networking --disable-component-update --disable-sync --disable-quic "
+    "--no-first-run"
+)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    api = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
+    if not (path := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    with api.sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=path, args=QUIET.split())
+        yield launched
+        launched.close()
 
 
 @pytest.fixture

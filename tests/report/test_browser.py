@@ -1,11 +1,20 @@
 import re
 import shutil
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from browsing import CUT_OFF, IN_SIGHT, TRAVEL, VIEW, check_exports, not_on_paper, rich_report
+from browsing import (
+    CUT_OFF,
+    IN_SIGHT,
+    TRAVEL,
+    VIEW,
+    check_exports,
+    downloaded,
+    not_on_paper,
+    opened,
+    rich_report,
+)
 from counted import HEAVY, shop_study
 from pagesweep.analysis.pipeline import write_tables
 from pagesweep.importers.external import analyze_csv, import_folder
@@ -15,10 +24,6 @@ from synthetic import OLAP, RW, Workload, make_study
 pytestmark = pytest.mark.browser
 
 TPCH_XEON = Path(__file__).parents[3] / "shared/reference/pg-block-bench/tpch-xeon"
-QUIET = (
-    "--disable-background-networking --disable-component-update --disable-sync --disable-quic "
-    "--no-first-run"
-)
 HOSTILE = "=</script><script>window.ran=1</script><img src=x onerror='window.ran=1'>\"$x$<!--"
 FEW = Workload("olap", "tpch", {}, OLAP.queries[:7])
 DRAW_EVERYTHING = """() => {
@@ -37,47 +42,12 @@ DRAW_EVERYTHING = """() => {
 
 
 @pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
-    if not (path := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    with api.sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=path, args=QUIET.split())
-        yield launched
-        launched.close()
-
-
-@pytest.fixture(scope="module")
 def report(tmp_path_factory):
     return rich_report(tmp_path_factory.mktemp("report"))
 
 
-@contextmanager
-def opened(browser, report, width=1280, **options):
-    """The report, offline. On the way out, it must have logged nothing and asked for nothing."""
-    address = report.as_uri()
-    noise, requests = [], set()
-    with browser.new_context(
-        offline=True, viewport={"width": width, "height": 800}, **options
-    ) as context:
-        page = context.new_page()
-        page.on("console", lambda message: noise.append(message.text))
-        page.on("pageerror", lambda error: noise.append(str(error)))
-        page.on("request", lambda request: requests.add(request.url.partition("#")[0]))
-        page.goto(address)
-        yield page
-    assert noise == []
-    assert requests <= {address}
-
-
 def view(page):
     return page.evaluate(VIEW)
-
-
-def downloaded(page, button):
-    with page.expect_download() as download:
-        page.get_by_role("button", name=button).click()
-    return download.value
 
 
 def shows(page, selector, text):

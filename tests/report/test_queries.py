@@ -43,8 +43,8 @@ SAME, NOISY = between(0.99, 1.01, "equivalent"), between(0.9, 2.5, "inconclusive
         ([BASE, between(1.25, 1.4, "worse"), SLOWER], "worsens"),
         ([SAME, BASE, SAME], "flat"),
         ([between(0.985, 0.99, "equivalent"), BASE, between(1.01, 1.015, "equivalent")], "flat"),
-        ([SAME, BASE, NOISY], "unresolved"),
-        ([BASE], "unresolved"),
+        ([SAME, BASE, NOISY], "not known"),
+        ([BASE], "not known"),
     ],
 )
 def test_a_class_rests_on_verdicts_and_intervals(outcomes, expected):
@@ -70,7 +70,7 @@ def test_queries_are_classed_and_ranked_by_time_lost(tmp_path):
 
 
 def test_a_size_that_has_not_run_keeps_a_query_from_being_flat(tmp_path):
-    assert by_step(tmp_path, missing=[{"data_block_kb": 32}])["q04"].trend == "unresolved"
+    assert by_step(tmp_path, missing=[{"data_block_kb": 32}])["q04"].trend == "not known"
 
 
 def test_a_query_is_not_classed_against_another_builds_baseline(tmp_path):
@@ -78,7 +78,7 @@ def test_a_query_is_not_classed_against_another_builds_baseline(tmp_path):
     workloads = [Workload("olap", "tpch", {"build": ["old", "new"]}, ("q01",))]
     make_study(tmp_path, workloads=workloads, baseline=baseline, raw=False)
     trends = {query.conditions.build: query.trend for query in find_queries(Results(tmp_path))}
-    assert trends == {"old": "worsens", "new": "unresolved"}
+    assert trends == {"old": "worsens", "new": "not known"}
 
 
 def fates(folder, edit=None):

@@ -99,6 +99,7 @@ def _write_tables(comparison: SideBySide, differing: list[Difference], tables: P
 def _page(comparison: SideBySide, differing: list[Difference], svg: bytes | None) -> str:
     return fill(
         "comparison.html.j2",
+        ["paper"],
         comparison=comparison,
         words=said,
         answer=answer.sentence,

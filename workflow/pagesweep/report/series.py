@@ -1,11 +1,36 @@
 """Reading a trial's `series.csv`, which has a row for each second."""
 
 import math
+from enum import Enum, auto
 from pathlib import Path
 
 import pandas as pd
 
 from pagesweep.core.record import SERIES_COLUMNS
+from pagesweep.tables.rows import TrialRow
+
+FEWEST_SECONDS = 2  # of the timed run: a line takes two points
+
+
+class Lack(Enum):
+    NOT_KEPT = auto()
+    GONE = auto()
+    UNREADABLE = auto()
+    SHORT = auto()
+
+
+def read_run(trial: TrialRow) -> pd.DataFrame | Lack:
+    """The seconds to draw. The warm-up gets at most half of them, or it would hide the run."""
+    if not trial.raw:
+        return Lack.NOT_KEPT
+    if not (raw := Path(trial.raw)).is_dir():
+        return Lack.GONE
+    series = read_seconds(path := raw / "series.csv")
+    if (timed := (series["second"] >= 0).sum()) >= FEWEST_SECONDS:
+        return series[series["second"] >= -timed]
+    # A run of under a second leaves only the header.
+    is_sound = path.is_file() and path.read_bytes().startswith(",".join(SERIES_COLUMNS).encode())
+    return Lack.SHORT if is_sound else Lack.UNREADABLE
 
 
 def read_seconds(path: Path) -> pd.DataFrame:

@@ -14,6 +14,8 @@ from pagesweep.report.readings import Grid, Reading
 from pagesweep.report.results import Results, once
 from pagesweep.tables.rows import PlanRow
 
+NOT_KNOWN = "not known"
+
 
 @dataclass(frozen=True, eq=False)
 class Query:
@@ -36,14 +38,24 @@ class Query:
         return [self.grid.outcomes[cell] for cell in self.row if cell in self.grid.outcomes]
 
     @property
+    def is_classed(self) -> bool:
+        """Against another build or storage, a verdict mixes that with the block size."""
+        return self.grid.baseline in self.row and len(self.row) > 1
+
+    @property
+    def off_row(self) -> list[Reading]:
+        """The outcomes at the other WAL block sizes."""
+        others = (one for one in self.grid.rivals if one.cell not in self.row)
+        return [one for one in others if _conditions(one.cell) == self.conditions]
+
+    @property
     def trend(self) -> str:
-        # Against another build or storage, a verdict mixes that with the block size.
         if self.grid.baseline not in self.row:
-            return "unresolved"
+            return NOT_KNOWN
         if self.reversal:
             return "plan"
         found = trend(self.outcomes)
-        return "unresolved" if found == "flat" and len(self.outcomes) < len(self.row) else found
+        return NOT_KNOWN if found == "flat" and len(self.outcomes) < len(self.row) else found
 
     @property
     def worst(self) -> Reading | None:
@@ -104,7 +116,7 @@ def trend(outcomes: Sequence[Reading]) -> str:
     if moves:
         return moves.pop() if len(moves) == 1 else "flaps"
     verdicts = {outcome.verdict for outcome in outcomes}
-    return "flat" if verdicts == {"baseline", "equivalent"} else "unresolved"
+    return "flat" if verdicts == {"baseline", "equivalent"} else NOT_KNOWN
 
 
 def _bounds(outcome: Reading) -> tuple[float, float]:

@@ -54,7 +54,7 @@ def chart_of(
     named = [c for c in shared if c in ALWAYS_NAMED or c in results.varying_anywhere]
     blocks = [column for column in BLOCK_COLUMNS if column not in differing]
     subtitle = [
-        words.in_words(first, [*named, *blocks]),
+        words.in_words(first.having(shrink=""), [*named, *blocks]),
         labels.TPCH if workload in results.tpch else "",
         labels.TPCC if workload in results.tpcc else "",
         f"baseline: {names.baseline(results)}",

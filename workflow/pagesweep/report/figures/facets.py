@@ -10,6 +10,7 @@ from pagesweep.core.metrics import describe
 from pagesweep.report.deciding.measures import readings_by_measure, shown_measures
 from pagesweep.report.readings import Measure, Reading
 from pagesweep.report.results import Results
+from pagesweep.report.wording.sweeps import sweeps
 
 DATA, WAL = BLOCK_COLUMNS
 CONDITIONS = tuple(columns.CONDITIONS)
@@ -58,6 +59,10 @@ def split(
 
     Panels that share a baseline are the last to be parted.
     """
+    if points[0].cell.workload in sweeps(results) and len(axis(points, "options")) > 1:
+        for part in group(points, ["options"]):
+            yield from split(results, part, panels)
+        return
     groups = group(points, CONDITIONS)
     if len(groups) <= panels:
         yield points

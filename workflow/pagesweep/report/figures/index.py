@@ -11,6 +11,9 @@ from pagesweep.report.figures.chart import Chart
 from pagesweep.report.results import Results
 from pagesweep.report.wording.labels import clean
 from pagesweep.report.wording.phrases import compared
+from pagesweep.report.wording.series import is_followed, why_no_series
+from pagesweep.report.wording.sweeps import sweeps
+from pagesweep.report.wording.waits import TOO_FEW, samples
 
 MOST_POSTED = 5
 
@@ -59,7 +62,27 @@ def index_text(results: Results, charts: Mapping[str, Chart]) -> str:
     for workload, names in rest.items():
         links = ", ".join(f"[{name}]({name}.png)" for name in names)
         lines += ["", f"More of {_plain(workload)}: {links}."]
+    for sentence in _not_drawn(results, charts):
+        lines += ["", sentence]
     return "\n".join([*lines, "", "Each is also there as SVG."]) + "\n"
+
+
+def _not_drawn(results: Results, charts: Mapping[str, Chart]) -> Iterator[str]:
+    drawn = {chart.name[:2] for chart in charts.values()}
+    followed = {grid.baseline.workload for grid in results.main if is_followed(results, grid)}
+    for workload, cells in results.cells_of.items():
+        name = _plain(workload)
+        if workload in sweeps(results):
+            yield (
+                f"Of the many values of the variables of {name}, only those with the lowest and "
+                "the highest ratio have figures of their own. report.html shows each."
+            )
+        if workload in followed and (workload, "series") not in drawn:
+            trials = [trial for cell in cells for trial in results.trials.get(cell, [])]
+            if why := why_no_series([trial for trial in trials if trial.status == "ok"]):
+                yield f"No figure shows {name} over time: {why}."
+        if (workload, "waits") not in drawn and any(cell in samples(results) for cell in cells):
+            yield f"No figure shows the waits of {name}. {TOO_FEW}"
 
 
 def _plain(text: str) -> str:

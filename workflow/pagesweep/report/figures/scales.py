@@ -52,13 +52,16 @@ class Scale:
     log: bool = False
     origin: float = 0  # this tick's rule is dark
     band: tuple[float, float] | None = None  # is shaded
+    falling: bool = False  # it runs from high to low
 
     def place(self, value: float) -> float:
         """From 0 to 1. What lies beyond an end is at that end."""
         value = min(max(value, self.low), self.high)
         if self.log:
-            return math.log(value / self.low, self.high / self.low)
-        return (value - self.low) / (self.high - self.low)
+            place = math.log(value / self.low, self.high / self.low)
+        else:
+            place = (value - self.low) / (self.high - self.low)
+        return 1 - place if self.falling else place
 
     def draw(self, page: Page, box: Box, upward: bool = False) -> None:
         """Frame, band and rules of the box, and the labels under it or to its left."""

@@ -9,11 +9,12 @@ from pagesweep.report.figures.scales import Scale, Span
 from pagesweep.report.results import Results
 from pagesweep.report.wording import labels, phrases
 from pagesweep.report.wording.answer import sentence
-from pagesweep.report.wording.scoreboard import EARLY, Score, ScorePanel, scoreboard
+from pagesweep.report.wording.scoreboard import EARLY, Score, ScorePanel
+from pagesweep.report.wording.sweeps import compact_scoreboard
 
 
 def scorecard_chart(results: Results) -> Chart | None:
-    board = scoreboard(results)
+    board = compact_scoreboard(results)
     if not board.panels:
         return None
     panels = [panel for _, panel in board.panels]
@@ -40,13 +41,14 @@ def score_rows(panels: Sequence[ScorePanel]) -> Rows:
         column = Column("", 2.3, Scale(ticks=one.ticks, origin=0.5, band=one.band))
         return Panel(f"{one.title} ({one.direction})", (column,), tuple(map(_row, one.scores)))
 
-    return Rows(tuple(map(panel, panels)), across=2 if len(panels) > 3 else 1)
+    is_tall = len(panels) > 3 or (len(panels) > 1 and sum(len(one.scores) for one in panels) > 40)
+    return Rows(tuple(map(panel, panels)), across=2 if is_tall else 1)
 
 
 def explain_scores(panels: Sequence[ScorePanel], margin: str) -> str:
     early = any(score.early for panel in panels for score in panel.scores)
     return (
-        f"■\N{NBSP}Within the margin, the grey band: shown to differ by less than {margin}. "
+        f"■\N{NBSP}Within {margin}, the grey band: shown to differ by less than that. "
         "○\N{NBSP}Not known: the data cannot tell, which is not the same as no difference."
     ) + (f" †\N{NBSP}{EARLY}" if early else "")
 
@@ -69,5 +71,6 @@ def _conditions(results: Results) -> str:
     said = []
     for workload, cell in {cell.workload: cell for cell in results.cells}.items():
         fixed = [column for column in ALWAYS_NAMED if column not in results.varying[workload]]
-        said += [f"{workload}: {named}"] if (named := words.in_words(cell, fixed)) else []
+        named = words.in_words(cell.having(shrink=""), fixed)
+        said += [f"{workload}: {named}"] if named else []
     return f"Conditions of {'; of '.join(said)}." if said else ""

@@ -1,7 +1,7 @@
 """The three ways in which a heat map shows a point: its amount, its ratio and its plan."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pagesweep.core.main_results import QUERIES
 from pagesweep.core.metrics import describe
@@ -14,7 +14,7 @@ from pagesweep.report.readings import Measure, Reading
 from pagesweep.report.results import NOT_MEASURED, Results
 from pagesweep.report.wording.labels import widest_factor
 
-DATA_AXIS = "data block (kB)"
+DATA_AXIS = "page (kB)"
 FILLED = (
     "Only cells judged better or worse are filled; the others show their colour as a strip, and "
     "are hatched if not known."
@@ -77,7 +77,7 @@ def amounts(points: Sequence[Reading], measure: Measure) -> View:
     return View(wording.amount_title(measure), tile, legend if values[1:] else None)
 
 
-def ratios(points: Sequence[Reading], measure: Measure) -> View:
+def ratios(results: Results, points: Sequence[Reading], measure: Measure) -> View:
     good = describe(measure.metric, measure.step).good
     # A timeout's bound says more about the time limit than the cell, and would pale all the rest.
     widest = widest_factor(point.ratio for point in points)
@@ -85,6 +85,10 @@ def ratios(points: Sequence[Reading], measure: Measure) -> View:
     scale = Scale(1 / reach, reach, log=True)
 
     def tile(point: Reading) -> Tile:
+        plain = unmarked(point)
+        return replace(plain, text=plain.text + wording.overruled_mark(point, results))
+
+    def unmarked(point: Reading) -> Tile:
         text, ratio = wording.ratio(point), point.bound or (None if point.timeouts else point.ratio)
         if ratio is None:
             return (
@@ -104,10 +108,11 @@ def ratios(points: Sequence[Reading], measure: Measure) -> View:
         "lower": (" (better)", " (worse)"),
         None: ("", ""),
     }[good]
-    legend = Legend(
-        tuple(colours.ratio_colour(shade, good) for shade in _SHADES),
-        (f"≤{100 / reach:.0f}%{below}", "100%", f"≥{100 * reach:.0f}%{above}"),
-    )
+    low, high = f"≤{100 / reach:.0f}%{below}", f"≥{100 * reach:.0f}%{above}"
+    shades = tuple(colours.ratio_colour(shade, good) for shade in _SHADES)
+    legend = Legend(shades, (low, "100%", high))
+    if good == "lower":  # better is to the right, as everywhere
+        legend = Legend(shades[::-1], (high, "100%", low))
     with_intervals = any(map(wording.interval, points))
     return View(f"% of baseline{', 95% interval' if with_intervals else ''}", tile, legend)
 

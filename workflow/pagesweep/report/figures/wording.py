@@ -11,7 +11,7 @@ from pagesweep.core.steps import step_label
 from pagesweep.core.units import show_number
 from pagesweep.report.readings import Measure, Reading
 from pagesweep.report.results import LEFT_OUT, NO_RESULT, NOT_MEASURED, Results
-from pagesweep.report.wording import labels
+from pagesweep.report.wording import labels, overruled, phrases
 
 MARKS = {"equivalent": "≈", "inconclusive": "?"}
 _HOLES = {
@@ -108,7 +108,23 @@ def explain_whisker(points: Sequence[Reading]) -> str:
 
 def explain_early(points: Sequence[Reading], results: Results) -> str:
     early = results.context.sequential and any(results.stopped_early(point) for point in points)
-    return "Cells with fewer rounds settled early; such a ratio leans away from 1." if early else ""
+    return "Cells with fewer rounds stopped early; such a ratio leans away from 1." if early else ""
+
+
+def overruled_mark(point: Reading, results: Results) -> str:
+    return (
+        f" {overruled.MARK}" if (point.cell, point.metric) in overruled.overruled(results) else ""
+    )
+
+
+def explain_overruled(points: Sequence[Reading], results: Results, *, marked: bool = True) -> str:
+    found = [overruled.overruled(results).get((point.cell, point.metric)) for point in points]
+    if not (verdicts := [phrases.verdicts(results)[one.verdict] for one in found if one]):
+        return ""
+    said = " or ".join(sorted(set(verdicts)))
+    if marked:
+        return f"{overruled.MARK}\N{NBSP}{overruled.LEAD} it is {said}."
+    return f"{overruled.LEAD} {labels.count(len(verdicts), 'more cell')} would be {said}."
 
 
 def explain_ratio(points: Sequence[Reading], context: StudyContext) -> str:
@@ -125,7 +141,7 @@ def explain_marks(points: Sequence[Reading], context: StudyContext) -> str:
     sentences = []
     if "equivalent" in verdicts:
         margin = labels.margin(context.margin)
-        sentences.append(f"≈\N{NBSP}within the margin: shown to differ by less than {margin}.")
+        sentences.append(f"≈\N{NBSP}within {margin}: shown to differ by less than that.")
     if "inconclusive" in verdicts:
         sentences.append("?\N{NBSP}not known: a difference is neither shown nor ruled out.")
     if any(point.bound and point.timeouts for point in points):

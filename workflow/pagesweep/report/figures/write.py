@@ -17,6 +17,7 @@ from pagesweep.report.figures.names import SAFE, file_names
 from pagesweep.report.figures.render import FORMATS, render
 from pagesweep.report.figures.scorecard import scorecard_chart
 from pagesweep.report.results import Results
+from pagesweep.report.wording.sweeps import sweeps
 
 # Our figures' names, each with a digest of what it shows. It is apart from index.json, which
 # Snakemake may delete before the job starts.
@@ -32,9 +33,16 @@ def plan_figures(folder: Path) -> dict[str, Chart]:
 
 
 def _plan(results: Results, *first: Chart | None) -> dict[str, Chart]:
-    charts = sorted((c for kind in KINDS for c in kind.charts(results)), key=lambda c: c.workload)
-    charts = [*filter(None, first), *charts]
+    every = (chart for kind in KINDS for chart in kind.charts(results))
+    wanted = (chart for chart in every if not _is_one_of_many(results, chart))
+    charts = [*filter(None, first), *sorted(wanted, key=lambda chart: chart.workload)]
     return dict(zip(file_names([chart.name for chart in charts]), charts, strict=True))
+
+
+def _is_one_of_many(results: Results, chart: Chart) -> bool:
+    """Dozens of values of a variable would make hundreds of figures that nobody opens."""
+    told, shown = sweeps(results).get(chart.workload), {cell.options for cell in chart.cells}
+    return told is not None and len(shown) == 1 and not shown & told
 
 
 def write_figures(folder: Path) -> list[Path]:

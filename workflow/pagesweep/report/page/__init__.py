@@ -1,11 +1,10 @@
 """`report.html`: one file that needs nothing else, and may fetch nothing."""
 
-import base64
-import hashlib
 import json
 from functools import partial
 from pathlib import Path
 
+from pagesweep.core.columns import BLOCK_COLUMNS
 from pagesweep.core.units import NO_VALUE, show_size
 from pagesweep.files import write_atomically
 from pagesweep.report.deciding import limits
@@ -13,14 +12,15 @@ from pagesweep.report.deciding.causes import explain
 from pagesweep.report.deciding.doubts import doubts
 from pagesweep.report.deciding.findings import FIRST_FINDINGS
 from pagesweep.report.page import addresses
-from pagesweep.report.page.html import FOLDER, fill
+from pagesweep.report.page.html import fill
 from pagesweep.report.page.payload import Payload, build_payload
 from pagesweep.report.readings import Grid, Reading
 from pagesweep.report.results import Results
 from pagesweep.report.wording import answer, cautions, environment, labels, method, names, phrases
 from pagesweep.report.wording.causes import goes_with
 from pagesweep.report.wording.findings import LinkedText, tell
-from pagesweep.report.wording.scoreboard import ScorePanel, scoreboard
+from pagesweep.report.wording.scoreboard import Score, ScorePanel
+from pagesweep.report.wording.sweeps import compact_scoreboard
 
 _SCRIPTS = ("dom", "address", "grids", "cell", "charts", "plans", "statements", "export", "main")
 
@@ -33,17 +33,19 @@ def write_report(folder: Path) -> Path:
 
 
 def render(results: Results) -> str:
-    payload, board = build_payload(results), scoreboard(results)
-    script = "\n".join((FOLDER / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
+    payload, board = build_payload(results), compact_scoreboard(results)
     return fill(
         "report.html.j2",
+        [*_SCRIPTS, "paper"],
         context=results.context,
         outline=method.outline(results),
         # The answer spells its cautions out. A finding is marked, and the warnings stand once.
         sentence=answer.cautioned(results),
         caution=partial(_caution, results),
         link=partial(_link, results, payload),
-        LinkedText=LinkedText,
+        evidence=partial(_evidence, results),
+        sizes_vary=bool({*BLOCK_COLUMNS} & {*results.varying_anywhere}),
+        leaves_8_kb=any(cell.value(c) != "8" for cell in results.cells for c in BLOCK_COLUMNS),
         board=board,
         whys=[_whys(results, grid, panel) for grid, panel in board.panels],
         outlook=answer.outlook(results),
@@ -69,8 +71,6 @@ def render(results: Results) -> str:
         method=method.method(results),
         limits={size: limits.limits(size) for size in limits.DATA_BLOCK_KB},
         show_size=show_size,
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         data=_embeddable(payload),
     )
 
@@ -101,10 +101,18 @@ def _caution(results: Results, claim: LinkedText) -> str:
     return phrases.caution(codes) if codes else ""
 
 
+def _evidence(results: Results, first: Grid | None, score: Score) -> LinkedText:
+    """The rows of a panel need not share the grid of its first."""
+    return LinkedText(
+        "", first and results.grid(score.cell.at(first.step), first.metric), score.cell
+    )
+
+
 def _whys(results: Results, grid: Grid | None, panel: ScorePanel) -> list[tuple[str, str]]:
     """For each variant that differs, what was measured to go with that."""
     differing = [s for s in panel.scores if s.verdict in ("better", "worse")]
-    found = [(s, explain(results, grid, s.cell)) for s in differing] if grid else []
+    grids = ((s, _evidence(results, grid, s).grid) for s in differing)
+    found = [(s, explain(results, own, s.cell)) for s, own in grids if own]
     return [(f"{s.label}, {s.change}", goes_with(why)) for s, why in found if why.measured]
 
 

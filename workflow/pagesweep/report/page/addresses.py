@@ -45,4 +45,4 @@ def _named(cell: CellColumns, columns: Iterable[str]) -> list[str]:
 
 
 def _joined(parts: Iterable[str]) -> str:
-    return "/".join(quote(part, ":", errors="replace") for part in parts if part)
+    return "/".join(quote(part, ":=;", errors="replace") for part in parts if part)

@@ -14,8 +14,10 @@ from pagesweep.report.page import addresses
 from pagesweep.report.page.series import collect_series
 from pagesweep.report.readings import Grid
 from pagesweep.report.results import FAILED, LEFT_OUT, Results
-from pagesweep.report.wording import causes, environment, names, phrases
-from pagesweep.report.wording.waits import NOTE, wait_shares
+from pagesweep.report.wording import causes, environment, names
+from pagesweep.report.wording.overruled import overruled
+from pagesweep.report.wording.series import why_no_series
+from pagesweep.report.wording.waits import NOTE, TOO_FEW, sampled, samples, wait_shares
 from pagesweep.tables.rows import Block
 
 MOST_EXPLAINED = 2_000  # cells, which take about 0.5 MB of the page
@@ -35,13 +37,18 @@ def layer_grids(grids: list[Grid], grid_ids: Mapping[Grid, int]) -> list[tuple[s
 def wait_data(
     results: Results, baseline: CellColumns, cell_ids: Mapping[CellColumns, int]
 ) -> dict[str, Any] | None:
-    if not (waits := wait_shares(results, results.members[baseline])):
+    cells = results.members[baseline]
+    if not any(cell in samples(results) for cell in cells):
         return None
+    counts = {cell_ids[cell]: sampled(results, cell) for cell in cells}
+    if not (waits := wait_shares(results, cells)):
+        return {"names": [], "kinds": [], "shares": {}, "samples": counts, "note": TOO_FEW}
     return {
+        "samples": counts,
         "names": waits.names,
         "kinds": [f"wait-{place}" for place in waits.colours],
         "shares": {cell_ids[c]: [round(s, 4) for s in own] for c, own in waits.shares.items()},
-        "note": NOTE,
+        "note": NOTE if len(waits.shares) == len(cells) else f"{NOTE} {TOO_FEW}",
     }
 
 
@@ -62,14 +69,19 @@ def explanations(
     return found
 
 
-def overruled(results: Results, grid: Grid, cell_ids: Mapping[CellColumns, int]) -> dict[int, str]:
-    """The cells to which the scorecard, with its wider intervals, gives another verdict."""
-    words = phrases.verdicts(results)
+def in_answer(
+    results: Results, grid: Grid, cell_ids: Mapping[CellColumns, int]
+) -> dict[int, dict[str, Any]]:
+    """Of a main result, each rival's verdict and interval as the answer has them."""
     return {
-        cell_ids[scored.cell]: f"Judged with all main results at once, as the answer is, it is "
-        f"{words[scored.verdict]}: {phrases.effect(grid, scored)}."
-        for scored in results.scored.get(grid, grid).rivals
-        if scored.verdict in words and scored.verdict != grid.outcomes[scored.cell].verdict
+        cell_ids[wider.cell]: {
+            "verdict": wider.verdict,
+            "ratio": wider.ratio,
+            "low": wider.ratio_low,
+            "high": wider.ratio_high,
+            "differs": (wider.cell.at(grid.step), grid.metric) in overruled(results),
+        }
+        for wider in (results.scored[grid].rivals if grid in results.scored else [])
     }
 
 
@@ -91,6 +103,12 @@ def cell_data(
             return hole, f"No trial yet for round {', '.join(map(str, missing[cell]))}."
         return "", ""
 
+    def no_series(cell: CellColumns) -> str:
+        if cell in series:
+            return ""
+        why = why_no_series(results.trials.get(cell, []))
+        return why or "the page has no room for it; it is series.csv in the trials' raw output"
+
     return [
         {
             "key": addresses.of_cell(results, cell),
@@ -106,6 +124,7 @@ def cell_data(
             },
             "size": causes.size(results, cell),
             "series": series.get(cell, []),
+            "noSeries": no_series(cell),
         }
         for cell in cells
     ]

@@ -4,10 +4,11 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from pagesweep.axes import words
-from pagesweep.core.columns import CELL_COLUMNS, CellColumns
+from pagesweep.core.columns import CELL_COLUMNS, CellColumns, unpaired
 from pagesweep.core.grids import grouped, step_key
 from pagesweep.core.main_results import LOAD
 from pagesweep.core.metrics import describe
@@ -21,10 +22,11 @@ from pagesweep.report.page.queries import query_data
 from pagesweep.report.page.statements import statement_data
 from pagesweep.report.readings import Grid
 from pagesweep.report.results import Results
-from pagesweep.report.wording import cautions, labels, names, phrases
+from pagesweep.report.wording import cautions, labels, names, overruled, phrases
 from pagesweep.report.wording.findings import tell
 from pagesweep.report.wording.queries import overview, story
 from pagesweep.report.wording.scoreboard import EARLY
+from pagesweep.report.wording.series import WARM_UP, is_followed
 from pagesweep.tables.rows import Block, Value
 
 # In bytes of JSON. With the series, the page stays under 15 MB.
@@ -48,7 +50,7 @@ def build_payload(results: Results) -> Payload:
     baselines = _numbered(grid.baseline for grid in grids)
     cell_ids = _numbered(cell for baseline in baselines for cell in results.members[baseline])
     grid_ids = _numbered(grids)
-    query_ids = _numbered(query for query in find_queries(results) if query.grid in grid_ids)
+    query_ids = _numbered(query for query in _worth_a_row(results) if query.grid in grid_ids)
     messages: dict[tuple[str, str], int] = {}
     blocks: dict[Block, int] = {}
     values = _values(results, blocks)
@@ -59,6 +61,8 @@ def build_payload(results: Results) -> Payload:
         "columns": CELL_COLUMNS,
         "verdicts": phrases.verdicts(results),
         "earlyText": EARLY,
+        "overruled": {"mark": overruled.MARK, "lead": overruled.LEAD},
+        "warmUpText": WARM_UP,
         "notes": [f"Study {results.context.name}.", *cautions.notes(results)],
         "tracks": [[column, *track[:2]] for column, track in labels.TRACKS.items()],
         "margin": results.context.margin,
@@ -68,7 +72,7 @@ def build_payload(results: Results) -> Payload:
         "situations": [
             {
                 "workload": baseline.workload,
-                "label": names.conditions(results, baseline),
+                "conditions": _conditions(results, baseline),
                 "cells": [cell_ids[cell] for cell in results.members[baseline]],
                 "layers": cells.layer_grids(by_baseline[baseline], grid_ids),
                 "waits": cells.wait_data(results, baseline, cell_ids),
@@ -80,7 +84,7 @@ def build_payload(results: Results) -> Payload:
             | {
                 "situation": baselines[grid.baseline],
                 "explanations": explanations.get(grid, {}),
-                "overruled": cells.overruled(results, grid, cell_ids),
+                "inAnswer": cells.in_answer(results, grid, cell_ids),
                 "outcomes": _outcomes(results, grid, cell_ids, values, messages),
             }
             for grid in grids
@@ -95,6 +99,36 @@ def build_payload(results: Results) -> Payload:
 
 def _numbered(items: Iterable[Item]) -> dict[Item, int]:
     return {item: number for number, item in enumerate(dict.fromkeys(items))}
+
+
+def _worth_a_row(results: Results) -> list[Query]:
+    """A baseline that is alone in its row stands beside the other builds or storages instead."""
+    every = find_queries(results)
+    compared = {query.grid for query in every if query.row != (query.grid.baseline,)}
+    return [q for q in every if q.row != (q.grid.baseline,) or q.grid not in compared]
+
+
+def _conditions(results: Results, baseline: CellColumns) -> list[tuple[str, str]]:
+    """Each axis that tells its workload's grids apart, with its value in words."""
+    found = []
+    for column in names.condition_columns(results, baseline):
+        if column != "options":
+            found.append((column, words.condition(column, baseline.value(column))))
+            continue
+        spelt = dict.fromkeys(cell.options for cell in results.cells_of[baseline.workload])
+        every = [_options(options) for options in spelt]
+        for name in dict.fromkeys(name for own in every for name in own):
+            if len({own.get(name) for own in every}) > 1:
+                found.append((name, _options(baseline.options).get(name, "")))
+    return found
+
+
+@lru_cache(maxsize=1024)
+def _options(spelt: str) -> dict[str, str]:
+    return {
+        name: words.condition("options", f"{name}={value}")
+        for name, value in unpaired(spelt).items()
+    }
 
 
 def _leading(grid: Grid) -> tuple[bool, bool, int]:
@@ -154,7 +188,7 @@ def _grid(results: Results, grid: Grid, cell_ids: Mapping[CellColumns, int]) -> 
     storages = phrases.storage_settings(results, [(grid, cell) for cell in grid.outcomes])
     base = grid.baseline
     conditions = (
-        words.in_words(base, ("scale", "clients", "options", "settings")),
+        words.in_words(base.having(shrink=""), ("scale", "clients", "options", "settings")),
         labels.TPCH if base.workload in results.tpch else "",
         labels.TPCC if base.workload in results.tpcc else "",
         f"baseline {names.variant(results, base)}",
@@ -163,7 +197,8 @@ def _grid(results: Results, grid: Grid, cell_ids: Mapping[CellColumns, int]) -> 
         "key": addresses.of_grid(results, grid),
         "conditions": f"Conditions: {'; '.join(filter(None, conditions))}.",
         "step": grid.step,
-        "stepLabel": step_label(grid.step),
+        "stepLabel": step_label(grid.step) or "whole run",
+        "followed": is_followed(results, grid),
         "metric": grid.metric,
         "label": metric.label,
         "title": names.title(results, base.at(grid.step), grid.metric),
@@ -227,10 +262,15 @@ def _queries(
     overviews = [
         {
             "label": names.row_of_queries(results, group[0].row[0]),
-            "cells": [cell_ids[cell] for cell in group[0].row],
+            "cells": [cell_ids[cell] for cell in _columns(group[0])],
+            "classed": group[0].is_classed,
             "queries": [query_ids[query] for query in group],
             "note": overview(group),
         }
         for group in groups
     ]
     return overviews, [data[query] for query in queries]
+
+
+def _columns(query: Query) -> tuple[CellColumns, ...]:
+    return query.row if query.grid.baseline in query.row else (query.grid.baseline, *query.row)

@@ -23,7 +23,7 @@ from pagesweep.tables.rows import PlanRow
 
 USUAL = 1  # the number of the baseline's usual plan
 
-_SHORT_CAUSES = {"data_block": "data block", "unstable": "sampling", "both": "both"}
+_SHORT_CAUSES = {"data_block": "page size", "unstable": "sampling", "both": "both"}
 _CONDITIONS = ("Index Cond", "Hash Cond", "Merge Cond", "Join Filter", "Filter")
 _LONGEST_CONDITION = 100  # characters
 
@@ -89,9 +89,10 @@ def query_data(
     sql = "".join(results.fact(workload, QUERY + step)[:1]) if trees else ""
     if trees and runs and results.fact(workload, "kind") == ["tpch"]:  # its constants are ours
         sql = raw_text(results, runs[0], f"{step}.sql")
+    trend = "the plan decides" if query.trend == "plan" else query.trend
     return {
         "label": step_label(step),
-        "trend": "the plan decides" if query.trend == "plan" else query.trend,
+        "trend": trend if query.is_classed else "",
         "cause": _SHORT_CAUSES.get(query.cause, ""),
         "lost": time_lost(query),
         "gained": labels.quantity(query.seconds_gained, "seconds") if query.best else "",
@@ -102,7 +103,7 @@ def query_data(
             for cell, each in grouped(runs, lambda run: run.cell).items()
         },
         "plans": [
-            {"id": number, "where": _where(each, query)}
+            {"id": number, "where": _where(results, each, query)}
             | plan_data(results, explained[number], explained.get(USUAL), each[0], trees=trees)
             for number, each in by_plan.items()
         ],
@@ -111,10 +112,13 @@ def query_data(
     }
 
 
-def _where(runs: list[PlanRow], query: Query) -> str:
+def _where(results: Results, runs: list[PlanRow], query: Query) -> str:
     def size(run: PlanRow) -> str:
         foreign = run.cell == query.grid.baseline and run.cell not in query.row
-        return "the baseline" if foreign else f"{run.cell.data_block_kb} kB data blocks"
+        if foreign:
+            return "the baseline"
+        pages = f"{run.cell.data_block_kb} kB pages"
+        return pages if query.row[1:] else names.panel(results, run.cell) or pages
 
     totals = grouped(query.runs, size)
     own = grouped(sorted(runs, key=lambda run: float(run.cell.data_block_kb)), size)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.record import SERIES_COLUMNS
-from pagesweep.report.series import means_over, read_seconds
+from pagesweep.report.series import Lack, means_over, read_run
 from pagesweep.report.wording.labels import TRACKS
 
 MOST_POINTS = 150
@@ -25,7 +25,9 @@ def thin(series: pd.DataFrame, points: int) -> dict[str, Any]:
     starts = seconds[series["checkpoint"] == 1]
     thinned: dict[str, Any] = {
         "step": step,
-        "second": means["second"].round(1).tolist(),
+        "span": [float(seconds.min()), float(seconds.max() + 1)],
+        # A row is the second that begins at its number, and is drawn in the middle of that.
+        "second": (means["second"] + 0.5).round(1).tolist(),
         "checkpoints": starts.groupby((starts // step).to_numpy()).first().tolist(),
     }
     for column in TRACKS:
@@ -39,15 +41,15 @@ def collect_series(
 ) -> dict[CellColumns, list[dict[str, Any]]]:
     """Within the budget: first fewer points a run, then fewer rounds, then fewer cells."""
     files = [
-        (trial.round, cell, path)
+        (trial.round, cell, trial)
         for cell, rows in trials.items()
         for trial in rows
-        if trial.raw and (path := Path(trial.raw) / "series.csv").is_file()
+        if trial.raw and Path(trial.raw, "series.csv").is_file()
     ]
     files = sorted(files, key=lambda file: file[0])[: budget // FEWEST_POINTS]
     points = min(MOST_POINTS, budget // max(1, len(files)))
     collected: dict[CellColumns, list[dict[str, Any]]] = {}
-    for number, cell, path in files:
-        if len(series := read_seconds(path)) > 1:
+    for number, cell, trial in files:
+        if not isinstance(series := read_run(trial), Lack):
             collected.setdefault(cell, []).append({"round": int(number), **thin(series, points)})
     return collected

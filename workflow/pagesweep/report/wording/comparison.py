@@ -34,7 +34,7 @@ _GROUPS = {
 }
 READING = (
     "Each change is against its own study's baseline, with that study's own 95% interval. "
-    "Nothing is pooled. The studies were not measured in turns, so a comparison "
+    "Nothing is pooled. The studies were not measured side by side, so a comparison "
     "cannot tell which of their differences is the cause."
 )
 
@@ -93,6 +93,15 @@ def change(match: Match, side: Side) -> str:
     return phrases.effect(grid, reading)
 
 
+def verdict(match: Match, side: Side) -> str:
+    reading = match.found[side][1] if side in match.found else None
+    return phrases.verdicts(side.results).get(reading.verdict, "") if reading else ""
+
+
+def together(match: Match) -> str:
+    return "not known" if match.agreement == OPEN else match.agreement
+
+
 def findings(comparison: SideBySide) -> dict[str, list[str]]:
     """By kind of agreement."""
     found = grouped(comparison.findings, lambda match: match.agreement)
@@ -101,8 +110,8 @@ def findings(comparison: SideBySide) -> dict[str, list[str]]:
 
 def _sentence(match: Match) -> str:
     each = (
-        f"{side.letter} {change(match, side)} {reading.verdict}".strip()
-        for side, (_, reading) in match.found.items()
+        f"{side.letter} {change(match, side)} {verdict(match, side)}".strip()
+        for side in match.found
     )
     aside = "" if match.main else " (no main result)"
     return f"{title(match.heading)}{aside}, at {variant(match)}: {'; '.join(each)}."

@@ -1,15 +1,23 @@
 """Where the variants' backends spent their time, in parts few enough to tell apart."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from fractions import Fraction
+from typing import NamedTuple
 
 from pagesweep.core.columns import CellColumns
+from pagesweep.core.grids import grouped
 from pagesweep.report.deciding.causes import waits_by_cell
-from pagesweep.report.results import Results
+from pagesweep.report.results import Results, once
+from pagesweep.report.wording import labels
+from pagesweep.tables.rows import WaitRow
 
 CPU, OTHER = "CPU", "other waits"
 MOST_NAMED = 5
 LEAST_NAMED = 0.02
+FEWEST_SAMPLES = 50  # a share of a half is then still uncertain by 14 points either way
+TOO_FEW = f"It takes {FEWEST_SAMPLES} samples of an active backend to draw a bar."
 NOTE = (
     "Shares of the active backends' time, sampled from pg_stat_activity, as means of the rounds. "
     "CPU stands for no wait event, which includes waiting for a CPU. A faster variant does more "
@@ -25,11 +33,45 @@ class WaitShares:
     shares: dict[CellColumns, tuple[float, ...]]
 
 
+class Samples(NamedTuple):
+    number: int
+    counted: bool  # else it is the least number that could give the shares
+
+
+@once
+def samples(results: Results) -> dict[CellColumns, Samples]:
+    """How often an active backend was seen, in all rounds of each cell that was sampled."""
+
+    def of_round(rows: list[WaitRow]) -> int:
+        least = math.lcm(*(Fraction(row.share).limit_denominator().denominator for row in rows))
+        return sum(row.samples or 0 for row in rows) or least
+
+    return {
+        cell: Samples(
+            sum(map(of_round, grouped(rows, lambda row: row.round).values())),
+            all(row.samples for row in rows),
+        )
+        for cell, rows in grouped(results.read(WaitRow), lambda row: row.cell).items()
+    }
+
+
+def sampled(results: Results, cell: CellColumns) -> str:
+    """What stands beside a cell's bar, or in its place."""
+    if not (seen := samples(results).get(cell)):
+        return "not sampled"
+    text = labels.count(seen.number, "sample")
+    if seen.number >= FEWEST_SAMPLES:
+        return text if seen.counted else f"at least {text}"
+    return f"too few to draw: {text}" if seen.counted else f"not drawn: maybe only {text}"
+
+
 def wait_shares(results: Results, cells: Iterable[CellColumns]) -> WaitShares | None:
-    """Of those cells that were sampled, if any was."""
+    """Of those cells that were sampled often enough, if any was."""
     means: dict[CellColumns, dict[str, float]] = {}
     for cell in cells:
-        rounds = waits_by_cell(results).get(cell, {})
+        if cell not in samples(results) or samples(results)[cell].number < FEWEST_SAMPLES:
+            continue
+        rounds = waits_by_cell(results)[cell]
         for shares in rounds.values():
             # A wait that a round does not list took none of its time.
             for name, share in shares.items():

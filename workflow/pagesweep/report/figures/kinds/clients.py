@@ -12,6 +12,7 @@ from pagesweep.report.figures.lines import MOST_LINES, Line, Lines, Plot, Strip,
 from pagesweep.report.figures.scales import Scale, Span, amount_of, ratio_of
 from pagesweep.report.readings import Measure, Reading
 from pagesweep.report.results import Results
+from pagesweep.report.wording import labels
 
 # Beyond this factor between the values, a linear axis would flatten the smaller ones.
 _LINEAR_RANGE = 20
@@ -79,13 +80,14 @@ def _chart(
     if least > 0 and most > _LINEAR_RANGE * least:
         heading, amounts = f"{heading}, logarithmic", scales.logarithmic(least, most, unit)
     ratios = scales.around_baseline([*filter(None, map(ratio_of, points))], results.context.margin)
+    relative = f"% of baseline ({labels.direction(describe(measure.metric, measure.step).good)})"
     strips = []
     for title, part in _parts(points, columns):
         variants = facets.group(part, columns)
         left = Plot(heading, amounts, _lines(results, variants, clients, amount_of))
         # Moved apart, or the whiskers hide each other. On the left's slopes, that would look like
         # a difference.
-        right = Plot("% of baseline", ratios, _lines(results, variants, clients, ratio_of, 0.009))
+        right = Plot(relative, ratios, _lines(results, variants, clients, ratio_of, 0.009))
         strips.append(Strip((left, right), 2.7, tuple(line.pen for line in left.lines), title))
     gaps = sorted({point.status for point in points if point.value is None})
     return chart_of(
@@ -101,6 +103,7 @@ def _chart(
             " crosses 100%, the cell is not distinguishable from the baseline."
             if any(map(wording.interval, points))
             else "There are no intervals, so no cell is distinguishable from the baseline.",
+            wording.explain_overruled(points, results, marked=False),
             "There the band is the margin, and lines are moved sideways to keep them apart.",
             f"A line has a gap where a cell has no value ({', '.join(gaps)})." if gaps else "",
         ),

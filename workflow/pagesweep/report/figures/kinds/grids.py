@@ -4,6 +4,7 @@ Data block against WAL block is a heat map. A grid with one value on either axis
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pagesweep.core.metrics import describe
 from pagesweep.report.deciding.plans import plans_by_cell
@@ -15,14 +16,15 @@ from pagesweep.report.figures.scales import Scale, Span, amount_of, ratio_of
 from pagesweep.report.figures.tiles import HeatMaps
 from pagesweep.report.readings import Measure, Reading
 from pagesweep.report.results import Results
+from pagesweep.report.wording import phrases
 
 _PLANS = (
     "Plans are numbered within each grid, and 1 is its baseline's usual plan. A cell with several "
     "numbers changed plan between rounds."
 )
 _MARKS = (
-    "Blue is better, orange worse and a square within the margin, which is the band. A hollow dot "
-    "shows none of these. A line that meets the edge goes on."
+    "Blue is better, and lies to the right; orange is worse; a square is within {margin}, the "
+    "band; a hollow dot is not known. A line that meets the edge goes on."
 )
 
 
@@ -48,7 +50,9 @@ def grid_chart(
         hints = ["The baseline is outlined." if outlined else "", views.FILLED]
     else:
         body, placed = _bars(results, measure, points), points
-        hints = [wording.explain_whisker(points), _MARKS]
+        marks = _MARKS.format(margin=phrases.margin(results))
+        judgeable = describe(measure.metric, measure.step).good
+        hints = [wording.explain_whisker(points), marks if judgeable else ""]
     return chart_of(
         results,
         facets.cells(points),
@@ -58,6 +62,7 @@ def grid_chart(
         caption=(
             wording.explain_mean(points),
             wording.explain_ratio(points, results.context),
+            wording.explain_overruled(points, results),
             *hints,
             wording.explain_holes(placed),
             _PLANS if with_plans else "",
@@ -74,13 +79,13 @@ def _heat_maps(
     """The maps, and their points with the holes between them."""
     across, upward = facets.axis(family, DATA), facets.axis(family, WAL)
     with_plans = views.has_plans(results, points, measure)
-    shown = [views.amounts(family, measure), views.ratios(family, measure)]
+    shown = [views.amounts(family, measure), views.ratios(results, family, measure)]
     shown += [views.plans(results)] if with_plans else []
     maps, placed = [], []
     for panel in facets.group(points, CONDITIONS):
         rows = views.in_rows(panel, across, WAL, upward)
         title = wording.panel_title(panel, facets.differing(points))
-        maps.append(tuple(view.heat_map(rows, WAL, "WAL block (kB)", title) for view in shown))
+        maps.append(tuple(view.heat_map(rows, WAL, "WAL page (kB)", title) for view in shown))
         placed += [point for row in rows for point in row]
     # Conditions go side by side, unless that place is taken by a query's times and plans.
     if len(maps) > 1 and not with_plans:
@@ -91,11 +96,14 @@ def _heat_maps(
 def _bars(results: Results, measure: Measure, points: list[Reading]) -> Rows:
     usual, with_plans = wording.usual_rounds(points), views.has_plans(results, points, measure)
     ends = [end for point in points for end in amount_of(point) or ()]
-    ratios = [mark.span for point in points for mark in _ratio(point).marks]
+    falling = describe(measure.metric, measure.step).good == "lower"
+    ratios = {point.cell: _ratio(point, results, falling=falling) for point in points}
+    spans = [mark.span for entry in ratios.values() for mark in entry.marks]
+    around = replace(scales.around_baseline(spans, results.context.margin), falling=falling)
     amounts = scales.from_zero(min(ends), max(ends), wording.unit(measure)) if ends else Scale()
     columns = [
         Column(wording.amount_title(measure), 2.5, amounts),
-        Column("% of baseline", 2.5, scales.around_baseline(ratios, results.context.margin)),
+        Column("% of baseline", 2.5, around),
         *([Column("Plan", 0.8)] if with_plans else []),
     ]
 
@@ -104,7 +112,7 @@ def _bars(results: Results, measure: Measure, points: list[Reading]) -> Rows:
         plan = (Bar(1, colours.plan_colour(ids[0]), views.plan_numbers(ids)),) if ids else ()
         return [
             _amount(point, usual),
-            _ratio(point),
+            ratios[point.cell],
             *([RowEntry(bars=plan)] if with_plans else []),
         ]
 
@@ -120,12 +128,14 @@ def _amount(point: Reading, usual: int) -> RowEntry:
     return RowEntry(text, marks=(Mark(span),), bars=(Bar(span.value, colours.AMOUNT),))
 
 
-def _ratio(point: Reading) -> RowEntry:
+def _ratio(point: Reading, results: Results, *, falling: bool) -> RowEntry:
     text = "100%" if point.is_baseline and point.ratio else wording.ratio(point)
+    text += wording.overruled_mark(point, results)
     text += f"  ({interval})" if (interval := wording.interval(point)) else ""
     if span := ratio_of(point):
         return RowEntry(text, marks=(judged(span, point.verdict),))
     if bound := point.bound:
         arrow = judged(Span(bound, bound, bound), point.verdict)
-        return RowEntry(text, marks=(arrow._replace(marker=">" if point.timeouts else "<"),))
+        marker = ">" if bool(point.timeouts) != falling else "<"
+        return RowEntry(text, marks=(arrow._replace(marker=marker),))
     return RowEntry(text, colours.MUTED)

@@ -21,7 +21,7 @@ from pagesweep.report.wording.queries import reversed_by_plan
 
 _PANEL = tuple(column for column in CONDITIONS if column != "step")
 _UNSTABLE = (
-    "*\N{NBSP}This query's plan also differs between rounds or WAL block sizes, which points at "
+    "*\N{NBSP}This query's plan also differs between rounds or WAL page sizes, which points at "
     "ANALYZE's sampling."
 )
 
@@ -59,7 +59,7 @@ def _chart(results: Results, measure: Measure, points: list[Reading], ranked: li
     steps = list(dict.fromkeys([*(q.grid.step for q in own), *facets.axis(points, "step")]))
     across = facets.axis(points, DATA)
     differing = [column for column in facets.differing(points) if column != "step"]
-    ratios = views.ratios(points, measure)
+    ratios = views.ratios(results, points, measure)
 
     def tile(point: Reading) -> Tile:
         plain = ratios.tile(point)
@@ -89,7 +89,7 @@ def _chart(results: Results, measure: Measure, points: list[Reading], ranked: li
         facets.cells(points),
         metrics=[measure.metric],
         topic=("overview",),
-        title="every query against data block size",
+        title="every query against page size",
         caption=(
             "Queries are ranked by the time shown to be lost, then by the time gained.",
             _reversed(results, own),
@@ -101,6 +101,7 @@ def _chart(results: Results, measure: Measure, points: list[Reading], ranked: li
             _UNSTABLE if any(map(unstable, points)) else "",
             wording.explain_mean(points),
             wording.explain_marks(points, results.context),
+            wording.explain_overruled(points, results),
             views.FILLED,
             wording.explain_holes(points),
         ),

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import pandas as pd
 
@@ -17,29 +16,31 @@ from pagesweep.report.figures.facets import CONDITIONS, DATA, WAL, key, usual
 from pagesweep.report.figures.lines import MOST_LINES, Line, Lines, Plot, Strip, line_keys, pens_for
 from pagesweep.report.figures.page import Pen
 from pagesweep.report.results import Results
-from pagesweep.report.series import means_over, read_seconds
-from pagesweep.report.wording import labels
+from pagesweep.report.series import Lack, means_over, read_run
+from pagesweep.report.wording import labels, names
 from pagesweep.report.wording.labels import TRACKS
+from pagesweep.report.wording.series import WARM_UP, why_no_series
 from pagesweep.tables.rows import TrialRow
 
 _MOST_POINTS = 400
 
 
 def charts(results: Results) -> Iterator[Chart]:
-    # The first round is chosen without looking at the results, and stays as rounds are added.
-    firsts: dict[CellColumns, TrialRow] = {}
-    for trial in sorted(results.read(TrialRow), key=lambda t: (t.round, cell_key(t.cell))):
-        if trial.status == "ok" and trial.raw and (Path(trial.raw) / "series.csv").is_file():
-            firsts.setdefault(trial.cell, trial)
-    for cells in grouped(sorted(firsts, key=cell_key), lambda cell: cell.workload).values():
+    ran = (cell for cell, own in results.trials.items() if any(t.status == "ok" for t in own))
+    for cells in grouped(sorted(ran, key=cell_key), lambda cell: cell.workload).values():
         columns = line_keys(results, cells)
         held = [column for column in CONDITIONS if column not in columns]
         for figure in grouped(cells, partial(key, columns=held)).values():
             for part in _parts(results, figure):
-                trials = (firsts[cell] for cell in part)
-                read = ((trial, read_seconds(Path(trial.raw) / "series.csv")) for trial in trials)
-                if runs := [(trial, series) for trial, series in read if len(series)]:
-                    yield _chart(results, runs)
+                firsts = {cell: _first_run(results.trials[cell]) for cell in part}
+                if runs := [run for run in firsts.values() if run]:
+                    yield _chart(results, runs, [cell for cell in part if not firsts[cell]])
+
+
+def _first_run(trials: list[TrialRow]) -> tuple[TrialRow, pd.DataFrame] | None:
+    """It is chosen without looking at the results, and stays as rounds are added."""
+    read = ((trial, read_run(trial)) for trial in trials if trial.status == "ok")
+    return next(((trial, run) for trial, run in read if not isinstance(run, Lack)), None)
 
 
 def _parts(results: Results, cells: list[CellColumns]) -> list[list[CellColumns]]:
@@ -71,7 +72,9 @@ def _checkpoints(runs: list[tuple[Pen, pd.DataFrame]]) -> Strip:
     return Strip((plot,), 0.1 * (len(runs) + 1), key=tuple(pen for pen, _ in runs))
 
 
-def _chart(results: Results, trials: list[tuple[TrialRow, pd.DataFrame]]) -> Chart:
+def _chart(
+    results: Results, trials: list[tuple[TrialRow, pd.DataFrame]], lacking: list[CellColumns]
+) -> Chart:
     cells, rounds = [trial.cell for trial, _ in trials], {trial.round for trial, _ in trials}
     runs = [
         (pen._replace(label=f"{pen.label}, round {trial.round}") if len(rounds) > 1 else pen, own)
@@ -101,7 +104,11 @@ def _chart(results: Results, trials: list[tuple[TrialRow, pd.DataFrame]]) -> Cha
             f"One trial of each variant{'' if len(rounds) > 1 else f', from round {min(rounds)}'}:",
             "it shows how a run went, not whether variants differ.",
             f"Each point is the mean of {labels.count(step, 'second')}." if step > 1 else "",
-            "The warm-up is shaded." if first < 0 else "",
+            WARM_UP if first < 0 else "",
+            *(
+                f"No line for {labels.listed([names.variant(results, c) for c in own])}: {why}."
+                for why, own in grouped(lacking, lambda c: why_no_series(results.trials[c])).items()
+            ),
             f"Not measured: {'; '.join(absent)}." if absent else "",
         ),
         body=Lines(across, "seconds since the start of the timed window", tuple(strips)),

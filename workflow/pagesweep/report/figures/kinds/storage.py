@@ -47,7 +47,7 @@ def over_storages(points: Sequence[Reading]) -> Reading:
     if len(values) < len(points):
         return Reading(points[0].cell, points[0].metric, status=_NOT_ON_ALL)
     return Reading(
-        points[0].cell,
+        points[0].cell._replace(workload=""),  # no cell of the study, so it gets no mark of one
         points[0].metric,
         status="ok",
         n=min(point.n for point in points),
@@ -80,7 +80,7 @@ def _chart(results: Results, measure: Measure, points: list[Reading], column: st
     placed = [point for rows in grids.values() for row in rows for point in row]
     maps = tuple(
         tuple(view.heat_map(rows, column, axis_label, title) for title, rows in grids.items())
-        for view in (views.amounts(points, measure), views.ratios(points, measure))
+        for view in (views.amounts(points, measure), views.ratios(results, points, measure))
     )
     if averaged:
         maps = (maps[0], (*maps[1][:-1], replace(maps[1][-1], heading="% of baseline")))
@@ -91,14 +91,15 @@ def _chart(results: Results, measure: Measure, points: list[Reading], column: st
         facets.cells(points),
         metrics=[measure.metric],
         topic=(measure.step, measure.metric, "by", name),
-        title=f"{wording.measure_title(measure)}, data block against {said}",
+        title=f"{wording.measure_title(measure)}, page size against {said}",
         caption=(
             wording.explain_mean(points),
             ""
             if column in results.context.baseline
             else "Each row has its own baseline, so compare rows by their values.",
-            "With recordsize match, a record is one data block." if "match" in upward else "",
+            "With recordsize match, a record is one page." if "match" in upward else "",
             wording.explain_ratio(points, results.context),
+            wording.explain_overruled(points, results),
             views.FILLED,
             averaged,
             wording.explain_holes(placed),

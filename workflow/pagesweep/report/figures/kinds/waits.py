@@ -8,7 +8,7 @@ from pagesweep.report.figures.page import Pen
 from pagesweep.report.figures.rows import Bar, Column, RowEntry, Rows, panels_of
 from pagesweep.report.readings import Reading
 from pagesweep.report.results import Results
-from pagesweep.report.wording.waits import NOTE, WaitShares, wait_shares
+from pagesweep.report.wording.waits import NOTE, TOO_FEW, WaitShares, sampled, wait_shares
 
 
 def charts(results: Results) -> Iterator[Chart]:
@@ -27,10 +27,11 @@ def _chart(results: Results, points: list[Reading], waits: WaitShares) -> Chart:
     fills = [colours.WAITS[place] for place in waits.colours]
 
     def entries(point: Reading) -> list[RowEntry]:
-        if point.cell not in waits.shares:
-            return [RowEntry("not sampled", colours.MUTED)]
-        parts = zip(waits.shares[point.cell], fills, strict=True)
-        return [RowEntry(bars=tuple(Bar(share, fill, f"{share:.0%}") for share, fill in parts))]
+        parts = zip(waits.shares.get(point.cell, ()), fills, strict=False)
+        bars = tuple(Bar(share, fill, f"{share:.0%}") for share, fill in parts)
+        return [RowEntry(sampled(results, point.cell), colours.MUTED, bars=bars)]
+
+    lacking = any(point.cell not in waits.shares for point in points)
 
     return chart_of(
         results,
@@ -38,6 +39,6 @@ def _chart(results: Results, points: list[Reading], waits: WaitShares) -> Chart:
         metrics=["tps"],
         topic=("waits",),
         title="where active backends spent their time",
-        caption=(NOTE,),
+        caption=(NOTE, TOO_FEW if lacking else ""),
         body=Rows(panels_of(points, [Column("", 6)], entries), tuple(map(Pen, waits.names, fills))),
     )

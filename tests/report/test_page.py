@@ -43,9 +43,10 @@ def test_a_cell_says_where_the_scorecard_judges_it_otherwise(tmp_path):
         for row in results.scorecard
         if row.verdict != results.grid(row.cell, row.metric).outcomes[row.cell.at("")].verdict
     ]
-    said = [text for grid in page_of(tmp_path)[1]["grids"] for text in grid["overruled"].values()]
+    grids = page_of(tmp_path)[1]["grids"]
+    said = [one["verdict"] for grid in grids for one in grid["inAnswer"].values() if one["differs"]]
     assert len(said) == len(overruled) > 0
-    assert all("it is not known" in text for text in said)
+    assert set(said) == {"inconclusive"}
 
 
 def test_a_main_result_that_differs_is_explained_and_a_size_accounted_for(tmp_path):

@@ -1,10 +1,11 @@
-"""Makes a synthetic study look like one of short runs, or of many values of variables."""
+"""Synthetic studies that are hard to show: short runs, wild rounds, many values of variables."""
 
 import math
 from collections import Counter
 
 from pagesweep.bench.waits import CPU, shares
 from pagesweep.core.columns import unpaired
+from pagesweep.importers.external import analyze_csv
 from synthetic import Workload, make_study
 
 
@@ -25,6 +26,17 @@ def cut_series(folder, seconds, cells="*"):
         head, *rows = path.read_text().splitlines()
         kept = [row for row in rows if int(row.split(",")[0]) < seconds]
         path.write_text("\n".join([head, *kept, ""]))
+
+
+def opposed_study(folder):
+    """4 kB wins one round by far and loses the others: its mean is higher, its ratio under 1."""
+    lines = ["workload,data_block_kb,wal_block_kb,round,metric,value"] + [
+        f"w,{size},8,{number},tps,{value}"
+        for size, values in ((8, (100, 100, 100)), (4, (50, 50, 260)))
+        for number, value in enumerate(values, 1)
+    ]
+    (folder / "in.csv").write_text("\n".join(lines))
+    return analyze_csv(folder / "in.csv", "opposed", folder)
 
 
 def swept_study(folder, **options):

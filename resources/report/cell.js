@@ -53,7 +53,7 @@ function cellDetail(grid, cellId, outcomes) {
     el("h3", {}, cell.label, cell.regime && el("span", { class: "tag" }, cell.regime)),
     el("p", {}, outcome ? verdictLine(outcome, grid) : `No value: ${holeOf(cell)}.`, outcome?.early && ` ${study.earlyText}`),
     isOverruled(grid, cellId) && el("p", { class: "caution" }, `${study.overruled.lead} it is ${answerText(grid, cellId)}.`),
-    [grid.explanations[cellId], cell.size].map((text) => text && el("p", { class: "why" }, text)),
+    [grid.opposed[cellId], grid.explanations[cellId], cell.size].map((text) => text && el("p", { class: "why" }, text)),
     cell.message && el("p", { class: "caution" }, cell.message),
     outcome?.warnings.map((id) => el("p", { class: "caution" }, study.warnings[id][1])),
     plans && el("p", {}, el("a", { id: "to-plan", href: planLink(queryId, plans.at(-1)) },

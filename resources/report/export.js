@@ -44,7 +44,7 @@ function wrapped(text, fits) {
 const headingOf = (grid) => `${grid.title} (${directionOf(grid)})`;
 
 // What has to be said beside a grid that is shown without its page.
-function footnotes(grid, earlyMark, overruledMark) {
+function footnotes(grid, [earlyMark, overruledMark, opposedMark]) {
   const outcomes = [...outcomesOf(grid).values()];
   const doubts = distinct(outcomes.flatMap(clausesOf));
   const has = (verdict) => outcomes.some((outcome) => outcome.verdict === verdict);
@@ -55,6 +55,7 @@ function footnotes(grid, earlyMark, overruledMark) {
     has("equivalent") && `Within ${study.marginText}: shown to differ by less than that.`,
     has("inconclusive") && "Not known: the data cannot tell, which is not the same as no difference.",
     outcomes.some((outcome) => outcome.early) && `${earlyMark} ${study.earlyText}`,
+    ...opposedNotes(grid, opposedMark),
     grid.noise,
     doubts.length > 0 && `Caution: ${doubts.join("; ")}.`,
     ...study.notes,
@@ -72,7 +73,8 @@ function gridText(grid) {
       if (!outcome) return [sizes, "", holeOf(cell), "", "", ""];
       const verdict = outcome.verdict === "baseline" ? "baseline" : verdictWord(outcome) + (isOverruled(grid, id) ? "*" : "");
       const range = intervalText(outcome).replaceAll("%", "").replace(" to ", "..");
-      return [sizes, `${outcome.n}${outcome.early ? "e" : ""}`, absolute(outcome, grid.unit), changeText(outcome), range, verdict];
+      const mean = (grid.opposed[id] ? "#" : "") + absolute(outcome, grid.unit);
+      return [sizes, `${outcome.n}${outcome.early ? "e" : ""}`, mean, changeText(outcome), range, verdict];
     });
     rows.unshift(["kB", "n", "mean", "change", "interval, %", ""]);
     const widths = rows[0].map((_, i) => Math.max(...rows.map((row) => row[i].length)));
@@ -80,7 +82,7 @@ function gridText(grid) {
     const gap = padded[0].join("  ").length <= MAIL_WIDTH ? "  " : " ";
     lines.push("", ...paragraph(name && `${name}:`), ...padded.map((row) => row.join(gap).trimEnd()));
   }
-  lines.push("", ...paragraph(`Rows are page/WAL page sizes, and n counts rounds. ${footnotes(grid, "(e)", "*")}`));
+  lines.push("", ...paragraph(`Rows are page/WAL page sizes, and n counts rounds. ${footnotes(grid, ["(e)", "*", "#"])}`));
   const ascii = { "\u2212": "-", "\u2265": ">", "\u2264": "<" };
   return `${lines.join("\n").replace(/[\u2212\u2265\u2264]/g, (sign) => ascii[sign])}\n`;
 }
@@ -147,7 +149,7 @@ function gridImage(grid) {
           const outcome = outcomes.get(id);
           const marks = (outcome?.early ? "\u2020" : "") + (isOverruled(grid, id) ? study.overruled.mark : "");
           const lines = outcome
-            ? [headline(outcome) + marks, intervalText(outcome), absolute(outcome, grid.unit), spelt(outcome)]
+            ? [headline(outcome) + marks, intervalText(outcome), absolute(outcome, grid.unit) + (grid.opposed[id] ? ` ${OPPOSED}` : ""), spelt(outcome)]
             : [holeOf(study.cells[id])];
           paintTile(pen, [edge + indent + across * i, y, across - 3, down - 3], kindOf(outcome), lines.filter(Boolean));
         });
@@ -155,7 +157,7 @@ function gridImage(grid) {
       }
     }
     y += 10;
-    write(footnotes(grid, "\u2020", study.overruled.mark), 12);
+    write(footnotes(grid, ["\u2020", study.overruled.mark, OPPOSED]), 12);
     return Math.ceil(y + edge);
   };
   const height = paint(); // once to learn the size

@@ -1,6 +1,7 @@
 // One grid at a time.
 
 const MARKS = { better: "\u2713", worse: "\u2717", equivalent: "=", inconclusive: "?" };
+const OPPOSED = "\u00a7"; // a mean and its change point in opposite directions
 const OUTCOME_FIELDS = "cell verdict status ratio low high mean stdev n timeouts pairs settled early values warnings".split(" ");
 
 function outcomesOf(grid) {
@@ -25,6 +26,14 @@ function overruledNote(grid, mark) {
   const verdicts = distinct(ids.map((id) => verdictWord(grid.inAnswer[id])));
   const said = ids.length === 1 ? answerText(grid, ids[0]) : verdicts.join(" or ");
   return ids.length > 0 && `${mark} ${study.overruled.lead} it is ${said}.`;
+}
+
+const opposedNotes = (grid, mark) => Object.entries(grid.opposed).map(([id, why]) => `${mark} ${study.cells[id].label}. ${why}`);
+
+// Of many, the rest is said on each cell.
+function asides(notes) {
+  const shown = notes.length > 4 ? [...notes.slice(0, 3), `${OPPOSED} For the other ${notes.length - 3}, choose the cell.`] : notes;
+  return shown.map((note) => el("p", { class: "aside" }, note));
 }
 
 // Only a verdict earns a colour: a large ratio with a wide interval stays pale.
@@ -75,10 +84,11 @@ function tile(gridId, cellId, outcome, { chosen, note, shared }) {
   if (!outcome) return el("td", { class: "tile hole" }, el("a", link, el("small", {}, holeOf(cell))));
   const own = clausesOf(outcome).filter((clause) => !shared.includes(clause));
   const doubt = own.length > 0 && el("i", { class: "doubt", title: own.join("; ") }, "!");
-  const value = el("small", {}, absolute(outcome, study.grids[gridId].unit));
+  const grid = study.grids[gridId];
+  const why = grid.opposed[cellId];
+  const value = el("small", { title: why }, absolute(outcome, grid.unit), why && ` ${OPPOSED}`);
   const said = spelt(outcome) && el("small", { class: "remark" }, spelt(outcome));
   const early = outcome.early && el("span", { class: "early", title: study.earlyText }, "\u2020");
-  const grid = study.grids[gridId];
   const overruled = isOverruled(grid, cellId) && el("span", { title: `In the answer: ${answerText(grid, cellId)}` }, study.overruled.mark);
   return el("td", { class: `tile ${kindOf(outcome)}` }, el("a", link, el("b", {}, headline(outcome), early, overruled, doubt), said, value, note));
 }
@@ -177,7 +187,7 @@ function showGrid(gridId, chosen) {
   show("grid-caution", sharedCaution(shared));
   show("grid-panels", shownPanels(grid).map((each) => panel(gridId, each, outcomes, cellId, shared)));
   const overruled = overruledNote(grid, study.overruled.mark);
-  show("grid-overruled", overruled && el("p", { class: "caution" }, overruled));
+  show("grid-notes", overruled && el("p", { class: "caution" }, overruled), asides(opposedNotes(grid, OPPOSED)));
   show("grid-exports", exportButtons(grid));
   show("grid-text");
   show("grid-noise", grid.noise);

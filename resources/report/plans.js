@@ -34,6 +34,11 @@ function showOverview(overviewId, chosen) {
       return overview.cells.map((cellId) => outcomes.get(cellId));
     }),
   );
+  const opposed = overview.queries.flatMap((id) => {
+    const { grid, label } = study.queries[id];
+    const whys = overview.cells.map((cellId, i) => [sizes[i], study.grids[grid].opposed[cellId]]);
+    return whys.filter(([, why]) => why).map(([size, why]) => `${OPPOSED} ${label}, ${size}. ${why}`);
+  });
   const choose = (id) => go({ query: study.overviews[id].queries[0], plan: undefined, at: "plans" }, { scroll: false });
   show("plan-choosers", chooser("Queries of", options, overviewId, choose));
   byId("plan-overview").style.setProperty("--sizes", sizes.length);
@@ -46,6 +51,7 @@ function showOverview(overviewId, chosen) {
       overview.queries.map((id) => overviewRow(id, overview, chosen, shared)),
       `grid overview${sizes.length > 4 ? " crowded" : ""}`,
     ),
+    asides(opposed),
   );
 }
 

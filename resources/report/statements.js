@@ -5,6 +5,7 @@ const FIRST_STATEMENTS = 12; // and all that differ
 
 // The time that a statement adds to that of all, at this variant's calls.
 const timeAdded = (row) => (row.ratio === null ? null : row.share * (1 - 1 / row.ratio));
+const isOpposed = (row) => row.ratio !== null && row.baseMs !== null && (row.ms - row.baseMs) * (row.ratio - 1) < 0;
 const beside = (own, base, write) => [write(own), base !== null && el("small", {}, write(base))];
 
 // Heading, the value to sort by, and the field.
@@ -22,7 +23,7 @@ const statementOrder = { column: 1, descending: true, all: false };
 function statementChange(row) {
   if (row.ratio === null) return "";
   const interval = row.low < 0.1 && row.high > 10 ? "very wide" : intervalText(row);
-  return el("td", { class: kindOf({ ...row, status: "ok" }), title: verdictWord(row) }, headline(row), spelt(row) && el("small", {}, spelt(row)), el("small", {}, interval));
+  return el("td", { class: kindOf({ ...row, status: "ok" }), title: verdictWord(row) }, headline(row), isOpposed(row) && ` ${OPPOSED}`, spelt(row) && el("small", {}, spelt(row)), el("small", {}, interval));
 }
 
 function sortedStatements(rows) {
@@ -62,7 +63,8 @@ function statementTable(tableId, rows, chosen) {
     const firstNew = rows.findIndex((row) => !shown.includes(row));
     document.querySelectorAll("#statement-table tbody a")[firstNew].focus();
   });
-  return [drawn, shown.length < rows.length && el("p", {}, more)];
+  const why = `${OPPOSED} Time and change point in opposite directions: the times are of all calls, and the change is taken round by round.`;
+  return [drawn, asides(shown.some(isOpposed) ? [why] : []), shown.length < rows.length && el("p", {}, more)];
 }
 
 function showStatements(tableId, statementId) {

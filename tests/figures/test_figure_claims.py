@@ -6,7 +6,7 @@ from pagesweep.report.figures.index import index_text
 from pagesweep.report.figures.scorecard import scorecard_chart
 from pagesweep.report.figures.write import plan_figures
 from pagesweep.report.results import Results
-from sampled import cut_series, seen_waiting, swept_study
+from sampled import cut_series, opposed_study, seen_waiting, swept_study
 from synthetic import COPY, RO, RW, Workload, make_study
 
 SMALL = {"workloads": [RW], "wal": (8,), "rounds": 2}
@@ -65,6 +65,10 @@ def test_a_grid_marks_the_cells_that_the_answer_judges_otherwise(tmp_path, wal):
     )
     assert sum(repr(chart.body).count("‡") for chart in charts) == overruled > 0
     assert all(("‡" in repr(chart.body)) == ("the answer" in chart.caption) for chart in charts)
+
+
+def test_a_mean_and_its_change_that_point_apart_come_with_the_reason(tmp_path):
+    assert "point in opposite directions" in plan_figures(opposed_study(tmp_path))["w-tps"].caption
 
 
 def test_a_models_factor_is_named_once(tmp_path):

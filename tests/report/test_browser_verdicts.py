@@ -8,6 +8,7 @@ import pytest
 from browsing import downloaded, opened
 from pagesweep.report.page import write_report
 from pagesweep.report.results import Results
+from sampled import opposed_study
 from synthetic import RO, RW, Workload, make_study
 
 pytestmark = pytest.mark.browser
@@ -77,6 +78,15 @@ def test_a_query_names_its_wal_row_and_a_larger_loss_beside_that(browser, tmp_pa
         story = page.locator("#plan-detail p").first.inner_text()
     assert story.startswith("With 8 kB WAL pages: ")
     assert re.search(r"loss there is \+60.0%.* loss is \+100%.* 32 kB with 4 kB WAL pages", story)
+
+
+def test_a_mean_and_its_change_that_point_apart_come_with_the_reason(browser, tmp_path):
+    why = "point in opposite directions"
+    with opened(browser, write_report(opposed_study(tmp_path))) as page:
+        assert "§" in page.inner_text("#grid-panels [aria-current]")
+        page.get_by_role("button", name="Text for a mail").click()
+        for part in ("#grid-notes", "#cell-detail", "#grid-text pre"):
+            assert why in " ".join(page.inner_text(part).split())
 
 
 def test_each_verdict_has_one_word(browser, report):

@@ -14,9 +14,9 @@ from pagesweep.report.page.html import fill
 from pagesweep.report.results import Results
 from pagesweep.report.text.comparison import mail
 from pagesweep.report.text.layout import document
-from pagesweep.report.wording import answer
 from pagesweep.report.wording import comparison as said
 from pagesweep.report.wording.differences import Difference, differences
+from pagesweep.report.wording.headline import headline
 from pagesweep.tables.files import write_rows
 
 MOST_STUDIES = 7  # as many as the figure has colours
@@ -102,7 +102,7 @@ def _page(comparison: SideBySide, differing: list[Difference], svg: bytes | None
         ["paper"],
         comparison=comparison,
         words=said,
-        answer=answer.sentence,
+        headline=headline,
         differences=differing,
         figure=base64.b64encode(svg).decode() if svg else "",
     )

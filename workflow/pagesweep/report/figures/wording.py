@@ -11,7 +11,7 @@ from pagesweep.core.steps import step_label
 from pagesweep.core.units import show_number
 from pagesweep.report.readings import Measure, Reading
 from pagesweep.report.results import LEFT_OUT, NO_RESULT, NOT_MEASURED, Results
-from pagesweep.report.wording import labels, overruled, phrases
+from pagesweep.report.wording import labels, names, overruled, phrases
 
 MARKS = {"equivalent": "≈", "inconclusive": "?"}
 _HOLES = {
@@ -125,6 +125,25 @@ def explain_overruled(points: Sequence[Reading], results: Results, *, marked: bo
     if marked:
         return f"{overruled.MARK}\N{NBSP}{overruled.LEAD} it is {said}."
     return f"{overruled.LEAD} {labels.count(len(verdicts), 'more cell')} would be {said}."
+
+
+def explain_opposed(points: Sequence[Reading], results: Results) -> str:
+    found = [
+        (point.cell, why)
+        for point in points
+        if (grid := results.grid(point.cell, point.metric))
+        and (outcome := grid.outcomes.get(point.cell.at("")))
+        and (why := phrases.opposed(results, grid, outcome))
+    ]
+    told = [f"At {_in_full(results, cell)}: {why[0].lower()}{why[1:]}" for cell, why in found[:2]]
+    rest = [_in_full(results, cell) for cell, _ in found[2:]]
+    return " ".join(
+        [*told, *([f"So they do at {'; '.join(labels.first(rest, 6))}."] if rest else [])]
+    )
+
+
+def _in_full(results: Results, cell: CellColumns) -> str:
+    return labels.joined(names.variant(results, cell), names.conditions(results, cell))
 
 
 def explain_ratio(points: Sequence[Reading], context: StudyContext) -> str:

@@ -19,6 +19,7 @@ from pagesweep.report.results import Results
 from pagesweep.report.wording import answer, cautions, environment, labels, method, names, phrases
 from pagesweep.report.wording.causes import goes_with
 from pagesweep.report.wording.findings import LinkedText, tell
+from pagesweep.report.wording.headline import headline
 from pagesweep.report.wording.scoreboard import Score, ScorePanel
 from pagesweep.report.wording.sweeps import compact_scoreboard
 
@@ -34,13 +35,19 @@ def write_report(folder: Path) -> Path:
 
 def render(results: Results) -> str:
     payload, board = build_payload(results), compact_scoreboard(results)
+    opening, (governing, rest) = headline(results).claims, cautions.limits(results)
+    warned = "; ".join(governing.warnings)
+    warned = warned and f"{warned[0].upper()}{warned[1:]}."
+    # What the study says of itself, such as that it is only a demonstration, governs all of it.
+    first_notes = [note for note in rest.notes if note in results.context.notes]
     return fill(
         "report.html.j2",
         [*_SCRIPTS, "paper"],
         context=results.context,
         outline=method.outline(results),
-        # The answer spells its cautions out. A finding is marked, and the warnings stand once.
-        sentence=answer.cautioned(results),
+        headline=[claim for claim in answer.claims(results) if claim in opening],
+        claims=[claim for claim in answer.claims(results) if claim not in opening],
+        governing=labels.joined(*governing.notes, warned, *first_notes, between=" "),
         caution=partial(_caution, results),
         link=partial(_link, results, payload),
         evidence=partial(_evidence, results),
@@ -49,11 +56,12 @@ def render(results: Results) -> str:
         board=board,
         whys=[_whys(results, grid, panel) for grid, panel in board.panels],
         outlook=answer.outlook(results),
-        notes=cautions.notes(results),
+        notes=[note for note in rest.notes if note not in first_notes],
         coverage=cautions.coverage(results),
         findings=tell(results)[:FIRST_FINDINGS],
         further=tell(results)[FIRST_FINDINGS:],
         warnings=cautions.warnings(results),
+        other_warnings=rest.warnings,
         gaps=list(cautions.gaps(results)),
         published=cautions.PUBLISHED,
         reading=method.reading(results),
@@ -87,10 +95,10 @@ def _link(results: Results, payload: Payload, claim: LinkedText) -> str:
         return f"#statements={key}&statement={row.statement}" if shown else ""
     if claim.query in payload.query_ids:
         return f"#query={payload.query_ids[claim.query]}"
-    if claim.grid not in payload.grid_ids:
+    if (grid := claim.query.grid if claim.query else claim.grid) not in payload.grid_ids:
         return ""
     cell = f"&cell={payload.cell_ids[claim.cell]}" if claim.cell in payload.cell_ids else ""
-    return f"#grid={payload.grid_ids[claim.grid]}{cell}"
+    return f"#grid={payload.grid_ids[grid]}{cell}"
 
 
 def _caution(results: Results, claim: LinkedText) -> str:

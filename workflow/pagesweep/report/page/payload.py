@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from pagesweep.axes import words
+from pagesweep.axes import named, words
 from pagesweep.core.columns import CELL_COLUMNS, CellColumns, unpaired
 from pagesweep.core.grids import grouped, step_key
 from pagesweep.core.main_results import LOAD
@@ -22,7 +22,7 @@ from pagesweep.report.page.queries import query_data
 from pagesweep.report.page.statements import statement_data
 from pagesweep.report.readings import Grid
 from pagesweep.report.results import Results
-from pagesweep.report.wording import cautions, labels, names, overruled, phrases
+from pagesweep.report.wording import answer, cautions, labels, names, overruled, phrases
 from pagesweep.report.wording.findings import tell
 from pagesweep.report.wording.queries import overview, story
 from pagesweep.report.wording.scoreboard import EARLY
@@ -84,6 +84,11 @@ def build_payload(results: Results) -> Payload:
             | {
                 "situation": baselines[grid.baseline],
                 "explanations": explanations.get(grid, {}),
+                "opposed": {
+                    cell_ids[one.cell]: why
+                    for one in grid.rivals
+                    if (why := phrases.opposed(results, grid, one))
+                },
                 "inAnswer": cells.in_answer(results, grid, cell_ids),
                 "outcomes": _outcomes(results, grid, cell_ids, values, messages),
             }
@@ -113,7 +118,7 @@ def _conditions(results: Results, baseline: CellColumns) -> list[tuple[str, str]
     found = []
     for column in names.condition_columns(results, baseline):
         if column != "options":
-            found.append((column, words.condition(column, baseline.value(column))))
+            found.append((named(column).key, words.condition(column, baseline.value(column))))
             continue
         spelt = dict.fromkeys(cell.options for cell in results.cells_of[baseline.workload])
         every = [_options(options) for options in spelt]
@@ -137,13 +142,9 @@ def _leading(grid: Grid) -> tuple[bool, bool, int]:
 
 
 def _grids_that_fit(results: Results) -> list[Grid]:
-    """Those that findings cite, then main results, then the other metrics by their use."""
-    cited = [
-        grid
-        for finding in tell(results)
-        for claim in finding.claims
-        if (grid := claim.query.grid if claim.query else claim.grid)
-    ]
+    """Those that answer and findings cite, then main results, then the others by their use."""
+    claims = [*answer.claims(results), *(one for told in tell(results) for one in told.claims)]
+    cited = [grid for one in claims if (grid := one.query.grid if one.query else one.grid)]
     kept: set[Grid] = set()
     baselines: set[CellColumns] = set()
     spent = 0

@@ -19,11 +19,12 @@ from pagesweep.report.results import Results
 from pagesweep.report.wording import labels, names
 from pagesweep.report.wording.labels import cut, listed
 from pagesweep.report.wording.plan_diff import compare_plans
+from pagesweep.report.wording.queries import trend_name
 from pagesweep.tables.rows import PlanRow
 
 USUAL = 1  # the number of the baseline's usual plan
 
-_SHORT_CAUSES = {"data_block": "page size", "unstable": "sampling", "both": "both"}
+_SHORT_CAUSES = {"data_block": "page size", "unstable": "sampling", "both": "size and sampling"}
 _CONDITIONS = ("Index Cond", "Hash Cond", "Merge Cond", "Join Filter", "Filter")
 _LONGEST_CONDITION = 100  # characters
 
@@ -89,10 +90,9 @@ def query_data(
     sql = "".join(results.fact(workload, QUERY + step)[:1]) if trees else ""
     if trees and runs and results.fact(workload, "kind") == ["tpch"]:  # its constants are ours
         sql = raw_text(results, runs[0], f"{step}.sql")
-    trend = "the plan decides" if query.trend == "plan" else query.trend
     return {
         "label": step_label(step),
-        "trend": trend if query.is_classed else "",
+        "trend": trend_name(query.trend) if query.is_classed else "",
         "cause": _SHORT_CAUSES.get(query.cause, ""),
         "lost": time_lost(query),
         "gained": labels.quantity(query.seconds_gained, "seconds") if query.best else "",

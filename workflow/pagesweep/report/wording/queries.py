@@ -48,7 +48,7 @@ def story(results: Results, query: Query, twins: Twins | None) -> str:
     elif not query.is_classed:
         parts = ["It is not classed, since its baseline differs in more than the page size."]
     elif query.reversal:
-        parts = [f"{TRENDS['plan'].removesuffix('.')}: {reversed_by_plan(results, query)}."]
+        parts = [f"{TRENDS['plan'].removesuffix('.')}: {_reversal(results, query)}."]
     else:
         parts = [TRENDS[query.trend]]
     for kind, outcome in (("loss", query.worst), ("gain", query.best)):
@@ -84,12 +84,16 @@ def _beyond_the_row(results: Results, query: Query) -> Iterator[str]:
             )
 
 
+def trend_name(trend: str) -> str:
+    return "the plan decides" if trend == "plan" else trend
+
+
 def overview(group: list[Query]) -> str:
     ranked = "ranked by the time shown to be lost, then gained"
     if len(group[0].row) == 1:
         return f"Time with {_wal(group[0].row[0])}, {ranked}."
     counts = Counter(query.trend for query in group)
-    tally = ", ".join(f"{trend} {counts[trend]}" for trend in TRENDS if counts[trend])
+    tally = ", ".join(f"{trend_name(one)} {counts[one]}" for one in TRENDS if counts[one])
     return f"Time by page size, with {_wal(group[0].row[0])}, {ranked}. With larger pages: {tally}."
 
 
@@ -113,6 +117,11 @@ def _at_size(results: Results, grid: Grid, outcome: Reading, wal: str = "") -> s
 
 def reversed_by_plan(results: Results, query: Query) -> str:
     """`at 32 kB its time is +62% on one plan (1 MB ...), and -28% on another (16 MB ...)`."""
+    grid, first = query.reversal[0]
+    return _reversal(results, query, _with_wal(grid, first.cell))
+
+
+def _reversal(results: Results, query: Query, wal: str = "") -> str:
     sides = []
     for verdict in ("worse", "better"):
         outcomes = [outcome for _, outcome in query.reversal if outcome.verdict == verdict]
@@ -122,8 +131,7 @@ def reversed_by_plan(results: Results, query: Query) -> str:
         where = [names.conditions(results, c) or names.panel(results, c) for c in cells]
         sides.append((" to ".join(changes) or verdict, "; ".join(where[:3])))
     (loss, slow), (gain, fast) = sides
-    grid, first = query.reversal[0]
-    size = f"{first.cell.data_block_kb} kB{_with_wal(grid, first.cell)}"
+    size = f"{query.reversal[0][1].cell.data_block_kb} kB{wal}"
     return f"at {size} its time is {loss} on one plan ({slow}), and {gain} on another ({fast})"
 
 

@@ -103,6 +103,7 @@ def _chart(
             " crosses 100%, the cell is not distinguishable from the baseline."
             if any(map(wording.interval, points))
             else "There are no intervals, so no cell is distinguishable from the baseline.",
+            wording.explain_opposed(points, results),
             wording.explain_overruled(points, results, marked=False),
             "There the band is the margin, and lines are moved sideways to keep them apart.",
             f"A line has a gap where a cell has no value ({', '.join(gaps)})." if gaps else "",

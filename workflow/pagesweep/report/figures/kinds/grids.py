@@ -62,6 +62,7 @@ def grid_chart(
         caption=(
             wording.explain_mean(points),
             wording.explain_ratio(points, results.context),
+            wording.explain_opposed(points, results),
             wording.explain_overruled(points, results),
             *hints,
             wording.explain_holes(placed),

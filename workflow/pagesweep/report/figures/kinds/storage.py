@@ -99,6 +99,7 @@ def _chart(results: Results, measure: Measure, points: list[Reading], column: st
             else "Each row has its own baseline, so compare rows by their values.",
             "With recordsize match, a record is one page." if "match" in upward else "",
             wording.explain_ratio(points, results.context),
+            wording.explain_opposed(points, results),
             wording.explain_overruled(points, results),
             views.FILLED,
             averaged,

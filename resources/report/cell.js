@@ -55,7 +55,8 @@ function cellDetail(grid, cellId, outcomes) {
     isOverruled(grid, cellId) && el("p", { class: "caution" }, `${study.overruled.lead} it is ${answerText(grid, cellId)}.`),
     [grid.opposed[cellId], grid.explanations[cellId], cell.size].map((text) => text && el("p", { class: "why" }, text)),
     cell.message && el("p", { class: "caution" }, cell.message),
-    outcome?.warnings.map((id) => el("p", { class: "caution" }, study.warnings[id][1])),
+    outcome?.warnings.length > 0 &&
+      el("div", { class: "caution" }, el("ul", {}, outcome.warnings.map((id) => el("li", {}, prose(study.warnings[id][1]))))),
     plans && el("p", {}, el("a", { id: "to-plan", href: planLink(queryId, plans.at(-1)) },
       `Ran plan ${plans.join(" and ")}: see the plans of ${query.label} \u2192`)),
     outcome && trialTable(cell, outcome, outcomes.get(grid.baseline), grid),

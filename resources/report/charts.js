@@ -115,7 +115,7 @@ function roundUp(value, unit) {
   return decade * [1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10].find((factor) => factor * decade >= value * 0.999);
 }
 
-function lineChart([column, heading, unit], groups) {
+function lineChart([column, heading, unit, least], groups) {
   const format = unit === "bytes" ? bytes : number;
   const title = unit && unit !== "bytes" ? `${heading}, ${unit}` : heading;
   const lines = groups.flatMap(([kind, runs]) => runs.filter((run) => run[column]).map((run) => [kind, run]));
@@ -124,7 +124,8 @@ function lineChart([column, heading, unit], groups) {
   const [first, last] = [Math.min(0, ...seconds), Math.max(1, ...seconds)];
   const peak = Math.max(...lines.flatMap(([, run]) => run[column]));
   if (peak <= 0) return el("figure", {}, el("figcaption", {}, title), el("p", { class: "aside" }, "Zero throughout."));
-  const top = roundUp(peak, format === bytes ? 1024 ** Math.floor(Math.log2(peak) / 10) : 1);
+  const reach = Math.max(peak, least); // so that an idle resource looks idle
+  const top = roundUp(reach, format === bytes ? 1024 ** Math.floor(Math.log2(reach) / 10) : 1);
   const { width, height, left, right, bottom } = PLOT;
   const x = (second) => left + ((second - first) / (last - first)) * (width - left - right);
   const y = (value) => height - bottom - (value / top) * (height - bottom - PLOT.top);
@@ -142,7 +143,7 @@ function lineChart([column, heading, unit], groups) {
     ),
     lines.map(([kind, run]) => [
       svg("path", { class: `line ${kind}`, d: linePath(run, column, x, y) }),
-      run.checkpoints.map((second) => svg("path", { class: `tick ${kind}`, d: `M${x(second)} ${y(0)}v7` })),
+      run.checkpoints.map((second) => svg("path", { class: `tick ${kind}`, d: `M${x(second + 0.5)} ${y(0)}v7` })),
     ]),
   ));
 }

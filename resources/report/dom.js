@@ -21,6 +21,9 @@ function show(id, ...children) {
   fill(byId(id), {}, children);
 }
 
+// What a message has between backticks is set as code.
+const prose = (text) => text.split(/`([^`]+)`/).map((part, place) => (place % 2 ? el("code", {}, part) : part));
+
 function table(head, rows, kind) {
   const header = head.length > 0 && el("thead", {}, el("tr", {}, head.map((text) => el("th", {}, text))));
   const body = rows.map((row) =>

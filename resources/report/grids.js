@@ -190,7 +190,7 @@ function showGrid(gridId, chosen) {
   show("grid-notes", overruled && el("p", { class: "caution" }, overruled), asides(opposedNotes(grid, OPPOSED)));
   show("grid-exports", exportButtons(grid));
   show("grid-text");
-  show("grid-noise", grid.noise);
+  show("grid-noise", `${grid.conditions} ${grid.noise}`);
   show("cell-detail", cellDetail(grid, cellId, outcomes));
   show("waits", waitChart(grid, cellId));
   show("layers", layerChart(grid, cellId));

@@ -44,6 +44,7 @@ function showOverview(overviewId, chosen) {
   byId("plan-overview").style.setProperty("--sizes", sizes.length);
   show(
     "plan-overview",
+    el("h3", { class: "on-paper" }, overview.label),
     el("p", {}, overview.note),
     sharedCaution(shared),
     table(

@@ -77,7 +77,7 @@ function showStatements(tableId, statementId) {
   const options = study.statementTables.map((each, number) => [number, each.label]);
   const choose = (statements) => go({ statements, statement: undefined, at: "statements" }, { scroll: false });
   show("statement-choosers", chooser("Statements of", options, tableId, choose));
-  show("statement-table", statementTable(tableId, rows, id));
+  show("statement-table", el("h3", { class: "on-paper" }, study.statementTables[tableId].label), statementTable(tableId, rows, id));
   show(
     "statement-detail",
     el("h3", {}, "Statement and plans", el("small", {}, study.statements[id].key)),

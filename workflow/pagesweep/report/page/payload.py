@@ -64,7 +64,7 @@ def build_payload(results: Results) -> Payload:
         "overruled": {"mark": overruled.MARK, "lead": overruled.LEAD},
         "warmUpText": WARM_UP,
         "notes": [f"Study {results.context.name}.", *cautions.notes(results)],
-        "tracks": [[column, *track[:2]] for column, track in labels.TRACKS.items()],
+        "tracks": [[column, *track] for column, track in labels.TRACKS.items()],
         "margin": results.context.margin,
         "marginText": phrases.margin(results),
         "cells": cells.cell_data(results, list(cell_ids), blocks),

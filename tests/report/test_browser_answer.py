@@ -52,3 +52,4 @@ def test_what_governs_the_answer_is_on_the_first_screen(browser, trade, screen):
         for words in ("hypervisor", "demonstration"):
             box = page.locator("#answer p", has_text=words).first.bounding_box()
             assert box["y"] + box["height"] < screen[1]
+            assert box["y"] < page.locator(".scorecard").bounding_box()["y"]

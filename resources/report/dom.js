@@ -21,6 +21,9 @@ function show(id, ...children) {
   fill(byId(id), {}, children);
 }
 
+// What a message has between backticks is set as code.
+const prose = (text) => text.split(/`([^`]+)`/).map((part, place) => (place % 2 ? el("code", {}, part) : part));
+
 function table(head, rows, kind) {
   const header = head.length > 0 && el("thead", {}, el("tr", {}, head.map((text) => el("th", {}, text))));
   const body = rows.map((row) =>
@@ -40,8 +43,9 @@ function chooser(name, options, chosen, onChange) {
     options.map(([value, text]) => el("option", { value, selected: value === chosen }, text || "(none)")),
   );
   select.addEventListener("change", () => {
+    const { id } = select.closest(".choosers");
     onChange(options[select.selectedIndex][0]);
-    document.querySelector(`select[aria-label="${name}"]`)?.focus();
+    byId(id).querySelector(`select[aria-label="${CSS.escape(name)}"]`)?.focus();
   });
   return el("label", { class: "choice" }, el("span", {}, name), select);
 }

@@ -5,6 +5,7 @@ const FIRST_STATEMENTS = 12; // and all that differ
 
 // The time that a statement adds to that of all, at this variant's calls.
 const timeAdded = (row) => (row.ratio === null ? null : row.share * (1 - 1 / row.ratio));
+const isOpposed = (row) => row.ratio !== null && row.baseMs !== null && (row.ms - row.baseMs) * (row.ratio - 1) < 0;
 const beside = (own, base, write) => [write(own), base !== null && el("small", {}, write(base))];
 
 // Heading, the value to sort by, and the field.
@@ -22,7 +23,7 @@ const statementOrder = { column: 1, descending: true, all: false };
 function statementChange(row) {
   if (row.ratio === null) return "";
   const interval = row.low < 0.1 && row.high > 10 ? "very wide" : intervalText(row);
-  return el("td", { class: kindOf({ ...row, status: "ok" }), title: verdictWord(row) }, headline(row), el("small", {}, interval));
+  return el("td", { class: kindOf({ ...row, status: "ok" }), title: verdictWord(row) }, headline(row), isOpposed(row) && ` ${OPPOSED}`, spelt(row) && el("small", {}, spelt(row)), el("small", {}, interval));
 }
 
 function sortedStatements(rows) {
@@ -59,8 +60,11 @@ function statementTable(tableId, rows, chosen) {
   more.addEventListener("click", () => {
     statementOrder.all = true;
     redraw();
+    const firstNew = rows.findIndex((row) => !shown.includes(row));
+    document.querySelectorAll("#statement-table tbody a")[firstNew].focus();
   });
-  return [drawn, shown.length < rows.length && el("p", {}, more)];
+  const why = `${OPPOSED} Time and change point in opposite directions: the times are of all calls, and the change is taken round by round.`;
+  return [drawn, asides(shown.some(isOpposed) ? [why] : []), shown.length < rows.length && el("p", {}, more)];
 }
 
 function showStatements(tableId, statementId) {
@@ -73,7 +77,7 @@ function showStatements(tableId, statementId) {
   const options = study.statementTables.map((each, number) => [number, each.label]);
   const choose = (statements) => go({ statements, statement: undefined, at: "statements" }, { scroll: false });
   show("statement-choosers", chooser("Statements of", options, tableId, choose));
-  show("statement-table", statementTable(tableId, rows, id));
+  show("statement-table", el("h3", { class: "on-paper" }, study.statementTables[tableId].label), statementTable(tableId, rows, id));
   show(
     "statement-detail",
     el("h3", {}, "Statement and plans", el("small", {}, study.statements[id].key)),

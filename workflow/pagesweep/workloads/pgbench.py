@@ -7,16 +7,12 @@ from pydantic import Field, model_validator
 
 from pagesweep.axes.defined.workload import ROW_WIDTH, RowWidth
 from pagesweep.axes.values import one_of
-from pagesweep.bench import ageing
 from pagesweep.bench.bench import Bench
-from pagesweep.bench.model_cycles import ModelCycles
-from pagesweep.errors import PagesweepError
 from pagesweep.files import RESOURCES
 from pagesweep.keys.fields import Distinct, Problem, axis_field
 from pagesweep.postgres.cluster import Cluster
-from pagesweep.postgres.statistics import number
 from pagesweep.workloads.base import Floor, Needs
-from pagesweep.workloads.timed import Timed
+from pagesweep.workloads.scaled import Scaled
 
 Script = Annotated[
     Literal["select-only", "simple-update", "tpcb-like"],
@@ -43,7 +39,7 @@ _STATEMENTS = {
 }
 
 
-class Pgbench(Timed):
+class Pgbench(Scaled):
     kind: Literal["pgbench"]
     script: Script = Field(
         "tpcb-like", description="`select-only`, `simple-update` or `tpcb-like`."
@@ -71,22 +67,14 @@ class Pgbench(Timed):
     def scaled_bytes(self) -> float:
         return self.estimate().dataset_bytes
 
-    def nearest_factor(self, asked: int) -> float:
-        return self.scale[0] / scale if (scale := round(self.scale[0] / asked)) else asked
-
     def floors(self) -> Iterator[Floor]:
         yield from super().floors()
         yield Floor(self.scale[0], "a scale under 1")
         if self.script == "tpcb-like":  # each transaction updates one of `scale` branches
             yield Floor(self.scale[0] / self.clients[0], "fewer branches than clients")
 
-    def shrunk(self, factor: float, cycles: ModelCycles) -> Self:
-        scale = (round(self.scale[0] / factor),)
-        return super().shrunk(factor, cycles).model_copy(update={"scale": scale})
-
     def dataset(self) -> dict[str, Any]:
-        aged = {"aged": ageing.REVISION} if self.start == "steady" else {}
-        return self.model_dump(include={"kind", "scale", "row_width", "fillfactor"}) | aged
+        return self.model_dump(include={"kind", "scale", "row_width", "fillfactor"}) | self.aged()
 
     def load(self, cluster: Cluster) -> None:
         initialise = ["--initialize", f"--scale={self.scale[0]}", f"--fillfactor={self.fillfactor}"]
@@ -98,15 +86,7 @@ class Pgbench(Timed):
             cluster.client("pgbench", *initialise, "--init-steps=p")
         else:
             cluster.client("pgbench", *initialise, "--quiet", "--init-steps=dtgp")
-        if self.start == "steady":
-            with cluster.connect() as connection:
-                accounts = int(number(connection, "SELECT 'pgbench_accounts'::regclass::oid"))
-            if not ageing.age_table(cluster, accounts):
-                raise PagesweepError(
-                    f"{self.name}: pgbench_accounts cannot be aged, since its pages are not those "
-                    "of PostgreSQL's own heap. Set `start: cold`, with a long `warmup`."
-                )
-        cluster.execute("VACUUM (FREEZE, ANALYZE)")
+        self.finish_load(cluster, ["pgbench_accounts"])
 
     def measure(self, bench: Bench) -> None:
         bench.add_sizes()

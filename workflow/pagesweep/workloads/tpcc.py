@@ -1,20 +1,17 @@
 """Order entry, derived from TPC-C. Its schema, rows and transactions are SQL in resources/tpcc."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from pagesweep.bench import ageing
 from pagesweep.bench.bench import Bench
-from pagesweep.bench.model_cycles import ModelCycles
 from pagesweep.errors import PagesweepError
 from pagesweep.files import RESOURCES, short_hash
 from pagesweep.keys.fields import Distinct
 from pagesweep.postgres.cluster import Cluster, Connection
-from pagesweep.postgres.statistics import number
 from pagesweep.workloads.base import Floor, Needs, server_file
-from pagesweep.workloads.timed import Timed
+from pagesweep.workloads.scaled import Scaled
 
 MIX = {"new_order": 45, "payment": 43, "order_status": 4, "delivery": 4, "stock_level": 4}
 WAREHOUSE_BYTES = 100e6
@@ -40,7 +37,7 @@ def check_consistency(connection: Connection) -> None:
         )
 
 
-class Tpcc(Timed):
+class Tpcc(Scaled):
     kind: Literal["tpcc"]
     scale: Distinct[Annotated[int, Field(ge=1, le=10**5)]] = Field(
         (10,), description="Axis: warehouses, of about 100 MB each."
@@ -50,34 +47,18 @@ class Tpcc(Timed):
     def scaled_bytes(self) -> float:
         return self.scale[0] * WAREHOUSE_BYTES
 
-    def nearest_factor(self, asked: int) -> float:
-        return self.scale[0] / scale if (scale := round(self.scale[0] / asked)) else asked
-
     def floors(self) -> Iterator[Floor]:
         yield from super().floors()
         # Each payment updates its warehouse's row.
         yield Floor(self.scale[0] / self.clients[0], "fewer warehouses than clients")
 
-    def shrunk(self, factor: float, cycles: ModelCycles) -> Self:
-        scale = (round(self.scale[0] / factor),)
-        return super().shrunk(factor, cycles).model_copy(update={"scale": scale})
-
     def dataset(self) -> dict[str, Any]:
-        aged = {"aged": ageing.REVISION} if self.start == "steady" else {}
         sql = {"sql": short_hash([_sql(name) for name in _LOAD])}
-        return self.model_dump(include={"kind", "scale"}) | sql | aged
+        return self.model_dump(include={"kind", "scale"}) | sql | self.aged()
 
     def load(self, cluster: Cluster) -> None:
         cluster.execute(f"SET tpcc.warehouses = {self.scale[0]}", *map(_sql, _LOAD))
-        for table in _AGED if self.start == "steady" else ():
-            with cluster.connect() as connection:
-                oid = int(number(connection, f"SELECT '{table}'::regclass::oid"))
-            if not ageing.age_table(cluster, oid):
-                raise PagesweepError(
-                    f"{self.name}: {table} cannot be aged, since its pages are not those of "
-                    "PostgreSQL's own heap. Set `start: cold`, with a long `warmup`."
-                )
-        cluster.execute("VACUUM (FREEZE, ANALYZE)")
+        self.finish_load(cluster, _AGED)
 
     def script_steps(self) -> list[str]:
         return list(MIX)

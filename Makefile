@@ -6,7 +6,7 @@ DRIVER := $(CURDIR)/.venv/geckodriver
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 has = $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v $(1))
-TOOLS = chromium firefox-esr poppler-utils xfsprogs btrfs-progs git patch locales
+TOOLS = chromium firefox-esr poppler-utils xfsprogs btrfs-progs git patch locales linux-perf
 TOOLS += $(if $(call has,zfs),,zfs-fuse)
 # Without a conda to bring the toolchain, the builds use the machine's.
 TOOLS += $(if $(call has,micromamba)$(call has,mamba)$(call has,conda),,build-essential bison flex perl)

@@ -98,9 +98,10 @@ def test_drift_is_told_from_noise_and_from_checkpoint_cycles():
     seeded = random.Random(1)
     steady = [seeded.gauss(1000, 50) for _ in range(60)]
     sawtooth = [tps + 10 * (second % 30) for second, tps in enumerate(steady)]
-    assert drift(steady, None) == drift(sawtooth, 2) == []
-    (notice,) = drift([tps + 5 * second for second, tps in enumerate(steady)], None)
+    assert drift(steady, None)[1] == drift(sawtooth, 2)[1] == []
+    change, (notice,) = drift([tps + 5 * second for second, tps in enumerate(steady)], None)
     assert notice["code"] == "drift"
+    assert change == pytest.approx(0.19, abs=0.05)
 
 
 def test_other_work_on_the_machine_is_noticed():

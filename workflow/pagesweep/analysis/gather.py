@@ -21,12 +21,14 @@ from pagesweep.errors import PagesweepError
 from pagesweep.tables.rows import (
     Caveat,
     Fact,
+    ProfileRow,
     RelationRow,
     Result,
     StatementRow,
     TrialRow,
     Value,
     WaitRow,
+    WalRecordRow,
 )
 
 # The path of each record, and its cell's columns as the study now spells them: a setting that was
@@ -93,6 +95,8 @@ def _add(evidence: Evidence, trial: TrialRow, record: Record, shared: dict[Any, 
         Caveat(cell, trial.round, notice["code"], notice["message"])
         for notice in record["warnings"]
     )
+    if record["alternate"] and "drift" in record["details"]:
+        evidence.drifts[trial] = record["details"]["drift"]
     evidence.facts.update(_facts(cell, record), _queries(trial, record, shared))
     evidence.statements.extend(_statements(trial, record, shared))
     evidence.setups.append(_setup(trial, record, shared))
@@ -122,6 +126,16 @@ def _add_details(evidence: Evidence, trial: TrialRow, record: Record) -> None:
     details = record["details"]
     evidence.waits.extend(WaitRow(cell, trial.round, **one) for one in details["waits"])
     evidence.relations.extend(RelationRow(cell, trial.round, **one) for one in details["relations"])
+    evidence.wal_records.extend(
+        WalRecordRow(cell, trial.round, **one) for one in details.get("wal_records", ())
+    )
+    evidence.profile.extend(
+        ProfileRow(
+            *(cell.at(one["step"]), trial.round, sys.intern(one["symbol"])),
+            *(one["samples"], one["us_per_tx"]),
+        )
+        for one in details.get("profile", ())
+    )
 
 
 def _statements(trial: TrialRow, record: Record, shared: dict[Any, Any]) -> Iterator[StatementRow]:

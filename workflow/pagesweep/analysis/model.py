@@ -10,6 +10,7 @@ from pagesweep.core.steps import sum_of
 from pagesweep.tables.rows import (
     Caveat,
     Fact,
+    ProfileRow,
     RelationRow,
     Result,
     Setting,
@@ -17,6 +18,7 @@ from pagesweep.tables.rows import (
     TrialRow,
     Value,
     WaitRow,
+    WalRecordRow,
 )
 
 WRITES = "writes:"  # with a step, the name of the fact that its statement writes
@@ -59,6 +61,9 @@ class Evidence:
     waits: list[WaitRow] = field(default_factory=list)
     relations: list[RelationRow] = field(default_factory=list)
     statements: list[StatementRow] = field(default_factory=list)
+    wal_records: list[WalRecordRow] = field(default_factory=list)
+    profile: list[ProfileRow] = field(default_factory=list)
+    drifts: dict[TrialRow, float] = field(default_factory=dict)  # of those that took turns
     turns: dict[CellColumns, dict[int, TurnFacts]] = field(default_factory=dict)  # by round
 
     def set_apart(self, column: str, labels: Mapping[TrialRow, str]) -> None:

@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from pagesweep.analysis import control, fairness, hosts, plans, results, settings, turns
+from pagesweep.analysis import control, drift, fairness, hosts, plans, results, settings, turns
 from pagesweep.analysis.contests import contests
 from pagesweep.analysis.gather import Records, gather
 from pagesweep.analysis.late import late_trials
@@ -54,7 +54,7 @@ def write_evidence(context: StudyContext, evidence: Evidence, tables: Path) -> N
     looked_at = [(grid, card.looks.get(grid.baseline.at(""))) for grid in grids]
     by_host, disagreements = hosts.compare_hosts(grids, context.margin)
     warnings = [
-        *evidence.warnings,
+        *drift.told_apart(evidence.warnings, evidence.drifts),
         *fairness.pairing(evidence.trials, context.baseline),
         *fairness.provenance(evidence.setups, context.baseline),
         *fairness.partial_timeouts(grids),
@@ -84,6 +84,8 @@ def write_evidence(context: StudyContext, evidence: Evidence, tables: Path) -> N
                 card.looks.get(one.baseline),
             )
         ),
+        "wal_records": _in_order(evidence.wal_records),
+        "profile": _in_order(evidence.profile),
         "hosts": by_host,
         "plans": plans.numbered(seen_plans, context.baseline),
         "plan_changes": plans.changes(seen_plans),

@@ -51,6 +51,7 @@ class Bench:
     stray_share: float = 0  # the most of any counted part
     cache: OwnCache | None = None
     tally: Tally | None = None  # of the statements of a counted run
+    written_to: bool = False  # by a counted run, since the data was fresh
 
     def __post_init__(self) -> None:
         self.ledger = Ledger(self.devices)
@@ -144,6 +145,7 @@ class Bench:
         """Back to the data that the trial began with."""
         self.cluster.abandon()
         self.start_afresh()
+        self.written_to = False
 
     def run_afterwards(self) -> None:
         """What must wait until all else has been measured. It may leave the server stopped."""

@@ -22,7 +22,13 @@ class ModelCycles:
     wal_bytes: float
 
     def drive(
-        self, bench: Bench, load: Load, seconds: float, least: int = 1, watch: Watch | None = None
+        self,
+        bench: Bench,
+        load: Load,
+        seconds: float,
+        least: int = 1,
+        watch: Watch | None = None,
+        warming: int = 1,
     ) -> Phase:
         """From one checkpoint's start to the start that is nearest to so many seconds later."""
         log, ends, done = CheckpointLog(bench.cluster.log), list[float](), False
@@ -35,7 +41,7 @@ class ModelCycles:
             return done
 
         limit = seconds + (least + 1) * self.seconds + _PATIENCE
-        phase = drive(bench, load, limit, warming=0 if watch else 1, watch=watch, until=whole)
+        phase = drive(bench, load, limit, warming=0 if watch else warming, watch=watch, until=whole)
         if not done:
             raise PagesweepError(
                 "The checkpoints did not come in time. Lower `shrink`; or, if the workload "

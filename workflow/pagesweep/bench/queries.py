@@ -17,6 +17,7 @@ import psycopg
 from psycopg.pq.abc import PGresult
 
 from pagesweep.bench.bench import Bench, difference
+from pagesweep.bench.profile import Sampled, profile_afterwards
 from pagesweep.bench.steady import fill_buffers
 from pagesweep.core.record import QueryResult
 from pagesweep.core.units import MB
@@ -28,6 +29,7 @@ from pagesweep.postgres.sqltext import SqlStatement
 from pagesweep.postgres.statistics import NEXT_XID, number
 from pagesweep.postgres.watchdog import IDLE_SECONDS
 
+_PROFILED_SECONDS = 0.5  # a shorter query is repeated for so long, to give samples enough
 _FLOAT4, _FLOAT8, _CHAR = 700, 701, 1042
 _KEPT_BYTES, _BYTES_A_VALUE = 8 * MB, 24
 _OF_THE_SERVER = ("08", "53", "57", "58", "XX")  # classes of errors for which its log says more
@@ -52,6 +54,7 @@ class Procedure:
     explain_analyze: bool
     may_write: bool
     steady: bool
+    profile: bool = False
 
 
 @dataclass(frozen=True)
@@ -170,6 +173,8 @@ class _Runner:
                 self._digest_apart()
             if procedure.explain_analyze and self._planned:
                 self._analyze()
+            if procedure.profile:
+                profile_afterwards(bench, self._profiled_runs, self.step)
         else:
             for metric in ("seconds", "seconds_min"):
                 bench.add(metric, procedure.timeout, self.step, "timeout")
@@ -202,6 +207,33 @@ class _Runner:
                 raise
             return False
         return True
+
+    def _profiled_runs(self, sampled: Sampled) -> int:
+        """As the timed ones, but as many in a row as their data and their cache allow."""
+        bench, cold = self.bench, self.procedure.cache == "cold"
+        seconds = statistics.median(self._result["runs"])
+        in_a_row = 1 if cold or self._result["writes"] else math.ceil(_PROFILED_SECONDS / seconds)
+        rows = min(self.procedure.runs, math.ceil(_PROFILED_SECONDS / seconds / in_a_row))
+        if bench.written_to:
+            bench.reset()
+            _warm(bench, self.procedure)
+        try:
+            # The first warms the session and the cache.
+            for row in range(0 if cold else -1, rows):
+                self._undo_writes()
+                if cold:
+                    self._disconnect()
+                    bench.empty_caches()
+                with (
+                    self._session(limited=True) as run_statement,
+                    nullcontext() if row < 0 else sampled(rows * in_a_row * seconds),
+                ):
+                    for _ in range(1 if row < 0 else in_a_row):
+                        collections.deque(run_statement(self.query.text), maxlen=0)
+        finally:
+            self._disconnect()
+            bench.written_to = self._wrote and self.procedure.may_write
+        return rows * in_a_row
 
     def _digest(self, pieces: Iterable[PGresult]) -> None:
         count = 0

@@ -1,8 +1,11 @@
 """Measuring a replay: the same transactions in every variant, once, and how long they take."""
 
+from collections.abc import Callable
+
 from pagesweep.bench import steady
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.drive import Load, drive
+from pagesweep.bench.profile import Sampled, profile_afterwards
 from pagesweep.bench.replayer import Replayer, ReplayReport
 from pagesweep.bench.series import Phase, write_series
 from pagesweep.bench.slices import turn_for
@@ -36,16 +39,9 @@ def rehearse_replay(replayer: Replayer, *, rows: bool) -> None:
 def measure_replay(bench: Bench, replayer: Replayer, cycles: int, *, warm: bool) -> None:
     """Its checkpoints cut it into so many equal parts; with 0, the server's settings decide."""
     cluster, log = bench.cluster, replayer.recording.contents
-    load = Load(replayer.arguments(cycles), log.at_once, 1, "", program=cluster.replayer)
+    load = _load(replayer, cycles)
     bench.turns.meet()
-    if warm:
-        _warm(bench, replayer, max(1, cycles))
-    if bench.cache:
-        bench.cache.fill()
-    with replayer.recording.tape.open("rb") as tape:  # so that reading it is not the device's work
-        for _ in chunks(tape):
-            pass
-    bench.checkpoint()
+    _prepare(bench, replayer, cycles, warm=warm)
     bench.turn_seconds = turn_for(guessed_seconds(log), bench.turns, cluster)
     watch = Watch(bench, log.at_once)
 
@@ -54,7 +50,7 @@ def measure_replay(bench: Bench, replayer: Replayer, cycles: int, *, warm: bool)
             phase = drive(bench, load, "to its end", watch=watch)
         return Phase(phase.run, phase.machine, [0.0, *phase.checkpoints])
 
-    phase, used = counted(bench, run)
+    phase, used = counted(bench, run, uniform=False)
     used |= watch.counters(phase.run)
     write_series(bench.raw / "series.csv", [], phase.rows())
     bench.add("seconds", phase.run.summary.seconds)
@@ -68,6 +64,40 @@ def measure_replay(bench: Bench, replayer: Replayer, cycles: int, *, warm: bool)
             "log or max_wal_size asked for more."
         )
         bench.warn({"code": "extra_checkpoints", "message": message})
+
+
+def profile_replay(
+    bench: Bench, replayer_now: Callable[[], Replayer], cycles: int, *, warm: bool
+) -> None:
+    """It is played once more, on the data that it began with."""
+
+    def work(sampled: Sampled) -> int:
+        if bench.written_to:
+            bench.reset()
+        load = _load(replayer := replayer_now(), cycles)
+        _prepare(bench, replayer, cycles, warm=warm)
+        with sampled(guessed_seconds(replayer.recording.contents)), replayer.judged():
+            phase = drive(bench, load, "to its end")
+        bench.written_to = bool(replayer.recording.contents.writes)
+        return phase.run.summary.transactions
+
+    profile_afterwards(bench, work)
+
+
+def _load(replayer: Replayer, cycles: int) -> Load:
+    at_once, program = replayer.recording.contents.at_once, replayer.cluster.replayer
+    return Load(replayer.arguments(cycles), at_once, 1, "", program=program)
+
+
+def _prepare(bench: Bench, replayer: Replayer, cycles: int, *, warm: bool) -> None:
+    if warm:
+        _warm(bench, replayer, max(1, cycles))
+    if bench.cache:
+        bench.cache.fill()
+    with replayer.recording.tape.open("rb") as tape:  # so that reading it is not the device's work
+        for _ in chunks(tape):
+            pass
+    bench.checkpoint()
 
 
 def _warm(bench: Bench, replayer: Replayer, cycles: int) -> None:

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pagesweep.bench.ledger import Ledger
+from pagesweep.core.drift import DRIFT, still_drifting
 from pagesweep.core.record import SERIES_COLUMNS, Notice
 from pagesweep.postgres.pgbench import PgbenchRun
 from pagesweep.storage.devices import DeviceCounters
-
-DRIFT = 0.05
 
 Row = dict[str, float]
 
@@ -74,19 +73,15 @@ def write_series(path: Path, warmup: list[Row], timed: list[Row]) -> None:
             writer.writerow({"second": second} | {k: f"{v:.6g}" for k, v in row.items()})
 
 
-def drift(tps: list[float], cycles: int | None) -> list[Notice]:
+def drift(tps: list[float], cycles: int | None) -> tuple[float | None, list[Notice]]:
     """Compare the last part of a run with its first: thirds, or whole checkpoint cycles."""
     # The first second includes connecting. Within one cycle, throughput is meant to change.
     length = len(tps) // (cycles or 3)
     early, late = tps[1:length], tps[len(tps) - length + 1 :]
     if cycles == 1 or len(early) < 2 or not any(early):
-        return []
-    change = statistics.fmean(late) - statistics.fmean(early)
+        return None, []
+    change = statistics.fmean(late) / statistics.fmean(early) - 1
     error = math.sqrt((statistics.variance(early) + statistics.variance(late)) / len(early))
-    if abs(change) <= max(DRIFT * statistics.fmean(early), 3 * error):
-        return []
-    message = (
-        f"Throughput was still drifting: {change / statistics.fmean(early):+.0%} from the start "
-        "of the timed run to its end. Warm up for longer."
-    )
-    return [{"code": "drift", "message": message}]
+    if abs(change) <= max(DRIFT, 3 * error / statistics.fmean(early)):
+        return change, []
+    return change, [{"code": "drift", "message": still_drifting(change)}]

@@ -9,9 +9,11 @@ from pagesweep.bench.bench import Bench, difference
 from pagesweep.bench.checkpoints import Cycles
 from pagesweep.bench.drive import Load, drive
 from pagesweep.bench.model_cycles import ModelCycles
+from pagesweep.bench.profile import PROFILE_SECONDS, PROFILE_SEED, Sampled, profile_afterwards
 from pagesweep.bench.relations import relation_parts
 from pagesweep.bench.series import Phase, drift, write_series
 from pagesweep.bench.statements import statement_counts
+from pagesweep.bench.wal_records import Written, counting_records
 from pagesweep.bench.warmup import Warmup
 from pagesweep.bench.watch import Watch
 from pagesweep.core.carry_over import STRAY_FOR_BYTES
@@ -19,31 +21,44 @@ from pagesweep.core.metrics import COUNTERS, METRICS, WRITING_BYTES_PER_TX, desc
 from pagesweep.host.process import core_count
 from pagesweep.postgres.latencies import Spread
 from pagesweep.postgres.statistics import Counters
+from pagesweep.postgres.wal import Span
 
 
 def counted(
-    bench: Bench, run: Callable[[], Phase], *, whole_cycles: bool = False
+    bench: Bench,
+    run: Callable[[], Phase],
+    *,
+    whole_cycles: bool = False,
+    uniform: bool = True,
+    transactions: int = 0,
 ) -> tuple[Phase, Counters]:
     """Count a run's bytes and statements. Its sessions must end with it.
 
-    Unless it is whole cycles, add the bytes that it left to the next checkpoint.
+    Unless it is whole cycles, add the bytes that it left to the next checkpoint. `uniform` says
+    that its load is the same throughout, and `transactions` stands in for the driver's count.
     """
     sizes, tables, before = bench.relation_sizes(), bench.table_counters(), bench.counters()
     clean = bench.clean
-    with bench.watched():
-        with bench.tally.counting() if bench.tally else contextlib.nullcontext():
-            phase = run()
-        at_end = bench.counters()
-        used = difference(before, at_end)
-        bench.turns.meet()
-        tables_at_end, grown = bench.table_counters(), bench.relation_sizes()
-        if not whole_cycles:
-            bench.checkpoint()
-            deferred = difference(at_end, closed := bench.counters())
-            totals = difference(before, closed)
-            used |= {name: totals[name] for name in used if name.endswith("_write_bytes")}
-            used["deferred_write_bytes"] = deferred["device_write_bytes"]
-    bench.note_stray_writes(clean)
+    with contextlib.ExitStack() as closing:
+        with bench.watched():
+            with bench.tally.counting() if bench.tally else contextlib.nullcontext():
+                phase = run()
+            at_end = bench.counters()
+            used = difference(before, at_end)
+            bench.turns.meet()
+            wal = Span(int(before["wal_bytes"] or 0), int(at_end["wal_bytes"] or 0))
+            count = transactions or phase.run.summary.transactions
+            written = Written(wal, count, len(phase.checkpoints) if uniform else 0, whole_cycles)
+            bench.written_to |= (writes := wal.size > WRITING_BYTES_PER_TX * count)
+            closing.enter_context(counting_records(bench, written if writes else None))
+            tables_at_end, grown = bench.table_counters(), bench.relation_sizes()
+            if not whole_cycles:
+                bench.checkpoint()
+                deferred = difference(at_end, closed := bench.counters())
+                totals = difference(before, closed)
+                used |= {name: totals[name] for name in used if name.endswith("_write_bytes")}
+                used["deferred_write_bytes"] = deferred["device_write_bytes"]
+        bench.note_stray_writes(clean)
     if bench.stray_share > STRAY_FOR_BYTES:
         used |= {name: None for name in used if describe(name).family == "device writes"}
         for row in phase.machine.values():
@@ -90,9 +105,42 @@ def measure_timed(
         bench.add("transactions", own.count * latencies.one_in, step)
         add_latencies(bench, own, latencies.one_in, step)
     watch.record_waits(timed.run, paced=bool(load.rate))
-    bench.warn(*drift([row["tps"] for row in rows], len(timed.checkpoints) if cycles else None))
+    moved, notices = drift([row["tps"] for row in rows], len(timed.checkpoints) if cycles else None)
+    if moved is not None:
+        bench.details["drift"] = moved
+    bench.warn(*notices)
     _check_run(bench, load, timed, used)
     return timed.run.summary.tps
+
+
+def profile_seconds(duration: int, cycles: Cycles | ModelCycles | None) -> int:
+    """What a transaction costs changes within a cycle, so a profile is of whole ones."""
+    seconds = min(duration, PROFILE_SECONDS)
+    return cycles.covering(seconds).duration if isinstance(cycles, Cycles) else seconds
+
+
+def profile_timed(
+    bench: Bench, load: Load, duration: int, cycles: Cycles | ModelCycles | None
+) -> None:
+    cluster, haste, seconds = bench.cluster, bench.cluster.haste, profile_seconds(duration, cycles)
+    own = cycles.covering(min(duration, PROFILE_SECONDS)) if isinstance(cycles, Cycles) else None
+
+    def work(sampled: Sampled) -> int:
+        # As before the timed run: the first change of each page is to log an image again.
+        if bench.written_to and not (own and not own.timed):
+            bench.checkpoint()
+        later, cluster.haste = cluster.haste, haste
+        try:
+            with sampled(seconds):
+                if isinstance(cycles, ModelCycles):
+                    phase = cycles.drive(bench, load, seconds, warming=PROFILE_SEED)
+                else:
+                    phase = drive(bench, load, seconds, cycles=own, warming=PROFILE_SEED)
+        finally:
+            cluster.haste = later
+        return phase.run.summary.transactions
+
+    profile_afterwards(bench, work)
 
 
 def add_counters(bench: Bench, used: Counters, step: str = "", per: int | None = None) -> None:

@@ -14,6 +14,7 @@ from pagesweep.build.modules import PGXS, ensure_modules, keep_pgxs
 from pagesweep.build.objects import OBJECTS, keep_objects
 from pagesweep.build.source import Pinned
 from pagesweep.build.tally import keep_tally_library
+from pagesweep.build.waldump import WALDUMP, keep_waldump
 from pagesweep.build.workbench import (
     compile_variant,
     family,
@@ -68,7 +69,8 @@ def _has_modules(pinned: Pinned) -> bool:
 
 def _ensure_server(pinned: Pinned, data_block: int, wal_block: int) -> Build:
     def make(folder: Path) -> dict[str, Any]:
-        wanted = [(OBJECTS, keep_objects)] if pinned.section.shuffles else []
+        wanted = [(WALDUMP, keep_waldump)]
+        wanted += [(OBJECTS, keep_objects)] if pinned.section.shuffles else []
         wanted += [(PGXS, keep_pgxs)] if _has_modules(pinned) else []
         with workbench(pinned) as tree:
             began, toolchain = time.monotonic(), tree.tree.toolchain

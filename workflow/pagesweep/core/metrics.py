@@ -101,8 +101,8 @@ METRICS = {
         shown=True,
         derive=share("hit_bytes", "hit_bytes", "missed_bytes"),
         is_share=True,
-        note="The hit ratio counts blocks found in shared buffers, not bytes: a miss reads more "
-        "with larger blocks, and may still be served by the kernel's cache.",
+        note="The hit ratio counts pages found in shared buffers, not bytes: a miss reads more "
+        "with larger pages, and may still be served by the kernel's cache.",
     ),
     # These two exist only on OpenZFS, whose cache all of a machine's pools share.
     "arc_hit_ratio": Metric("ZFS ARC hit ratio", "", "higher", "cache", is_share=True),

@@ -23,6 +23,8 @@ from pagesweep.files import read_json, short_hash
 
 FORMAT = 1
 STATEMENT_PLANS = "statement-plans.json"
+# Rows that are no type of WAL record, and no function.
+PAGE_HEADERS, PADDING, OTHER_FUNCTIONS = "(page headers)", "(padding)", "(other functions)"
 
 # `second` is 0 at the start of the timed window and negative in the warm-up. `checkpoint` is 1
 # where a checkpoint starts. A field that was not measured is empty.
@@ -116,12 +118,32 @@ class StatementCounts(TypedDict):
     plan_hash: str
 
 
+class WalRecordCounts(TypedDict):
+    """For one transaction of the timed run."""
+
+    record: str  # as pg_waldump names it: `Heap/HOT_UPDATE`
+    count: float
+    record_bytes: float
+    image_bytes: float
+    share_read: float  # of the run's WAL; under 1, that part stands for the whole
+
+
+class FunctionTime(TypedDict):
+    step: str  # a query, or empty for the transactions
+    symbol: str
+    samples: int
+    us_per_tx: float  # of a query, for one run
+
+
 class Details(TypedDict):
     """What explains a result, and is no single number."""
 
     waits: list[Wait]
     relations: list[RelationPart]
     statements: NotRequired[list[StatementCounts]]  # if they were counted
+    wal_records: NotRequired[list[WalRecordCounts]]
+    profile: NotRequired[list[FunctionTime]]
+    drift: NotRequired[float]  # of throughput, from the timed run's start to its end, as a share
 
 
 class TurnFacts(TypedDict):
@@ -238,8 +260,8 @@ def _bias_of_method_2(stored: dict[str, Any]) -> Notice | None:
     hot = (one["value"] for one in stored["measurements"] if one["metric"] == "hot_update_ratio")
     if stored["kind"] == "sql" and any(share is not None and share < 0.9 for share in hot):
         message = (
-            "Method 2 left your tables as they were loaded, with full pages, and over a tenth of "
-            "the updates were not HOT. That is biased against small pages."
+            "An earlier release's procedure left your tables as they were loaded, with full pages, "
+            "and over a tenth of the updates were not HOT. That is biased against small pages."
         )
         return {"code": "not_aged", "message": message}
     # It moved one row of each page at once, and a new leaf has room for a tenth more. A row of
@@ -248,8 +270,9 @@ def _bias_of_method_2(stored: dict[str, Any]) -> Notice | None:
         row = (given.get("row_width") or 100) + 32
         if 4 <= int(stored["cell"]["data_block_kb"]) * 1024 // row <= 10:
             message = (
-                "Method 2 aged pgbench_accounts in bulk. With so few rows to a page, that split "
-                "leaves of its index which real updates would not, and can nearly double its size."
+                "An earlier release's procedure aged pgbench_accounts in bulk. With so few rows to "
+                "a page, that split leaves of its index which real updates would not, and can "
+                "nearly double its size."
             )
             return {"code": "split_indexes", "message": message}
     return None
@@ -260,12 +283,13 @@ def _bias_of_method_1(stored: dict[str, Any]) -> str:
         return ""
     if stored["kind"] == "tpch":
         return (
-            "Method 1 let checkpoints and autovacuum fall inside the load's steps, at other points "
-            "for each page size. The load's times and WAL include them."
+            "An earlier release's procedure let checkpoints and autovacuum fall inside the load's "
+            "steps, at other points for each page size. The load's times and WAL include them."
         )
     if any(one["metric"] == "tps" for one in stored["measurements"]):
         return (
-            "Method 1 timed a fresh cluster, which is biased against small pages: each page's "
-            "first read misses, its first update finds no room, and WAL files are still being made."
+            "An earlier release's procedure timed a fresh cluster, which is biased against small "
+            "pages: each page's first read misses, its first update finds no room, and WAL files "
+            "are still being made."
         )
     return ""

@@ -32,8 +32,9 @@ class _Code:
 CODES = {
     "no_checkpoint": _Code("the runs spanned no checkpoint", _SPEED | _WRITES, "transactions"),
     "drift": _Code("throughput was still drifting", _RUN, "transactions"),
+    "common_drift": _Code("all variants drifted together, which cancels in their ratios", _NONE),
     "not_aged": _Code("updated tables were as freshly loaded", _RUN, "transactions"),
-    "not_hot": _Code("most updates were not HOT, so bloat had not settled", _NONE),
+    "not_hot": _Code("most updates were not HOT, so bloat was still growing", _NONE),
     "stolen_cpu": _Code("the hypervisor took CPU time away", _TIMES),
     "foreign_cpu": _Code("other processes used the CPU", _TIMES),
     "foreign_io": _Code("other processes used the device", _SPEED | _DEVICE),
@@ -72,8 +73,12 @@ CODES = {
     "unpaired_storage": _Code("the storage changed within a round", _RUN, source="tables"),
     "unsupported": _Code("some cells cannot run this workload", _NONE),
     "late": _Code("some rounds ran at another time than the baseline", _SPEED, source="tables"),
-    "method_1": _Code("method 1 timed clusters before their steady state", _RUN, "writing"),
-    "split_indexes": _Code("method 2's ageing inflated the index", _CACHE | _READS | {"size"}),
+    "method_1": _Code(
+        "an earlier release timed clusters before their steady state", _RUN, "writing"
+    ),
+    "split_indexes": _Code(
+        "an earlier release's ageing inflated the index", _CACHE | _READS | {"size"}
+    ),
     "other_compiler": _Code(
         "it was built with another compiler than its baseline", _TIMES, source="baseline"
     ),
@@ -86,7 +91,7 @@ CODES = {
     "no_baseline": _Code("its baseline was not measured", _NONE, source="tables"),
     "hosts_disagree": _Code("the hosts disagree", _SPEED, source="tables"),
     "wal_control": _Code(
-        "the WAL block size seems to change a read-only result", _SPEED, source="tables"
+        "the WAL page size seems to change a read-only result", _SPEED, source="tables"
     ),
     "carry_over": _Code(
         "one variant's turns affected the next one's", _SPEED, "writing", source="baseline"
@@ -104,6 +109,9 @@ CODES = {
     "settings_changed": _Code("settings changed between rounds", _RUN),
     "partial_timeout": _Code("some rounds timed out", _SPEED, source="tables"),
     "no_statements": _Code("statements could not be counted", _NONE),
+    "no_wal_records": _Code("the WAL could not be read by type of record", _NONE),
+    "no_profile": _Code("a profile could not be taken", _NONE),
+    "no_kernel_profile": _Code("the profile lacks the kernel", _NONE),
     "not_interleaved": _Code("the runs were not interleaved", _RUN),
 }
 # With one of these, no report calls a workload's state steady.

@@ -83,6 +83,7 @@ class Cluster:
         self.database = DATABASE  # the workload's, to which sessions and clients connect
         self.role = SUPERUSER  # as which the workload's own statements run
         self.replayer: Path | None = None  # the client that replays a log
+        self.waldump: Path | None = None  # of this variant; without it, no WAL is read
         self.clock = Clock()  # can be paused if it is preloaded before the server starts
         self.haste = 1.0  # of the checkpointer's clock while `hurried`, if that is preloaded
         self.driver: subprocess.Popen[bytes] | None = None  # is paused with the server

@@ -1,5 +1,6 @@
 """Testing the machine for all that would otherwise fail hours into a run."""
 
+import contextlib
 import os
 import resource
 import shutil
@@ -17,9 +18,11 @@ from pagesweep.build.toolchain import toolchain_problem
 from pagesweep.core.context import NEWEST_METHOD
 from pagesweep.core.grids import natural_key
 from pagesweep.core.public import text_axes
+from pagesweep.core.record import DamagedRecord, read_record
 from pagesweep.core.units import MB, show_size
 from pagesweep.errors import PagesweepError
 from pagesweep.files import RESULTS, existing
+from pagesweep.host import perf
 from pagesweep.host.account import home_parent, scratch_parent, server_account
 from pagesweep.host.cpus import Topology
 from pagesweep.host.mounts import filesystem_type
@@ -34,6 +37,7 @@ from pagesweep.trial.conduct import writes_to_zfs
 from pagesweep.trial.member import cache_problems, pinning
 from pagesweep.trial.space import cluster_bytes, seats
 from pagesweep.trial.stored import Stored
+from pagesweep.workloads.profiled import Profiled
 
 _SPARE_DESCRIPTORS = 50
 _BYTES_PER_CLIENT = 2 * MB
@@ -42,11 +46,11 @@ _NILFS_KEEPS_SECONDS = 3600
 
 def examine_study(plan: Plan) -> tuple[list[str], list[str]]:
     """All that `pagesweep check` says: what lies ahead, and every problem."""
-    agenda, study = Agenda(Stored(plan)), plan.study
+    agenda, study = Agenda(stored := Stored(plan)), plan.study
     rounds = f"{'at most ' if agenda.is_auto else ''}{study.most_rounds} rounds"
     lines = [f"Study {study.study}: {len(plan.cells):,} cells, {rounds}, method {plan.method}."]
     lines += [*comparison_lines(plan), *model_lines(plan)]
-    lines += plan.remarks + text_axes(study.grid.settings)
+    lines += plan.remarks + unprofiled(stored) + text_axes(study.grid.settings)
     if refused := _caught(lambda: check_method(agenda)):
         return lines, refused
     # A budget that is too small must not hide what else is wrong with the first rounds.
@@ -60,6 +64,9 @@ def examine_study(plan: Plan) -> tuple[list[str], list[str]]:
         if sizes := [variant.sizes for variant in ahead.builds if variant.source == source]:
             lines.append(f"To build of {source.name}: {' '.join(sorted(sizes, key=natural_key))}")
     notices = [one["message"] for source in plan.sources for one in build_notices(source.section)]
+    if any(map(_is_profiled, ahead.cells)):
+        with contextlib.suppress(PagesweepError):  # that is among the problems
+            notices += [] if perf.trial_samples().has_kernel else [perf.NO_KERNEL]
     unfetched = [
         f"Whether the patches apply to {source.name}."
         for source in _sources(ahead)
@@ -74,6 +81,25 @@ def examine_study(plan: Plan) -> tuple[list[str], list[str]]:
         if sentences:
             lines += [f"{title}:", *(f"- {one}" for one in dict.fromkeys(sentences))]
     return lines, short + problems(ahead)
+
+
+def _is_profiled(cell: Cell) -> bool:
+    return isinstance(cell.workload, Profiled) and cell.workload.profile
+
+
+def unprofiled(stored: Stored) -> list[str]:
+    """A line if `profile` came after some trials. It changes nothing timed, so they stay."""
+    count = 0
+    for key, path in stored.sound.items():
+        if _is_profiled(stored.plan.trial(key).cell):
+            with contextlib.suppress(DamagedRecord):
+                count += not read_record(path)["parameters"].get("profile")
+    line = (
+        f"profile: {count:,} of the finished trials ran without it. They still count, and are not "
+        "measured again. For profiles, set `rounds` to 2 more than the study has had, or run with "
+        "`--forceall`, which measures anew and keeps the old records."
+    )
+    return [line] if count else []
 
 
 def check_method(agenda: Agenda, *, demanded: bool = False) -> None:
@@ -142,6 +168,11 @@ def machine_problems(cells: list[Cell], scratch: Path) -> list[str]:
                     found.append(f"{cell.workload.name}: alternate: {ZFS_WRITES}. Remove this key.")
         except PagesweepError as error:
             found.append(str(error))
+    if profiled := next(filter(_is_profiled, cells), None):
+        try:
+            perf.trial_samples()
+        except PagesweepError as error:
+            found.append(f"{profiled.workload.name}: profile: {error} Or remove this key.")
     account = server_account()
     for spec in dict.fromkeys(cell.storage for cell in cells):
         found += (own := storage.problems(spec, scratch))

@@ -26,7 +26,7 @@ _AS_IF_ABSENT = {
     "encoding": "UTF8",
 }
 # These do not change what a trial measures, or the cell accounts for them.
-_NEVER = ("settings", "explain_analyze", "statement")
+_NEVER = ("settings", "explain_analyze", "statement", "profile")
 
 
 def of_workload(workload: Workload) -> dict[str, Any]:

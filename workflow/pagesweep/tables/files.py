@@ -24,7 +24,8 @@ Row = TypeVar("Row", bound=tuple[Any, ...])
 # What a spreadsheet would take for a formula, also behind quotes that guard one already.
 _FORMULA = r"'*(?:[=+@\t\r\n]|-(?![\d.]+$))"
 # A study that was finished before there were such tables has no rows of them.
-_ADDED = ("waits", "relations", "side_results", "statements", "statement_summary")
+_ADDED = {"waits", "relations", "side_results", "statements", "statement_summary"}
+_ADDED |= {"wal_records", "profile"}
 _ROWS_AT_ONCE = 20_000
 
 

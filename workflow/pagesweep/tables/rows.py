@@ -205,6 +205,28 @@ class StatementSummary(NamedTuple):
     other_plan: int = 0  # 1 if it never ran a plan that the baseline ran
 
 
+class WalRecordRow(NamedTuple):
+    """For one transaction. With `(page headers)` and `(padding)`, a trial's add up to its WAL."""
+
+    cell: CellColumns
+    round: int
+    record: str
+    count: float  # type: ignore[assignment]
+    record_bytes: float
+    image_bytes: float
+    share_read: float = 1  # of the run's WAL; under 1, that part stands for the whole
+
+
+class ProfileRow(NamedTuple):
+    """A function's CPU time in one trial. A query is its cell's step, and a run its transaction."""
+
+    cell: CellColumns
+    round: int
+    symbol: str
+    samples: int
+    us_per_tx: float
+
+
 class PlanRow(NamedTuple):
     cell: CellColumns
     round: int
@@ -267,6 +289,8 @@ TABLES: dict[str, Any] = {
     "relations": RelationRow,
     "statements": StatementRow,
     "statement_summary": StatementSummary,
+    "wal_records": WalRecordRow,
+    "profile": ProfileRow,
 }
 
 # The fields that fill several columns.

@@ -11,6 +11,7 @@ from pagesweep.axes.values import Count
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.drive import Load, drive
 from pagesweep.bench.model_cycles import ModelCycles
+from pagesweep.bench.profile import Sampled, profile_afterwards
 from pagesweep.bench.series import write_series
 from pagesweep.bench.slices import turn_for
 from pagesweep.bench.steady import add_spare_segments
@@ -59,13 +60,15 @@ class Copy(Driven):
         if self.start == "steady":
             add_spare_segments(cluster, self.files * self.rows * _ROW_BYTES)
         bench.checkpoint()
-        bench.turn_seconds = turn_for(self.estimate().trial_seconds, bench.turns, cluster)
+        bench.turn_seconds = turn_for(self._load_seconds, bench.turns, cluster)
         variables = {"turn": 0, "clients": clients, "files": self.files}
         arguments = [f"--file={script}", *(f"--define={k}={v}" for k, v in variables.items())]
         load = Load(arguments, clients, self.threads, "simple")
         turns = f"--transactions={math.ceil(self.files / clients)}"
         watch = Watch(bench, clients)
-        phase, used = counted(bench, lambda: drive(bench, load, turns, watch=watch))
+        phase, used = counted(
+            bench, lambda: drive(bench, load, turns, watch=watch), transactions=self.files
+        )
         watch.record_waits(phase.run, paced=False)
         with cluster.connect() as connection:
             rows = number(connection, "SELECT count(*) FROM bulk")
@@ -77,9 +80,23 @@ class Copy(Driven):
         add_counters(bench, used, "copy")
         bench.add_sizes()
 
+        def again(sampled: Sampled) -> int:
+            cluster.execute("TRUNCATE bulk")
+            bench.checkpoint()
+            with sampled(phase.run.summary.seconds):
+                drive(bench, load, turns)
+            return self.files
+
+        if self.profile:
+            profile_afterwards(bench, again)
+
     def outcome(self) -> Outcome:
         return Outcome([COPY])
 
+    @property
+    def _load_seconds(self) -> float:
+        return self.files * self.rows / 1.2e6
+
     def estimate(self) -> Needs:
-        rows = self.files * self.rows
-        return Needs(rows / 1.2e6, rows * _ROW_BYTES)
+        seconds, size = self._load_seconds, self.files * self.rows * _ROW_BYTES
+        return Needs(seconds * (2 if self.profile else 1), size, window=seconds)

@@ -7,12 +7,12 @@ from pydantic import Field
 from pagesweep.axes.values import Count, one_of
 from pagesweep.bench.queries import Procedure
 from pagesweep.keys.fields import Duration, spelt
-from pagesweep.workloads.base import Workload
+from pagesweep.workloads.profiled import Profiled
 
 Cache = Annotated[Literal["warm", "cold", "cold-first"], one_of("warm", "cold", "cold-first")]
 
 
-class Queried(Workload):
+class Queried(Profiled):
     runs: Count = Field(3, description="Timed runs of each query.")
     cache: Cache = Field(
         "warm",
@@ -29,9 +29,15 @@ class Queried(Workload):
     def procedure(self, *, may_write: bool) -> Procedure:
         steady = self.start == "steady"
         return Procedure(
-            self.runs, self.cache, self.timeout, self.explain_analyze, may_write, steady
+            self.runs,
+            self.cache,
+            self.timeout,
+            self.explain_analyze,
+            may_write,
+            steady,
+            self.profile,
         )
 
     @property
     def executions(self) -> int:
-        return self.runs + (self.cache == "warm") + self.explain_analyze
+        return self.runs + (self.cache == "warm") + self.explain_analyze + 2 * self.profile

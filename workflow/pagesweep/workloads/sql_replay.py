@@ -4,6 +4,7 @@ import contextlib
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -14,7 +15,7 @@ from pagesweep.axes.values import one_of
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.checkpoints import Cycles
 from pagesweep.bench.model_cycles import ModelCycles
-from pagesweep.bench.replay import guessed_seconds, measure_replay
+from pagesweep.bench.replay import guessed_seconds, measure_replay, profile_replay
 from pagesweep.bench.replayer import Replayer
 from pagesweep.core.main_results import REPLAY, Outcome
 from pagesweep.core.units import MB
@@ -219,7 +220,9 @@ class Replaying(SqlData, Timed):
         return Outcome([REPLAY]) if self.replay else super().outcome()
 
     def run_seconds(self) -> float:
-        return guessed_seconds(self._log) + 1 if self._log else super().run_seconds()
+        if not self._log:
+            return super().run_seconds()
+        return (guessed_seconds(self._log) + 1) * (2 if self.profile else 1)
 
     # A trial.
 
@@ -244,9 +247,12 @@ class Replaying(SqlData, Timed):
                 "their sessions. Put the file of `pg_dumpall --globals-only` first in `setup`."
             )
             bench.warn({"code": "other_role", "message": message})
-        if partial := replayer.recording.contents.partial:
-            message = f"The log {partial}. Log with `log_statement = all`."
+        if gaps := replayer.recording.contents.partial:
+            message = f"The log {gaps}. Log with `log_statement = all`."
             bench.warn({"code": "partial_log", "message": message})
         if self._parts:
             bench.cluster.haste = 1  # a model's own timer is to start none
-        measure_replay(bench, replayer, self._parts, warm=self.start == "steady")
+        measure_replay(bench, replayer, self._parts, warm=(warm := self.start == "steady"))
+        if self.profile:
+            anew = partial(self.replayer, bench.cluster, role)
+            profile_replay(bench, anew, self._parts, warm=warm)

@@ -15,12 +15,12 @@ from pagesweep.bench.bench import Bench
 from pagesweep.bench.checkpoints import SHORTEST_TIMEOUT, Cycles
 from pagesweep.bench.drive import Load
 from pagesweep.bench.model_cycles import ModelCycles
-from pagesweep.bench.transactions import measure_timed
+from pagesweep.bench.transactions import measure_timed, profile_seconds, profile_timed
 from pagesweep.bench.warmup import Warmup
 from pagesweep.core.main_results import Outcome, of_transactions
 from pagesweep.core.units import parse_time
 from pagesweep.keys.fields import Distinct, Duration, Problem, Seconds, axis_field, or_auto, spelt
-from pagesweep.workloads.base import Workload
+from pagesweep.workloads.profiled import Profiled
 
 Protocol = Annotated[
     Literal["simple", "extended", "prepared"], one_of("simple", "extended", "prepared")
@@ -39,7 +39,7 @@ _GUESSED_WAL_RATE = 20e6  # bytes a second
 _AFTER_TPS = 1000  # for the default number of transactions
 
 
-class Driven(Workload):
+class Driven(Profiled):
     clients: Distinct[Clients] = axis_field(CLIENTS)
     threads: Clients | None = Field(
         None, description="pgbench's threads; never more than clients. Default: one a core."
@@ -189,6 +189,7 @@ class Timed(Driven):
 
     def run_seconds(self) -> float:
         cycles, runs = self.cycles, self.duration * (1 + len(self.after or ()))
+        runs += profile_seconds(self.duration, cycles) if self.profile else 0
         if own := self.model_cycles:
             cycle = min(own.seconds, own.wal_bytes / _GUESSED_WAL_RATE)
             return max(runs, cycle) + max(self.warmup, 2 * cycle)
@@ -218,6 +219,7 @@ class Timed(Driven):
             # A number that the user chose may take its time.
             longest = math.inf if self.after_transactions else max(60, 10 * self.duration)
             bench.owed += metrics_after(self.after)
-            bench.afterwards.append(
-                partial(measure_after, bench, self.after, load, work, tps, longest)
-            )
+            after = partial(measure_after, bench, self.after, load, work, tps, longest)
+            bench.afterwards.insert(0, after)  # before a query's profile puts the first data back
+        if self.profile:
+            profile_timed(bench, load, self.duration, cycles)

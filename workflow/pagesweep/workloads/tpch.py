@@ -36,6 +36,7 @@ SQL = RESOURCES / "tpch"
 _CHUNK = 1 << 20
 _COPY_WAL_BYTES = 1.2e9  # at scale 1; no later step writes more
 _COPY_SECONDS = 15  # at scale 1; no later step takes longer
+_PROFILE_SECONDS = 1  # for a query, beside its runs
 
 
 def _executable(given: Input) -> Program:
@@ -137,6 +138,7 @@ class Tpch(Queried):
         scale, runs = self.scale[0], len(self.queries) * self.executions
         restarts = {"warm": 0, "cold": self.runs, "cold-first": 1}[self.cache] * len(self.queries)
         seconds = scale * (40 + runs) + 0.3 * restarts + 0.05 * len(self.queries)
+        seconds += _PROFILE_SECONDS * len(self.queries) if self.profile else 0
         can_generate = self.dbgen or tpch_data.tpchgen()
         return Needs(
             seconds,

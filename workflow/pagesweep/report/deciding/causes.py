@@ -1,4 +1,4 @@
-"""What moved with a result: counters, waits, relations and plans, as a chain that can be checked.
+"""What moved with a result: counters, waits, relations, plans and functions, as a chain to check.
 
 A study varies the variant and nothing in the chain, so a link goes with a result and is never
 said to cause it.
@@ -6,21 +6,23 @@ said to cause it.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from pagesweep.analysis.intervals import ALPHA, critical, variance
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.metrics import describe
 from pagesweep.core.steps import SUM_STEPS, is_query, sum_of
-from pagesweep.report.deciding import effects, relations
+from pagesweep.report.deciding import effects, functions, relations
 from pagesweep.report.deciding.links import Link
-from pagesweep.report.deciding.plans import other_plan
+from pagesweep.report.deciding.plans import other_plan, plans_by_cell, same_plan
+from pagesweep.report.deciding.statements import statements_by_cell
+from pagesweep.report.deciding.wal_records import wal_parts
 from pagesweep.report.readings import Grid, Reading, distance, firmness
 from pagesweep.report.results import Results, once
 from pagesweep.tables.rows import WaitRow
 
-MOST_LINKS = 4
+MOST_LINKS, MOST_FUNCTIONS = 4, 3
 LEAST_SHIFT = 0.05  # of the active backends' time
 
 # The costs of a transaction, in the order in which one leads to the next. Of the counters that
@@ -30,13 +32,13 @@ _CHAIN = (
     ("failed_ratio",),
     ("buffer_misses_per_tx",),
     ("device_read_bytes_per_tx",),
-    ("wal_bytes_per_tx",),
-    ("pg_wal_write_bytes_per_tx", "pg_data_write_bytes_per_tx"),
+    ("wal_bytes_per_tx", "pg_wal_write_bytes_per_tx", "pg_data_write_bytes_per_tx"),
     ("device_write_bytes_per_tx",),
     ("wal_syncs_per_tx", "wal_writes_per_tx"),
 )
 _CPU = "server_cpu_us_per_tx"
 _OF_A_STEP = (("device_read_bytes",), ("wal_bytes",), ("device_write_bytes",))
+_OF_THE_RECORDS = (("", "wal_bytes_per_tx"), ("copy", "wal_bytes"))
 # Under one event in a hundred transactions explains nothing, whatever its ratio.
 _RARE = 0.01
 
@@ -49,6 +51,8 @@ class Explanation:
     steady: tuple[str, ...]  # counters shown to be within the margin
     measured: bool  # whether there was anything to look at
     of_writes: bool = False  # bytes written follow from a block size without any link between
+    replanned: int = 0  # queries or statements whose plans were not the baseline's throughout
+    even_profile: bool = False  # there are profiles, and no function stands out in them
 
 
 @once
@@ -61,8 +65,27 @@ def waits_by_cell(results: Results) -> dict[CellColumns, dict[int, dict[str, flo
 
 
 def explain(results: Results, grid: Grid, cell: CellColumns) -> Explanation:
-    """Of one cell's difference from its baseline in this grid."""
+    """Of one cell's difference from its baseline. A lesser result repeats no main one's links."""
     cell = cell.at("")
+    why = _explain(results, grid, cell)
+    if grid in results.scored:
+        return why
+    told = [
+        _explain(results, main, cell)
+        for main in results.grids_of[grid.baseline]
+        if main in results.scored
+        and (outcome := results.scored[main].outcomes.get(cell))
+        and outcome.verdict in ("better", "worse")
+    ]
+    links = {link[1:4] for one in told for link in one.moved}
+    steady = {name for one in told for name in one.steady}
+    moved = tuple(link for link in why.moved if link[1:4] not in links)
+    if why.moved and not moved:
+        return Explanation((), (), measured=False)
+    return replace(why, moved=moved, steady=tuple(one for one in why.steady if one not in steady))
+
+
+def _explain(results: Results, grid: Grid, cell: CellColumns) -> Explanation:
     outcome, metric = grid.outcomes.get(cell), describe(grid.metric, grid.step)
     if outcome is None or outcome.ratio is None or cell == grid.baseline:
         return Explanation((), (), measured=False)
@@ -85,6 +108,8 @@ def explain(results: Results, grid: Grid, cell: CellColumns) -> Explanation:
         return [link for link in links if link][:1]
 
     moved = [*relations.toasted(results, cell), *_steps(results, grid, cell)]
+    if (itself := _counter(results, grid, cell, gain)) and itself.wal_parts:
+        moved.append(itself._replace(kind="records"))
     moved += [link for place in chain for link in first_moved(place)]
     if metric.family == "speed" and not grid.step:
         moved += [*_waits(results, cell, gain), *first_moved((_CPU,))]
@@ -93,10 +118,36 @@ def explain(results: Results, grid: Grid, cell: CellColumns) -> Explanation:
         for name in ("wal_bytes_per_tx", "wal_syncs_per_tx", _CPU)
         if name in counters and _steady(results, counters[name], cell)
     )
-    measured = bool(counters or moved or cell in waits_by_cell(results) or grid.step in SUM_STEPS)
     kept = sorted(moved, key=lambda link: -link.weight)[:MOST_LINKS]
-    links = tuple(link for link in moved if link in kept)
-    return Explanation(links, steady, measured, metric.family in effects.WRITES)
+    is_time = metric.family in ("speed", "cpu")
+    profile = functions.changes(results, cell.at(grid.step)) if is_time else []
+    named = [
+        Link("function", one.symbol, one.before, one.after)
+        for one in profile
+        if one.is_clear and (one.difference < 0) == gain
+    ]
+    measured = bool(counters or moved or profile or cell in waits_by_cell(results))
+    replanned = _replanned(results, grid, cell) if is_time else 0
+    return Explanation(
+        (*(link for link in moved if link in kept), *named[:MOST_FUNCTIONS]),
+        steady,
+        measured or bool(replanned) or grid.step in SUM_STEPS,
+        metric.family in effects.WRITES,
+        replanned,
+        even_profile=bool(profile) and not named and math.isfinite(profile[0].half_width),
+    )
+
+
+def _replanned(results: Results, grid: Grid, cell: CellColumns) -> int:
+    if not grid.step:
+        return sum(row.other_plan for row in statements_by_cell(results).get(cell, {}).values())
+    steps = {part.step for part in results.grids_of[grid.baseline]}
+    return sum(
+        all(side.at(step) in plans_by_cell(results) for side in (cell, grid.baseline))
+        and not same_plan(results, cell.at(step))
+        for step in steps
+        if grid.step in (step, sum_of(step))
+    )
 
 
 def _matters(grid: Grid, outcome: Reading) -> bool:
@@ -122,11 +173,14 @@ def _counter(results: Results, grid: Grid, cell: CellColumns, gain: bool) -> Lin
     if (rose == (metric.good == "higher")) != gain:
         return None
     weight = 1.0 if appeared else min(distance(outcome), 3.0)
-    return Link("counter", grid.metric, base.mean or 0, outcome.mean or 0, weight, grid)
+    is_wal = (grid.step, grid.metric) in _OF_THE_RECORDS
+    parts = wal_parts(results, cell, rose=rose) if is_wal else ()
+    before, after = base.mean or 0, outcome.mean or 0
+    return Link("counter", grid.metric, before, after, weight, grid, wal_parts=parts)
 
 
 def _waits(results: Results, cell: CellColumns, gain: bool) -> list[Link]:
-    """The wait whose share firmly fell most with a gain, or grew most with a loss."""
+    """The wait whose share clearly fell most with a gain, or grew most with a loss."""
     own, base = (waits_by_cell(results).get(c, {}) for c in (cell, results.baseline_of(cell)))
     rounds = sorted(own.keys() & base.keys())
     if len(rounds) < 2:

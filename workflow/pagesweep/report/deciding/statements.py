@@ -66,7 +66,7 @@ def parts_of(results: Results, result: ScoreRow) -> list[StatementPart]:
 
 
 def much_slower(results: Results) -> list[StatementSummary]:
-    """Those that are losses in the answer, the firmest first."""
+    """Those that are losses in the answer, the clearest first."""
     rows = (
         statement_of(results, row.cell)
         for row in results.side_results.values()

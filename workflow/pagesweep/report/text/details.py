@@ -24,7 +24,7 @@ def details(results: Results) -> Iterator[str]:
     closing = [method.repetition(results), f"Written by pagesweep {__version__}."]
     sections = {
         "Findings": [*wrap(method.reading(results)), *findings] if findings else [],
-        "Still open": each(still_open),
+        "Not known yet": each(still_open),
         "Tables": [*wrap(tables.legend(phrases.margin(results))), *grids] if grids else [],
         "Not measured": _cautions(cautions.gaps(results)),
         "Warnings": _cautions(cautions.warnings(results)),

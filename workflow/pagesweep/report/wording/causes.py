@@ -1,13 +1,16 @@
 """What went with a result, in words that never say that it caused it."""
 
 from pagesweep.core.columns import CellColumns
+from pagesweep.core.record import PADDING, PAGE_HEADERS
 from pagesweep.core.steps import step_label
+from pagesweep.core.units import show_number
 from pagesweep.report.deciding import relations
 from pagesweep.report.deciding.causes import Explanation
 from pagesweep.report.deciding.links import Link
+from pagesweep.report.deciding.wal_records import WalPart
 from pagesweep.report.results import Results
 from pagesweep.report.wording import labels
-from pagesweep.report.wording.labels import listed
+from pagesweep.report.wording.labels import joined, listed
 
 _COUNTERS = {
     "hot_update_ratio": "HOT updates",
@@ -28,15 +31,78 @@ _PARTS = {
     "index": "index {}",
     "catalogs": "the system catalogs",
 }
+_PURPOSES = {
+    "pruning": "heap pruning",
+    "vacuum": "vacuum",
+    "any_pruning": "heap pruning",
+    "hot_updates": "HOT updates",
+    "updates": "non-HOT updates",
+    "inserts": "inserts",
+    "deletes": "deletes",
+    "row_locks": "row locks",
+    "index_inserts": "B-tree inserts",
+    "index_splits": "B-tree page splits",
+    "index_cleanup": "B-tree cleanup",
+    "hints": "setting hint bits",
+    "new_pages": "bulk writes",
+    "commits": "commits",
+}
+_BETWEEN_RECORDS = {PAGE_HEADERS: "WAL page headers", PADDING: "padding between records"}
 
 
 def goes_with(why: Explanation) -> str:
     if not why.measured:
         return "Nothing was recorded that could explain it."
-    steady = f" No change in {listed(list(map(_counter, why.steady)))}." if why.steady else ""
-    if why.moved:
-        return f"It goes with {listed(list(map(_link, why.moved)))}.{steady}"
-    return steady.strip() if why.of_writes else f"Nothing measured explains it.{steady}"
+    links = [link for link in why.moved if link.kind not in ("function", "records")]
+    steady = f"No change in {listed(list(map(_counter, why.steady)))}." if why.steady else ""
+    lead = f"It goes with {listed(list(map(_link, links)))}." if links else ""
+    if not why.moved and not why.of_writes:
+        lead = _unexplained(why.replanned)
+    wal = (_wal(link) for link in why.moved if link.wal_parts)
+    profile = _functions([link for link in why.moved if link.kind == "function"])
+    even = "No one function stands out in the profile." if why.even_profile else ""
+    return joined(lead, *wal, profile, even, steady, between=" ")
+
+
+def time_unit(microseconds: float) -> tuple[float, str]:
+    """The one for times up to this, and how many microseconds it has."""
+    return (1e6, "s") if microseconds >= 1e6 else (1e3, "ms") if microseconds >= 1e3 else (1, "µs")
+
+
+def _unexplained(replanned: int) -> str:
+    if not replanned:
+        return "Nothing measured explains it."
+    who = "1 query" if replanned == 1 else f"{replanned:,} queries"
+    return f"{who} did not always run the baseline's plan. Nothing else measured explains it."
+
+
+def _wal(link: Link) -> str:
+    def told(part: WalPart) -> str:
+        what = _BETWEEN_RECORDS.get(part.purpose) or f"{part.purpose} records"
+        if purpose := _PURPOSES.get(part.purpose):
+            what = purpose if part.images else f"the records of {purpose}"
+        images = "full-page images in " if part.images else ""
+        return f"{part_of_difference(part.share)} is {images}{what}"
+
+    which = "added" if link.after > link.before else "saved"
+    return f"Of the WAL {which}, {listed(list(map(told, link.wal_parts)))}."
+
+
+def part_of_difference(share: float) -> str:
+    """Of a difference. It can be more than the whole, where other parts go the other way."""
+    return "all" if share > 0.995 else f"{share:.0%}"
+
+
+def _functions(links: list[Link]) -> str:
+    def told(link: Link) -> str:
+        divisor, unit = time_unit(max(link.before, link.after))
+        before, after = (show_number(time / divisor) for time in (link.before, link.after))
+        return f"{link.name} ({before} to {after} {unit})"
+
+    if not links:
+        return ""
+    way = "more" if links[0].after > links[0].before else "less"
+    return f"The profile shows {way} time in {listed(list(map(told, links)))}."
 
 
 def size(results: Results, cell: CellColumns) -> str:

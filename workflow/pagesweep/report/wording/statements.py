@@ -1,20 +1,26 @@
 """Statements in words."""
 
+from pagesweep.core.statements import COMMITS
 from pagesweep.report.deciding.statements import StatementPart, as_score, with_baseline
 from pagesweep.report.results import Results
 from pagesweep.report.wording import labels, names, phrases
+from pagesweep.report.wording.causes import part_of_difference
 from pagesweep.report.wording.labels import joined, listed
 from pagesweep.tables.rows import StatementSummary
+
+# A commit waits for the WAL of all statements before it, and behind whatever else is written.
+_AT_COMMIT = "waiting at commit"
 
 
 def made_up_by(results: Results, parts: list[StatementPart]) -> str:
     def told(part: StatementPart) -> str:
-        row = part.row
-        # It can be more than the whole, where others go the other way.
-        share = "all" if part.share > 0.995 else f"{part.share:.0%}"
-        name = names.statement(results, row.cell.at(row.statement))
-        return f"{share} is {name} ({joined(f'{labels.change(row.ratio)} a call', _plan(row))})"
+        row, share = part.row, part_of_difference(part.share)
+        change = joined(f"{labels.change(row.ratio)} a call", _plan(row))
+        return f"{share} is {_name(results, row)} ({change})"
 
+    if [part.row.text for part in parts] == [COMMITS]:
+        share = part_of_difference(parts[0].share)
+        return f"No statement accounts for it: {share} of the difference in time is {_AT_COMMIT}."
     return f"Of the difference in the statements' time, {listed(list(map(told, parts)))}."
 
 
@@ -25,7 +31,13 @@ def slower(results: Results, row: StatementSummary) -> str:
         where += f" ({conditions})"
     change = f"{phrases.amount(results, score)} with {where}"
     means = f"from {labels.from_to(base.mean_ms, row.mean_ms, score.metric)} a call"
-    return f"{names.statement(results, score.cell)}: {joined(change, means, _plan(row))}."
+    return f"{_name(results, row)}: {joined(change, means, _plan(row))}."
+
+
+def _name(results: Results, row: StatementSummary) -> str:
+    if row.text == COMMITS:
+        return _AT_COMMIT
+    return names.statement(results, row.cell.at(row.statement))
 
 
 def _plan(row: StatementSummary) -> str:

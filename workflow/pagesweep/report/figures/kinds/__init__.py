@@ -6,9 +6,10 @@ from pagesweep.report.figures.kinds import (
     latency,
     layers,
     overview,
+    profile,
     series,
     storage,
     waits,
 )
 
-KINDS = (overview, grids, storage, clients, waits, layers, latency, series)
+KINDS = (overview, grids, storage, clients, waits, profile, layers, latency, series)

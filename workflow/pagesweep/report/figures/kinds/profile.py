@@ -1,0 +1,92 @@
+"""The functions whose CPU time differs most from the baseline's."""
+
+import math
+from collections.abc import Iterator
+
+from pagesweep.analysis.profiles import FunctionChange
+from pagesweep.core.columns import CellColumns
+from pagesweep.core.steps import is_query, step_label
+from pagesweep.core.units import show_number
+from pagesweep.report.deciding.functions import changes, profiled_cells
+from pagesweep.report.figures import colours, facets
+from pagesweep.report.figures.chart import Chart, chart_of
+from pagesweep.report.figures.rows import Column, LabelledRow, Panel, RowEntry, Rows, judged
+from pagesweep.report.figures.scales import Span, from_zero
+from pagesweep.report.readings import Reading
+from pagesweep.report.results import Results
+from pagesweep.report.wording import names
+from pagesweep.report.wording.causes import time_unit
+
+_MOST_FUNCTIONS = 10
+_MOST_FIGURES = 12  # of a workload: those with the largest clear difference
+_CAPTION = (
+    "CPU time of the server's processes, sampled by perf after the timed runs, as means of the "
+    "rounds. The difference allows for the host's speed: what most functions gained or lost alike "
+    "is taken out. Its 95% intervals hold for all functions at once, and take two rounds. Orange: "
+    "clearly more time. Blue: clearly less. Hollow: it may be chance."
+)
+
+_Compared = dict[CellColumns, list[FunctionChange]]
+
+
+def charts(results: Results) -> Iterator[Chart]:
+    rivals = (cell for cell in profiled_cells(results) if cell != results.baseline_of(cell))
+    compared = {cell: found for cell in rivals if (found := changes(results, cell))}
+    # A single query has a figure only if there is something to see.
+    drawn = [
+        Reading(cell, "")
+        for cell, found in compared.items()
+        if found[0].is_clear or not is_query(cell.step)
+    ]
+
+    def interest(points: list[Reading]) -> tuple[bool, float]:
+        firsts = (compared[point.cell][0] for point in points)
+        largest = max(abs(one.difference) if one.is_clear else 0 for one in firsts)
+        return is_query(points[0].cell.step), -largest
+
+    for workload in facets.group(drawn, ["workload"]):
+        grids = facets.group(workload, [*facets.CONDITIONS, "step"])
+        for points in sorted(grids, key=interest)[:_MOST_FIGURES]:
+            shown = sorted(points, key=lambda point: interest([point]))[: facets.MOST_PANELS]
+            own = {point.cell: compared[point.cell] for point in points if point in shown}
+            yield _chart(results, own, len(points))
+
+
+def _chart(results: Results, compared: _Compared, rivals: int) -> Chart:
+    shown = {cell: found[:_MOST_FUNCTIONS] for cell, found in compared.items()}
+    every, step = [one for found in shown.values() for one in found], next(iter(shown)).step
+    divisor, unit = time_unit(max(max(one.before, one.after) for one in every))
+
+    def span(one: FunctionChange) -> Span:
+        width = one.half_width if math.isfinite(one.half_width) else 0
+        return Span(*((one.difference + side * width) / divisor for side in (0, -1, 1)))
+
+    def row(one: FunctionChange) -> LabelledRow:
+        verdict = ("worse" if one.difference > 0 else "better") if one.is_clear else ""
+        size = f"{'+' if one.difference > 0 else '-'}{show_number(abs(span(one).value))}"
+        colour = colours.INK if one.is_clear else colours.MUTED
+        means = (RowEntry(show_number(time / divisor)) for time in (one.before, one.after))
+        entries = (*means, RowEntry(size, colour, (judged(span(one), verdict),)))
+        return LabelledRow(one.symbol, entries, bold=one.is_clear)
+
+    ends = [end for one in every for end in span(one)]
+    scale = from_zero(min(ends), max(ends), unit, steps=4)
+    columns = (
+        *(Column(f"{side}, {unit}") for side in ("Baseline", "Variant")),
+        Column("Difference", 3.5, scale),
+    )
+    panels = (
+        Panel(names.difference(results, cell), columns, tuple(map(row, found)))
+        for cell, found in shown.items()
+    )
+    subject, each = (f"{step_label(step)}, ", "run") if step else ("", "transaction")
+    some = f"These are {len(shown)} of {rivals} variants, with the largest differences."
+    return chart_of(
+        results,
+        list(shown),
+        metrics=["seconds" if step else "server_cpu_us_per_tx"],
+        topic=(step, "profile"),
+        title=f"{subject}the functions whose time for a {each} differs most",
+        caption=(_CAPTION, some if rivals > len(shown) else ""),
+        body=Rows(tuple(panels)),
+    )

@@ -6,10 +6,11 @@ from pagesweep.report.figures.kinds import (
     latency,
     layers,
     overview,
+    profile,
     series,
     storage,
     variables,
     waits,
 )
 
-KINDS = (variables, overview, grids, storage, clients, waits, layers, latency, series)
+KINDS = (variables, overview, grids, storage, clients, waits, profile, layers, latency, series)

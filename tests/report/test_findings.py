@@ -14,7 +14,7 @@ from pagesweep.report.deciding.findings import (
 )
 from pagesweep.report.deciding.outlook import Open, why_open
 from pagesweep.report.results import Results
-from pagesweep.report.wording.answer import cautioned, sentence
+from pagesweep.report.wording.cautions import limits
 from synthetic import COPY, OLAP, RO, RW, SQL, Workload, make_study
 
 FEW = Workload("olap", "tpch", {}, OLAP.queries[:7])
@@ -114,7 +114,7 @@ def test_a_warning_qualifies_only_what_it_undermines(tmp_path, size):
     assert is_doubted(small, "tps")
     assert is_doubted(large, "tps") == (size == 8)
     assert not is_doubted(small, "wal_bytes_per_tx")
-    assert "hypervisor" in cautioned(results).removeprefix(sentence(results)[:-1])
+    assert "hypervisor" in " ".join(limits(results)[0].warnings)
 
 
 def test_a_variant_that_cannot_run_a_workload_is_not_recommended(tmp_path):

@@ -13,7 +13,7 @@ from pagesweep.report.summary import findings_text, write_summary
 from synthetic import INSERT, RO, RW, SQL, Workload, make_study
 
 REFERENCE = Path(__file__).parents[3] / "shared/reference/pg-block-bench"
-PUBLIC = ("summary.txt", "answer.json")
+PUBLIC = ("summary.txt", "details.txt", "answer.json")
 # This project's own words, for which a PostgreSQL user has others.
 OWN_WORDS = re.compile(
     r"(?i)\b(inconclusive|equivalent|unresolved|undecided|open|firm(ly|er|est)?|settle[ds]?"

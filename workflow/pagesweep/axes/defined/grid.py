@@ -27,7 +27,7 @@ DATA_BLOCK = Axis(
     default="8kB",
     column="data_block_kb",
     spell=lambda size: str(size // KB),
-    words="{} kB data blocks",
+    words="{} kB pages",
     tag="d{}",
 )
 WAL_BLOCK = Axis(
@@ -38,7 +38,7 @@ WAL_BLOCK = Axis(
     default="8kB",
     column="wal_block_kb",
     spell=lambda size: str(size // KB),
-    words="{} kB WAL blocks",
+    words="{} kB WAL pages",
     tag="w{}",
 )
 WAL_SEGMENT = Axis(

@@ -6,8 +6,7 @@ from typing import Any
 from pagesweep.core.grids import grouped
 from pagesweep.core.steps import step_label
 from pagesweep.core.units import show_time
-from pagesweep.core.warnings import clause
-from pagesweep.report.deciding.answer import Answer, decide, doubted
+from pagesweep.report.deciding.answer import Answer, decide
 from pagesweep.report.deciding.leading import is_main, leading
 from pagesweep.report.deciding.outlook import Cost, costs, going_on
 from pagesweep.report.deciding.rule import Contender
@@ -48,13 +47,6 @@ def claims(results: Results) -> list[LinkedText]:
 
 def sentence(results: Results) -> str:
     return " ".join(claim.text for claim in claims(results))
-
-
-def cautioned(results: Results) -> str:
-    """The sentence, with the warnings that bear on the results that it rests on."""
-    if not (codes := doubted(results)):
-        return sentence(results)
-    return f"{sentence(results).removesuffix('.')}; caution: {listed(list(map(clause, codes)))}."
 
 
 def outlook(results: Results) -> str:

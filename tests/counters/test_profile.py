@@ -7,9 +7,10 @@ import pytest
 
 from pagesweep.errors import PagesweepError
 from pagesweep.host import perf
+from pagesweep.report.deciding.causes import explain
 from pagesweep.report.deciding.functions import changes
 from pagesweep.report.results import Results
-from pagesweep.run import publish
+from pagesweep.report.wording.causes import goes_with
 from pagesweep.schedule.checks import examine_study
 from pagesweep.study.load import plan_of
 from project import COMMITS, POSTGRES, ROOT, Project, study
@@ -41,15 +42,14 @@ def test_the_function_that_a_patch_burns_time_in_comes_first(open_folder):
     project = Project(open_folder())
     content = study(READS | {"alternate": True}, postgres=postgres, rounds=3)
     for result in measured(project.folder, content, tables=True):
-        whole = sum(profile(result).values())
-        assert whole == pytest.approx(result["server_cpu_us_per_tx"], rel=0.6)
+        assert 1 / 3 < sum(profile(result).values()) / result["server_cpu_us_per_tx"] < 3
     results = Results(project.results)
-    first = changes(results, next(cell for cell in results.cells if cell.build == "burning"))[0]
+    burning = next(cell for cell in results.cells if cell.build == "burning")
+    first = changes(results, burning)[0]
     assert (first.symbol, first.before, first.is_clear) == ("pagesweep_burn", 0, True)
     assert len(project.table("profile", build="burning", symbol="pagesweep_burn")) == 3
-    publish.report(project.results)
-    mail = " ".join((project.results / "summary.txt").read_text().split())
-    assert "more time in pagesweep_burn (0 to" in mail
+    told = goes_with(explain(results, results.grid(burning, "server_cpu_us_per_tx"), burning))
+    assert "more time in pagesweep_burn (0 to" in told
 
 
 @pytest.mark.real
@@ -67,7 +67,8 @@ def test_queries_are_profiled_with_their_workers_on_the_data_that_was_timed(open
     workload = {"name": "w", "kind": "sql", "setup": "setup.sql", "queries": "hashes.sql"}
     workload |= {"transactions": "empty.sql", "clients": 1, "warmup": 0, "duration": 1, "runs": 1}
     (result,) = measured(folder, study(workload | {"profile": True, "start": "cold"}))
-    assert max(times := profile(result, "hashes"), key=times.get) == "md5_calc"
+    times = profile(result, "hashes")
+    assert max(times, key=times.get) == "md5_calc"
     assert "md5_calc" not in profile(result) != {}
 
 

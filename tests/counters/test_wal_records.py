@@ -8,7 +8,7 @@ from pagesweep.bench import wal_records
 from pagesweep.bench.wal_records import Written, standing_for, stretches
 from pagesweep.core.record import PADDING, PAGE_HEADERS
 from pagesweep.core.units import GB, MB
-from pagesweep.postgres.wal import Span
+from pagesweep.postgres.wal import WalSpan
 from pagesweep.trial import datasets
 from project import COMMITS, POSTGRES, POSTGRES_15, Project, study
 from trials import measured
@@ -84,18 +84,18 @@ def test_a_trial_without_pg_waldump_keeps_its_numbers(open_folder, monkeypatch, 
 
 
 def test_only_whole_cycles_stand_for_a_run():
-    written = Written(Span(0, 4000), 1, cycles=4, whole_cycles=True)
-    assert standing_for(written, Span(100, 4000), 3100) == Span(100, 4000)
-    assert standing_for(written, Span(2500, 4000), 3100) == Span(3100, 4000)
+    written = Written(WalSpan(0, 4000), 1, cycles=4, whole_cycles=True)
+    assert standing_for(written, WalSpan(100, 4000), 3100) == WalSpan(100, 4000)
+    assert standing_for(written, WalSpan(2500, 4000), 3100) == WalSpan(3100, 4000)
     # The checkpoint that ended the run has been completed already.
-    assert standing_for(written, Span(1500, 4000), 3990) == Span(2000, 4000)
-    assert standing_for(written, Span(3900, 4000), 3990) is None
-    assert standing_for(Written(Span(0, 4000), 1, 0, False), Span(1500, 4000), 3100) is None
+    assert standing_for(written, WalSpan(1500, 4000), 3990) == WalSpan(2000, 4000)
+    assert standing_for(written, WalSpan(3900, 4000), 3990) is None
+    assert standing_for(Written(WalSpan(0, 4000), 1, 0, False), WalSpan(1500, 4000), 3100) is None
 
 
 @given(st.integers(0, 2**50), st.integers(1, 2**42))
 def test_stretches_lie_apart_inside_their_span_and_are_never_much(start, length):
-    found = stretches(Span(start, start + length))
+    found = stretches(WalSpan(start, start + length))
     ends = [start, *(end for one in found for end in one), start + length]
     assert ends == sorted(ends)
     assert sum(one.size for one in found) == min(length, GB)

@@ -2,9 +2,10 @@ import pytest
 
 from pagesweep.report.deciding.causes import explain
 from pagesweep.report.deciding.effects import firm_effects
+from pagesweep.report.figures.kinds import profile
 from pagesweep.report.results import Results
 from pagesweep.report.wording.causes import goes_with
-from synthetic import RO, Workload, make_study
+from synthetic import RO, RW, Workload, make_study
 
 MB = 2**20
 
@@ -104,3 +105,53 @@ def test_a_database_that_differs_in_its_catalogs_is_no_headline(tmp_path):
     (link,) = why(results, "database_bytes").moved
     assert (link.kind, link.before) == ("catalogs", pytest.approx(7 * MB, rel=0.01))
     assert "database_bytes" not in [row.metric for row in firm_effects(results)]
+
+
+def pruning(record):
+    """The images that `make_study` gives the WAL, in the records of two purposes."""
+    wal = next(m["value"] for m in record["measurements"] if m["metric"] == "wal_bytes_per_tx")
+    kinds = {"Heap2/PRUNE_ON_ACCESS": 0.9, "Btree/INSERT_LEAF": 0.1, "Transaction/COMMIT": 0}
+    record["details"]["wal_records"] = [
+        {"record": name, "count": 1, "record_bytes": 100, "image_bytes": share * (wal - 300)}
+        for name, share in kinds.items()
+    ]
+
+
+def test_more_wal_is_told_by_its_records_and_only_once(tmp_path):
+    results = study(tmp_path, pruning, RW)
+    assert "Of the WAL added, 90% is full-page images in heap pruning." in goes_with(why(results))
+    assert why(results, "latency_p99_ms").moved == ()
+
+
+def profiled(record, burning=0):
+    own = burning * (record["cell"]["data_block_kb"] == "32")
+    times = {f"f{n}": 2 + record["round"] / 50 for n in range(20)} | {"burn": 1 + own}
+    record["details"]["profile"] = [
+        {"step": step, "symbol": name, "samples": round(200 * time), "us_per_tx": time}
+        for step in [query["step"] for query in record["queries"]] or [""]
+        for name, time in times.items()
+    ]
+
+
+def test_a_function_is_named_only_if_it_stands_out(tmp_path):
+    slower = study(tmp_path / "slower", lambda record: profiled(record, 9))
+    assert links(why(slower)) == [("function", "burn")]
+    assert "(1.00 to 10.0 µs)" in goes_with(why(slower))
+    even = why(study(tmp_path / "even", profiled))
+    assert (even.moved, even.even_profile) == ((), True)
+
+
+def test_the_profiles_of_queries_add_up_and_are_drawn(tmp_path):
+    olap = Workload("olap", "tpch", {}, ("q01", "q02"))
+    results = study(tmp_path, lambda record: profiled(record, 9), olap)
+    assert why(results, "seconds", "queries").moved[-1][:4] == ("function", "burn", 2, 20)
+    drawn = {chart.name[1]: chart.body.panels[0].rows[0] for chart in profile.charts(results)}
+    assert list(drawn) == ["queries", "q01", "q02"]
+    assert {(row.label, row.bold) for row in drawn.values()} == {("burn", True)}
+
+
+def test_it_is_not_said_that_nothing_explains_queries_whose_plans_changed(tmp_path):
+    many = Workload("olap", "tpch", {}, tuple(f"q{n:02}" for n in range(1, 61)))
+    found = why(study(tmp_path, workload=many), "seconds", "queries")
+    assert (found.moved, found.replanned) == ((), 15)
+    assert "Nothing measured" not in goes_with(found)

@@ -54,3 +54,10 @@ def test_sizes_are_told_after_one_round_unless_the_run_has_made_them(tmp_path):
     mail = " ".join(told(made.folder)[1].split())
     assert "4 kB data changes the heap of docs (95.4 MB to 19.1 MB) and the TOAST of docs" in mail
     assert "history" not in mail
+
+
+def test_time_at_commit_is_told_as_waiting_and_not_as_a_statement(tmp_path, monkeypatch):
+    monkeypatch.setattr("counted.HEAVY", "COMMIT")
+    mail = " ".join(told(shop_study(tmp_path, heavy=0.88).folder)[1].split())
+    assert "waiting at commit" in mail
+    assert "`COMMIT`" not in mail

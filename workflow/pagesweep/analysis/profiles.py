@@ -6,6 +6,7 @@ difference is judged by its samples, by its scatter between the rounds, and by t
 """
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean, median
@@ -20,8 +21,10 @@ _LEAST_SHARE = 0.005  # of all the time: a smaller function is not tested, nor a
 _ENOUGH_SAMPLES = 20  # in a pair, for a function to tell of the host's speed
 _ENOUGH_FUNCTIONS = 5
 # Of a function's time. A slow host does not slow all alike, and a layout favours some.
-_LEAST_SCATTER = 0.1
+_LEAST_SCATTER = 0.15
 _BORROWED = 4  # degrees of freedom
+# An interrupt is charged to whoever has the CPU, whatever process it is for.
+_INTERRUPTS = re.compile(r"\w*(softirq|irqentry|irq_exit|sysvec)\w* \[kernel\]")
 
 
 class Timing(NamedTuple):
@@ -41,7 +44,7 @@ class FunctionChange:
     before: float
     after: float
     difference: float  # with the host's speed taken out
-    half_width: float  # holds for all functions at once; infinite after one round
+    interval: tuple[float, float] | None  # of that, for all functions at once. It takes two rounds.
     is_clear: bool
 
 
@@ -59,34 +62,44 @@ def compare_profiles(pairs: Sequence[tuple[Profile, Profile]]) -> list[FunctionC
         for symbol, each in timings.items()
     }
     least = _LEAST_SHARE * sum(before for before, _ in means.values())
-    tested = [name for name in means if max(means[name]) >= least and name != OTHER_FUNCTIONS]
-    paced = {name: list(zip(timings[name], paces, strict=True)) for name in tested}
-    differences = {
-        name: [own.microseconds / pace - base.microseconds for (base, own), pace in each]
-        for name, each in paced.items()
-    }
-    chance = {
-        name: fmean(base.chance + own.chance / pace**2 for (base, own), pace in each)
-        for name, each in paced.items()
-    }
-    widths = dict.fromkeys(tested, math.inf)
-    if count > 1 and tested:
-        seen = {name: variance(differences[name]) for name in tested}
-        usual = float(chdtri(count - 1, 0.5)) / (count - 1)  # the median of such a variance
-        beyond = median((seen[n] / usual - chance[n]) / fmean(means[n]) ** 2 for n in tested)
-        freedom = _BORROWED + count - 1
-        for name in tested:  # a moderated t, as for statements
-            expected = chance[name] + max(beyond, _LEAST_SCATTER**2) * fmean(means[name]) ** 2
-            pooled = max(chance[name], (_BORROWED * expected + (count - 1) * seen[name]) / freedom)
-            widths[name] = critical(freedom, ALPHA / len(tested)) * math.sqrt(pooled / count)
-    found = []
+    large = (name for name in means if max(means[name]) >= least)
+    tested = [name for name in large if name != OTHER_FUNCTIONS and not _INTERRUPTS.fullmatch(name)]
+    # Times scatter by a factor. With this added, one that was next to nothing has a logarithm too.
+    floor = least / 2
+    logs: dict[str, list[float]] = {name: [] for name in tested}
+    chance = dict.fromkeys(tested, 0.0)
     for name in tested:
-        (before, after), difference = means[name], fmean(differences[name])
+        for (base, own), pace in zip(timings[name], paces, strict=True):
+            old, new = base.microseconds + floor, own.microseconds + floor * pace
+            logs[name].append(math.log(new / pace / old))
+            chance[name] += (base.chance / old**2 + own.chance / new**2) / count
+    widths, found = _half_widths(logs, chance) if count > 1 and tested else {}, []
+    for name in tested:
+        (before, after), width = means[name], widths.get(name, math.inf)
+        each = zip(timings[name], paces, strict=True)
+        old, new = before + floor, fmean(own.microseconds / pace for (_, own), pace in each) + floor
+        low, high = (new * math.exp(side * width) - old for side in (-1, 1))
         # A function that stood still while most others moved has not changed.
-        size = min(abs(difference), math.copysign(1, difference) * (after - before))
-        is_clear = abs(difference) > widths[name] and size >= max(least, widths[name] / 2)
-        found.append(FunctionChange(name, before, after, difference, widths[name], is_clear))
+        moved = math.log((after + floor) / old) * (1 if new > old else -1) > width / 2
+        is_clear = (low > 0 or high < 0) and moved and abs(new - old) >= least
+        interval = (low, high) if widths else None
+        found.append(FunctionChange(name, before, after, new - old, interval, is_clear))
     return sorted(found, key=lambda one: (not one.is_clear, -abs(one.difference), one.symbol))
+
+
+def _half_widths(logs: Mapping[str, list[float]], chance: Mapping[str, float]) -> dict[str, float]:
+    """By a moderated t, as for statements: each function learns its scatter from the others too."""
+    count = len(next(iter(logs.values())))
+    seen = {name: variance(each) for name, each in logs.items()}
+    usual = float(chdtri(count - 1, 0.5)) / (count - 1)  # the median of such a variance
+    beyond = max(_LEAST_SCATTER**2, median(seen[name] / usual - chance[name] for name in logs))
+    freedom = _BORROWED + count - 1
+    pooled = {
+        name: (_BORROWED * (chance[name] + beyond) + (count - 1) * seen[name]) / freedom
+        for name in logs
+    }
+    factor = critical(freedom, ALPHA / len(logs)) / math.sqrt(count)
+    return {name: factor * math.sqrt(max(chance[name], pooled[name])) for name in logs}
 
 
 def _pace(base: Profile, own: Profile) -> float:

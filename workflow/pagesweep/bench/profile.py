@@ -16,7 +16,7 @@ from pagesweep.progress import log
 PROFILE_SECONDS = 10
 PROFILE_SEED = 50  # between those of a warm-up and of `after`
 _MOST_SYMBOLS = 300
-_FAILED = "A profile failed. The timed numbers are whole, and the trial's log says why."
+_FAILED = "A profile failed. The timed numbers are whole, and the run's logs say why."
 
 # Around work of about so many seconds.
 Sampled = Callable[[float], AbstractContextManager[None]]

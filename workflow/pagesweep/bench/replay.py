@@ -72,13 +72,13 @@ def profile_replay(
     """It is played once more, on the data that it began with."""
 
     def work(sampled: Sampled) -> int:
-        if bench.written_to:
+        if writes := bool(replayer_now().recording.contents.writes):
             bench.reset()
         load = _load(replayer := replayer_now(), cycles)
         _prepare(bench, replayer, cycles, warm=warm)
+        bench.written_to = writes
         with sampled(guessed_seconds(replayer.recording.contents)), replayer.judged():
             phase = drive(bench, load, "to its end")
-        bench.written_to = bool(replayer.recording.contents.writes)
         return phase.run.summary.transactions
 
     profile_afterwards(bench, work)

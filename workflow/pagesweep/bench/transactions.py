@@ -21,7 +21,7 @@ from pagesweep.core.metrics import COUNTERS, METRICS, WRITING_BYTES_PER_TX, desc
 from pagesweep.host.process import core_count
 from pagesweep.postgres.latencies import Spread
 from pagesweep.postgres.statistics import Counters
-from pagesweep.postgres.wal import Span
+from pagesweep.postgres.wal import WalSpan
 
 
 def counted(
@@ -46,7 +46,7 @@ def counted(
             at_end = bench.counters()
             used = difference(before, at_end)
             bench.turns.meet()
-            wal = Span(int(before["wal_bytes"] or 0), int(at_end["wal_bytes"] or 0))
+            wal = WalSpan(int(before["wal_bytes"] or 0), int(at_end["wal_bytes"] or 0))
             count = transactions or phase.run.summary.transactions
             written = Written(wal, count, len(phase.checkpoints) if uniform else 0, whole_cycles)
             bench.written_to |= (writes := wal.size > WRITING_BYTES_PER_TX * count)

@@ -15,18 +15,18 @@ from pagesweep.bench.bench import Bench
 from pagesweep.core.record import PADDING, PAGE_HEADERS, WalRecordCounts
 from pagesweep.core.units import MB
 from pagesweep.errors import PagesweepError
-from pagesweep.postgres.wal import HeldWal, Span, Totals, held_wal
+from pagesweep.postgres.wal import HeldWal, Totals, WalSpan, held_wal
 from pagesweep.progress import log
 
 # Of more WAL than both together, only so many evenly spaced stretches are read.
 _STRETCHES, _STRETCH = 64, 16 * MB
 _NEARLY_ALL = 0.9
-_FAILED = "pg_waldump could not be built or could not read the WAL. The trial's log says why."
+_FAILED = "pg_waldump could not be built or could not read the WAL. The run's logs say why."
 
 
 @dataclass(frozen=True)
 class Written:
-    span: Span
+    span: WalSpan
     transactions: int
     cycles: int  # of checkpoints, in each of which the load was the same; 0 if that is unknown
     whole_cycles: bool  # the last of them ended with the run
@@ -58,7 +58,7 @@ def _costing_nothing_else(bench: Bench) -> Iterator[None]:
         bench.warn({"code": "no_wal_records", "message": _FAILED})
 
 
-def standing_for(written: Written, left: Span, redo: int) -> Span | None:
+def standing_for(written: Written, left: WalSpan, redo: int) -> WalSpan | None:
     """The part of what is left that is like the whole. A cycle has most images at its start."""
     if left.size >= _NEARLY_ALL * written.span.size:
         return left
@@ -66,19 +66,19 @@ def standing_for(written: Written, left: Span, redo: int) -> Span | None:
         return None
     cycle = written.span.size // written.cycles
     if written.whole_cycles and left.start <= redo <= left.end - cycle // 2:
-        return Span(redo, left.end)
-    return Span(left.end - left.size // cycle * cycle, left.end) if left.size >= cycle else None
+        return WalSpan(redo, left.end)
+    return WalSpan(left.end - left.size // cycle * cycle, left.end) if left.size >= cycle else None
 
 
-def stretches(span: Span) -> list[Span]:
+def stretches(span: WalSpan) -> list[WalSpan]:
     if span.size <= _STRETCHES * _STRETCH:
         return [span]
     step = span.size // _STRETCHES
     starts = (span.start + n * step + (step - _STRETCH) // 2 for n in range(_STRETCHES))
-    return [Span(start, start + _STRETCH) for start in starts]
+    return [WalSpan(start, start + _STRETCH) for start in starts]
 
 
-def _counts(held: HeldWal, program: Path, span: Span, written: Written) -> list[WalRecordCounts]:
+def _counts(held: HeldWal, program: Path, span: WalSpan, written: Written) -> list[WalRecordCounts]:
     """With what lies between the records, they add up to the run's WAL."""
     found: dict[str, list[Totals]] = {}
     size = asked = 0

@@ -17,6 +17,7 @@ from pagesweep.postgres.statistics import number
 
 # Of a segment's first page: the timeline, and the position of that page.
 _HEADER = struct.Struct("=4xIQ")
+_UNSEEN = os.O_RDONLY | os.O_NOATIME  # a new time of access would be written to the device
 _PAGE_HEADER, _SEGMENT_HEADER = 24, 40
 _SEGMENT_NAME = re.compile(r"[0-9A-F]{24}")
 _BETWEEN = re.compile(r"^WAL statistics between (\w+)/(\w+) and (\w+)/(\w+):", re.MULTILINE)
@@ -24,7 +25,7 @@ _SHARE = r" +\( *[\d.]+\)"
 _ROW = re.compile(rf"^(\S+/.+?) +(\d+){_SHARE} +(\d+){_SHARE} +(\d+){_SHARE}", re.MULTILINE)
 
 
-class Span(NamedTuple):
+class WalSpan(NamedTuple):
     start: int
     end: int
 
@@ -39,32 +40,32 @@ class Totals(NamedTuple):
     image_bytes: int
 
 
-def parse_statistics(output: str) -> tuple[Span, dict[str, Totals]]:
+def parse_statistics(output: str) -> tuple[WalSpan, dict[str, Totals]]:
     """Of `pg_waldump --stats=record`: what it read, and each type of record in that."""
     if not (between := _BETWEEN.search(output)):
         raise PagesweepError(f"pg_waldump found no record: {process.tail(output, 2)}")
     high, low, last_high, last_low = (int(word, 16) for word in between.groups())
     rows = {name: Totals(*map(int, numbers)) for name, *numbers in _ROW.findall(output)}
-    return Span(high << 32 | low, last_high << 32 | last_low), rows
+    return WalSpan(high << 32 | low, last_high << 32 | last_low), rows
 
 
 @dataclass(frozen=True)
 class HeldWal:
     cluster: Cluster
-    span: Span  # all that can be read
+    span: WalSpan  # all that can be read
     redo: int  # of the last checkpoint that was completed
     page: int
     segment: int
     files: dict[int, tuple[str, int]]  # by segment: the name that it had, and a descriptor
 
-    def headers(self, span: Span) -> Totals:
+    def headers(self, span: WalSpan) -> Totals:
         """Those of the pages that begin inside it."""
         pages, segments = (
             (span.end - 1) // size - span.start // size for size in (self.page, self.segment)
         )
         return Totals(pages, pages * _PAGE_HEADER + segments * (_SEGMENT_HEADER - _PAGE_HEADER), 0)
 
-    def count(self, program: Path, span: Span) -> tuple[Span, dict[str, Totals]]:
+    def count(self, program: Path, span: WalSpan) -> tuple[WalSpan, dict[str, Totals]]:
         numbers = range(span.start // self.segment, (span.end - 1) // self.segment + 1)
         files = [self.files[n] for n in numbers]
         with tempfile.TemporaryDirectory(dir=self.cluster.home) as folder:
@@ -82,7 +83,7 @@ class HeldWal:
 
 
 @contextlib.contextmanager
-def held_wal(cluster: Cluster, wanted: Span) -> Iterator[HeldWal]:
+def held_wal(cluster: Cluster, wanted: WalSpan) -> Iterator[HeldWal]:
     """Open what is left of it, so that no later checkpoint takes it away.
 
     A recycled segment has a new name, but its old content until the server comes to write in it.
@@ -102,7 +103,7 @@ def held_wal(cluster: Cluster, wanted: Span) -> Iterator[HeldWal]:
         for path in (cluster.data / "pg_wal").iterdir():
             with contextlib.suppress(FileNotFoundError), contextlib.ExitStack() as own:
                 if _SEGMENT_NAME.fullmatch(path.name):
-                    own.callback(os.close, descriptor := os.open(path, os.O_RDONLY))
+                    own.callback(os.close, descriptor := os.open(path, _UNSEEN))
                     header = os.pread(descriptor, _HEADER.size, 0).ljust(_HEADER.size, b"\0")
                     timeline, place = _HEADER.unpack(header)
                     if timeline and wanted.start - segment < place < end:
@@ -112,5 +113,5 @@ def held_wal(cluster: Cluster, wanted: Span) -> Iterator[HeldWal]:
         first = (end - 1) // segment + 1
         while first - 1 in files:
             first -= 1
-        span = Span(min(end, max(wanted.start, first * segment)), end)
+        span = WalSpan(min(end, max(wanted.start, first * segment)), end)
         yield HeldWal(cluster, span, redo, page, segment, files)

@@ -94,9 +94,10 @@ def unprofiled(stored: Stored) -> list[str]:
         if _is_profiled(stored.plan.trial(key).cell):
             with contextlib.suppress(DamagedRecord):
                 count += not read_record(path)["parameters"].get("profile")
+    had = max((stored.plan.trial(key).round for key in stored.sound), default=0)
     line = (
         f"profile: {count:,} of the finished trials ran without it. They still count, and are not "
-        "measured again. For profiles, set `rounds` to 2 more than the study has had, or run with "
+        f"measured again. For two rounds with profiles, set `rounds: {had + 2}`; or run with "
         "`--forceall`, which measures anew and keeps the old records."
     )
     return [line] if count else []

@@ -68,7 +68,7 @@ def explain(results: Results, grid: Grid, cell: CellColumns) -> Explanation:
     """Of one cell's difference from its baseline. A lesser result repeats no main one's links."""
     cell = cell.at("")
     why = _explain(results, grid, cell)
-    if grid in results.scored:
+    if grid in results.scored or describe(grid.metric).family == "size":
         return why
     told = [
         _explain(results, main, cell)
@@ -134,7 +134,7 @@ def _explain(results: Results, grid: Grid, cell: CellColumns) -> Explanation:
         measured or bool(replanned) or grid.step in SUM_STEPS,
         metric.family in effects.WRITES,
         replanned,
-        even_profile=bool(profile) and not named and math.isfinite(profile[0].half_width),
+        even_profile=bool(profile) and not named and bool(profile[0].interval),
     )
 
 

@@ -1,10 +1,10 @@
 """The functions whose CPU time differs most from the baseline's."""
 
-import math
 from collections.abc import Iterator
 
 from pagesweep.analysis.profiles import FunctionChange
 from pagesweep.core.columns import CellColumns
+from pagesweep.core.grids import cell_key, grouped
 from pagesweep.core.steps import is_query, step_label
 from pagesweep.core.units import show_number
 from pagesweep.report.deciding.functions import changes, profiled_cells
@@ -12,7 +12,6 @@ from pagesweep.report.figures import colours, facets
 from pagesweep.report.figures.chart import Chart, chart_of
 from pagesweep.report.figures.rows import Column, LabelledRow, Panel, RowEntry, Rows, judged
 from pagesweep.report.figures.scales import Span, from_zero
-from pagesweep.report.readings import Reading
 from pagesweep.report.results import Results
 from pagesweep.report.wording import names
 from pagesweep.report.wording.causes import time_unit
@@ -30,26 +29,22 @@ _Compared = dict[CellColumns, list[FunctionChange]]
 
 
 def charts(results: Results) -> Iterator[Chart]:
-    rivals = (cell for cell in profiled_cells(results) if cell != results.baseline_of(cell))
+    cells = sorted(profiled_cells(results), key=cell_key)
+    rivals = (cell for cell in cells if cell != results.baseline_of(cell))
     compared = {cell: found for cell in rivals if (found := changes(results, cell))}
     # A single query has a figure only if there is something to see.
     drawn = [
-        Reading(cell, "")
-        for cell, found in compared.items()
-        if found[0].is_clear or not is_query(cell.step)
+        cell for cell, found in compared.items() if found[0].is_clear or not is_query(cell.step)
     ]
 
-    def interest(points: list[Reading]) -> tuple[bool, float]:
-        firsts = (compared[point.cell][0] for point in points)
-        largest = max(abs(one.difference) if one.is_clear else 0 for one in firsts)
-        return is_query(points[0].cell.step), -largest
+    def rank(cell: CellColumns) -> tuple[bool, float]:
+        first = compared[cell][0]
+        return is_query(cell.step), -abs(first.difference) if first.is_clear else 0
 
-    for workload in facets.group(drawn, ["workload"]):
-        grids = facets.group(workload, [*facets.CONDITIONS, "step"])
-        for points in sorted(grids, key=interest)[:_MOST_FIGURES]:
-            shown = sorted(points, key=lambda point: interest([point]))[: facets.MOST_PANELS]
-            own = {point.cell: compared[point.cell] for point in points if point in shown}
-            yield _chart(results, own, len(points))
+    for own in grouped(sorted(drawn, key=rank), lambda cell: cell.workload).values():
+        for cells in list(grouped(own, results.baseline_of).values())[:_MOST_FIGURES]:
+            shown = {cell: compared[cell] for cell in cells[: facets.MOST_PANELS]}
+            yield _chart(results, shown, len(cells))
 
 
 def _chart(results: Results, compared: _Compared, rivals: int) -> Chart:
@@ -58,8 +53,8 @@ def _chart(results: Results, compared: _Compared, rivals: int) -> Chart:
     divisor, unit = time_unit(max(max(one.before, one.after) for one in every))
 
     def span(one: FunctionChange) -> Span:
-        width = one.half_width if math.isfinite(one.half_width) else 0
-        return Span(*((one.difference + side * width) / divisor for side in (0, -1, 1)))
+        low, high = one.interval or (one.difference, one.difference)
+        return Span(one.difference / divisor, low / divisor, high / divisor)
 
     def row(one: FunctionChange) -> LabelledRow:
         verdict = ("worse" if one.difference > 0 else "better") if one.is_clear else ""

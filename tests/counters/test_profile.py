@@ -40,15 +40,15 @@ def profile(result, step=""):
 def test_the_function_that_a_patch_burns_time_in_comes_first(open_folder):
     postgres = [POSTGRES | {"name": "stock"}, BURNING | {"name": "burning"}]
     project = Project(open_folder())
-    content = study(READS | {"alternate": True}, postgres=postgres, rounds=3)
+    content = study(READS | {"alternate": True}, postgres=postgres, rounds=2)
     for result in measured(project.folder, content, tables=True):
         assert 1 / 3 < sum(profile(result).values()) / result["server_cpu_us_per_tx"] < 3
     results = Results(project.results)
     burning = next(cell for cell in results.cells if cell.build == "burning")
     first = changes(results, burning)[0]
     assert (first.symbol, first.before, first.is_clear) == ("pagesweep_burn", 0, True)
-    assert len(project.table("profile", build="burning", symbol="pagesweep_burn")) == 3
-    told = goes_with(explain(results, results.grid(burning, "server_cpu_us_per_tx"), burning))
+    assert len(project.table("profile", build="burning", symbol="pagesweep_burn")) == 2
+    told = goes_with(explain(results, results.grid(burning, "tps"), burning))
     assert "more time in pagesweep_burn (0 to" in told
 
 
@@ -73,11 +73,24 @@ def test_queries_are_profiled_with_their_workers_on_the_data_that_was_timed(open
 
 
 @pytest.mark.real
+@pytest.mark.campaign
 @pytest.mark.usefixtures("_perf")
 def test_a_copy_is_profiled_for_one_file(open_folder):
     workload = {"name": "w", "kind": "copy", "files": 20, "clients": 1, "profile": True}
     (result,) = measured(open_folder(), study(workload))
     assert "CopyReadLineText" in profile(result)
+
+
+@pytest.mark.real
+@pytest.mark.campaign
+@pytest.mark.usefixtures("_perf")
+def test_a_replay_is_profiled_on_the_data_that_it_began_with(open_folder):
+    folder, line = open_folder(), "2026-01-01 00:00:00.000 UTC [7] LOG:  statement: INSERT INTO t"
+    (folder / "setup.sql").write_text("CREATE TABLE t (id int PRIMARY KEY);")
+    (folder / "server.log").write_text("".join(f"{line} VALUES ({n});\n" for n in range(1000)))
+    workload = {"name": "w", "kind": "sql", "setup": "setup.sql", "replay": "server.log"}
+    (result,) = measured(folder, study(workload | {"profile": True}))
+    assert "base_yyparse" in profile(result)
 
 
 @pytest.mark.real

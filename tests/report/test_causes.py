@@ -120,7 +120,7 @@ def pruning(record):
 def test_more_wal_is_told_by_its_records_and_only_once(tmp_path):
     results = study(tmp_path, pruning, RW)
     assert "Of the WAL added, 90% is full-page images in heap pruning." in goes_with(why(results))
-    assert why(results, "latency_p99_ms").moved == ()
+    assert goes_with(why(results, "latency_p99_ms")) == ""
 
 
 def profiled(record, burning=0):

@@ -55,7 +55,7 @@ def keep_pgxs(snapshot: Snapshot, folder: Path) -> dict[str, Any]:
 def ensure_modules(pinned: Pinned, data_block: int, wal_block: int) -> list[Path]:
     """For each of the source's modules, a folder with what it installs."""
     pgxs, _ = ensure_part(pinned, data_block, wal_block, PGXS, keep_pgxs)
-    variant = f"{pinned.section.label} with {data_block >> 10} kB data blocks"
+    variant = f"{pinned.section.label} with {data_block >> 10} kB pages"
 
     def make(key: str, title: str, source: Path, folder: Path) -> dict[str, Any]:
         with working(f"Compiling {title} for {variant}"):

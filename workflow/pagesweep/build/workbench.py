@@ -66,7 +66,7 @@ def compile_variant(
 ) -> None:
     """By the cheapest way that is sure to give the bytes of a clean build."""
     section, recipe = pinned.section, short_hash(_recipe(server_of(pinned)))
-    blocks = f"{data_block >> 10} kB data and {wal_block >> 10} kB WAL blocks"
+    blocks = f"{data_block >> 10} kB pages and {wal_block >> 10} kB WAL pages"
     with working(f"Compiling {section.label} with {blocks}"):
         try:
             if not section.reuse_objects:

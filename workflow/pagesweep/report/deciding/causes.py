@@ -53,6 +53,7 @@ class Explanation:
     of_writes: bool = False  # bytes written follow from a block size without any link between
     replanned: int = 0  # queries or statements whose plans were not the baseline's throughout
     even_profile: bool = False  # there are profiles, and no function stands out in them
+    is_told: bool = False  # all of it, with a main result
 
 
 @once
@@ -81,7 +82,7 @@ def explain(results: Results, grid: Grid, cell: CellColumns) -> Explanation:
     steady = {name for one in told for name in one.steady}
     moved = tuple(link for link in why.moved if link[1:4] not in links)
     if why.moved and not moved:
-        return Explanation((), (), measured=False)
+        return Explanation((), (), measured=True, is_told=True)
     return replace(why, moved=moved, steady=tuple(one for one in why.steady if one not in steady))
 
 

@@ -53,6 +53,8 @@ _BETWEEN_RECORDS = {PAGE_HEADERS: "WAL page headers", PADDING: "padding between 
 def goes_with(why: Explanation) -> str:
     if not why.measured:
         return "Nothing was recorded that could explain it."
+    if why.is_told:
+        return ""
     links = [link for link in why.moved if link.kind not in ("function", "records")]
     steady = f"No change in {listed(list(map(_counter, why.steady)))}." if why.steady else ""
     lead = f"It goes with {listed(list(map(_link, links)))}." if links else ""

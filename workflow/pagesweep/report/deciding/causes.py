@@ -53,6 +53,7 @@ class Explanation:
     of_writes: bool = False  # bytes written follow from a block size without any link between
     replanned: int = 0  # queries or statements whose plans were not the baseline's throughout
     even_profile: bool = False  # there are profiles, and no function stands out in them
+    is_told: bool = False  # all of it, with a main result
 
 
 @once
@@ -68,7 +69,7 @@ def explain(results: Results, grid: Grid, cell: CellColumns) -> Explanation:
     """Of one cell's difference from its baseline. A lesser result repeats no main one's links."""
     cell = cell.at("")
     why = _explain(results, grid, cell)
-    if grid in results.scored:
+    if grid in results.scored or describe(grid.metric).family == "size":
         return why
     told = [
         _explain(results, main, cell)
@@ -81,7 +82,7 @@ def explain(results: Results, grid: Grid, cell: CellColumns) -> Explanation:
     steady = {name for one in told for name in one.steady}
     moved = tuple(link for link in why.moved if link[1:4] not in links)
     if why.moved and not moved:
-        return Explanation((), (), measured=False)
+        return Explanation((), (), measured=True, is_told=True)
     return replace(why, moved=moved, steady=tuple(one for one in why.steady if one not in steady))
 
 
@@ -134,7 +135,7 @@ def _explain(results: Results, grid: Grid, cell: CellColumns) -> Explanation:
         measured or bool(replanned) or grid.step in SUM_STEPS,
         metric.family in effects.WRITES,
         replanned,
-        even_profile=bool(profile) and not named and math.isfinite(profile[0].half_width),
+        even_profile=bool(profile) and not named and bool(profile[0].interval),
     )
 
 

@@ -325,4 +325,4 @@ def test_a_cross_against_clients_is_its_row_and_its_column(tmp_path):
     grid = {"data": ALL_DATA, "wal": ALL_WAL, "missing": off_cross, "cells": []}
     charts = charts_of(tmp_path, workloads=[INSERT], rounds=1, **grid)
     strips = charts["commits-tps-by-clients"].body.strips
-    assert {s.title: len(s.key) for s in strips} == {"8 kB WAL blocks": 6, "8 kB data blocks": 7}
+    assert {s.title: len(s.key) for s in strips} == {"8 kB WAL pages": 6, "8 kB pages": 7}

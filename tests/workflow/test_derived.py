@@ -125,7 +125,7 @@ def test_with_both_copies_damaged_the_trial_is_missing_and_nothing_believes_it(c
         change_a_number(path)
     damaged = record.read_bytes()
     output = copy.run("-n", fails=True)
-    assert "was begun by method 1" in output
+    assert "an earlier release began it" in output
     assert str(attempt_of(record).relative_to(copy.folder)) in output
     assert f"{len(others)} of {len(others) + 1} trials done" in copy.pagesweep("status")
     copy.pagesweep("preview")

@@ -6,6 +6,7 @@ RESULTS = str(study.plan.folder)
 LOGS = f"{RESULTS}/logs"
 OTHER_TABLES = "facts grids hosts measurements plan_changes plans relations results".split()
 OTHER_TABLES += "scorecard settings side_results statement_summary statements trials waits".split()
+OTHER_TABLES += ["profile", "screening", "wal_records"]
 PYTHON_ENV = study.environment
 ALL_CORES = study.threads
 job = study.command

@@ -10,6 +10,7 @@ from pagesweep.core.steps import sum_of
 from pagesweep.tables.rows import (
     Caveat,
     Fact,
+    ProbeRow,
     ProfileRow,
     RelationRow,
     Result,
@@ -63,6 +64,7 @@ class Evidence:
     statements: list[StatementRow] = field(default_factory=list)
     wal_records: list[WalRecordRow] = field(default_factory=list)
     profile: list[ProfileRow] = field(default_factory=list)
+    probes: list[ProbeRow] = field(default_factory=list)
     drifts: dict[TrialRow, float] = field(default_factory=dict)  # of those that took turns
     turns: dict[CellColumns, dict[int, TurnFacts]] = field(default_factory=dict)  # by round
 

@@ -21,6 +21,7 @@ from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import cell_key, grouped
 from pagesweep.errors import PagesweepError
 from pagesweep.tables.files import Row, write_rows
+from pagesweep.tables.rows import ProbeRow
 
 
 @contextmanager
@@ -36,10 +37,13 @@ def _collector_paused() -> Iterator[None]:
 
 
 @_collector_paused()
-def write_tables(context: StudyContext, records: Records, tables: Path) -> None:
+def write_tables(
+    context: StudyContext, records: Records, tables: Path, probes: Iterable[ProbeRow] = ()
+) -> None:
     """Write every table, and `study.json`, from however many records there are."""
     evidence = gather(records, context.baseline)
     evidence.values.extend(sums(evidence.values))
+    evidence.probes.extend(probes)
     write_evidence(context, evidence, tables)
 
 
@@ -86,6 +90,7 @@ def write_evidence(context: StudyContext, evidence: Evidence, tables: Path) -> N
         ),
         "wal_records": _in_order(evidence.wal_records),
         "profile": _in_order(evidence.profile),
+        "screening": evidence.probes,
         "hosts": by_host,
         "plans": plans.numbered(seen_plans, context.baseline),
         "plan_changes": plans.changes(seen_plans),

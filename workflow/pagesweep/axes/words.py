@@ -47,11 +47,7 @@ def variant(cell: CellColumns, columns: Iterable[str] = BLOCK_COLUMNS) -> str:
 def in_a_sentence(cell: CellColumns, columns: Iterable[str], between: str = " and ") -> str:
     """`32 kB pages`, `4 kB WAL pages and build new`."""
     shown = set(columns)
-    sizes = [
-        f"{cell.value(column)} kB {what}"
-        for column, what in zip(BLOCK_COLUMNS, ("pages", "WAL pages"), strict=True)
-        if column in shown
-    ]
+    sizes = [condition(one, cell.value(one)) for one in BLOCK_COLUMNS if one in shown]
     return between.join(filter(None, [*sizes, _beside_blocks(cell, shown)]))
 
 

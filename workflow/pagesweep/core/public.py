@@ -94,9 +94,9 @@ def public_query(sql: str, variables: Mapping[str, str]) -> str:
     return text
 
 
-def text_axes(axes: Mapping[str, Iterable[str]]) -> list[str]:
+def text_axes(axes: Mapping[str, Iterable[str]], key: str = "settings") -> list[str]:
     """For `check`: a line if values that would be withheld label the cells."""
-    names = [n for n, values in axes.items() if any(public_value(n, v) != v for v in values)]
+    names = [n for n, own in axes.items() if any(public_values({n: v}, key)[n] != v for v in own)]
     said = f"The values of {', '.join(names)} label the cells, so they stand in the public files."
     return [said] if names else []
 

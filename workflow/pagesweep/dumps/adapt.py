@@ -6,7 +6,8 @@ Texts are bytes, read as Latin-1. A hand-written script keeps all that could run
 import re
 from collections import defaultdict
 
-from pagesweep.core.installation import foreign_because, in_bytes
+from pagesweep.core.installation import foreign_because
+from pagesweep.keys.conf import in_bytes
 from pagesweep.keys.settings import catalogue
 from pagesweep.postgres.cluster import DATABASE, SUPERUSER
 from pagesweep.postgres.sqltext import unquoted

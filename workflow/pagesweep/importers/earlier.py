@@ -16,12 +16,15 @@ from pagesweep.tables.rows import (
     Caveat,
     Fact,
     PlanRow,
+    ProbeRow,
+    ProfileRow,
     RelationRow,
     Result,
     Setting,
     StatementRow,
     TrialRow,
     WaitRow,
+    WalRecordRow,
 )
 
 
@@ -67,6 +70,9 @@ def carry_over(evidence: Evidence, tables: Path, same_baseline: bool) -> None:
     evidence.settings.extend(rows(Setting))
     evidence.waits.extend(rows(WaitRow))
     evidence.relations.extend(rows(RelationRow))
+    evidence.wal_records.extend(rows(WalRecordRow))
+    evidence.profile.extend(rows(ProfileRow))
+    evidence.probes.extend(rows(ProbeRow))
     evidence.statements.extend(row for row in rows(StatementRow) if (row.cell, row.block) in trials)
     for warning in rows(Caveat):
         if source(warning.code) == "baseline" and not same_baseline:

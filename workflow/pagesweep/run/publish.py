@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
+from pagesweep.core.columns import BLOCK_COLUMNS
 from pagesweep.core.context import StudyContext
 from pagesweep.core.grids import grouped
 from pagesweep.core.units import KB
@@ -22,6 +22,7 @@ from pagesweep.schedule.looks import judged_by, note_look
 from pagesweep.schedule.spending import spent_until_last_trial
 from pagesweep.study.cells import Trial
 from pagesweep.study.plan import Plan
+from pagesweep.tables.rows import ProbeRow
 from pagesweep.trial import attempts
 from pagesweep.trial.stored import Stored
 
@@ -32,7 +33,6 @@ def tables(plan: Plan, folder: Path, holes: Mapping[str, str] | None = None) -> 
     `holes` says, by their keys, why cells have failed.
     """
     from pagesweep.analysis.pipeline import write_tables
-    from pagesweep.tables.files import write_rows
 
     for found in Stored(plan).copies.values():  # a run takes days, so they are examined anew
         if found.damaged:
@@ -44,16 +44,15 @@ def tables(plan: Plan, folder: Path, holes: Mapping[str, str] | None = None) -> 
         context = replace(context, origin="preview")
     elif not holes and (missing := next(_missing(stored), None)):
         raise PagesweepError(f"{missing.record(plan.folder)} is not sound. Run the study again.")
-    write_tables(context, stored.counted(stored.trials()), folder / "tables")
-    write_rows(folder / "tables", "screening", _probe_rows(plan))
+    write_tables(context, stored.counted(stored.trials()), folder / "tables", _probe_rows(plan))
     note_look(stored, context)
 
 
-def _probe_rows(plan: Plan) -> Iterator[tuple[CellColumns, int, float | None]]:
+def _probe_rows(plan: Plan) -> Iterator[ProbeRow]:
     for space in plan.spaces.values():
         for cell, passes in space.probed():
             ratio = math.exp(statistics.median(passes))
-            yield cell, len(passes), ratio if ratio < math.inf else None
+            yield ProbeRow(cell, len(passes), ratio if ratio < math.inf else None)
 
 
 def _missing(stored: Stored) -> Iterator[Trial]:

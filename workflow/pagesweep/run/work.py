@@ -12,7 +12,7 @@ from pagesweep.run.engine import TARGETS, Invocation
 from pagesweep.run.layout import Layout
 from pagesweep.run.state import Run
 from pagesweep.schedule.agenda import Agenda
-from pagesweep.schedule.checks import check_method
+from pagesweep.schedule.checks import check_method, unprofiled
 from pagesweep.schedule.waves import next_wave
 from pagesweep.study.cells import Cell, Trial
 from pagesweep.study.plan import Plan
@@ -23,7 +23,7 @@ from pagesweep.trial.stored import Stored
 
 def plan_run(stored: Stored, call: Invocation) -> Run:
     plan, agenda = stored.plan, Agenda(stored)
-    for line in (*plan.remarks, *stored.complaints()):
+    for line in (*plan.remarks, *unprofiled(stored), *stored.complaints()):
         say(line)
     stages = {_stage(plan, target) for target in call.targets or ["all"]}
     workloads = frozenset(

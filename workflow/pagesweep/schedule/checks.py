@@ -34,8 +34,7 @@ from pagesweep.schedule.spending import spent_lines
 from pagesweep.study.cells import Cell, Source
 from pagesweep.study.plan import Plan
 from pagesweep.trial.conduct import writes_to_zfs
-from pagesweep.trial.member import cache_problems, pinning
-from pagesweep.trial.space import cluster_bytes, seats
+from pagesweep.trial.space import cache_problems, cluster_bytes, pinning, seats
 from pagesweep.trial.stored import Stored
 from pagesweep.workloads.profiled import Profiled
 
@@ -48,9 +47,10 @@ def examine_study(plan: Plan) -> tuple[list[str], list[str]]:
     """All that `pagesweep check` says: what lies ahead, and every problem."""
     agenda, study = Agenda(stored := Stored(plan)), plan.study
     rounds = f"{'at most ' if agenda.is_auto else ''}{study.most_rounds} rounds"
-    lines = [f"Study {study.study}: {len(plan.cells):,} cells, {rounds}, method {plan.method}."]
+    lines = [f"Study {study.study}: {len(plan.cells):,} cells, {rounds}."]
     lines += [*comparison_lines(plan), *model_lines(plan)]
     lines += plan.remarks + unprofiled(stored) + text_axes(study.grid.settings)
+    lines += [line for one in study.workloads for line in text_axes(one.variable_axes, "variables")]
     if refused := _caught(lambda: check_method(agenda)):
         return lines, refused
     # A budget that is too small must not hide what else is wrong with the first rounds.
@@ -111,8 +111,8 @@ def check_method(agenda: Agenda, *, demanded: bool = False) -> None:
     reported = (plan.folder / "tables/study.json").exists()
     if demanded or agenda.firsts or (not reported and agenda.funded):
         raise PagesweepError(
-            f"Study {plan.study.study} has trials to measure, but was begun by method "
-            f"{plan.method}, which this release lacks. Either set `method: {NEWEST_METHOD}`, which "
+            f"Study {plan.study.study} has trials to measure, but an earlier release began it, by "
+            f"a procedure that this one lacks. Either set `method: {NEWEST_METHOD}`, which "
             "measures every trial anew and keeps the old records, or go on with the release that "
             "began it. `pagesweep preview` reports on what is finished."
         )

@@ -13,8 +13,7 @@ from pagesweep.host.cpus import Topology
 from pagesweep.study.cells import Cell, spelt
 from pagesweep.study.plan import Plan
 from pagesweep.trial.conduct import writes_to_zfs
-from pagesweep.trial.member import holds_memory, pinning
-from pagesweep.trial.space import seats
+from pagesweep.trial.space import holds_memory, pinning, seats
 from pagesweep.workloads.base import point_of
 
 _STOCK = 8 * KB

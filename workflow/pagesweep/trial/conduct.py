@@ -10,7 +10,7 @@ from pagesweep.core.record import Apart, DamagedRecord, TurnFacts, read_record
 from pagesweep.host.mounts import mount_of
 from pagesweep.study.cells import Cell, Trial
 from pagesweep.study.plan import Plan
-from pagesweep.trial.member import holds_memory
+from pagesweep.trial.space import holds_memory
 
 LONGER = 5
 

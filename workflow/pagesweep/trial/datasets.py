@@ -14,6 +14,7 @@ from pagesweep import cache
 from pagesweep.build.helpers import ensure_replayer
 from pagesweep.build.source import Pinned, pin
 from pagesweep.build.variant import Build, build_entry, ensure_build, ensure_clients
+from pagesweep.build.waldump import ensure_waldump
 from pagesweep.dumps import snapshot
 from pagesweep.errors import PagesweepError, Unsupported
 from pagesweep.files import short_hash
@@ -42,6 +43,7 @@ class Programs:
     build: Build
     clients: Path
     replayer: Path | None
+    waldump: Path | None
 
     @property
     def major(self) -> int:
@@ -71,7 +73,9 @@ def ensure_programs(plan: Plan, cell: Cell) -> Programs:
     build = ensure_build(pinned, *sizes)
     clients = ensure_clients(pin(plan.driver.section, resolutions), *sizes)
     replayer = ensure_replayer(plan.driver.section.toolchain) if cell.workload.replays else None
-    return Programs(pinned, build, clients, replayer)
+    writes = not (cell.workload.read_only or cell.workload.analytical)
+    waldump = ensure_waldump(pinned, *sizes) if writes else None
+    return Programs(pinned, build, clients, replayer, waldump)
 
 
 def initialise(cluster: Cluster, cell: Cell, major: int) -> None:

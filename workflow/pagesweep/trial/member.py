@@ -10,10 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from pagesweep import storage
-from pagesweep.axes.defined.workload import LEAST_MEMORY
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.ledger import expiry_seconds
 from pagesweep.bench.own_cache import OwnCache
@@ -25,24 +22,22 @@ from pagesweep.build.layouts import can_shuffle, link_shuffled
 from pagesweep.build.libraries import added_flags
 from pagesweep.build.tally import ensure_tally_library
 from pagesweep.core.record import FORMAT, Apart, BuildFacts, Record, Regime, no_turns
-from pagesweep.core.units import MB, spell_size
+from pagesweep.core.units import MB
 from pagesweep.errors import PagesweepError, Unsupported
 from pagesweep.files import file_sha256, short_hash
 from pagesweep.host import memory
-from pagesweep.host.cpus import CpuSets, Topology
+from pagesweep.host.cpus import Topology
 from pagesweep.host.facts import host_facts, tuning, tuning_notices
-from pagesweep.host.mounts import mount_of
 from pagesweep.postgres import settings as server_settings
 from pagesweep.postgres.cluster import cluster_of
 from pagesweep.postgres.statistics import number
 from pagesweep.postgres.tally import tally_in
-from pagesweep.storage import arc
 from pagesweep.study.cells import Cell, Trial
-from pagesweep.study.cpus import cpu_sets
 from pagesweep.study.plan import Plan
 from pagesweep.trial import attempts
 from pagesweep.trial.datasets import Programs, ensure_dataset, ensure_programs, ensure_rows, load
 from pagesweep.trial.kept import KeptServers, Running, next_xid
+from pagesweep.trial.space import cache_problems, holds_memory, pinning
 from pagesweep.version import __version__
 from pagesweep.workloads.timed import Driven
 
@@ -165,7 +160,7 @@ class Member:
         if may_stay:  # each trial then gets a copy of its own part
             cluster.log = cluster.home / _LOG
             cluster.log.touch(0o600)
-        cluster.replayer = programs.replayer
+        cluster.replayer, cluster.waldump = programs.replayer, programs.waldump
         if self.shuffled:
             sizes = cell.variant.data_block, cell.variant.wal_block
             link_shuffled(programs.pinned, *sizes, self.layout, cluster.home / "bin/postgres")
@@ -277,38 +272,12 @@ def _without_after(record: Record, metrics: Sequence[str]) -> Record:
         {"step": "", "metric": metric, "value": None, "status": "unavailable"} for metric in metrics
     ]
     message = "`after` has no result: the run was stopped during it. The timed numbers are whole."
-    short["warnings"].append({"code": "after_failed", "message": message})
+    if metrics:
+        short["warnings"].append({"code": "after_failed", "message": message})
+    if record["parameters"].get("profile"):
+        message = "The run was stopped before its profile was taken. The timed numbers are whole."
+        short["warnings"].append({"code": "no_profile", "message": message})
     return short
-
-
-def holds_memory(cell: Cell, scratch: Path) -> bool:
-    """Whether its `memory` takes holding all the rest of the machine's. ZFS has its own cache."""
-    if not cell.workload.memory:
-        return False
-    # Two such servers could take no turns anyway, and the kernel's eviction is the real one.
-    if not cell.model and 2 * cell.workload.memory[0] > psutil.virtual_memory().total:
-        return True
-    spec = cell.storage
-    on_zfs = bool(spec.zfs) or spec.filesystem == "zfs"
-    on_zfs |= spec.kind == "folder" and mount_of(Path(spec.path or scratch).absolute()).is_zfs
-    return on_zfs or not cell.workload.has_own_cache
-
-
-def cache_problems(cell: Cell, scratch: Path) -> list[str]:
-    """Where the storage would cache what the cell is meant to read from the device."""
-    room = max(0, cell.workload.memory[0] - cell.buffer_bytes) if cell.workload.memory else None
-    direct, writes = cell.settings.get("debug_io_direct", ""), not cell.workload.read_only
-    use = arc.CacheUse(cell.variant.data_block, room, direct, writes, cell.checksums)
-    found = list(arc.problems(cell.storage, scratch, use))
-    if holds_memory(cell, scratch) and min(cell.workload.memory or [0]) < LEAST_MEMORY:
-        least = spell_size(LEAST_MEMORY)
-        found.append(f"shrink: on ZFS, a model needs {least} of `memory`. Lower the factor.")
-    return [f"{cell.workload.name} on storage {cell.storage.name}: {one}" for one in found]
-
-
-def pinning(cell: Cell, topology: Topology) -> CpuSets | None:
-    workload = cell.workload
-    return cpu_sets(cell.cpus, topology, None if workload.analytical else workload.connections)
 
 
 def regime(size: float, shared_buffers: int, memory: int, device_reads: float | None) -> Regime:

@@ -28,9 +28,9 @@ from pagesweep.study.cells import Cell, Trial
 from pagesweep.study.plan import Plan
 from pagesweep.trial.conduct import Conduct, conduct_of
 from pagesweep.trial.kept import KeptServers, may_keep
-from pagesweep.trial.member import Member, pinning
+from pagesweep.trial.member import Member
 from pagesweep.trial.rehearsal import script_writes
-from pagesweep.trial.space import seats
+from pagesweep.trial.space import pinning, seats
 
 Failures = Iterator[tuple[Trial, Exception]]
 Announce = Callable[[Sequence[Trial]], None]

@@ -15,12 +15,13 @@ from pagesweep.core.metrics import describe
 from pagesweep.core.steps import SUM_STEPS, is_query, sum_of
 from pagesweep.report.deciding import effects, functions, relations
 from pagesweep.report.deciding.links import Link
+from pagesweep.report.deciding.paired import paired
 from pagesweep.report.deciding.plans import other_plan, plans_by_cell, same_plan
 from pagesweep.report.deciding.statements import statements_by_cell
+from pagesweep.report.deciding.waits import is_sampled, waits_by_cell
 from pagesweep.report.deciding.wal_records import wal_parts
 from pagesweep.report.readings import Grid, Reading, distance, firmness
-from pagesweep.report.results import Results, once
-from pagesweep.tables.rows import WaitRow
+from pagesweep.report.results import Results
 
 MOST_LINKS, MOST_FUNCTIONS = 4, 3
 LEAST_SHIFT = 0.05  # of the active backends' time
@@ -54,15 +55,6 @@ class Explanation:
     replanned: int = 0  # queries or statements whose plans were not the baseline's throughout
     even_profile: bool = False  # there are profiles, and no function stands out in them
     is_told: bool = False  # all of it, with a main result
-
-
-@once
-def waits_by_cell(results: Results) -> dict[CellColumns, dict[int, dict[str, float]]]:
-    """Cell, round and wait lead to a share of the active backends' time."""
-    waits: dict[CellColumns, dict[int, dict[str, float]]] = {}
-    for row in results.read(WaitRow):
-        waits.setdefault(row.cell, {}).setdefault(row.round, {})[row.wait] = row.share
-    return waits
 
 
 def explain(results: Results, grid: Grid, cell: CellColumns) -> Explanation:
@@ -176,13 +168,20 @@ def _counter(results: Results, grid: Grid, cell: CellColumns, gain: bool) -> Lin
     weight = 1.0 if appeared else min(distance(outcome), 3.0)
     is_wal = (grid.step, grid.metric) in _OF_THE_RECORDS
     parts = wal_parts(results, cell, rose=rose) if is_wal else ()
-    before, after = base.mean or 0, outcome.mean or 0
+    before, after = _values(results, grid, cell)
     return Link("counter", grid.metric, before, after, weight, grid, wal_parts=parts)
+
+
+def _values(results: Results, grid: Grid, cell: CellColumns) -> tuple[float, float]:
+    """Of the rounds in the ratio, as everywhere in a sentence."""
+    base, own = (grid.outcomes[one] for one in (grid.baseline, cell))
+    return paired(results, grid, own) or (base.mean or 0, own.mean or 0)
 
 
 def _waits(results: Results, cell: CellColumns, gain: bool) -> list[Link]:
     """The wait whose share clearly fell most with a gain, or grew most with a loss."""
-    own, base = (waits_by_cell(results).get(c, {}) for c in (cell, results.baseline_of(cell)))
+    sides = (cell, results.baseline_of(cell))
+    own, base = (waits_by_cell(results)[c] if is_sampled(results, c) else {} for c in sides)
     rounds = sorted(own.keys() & base.keys())
     if len(rounds) < 2:
         return []
@@ -211,15 +210,19 @@ def _steps(results: Results, grid: Grid, cell: CellColumns) -> Iterator[Link]:
         yield Link("plan")
     if grid.step not in SUM_STEPS or not (whole := difference(grid)):
         return
+    beside = results.grids_of[grid.baseline]
+    steps = [one for one in beside if (one.metric, sum_of(one.step)) == (grid.metric, grid.step)]
+    if len(steps) == 1:  # it would only repeat the sum
+        yield from _steps(results, steps[0], cell)
+        return
     parts = [
         part
-        for part in results.grids_of[grid.baseline]
-        if (part.metric, sum_of(part.step)) == (grid.metric, grid.step)
-        and cell in part.outcomes
+        for part in steps
+        if cell in part.outcomes
         and firmness(part.outcomes[cell]) > 0
         and difference(part) / whole >= 0.2
     ]
     for part in sorted(parts, key=lambda part: -difference(part) / whole)[:2]:
-        before, after = (part.outcomes[c].mean or 0 for c in (grid.baseline, cell))
+        before, after = _values(results, part, cell)
         weight, replanned = 1 + difference(part) / whole, other_plan(results, cell.at(part.step))
         yield Link("step", part.step, before, after, weight, part, replanned)

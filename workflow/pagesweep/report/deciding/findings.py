@@ -6,11 +6,13 @@ This is the only place that chooses: mail, details, page and comparison take its
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from pagesweep.analysis.intervals import ALPHA
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import cell_key, grouped
+from pagesweep.core.main_results import QUERIES
 from pagesweep.core.metrics import describe
 from pagesweep.report.deciding.answer import decide
 from pagesweep.report.deciding.causes import Explanation, explain
@@ -131,7 +133,7 @@ def find(results: Results) -> list[Finding]:
         *beside[:early],
         *main,
         *_resized(results, effects),
-        *filter(None, map(_single_queries, workloads)),
+        *filter(None, map(partial(_single_queries, results), workloads)),
         *beside[early:],
         *map(ScaledCosts, twins),
         *filter(None, map(_plan_changes, workloads)),
@@ -228,7 +230,7 @@ def _resized(results: Results, effects: list[Effect]) -> Iterator[Resized]:
             yield Resized(most.cell, new)
 
 
-def _single_queries(queries: list[Query]) -> SingleQueries | None:
+def _single_queries(results: Results, queries: list[Query]) -> SingleQueries | None:
     """Timeouts have a finding of their own."""
     ranked = sorted(queries, key=rank)
     by_plan = grouped((query for query in ranked if query.reversal), lambda q: q.grid.step)
@@ -251,7 +253,12 @@ def _single_queries(queries: list[Query]) -> SingleQueries | None:
     ]
     elsewhere.sort(key=lambda hit: -hit[1].effect)
     shifts = shift(slower, len(queries)), shift(faster, len(queries)), shift(elsewhere, len(grids))
-    if not by_plan and not any(shifts):
+    # The only query is all queries, of which the answer tells.
+    alone = len({grid.step for grid in grids}) == 1 and any(
+        main.step == QUERIES.step and main.baseline == queries[0].grid.baseline
+        for main in results.main
+    )
+    if not by_plan and (alone or not any(shifts)):
         return None
     return SingleQueries(ranked, [each[0] for each in by_plan.values()], *shifts)
 

@@ -7,13 +7,14 @@ from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import grouped
 from pagesweep.report.deciding import effects
 from pagesweep.report.deciding.answer import decide
+from pagesweep.report.deciding.waits import samples
 from pagesweep.report.figures.chart import Chart
 from pagesweep.report.results import Results
 from pagesweep.report.wording.labels import clean
 from pagesweep.report.wording.phrases import compared
 from pagesweep.report.wording.series import is_followed, why_no_series
 from pagesweep.report.wording.sweeps import sweeps
-from pagesweep.report.wording.waits import TOO_FEW, samples
+from pagesweep.report.wording.waits import TOO_FEW
 
 MOST_POSTED = 5
 

@@ -10,6 +10,7 @@ from pagesweep.core.grids import grouped
 from pagesweep.core.metrics import describe
 from pagesweep.report.deciding import gaps
 from pagesweep.report.deciding.causes import explain
+from pagesweep.report.deciding.waits import samples
 from pagesweep.report.page import addresses
 from pagesweep.report.page.series import collect_series
 from pagesweep.report.readings import Grid
@@ -17,7 +18,7 @@ from pagesweep.report.results import FAILED, LEFT_OUT, Results
 from pagesweep.report.wording import causes, environment, names
 from pagesweep.report.wording.overruled import overruled
 from pagesweep.report.wording.series import why_no_series
-from pagesweep.report.wording.waits import NOTE, TOO_FEW, sampled, samples, wait_shares
+from pagesweep.report.wording.waits import NOTE, TOO_FEW, sampled, wait_shares
 from pagesweep.tables.rows import Block
 
 MOST_EXPLAINED = 2_000  # cells, which take about 0.5 MB of the page

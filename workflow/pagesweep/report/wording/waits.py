@@ -1,22 +1,16 @@
 """Where the variants' backends spent their time, in parts few enough to tell apart."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from fractions import Fraction
-from typing import NamedTuple
 
 from pagesweep.core.columns import CellColumns
-from pagesweep.core.grids import grouped
-from pagesweep.report.deciding.causes import waits_by_cell
-from pagesweep.report.results import Results, once
+from pagesweep.report.deciding.waits import FEWEST_SAMPLES, is_sampled, samples, waits_by_cell
+from pagesweep.report.results import Results
 from pagesweep.report.wording import labels
-from pagesweep.tables.rows import WaitRow
 
 CPU, OTHER = "CPU", "other waits"
 MOST_NAMED = 5
 LEAST_NAMED = 0.02
-FEWEST_SAMPLES = 50  # a share of a half is then still uncertain by 14 points either way
 TOO_FEW = f"It takes {FEWEST_SAMPLES} samples of an active backend to draw a bar."
 NOTE = (
     "Shares of the active backends' time, sampled from pg_stat_activity, as means of the rounds. "
@@ -33,28 +27,6 @@ class WaitShares:
     shares: dict[CellColumns, tuple[float, ...]]
 
 
-class Samples(NamedTuple):
-    number: int
-    counted: bool  # else it is the least number that could give the shares
-
-
-@once
-def samples(results: Results) -> dict[CellColumns, Samples]:
-    """How often an active backend was seen, in all rounds of each cell that was sampled."""
-
-    def of_round(rows: list[WaitRow]) -> int:
-        least = math.lcm(*(Fraction(row.share).limit_denominator().denominator for row in rows))
-        return sum(row.samples or 0 for row in rows) or least
-
-    return {
-        cell: Samples(
-            sum(map(of_round, grouped(rows, lambda row: row.round).values())),
-            all(row.samples for row in rows),
-        )
-        for cell, rows in grouped(results.read(WaitRow), lambda row: row.cell).items()
-    }
-
-
 def sampled(results: Results, cell: CellColumns) -> str:
     """What stands beside a cell's bar, or in its place."""
     if not (seen := samples(results).get(cell)):
@@ -69,7 +41,7 @@ def wait_shares(results: Results, cells: Iterable[CellColumns]) -> WaitShares | 
     """Of those cells that were sampled often enough, if any was."""
     means: dict[CellColumns, dict[str, float]] = {}
     for cell in cells:
-        if cell not in samples(results) or samples(results)[cell].number < FEWEST_SAMPLES:
+        if not is_sampled(results, cell):
             continue
         rounds = waits_by_cell(results)[cell]
         for shares in rounds.values():

@@ -22,6 +22,7 @@ from pagesweep.report.figures.scales import Scale, ratio_of
 from pagesweep.report.figures.tiles import HeatMap, HeatMaps, Tile
 from pagesweep.report.readings import Measure, Reading
 from pagesweep.report.results import NOT_MEASURED, Results
+from pagesweep.report.wording import labels
 from pagesweep.tables.rows import ProbeRow, ScoreRow
 
 _MOST_TILES = 30  # along one side; they are those around the worst point
@@ -48,7 +49,7 @@ def charts(results: Results) -> Iterator[Chart]:
         if not (found := extremes_of(own)):
             continue
         screened = _as_readings(probes.get(base, []), metric)
-        cells = [one.cell for one in (*own, *screened)]
+        cells = [row.cell for row in own] + [point.cell for point in screened]
         values = {
             n: _in_order({c.value(n) for c in cells}) for n in variables(results)[base.workload]
         }
@@ -108,7 +109,7 @@ def _chart(
         )
     else:
         around = {name: _around(own, worst.cell.value(name)) for name, own in axes.items()}
-        body = _heat_maps(shown, around, measure)
+        body = _heat_maps(results, shown, around, measure)
         hints = [views.FILLED]
         if screened:
             hints = [
@@ -163,9 +164,11 @@ def _curves(results: Results, rivals: list[_Rival], name: str, values: list[str]
     points = [point for one in rivals for point in (*one.measured.values(), *one.screened.values())]
     ratios = scales.around_baseline([*filter(None, map(ratio_of, points))], results.context.margin)
     cells = [rival.cell for rival in rivals]
+    heading = f"% of baseline ({labels.direction(describe(points[0].metric).good)})"
     pens, strips = pens_for(results, [*cells, results.baseline_of(cells[0])]), []
     for first in range(0, len(rivals), MOST_LINES):
-        lines, key = [], pens[first : min(first + MOST_LINES, len(rivals))]
+        lines: list[Line] = []
+        key = pens[first : min(first + MOST_LINES, len(rivals))]
         for pen, rival in zip(key, rivals[first:], strict=False):
             dots = {places[value]: one.ratio for (value,), one in rival.screened.items()}
             grey = pen._replace(colour=colours.FAINT, marker=".")
@@ -175,13 +178,17 @@ def _curves(results: Results, rivals: list[_Rival], name: str, values: list[str]
             ys = tuple(span.value if span else None for span in spans.values())
             whiskers = tuple((x, span.low, span.high) for x, span in spans.items() if span)
             lines.append(Line(pen, tuple(spans), ys, whiskers, joined=not dots))
-        strips.append(Strip((Plot("% of baseline", ratios, tuple(lines)),), 3, tuple(key)))
+        strips.append(Strip((Plot(heading, ratios, tuple(lines)),), 3, tuple(key)))
     return Lines(across, name, tuple(strips))
 
 
-def _heat_maps(rivals: list[_Rival], axes: dict[str, list[str]], measure: Measure) -> HeatMaps:
+def _heat_maps(
+    results: Results, rivals: list[_Rival], axes: dict[str, list[str]], measure: Measure
+) -> HeatMaps:
     (across, columns), (upward, rows) = axes.items()
-    view = views.ratios([point for one in rivals for point in one.measured.values()], measure)
+    view = views.ratios(
+        results, [point for one in rivals for point in one.measured.values()], measure
+    )
     differing = words.differing(one.cell for one in rivals)
 
     def tile(rival: _Rival, *point: str) -> Tile:

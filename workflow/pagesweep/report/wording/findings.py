@@ -220,10 +220,12 @@ def _single_queries(results: Results, found: SingleQueries) -> Told:
         )
         for query in found.by_plan[:MOST_QUERIES]
     ]
+    sizes_vary = "data_block_kb" in results.varying[found.queries[0].conditions.workload]
+    somewhere = " at some size" if sizes_vary else ""
     for word, side, shift in (("Slower", "lost", found.slower), ("Faster", "gained", found.faster)):
         if shift:
             most = "; ".join(map(extreme, shift.hits[:MOST_QUERIES]))
-            text = f"{word} at some size: {shift.queries} of {total}; most time {side}: {most}"
+            text = f"{word}{somewhere}: {shift.queries} of {total}; most time {side}: {most}"
             claims.append(claim(text, shift))
     if shift := found.slower_elsewhere:
         grid, outcome = shift.hits[0]

@@ -109,7 +109,10 @@ def _with_wal(grid: Grid, cell: CellColumns) -> str:
 
 def _at_size(results: Results, grid: Grid, outcome: Reading, wal: str = "") -> str:
     cell = outcome.cell.at(grid.step)
-    text = f"{phrases.effect(grid, outcome)} at {cell.data_block_kb} kB{wal}"
+    size = (
+        f" at {cell.data_block_kb} kB" if "data_block_kb" in results.varying[cell.workload] else ""
+    )
+    text = f"{phrases.effect(grid, outcome)}{size}{wal}"
     if other_plan(results, cell):
         return f"{text}, on another plan"
     return f"{text}, on the same plan" if same_plan(results, cell) else text

@@ -1,13 +1,15 @@
-"""Every name that a released manual shows still exists."""
+"""Every name that a released manual shows still exists, and the manual still shows it."""
 
 import inspect
 import json
+import re
 
 import pytest
 import typer
 import yaml
 
 import pagesweep
+from guides.manual import PAGES
 from pagesweep.cli import app
 from pagesweep.core.columns import CELL_COLUMNS
 from pagesweep.core.metrics import METRICS
@@ -77,3 +79,16 @@ def test_python_functions_and_their_parameters():
     for name, promised in PROMISED["python"].items():
         parameters = list(inspect.signature(getattr(pagesweep, name)).parameters)
         assert parameters[: len(promised.split())] == promised.split(), name
+
+
+def names_in(node):
+    return (
+        node.split() if isinstance(node, str) else [n for v in node.values() for n in names_in(v)]
+    )
+
+
+def test_the_manual_shows_every_name():
+    text = "".join(page.read_text() for page in PAGES if page.name != "CHANGELOG.md")
+    shown = set(re.findall(r"[\w-]+", " ".join(re.findall(r"```.*?```|`[^`]+`", text, re.S))))
+    names = [*names_in(PROMISED), *PROMISED["commands"], *PROMISED["columns"], *PROMISED["python"]]
+    assert missing(" ".join(names), shown) == []

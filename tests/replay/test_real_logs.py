@@ -12,6 +12,7 @@ import psycopg
 import pytest
 
 import logged
+from guides.manual import block_with
 from logged import AT_END, AT_START, FORMS, SECRET, contents
 from pagesweep.bench.replay import rehearse_replay
 from pagesweep.build.helpers import ensure_replayer
@@ -19,7 +20,7 @@ from pagesweep.errors import PagesweepError, Unsupported
 from pagesweep.host import process
 from pagesweep.run.inputs import write_inputs
 from pagesweep.study.load import plan_of
-from project import ROOT, own_server, study
+from project import own_server, study
 from trials import measured
 
 pytestmark = pytest.mark.real
@@ -130,12 +131,11 @@ def test_an_application_leaves_the_same_tables_from_every_format(source, mode):
 
 
 def test_the_manuals_recipe_takes_a_dump_and_a_log_while_the_application_runs(source):
-    manual = (ROOT / "docs/own-database.md").read_text()
-    recipe = re.search(r"psql -X shop <<'END'\n\s*PREPARE.*?\n\s*END\n", manual, re.S)[0]
+    recipe = block_with("own-database.md", "pg_dump --snapshot")
     source.begin("shop")
     source.dump = source.here / "shop.dump"
     env = source.cluster.client_environment() | {"PATH": f"{source.cluster.clients}/bin:/bin"}
-    command = re.sub(r"(?m)^ +", "", re.sub(r" shop\b(?!\.)", f" {source.name}", recipe))
+    command = re.sub(r" shop\b(?!\.)", f" {source.name}", recipe)
     command = command.replace("\\! pg_dump", "\\! touch taken; sleep 0.3; pg_dump --compress=0")
     with source.logging(AT_START) as log, source.session("clerk") as early:
         early.execute("SET timezone = 'JST-9'")

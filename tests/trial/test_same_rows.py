@@ -1,18 +1,18 @@
 """Every variant starts from what a setup has made on its owner's server."""
 
-import re
 import shutil
 from pathlib import Path
 
 import pytest
 
+from guides.manual import block_with
 from pagesweep.dumps.recipe import recipe_for
 from pagesweep.errors import PagesweepError
 from pagesweep.host import process
 from pagesweep.postgres.cluster import cluster_of
 from pagesweep.study.load import plan_of
 from pagesweep.trial.datasets import ensure_dataset, ensure_programs, ensure_rows
-from project import ROOT, own_server, study
+from project import own_server, study
 from trials import measured
 
 pytestmark = pytest.mark.real
@@ -175,8 +175,7 @@ def test_a_skipped_extension_goes_with_its_grants_and_rows(here):
 
 
 def test_alter_system_reaches_a_study_by_the_manuals_recipe_and_not_by_a_setup(here):
-    manual = (ROOT / "docs/own-database.md").read_text()
-    recipe = re.search(r'psql -XAt -o postgresql\.conf shop -c "[^"]*"', manual)[0]
+    _, _, recipe = block_with("own-database.md", "pg_file_settings").partition("\nEND\n")
     hidden = "SELECT 'ALTER SYSTEM SET app.word = ''it''''s \\''' \\gexec"
     with own_server(here) as cluster:
         with pytest.raises(PagesweepError, match="settings_file"):

@@ -20,7 +20,7 @@ from project import POSTGRES, ROOT, Project, own_server, until
 
 pytestmark = pytest.mark.real
 
-# All that differs from the guides: these words, two rounds, and the tests' own builds.
+# All that differs from the guides: these words, the rounds, and the tests' own builds.
 CHEAPER = {
     "page-size.md": {
         "[4kB, 8kB, 32kB]": "[4kB, 8kB]",
@@ -37,21 +37,23 @@ CHEAPER = {
         "warmup: 30s, duration: 1min": "warmup: 0s, duration: 1s",
     },
 }
+ROUNDS = {"own-database.md": {"rounds": 1}}
+LEAST_ROUNDS = {"max_rounds": 2}  # a budget and a search need `rounds: auto`
 
 
-def cheaper_study(text):
+def cheaper_study(text, page):
     study = yaml.safe_load(text)
     builds = [
         one | POSTGRES | {"patches": POSTGRES["patches"] + one.get("patches", [])}
         for one in study.get("postgres", [{}])
     ]
-    return yaml.safe_dump(study | {"postgres": builds, "max_rounds": 2}, sort_keys=False)
+    return yaml.safe_dump(study | {"postgres": builds} | ROUNDS.get(page, LEAST_ROUNDS))
 
 
 class Reader(Project):
     def __init__(self, folder, page):
         super().__init__(folder)
-        self.left = blocks(page)
+        self.page, self.left = page, blocks(page)
         for words, cheaper in CHEAPER[page].items():
             assert any(words in text for _, text in self.left), words
             self.left = [(kind, text.replace(words, cheaper)) for kind, text in self.left]
@@ -62,7 +64,7 @@ class Reader(Project):
         while self.left:
             kind, text = self.left.pop(0)
             if kind == "yaml":  # its first line is a comment with the file's name
-                (self.folder / text.split()[1]).write_text(cheaper_study(text))
+                (self.folder / text.split()[1]).write_text(cheaper_study(text, self.page))
             else:
                 program = f'pagesweep() {{ {shlex.quote(sys.executable)} -m pagesweep "$@"; }}'
                 said += self.pagesweep(f"{program}\n{text}", command=["sh", "-ec"])
@@ -79,7 +81,7 @@ class Reader(Project):
         for text in (said, (self.results / "summary.txt").read_text()):
             assert opening in " ".join(text.split())
         assert {row["status"] for row in self.table("scorecard")} == {"ok"}
-        assert {row["pairs"] for row in self.table("scorecard")} == {"2"}
+        assert all(row["ratio"] for row in self.table("scorecard"))
         return answer
 
 
@@ -116,15 +118,16 @@ def test_my_own_database(project, open_folder):
             for customer in range(200):
                 application.execute("INSERT INTO purchase VALUES (%s, now(), 424242)", [customer])
             reader.follow("RESET log_statement")
-            until(lambda: "RESET log_statement" in (server.folder / "first.log").read_text(), 30)
+            until(lambda: (server.folder / "first.log").read_text().count("424242") == 200, 30)
         shutil.copy(server.folder / "first.log", project.folder / "postgresql.log")
     reader.env = {}
 
     said = reader.follow("pagesweep run")
     assert "starts where the dump took its snapshot" in said
+    assert "cannot be replayed" not in said
     reader.answer("shop", said)
     inserts = [row for row in reader.table("statements") if row["text"].startswith("INSERT")]
-    assert [row["calls"] for row in inserts] == ["200"] * 4
+    assert [row["calls"] for row in inserts] == ["200", "200"]
     assert "424242" not in (reader.results / "report.html").read_text()
 
     reader.answer("scripts", reader.follow())

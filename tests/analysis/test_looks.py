@@ -1,6 +1,6 @@
 """Seeded studies with a look after every round: 2% noise, 10% drift, and at most 10 rounds.
 
-Run as a script, it prints the figures in docs/method.md from many more studies.
+Run as a script, it prints the error rates of many more studies.
 """
 
 import csv

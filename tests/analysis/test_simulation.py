@@ -83,7 +83,7 @@ def test_the_wal_control_and_the_host_check_seldom_fire_by_chance(noise):
     assert sum(any(compare_hosts(grids, 0.02)[1]) for grids in studies) <= 4
 
 
-if __name__ == "__main__":  # the table in docs/method.md
+if __name__ == "__main__":  # the rates in many more grids
     for kind in NOISES:
         print(f"{kind}: {false_alarms(kind, 4000):.1%} false alarms, {power(kind, 4000):.0%} found")
     print(f"normal, 3 rounds: {power('normal', 4000, rounds=3):.0%} found")

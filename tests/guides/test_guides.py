@@ -33,6 +33,7 @@ CHEAPER = {
     "testing-a-patch.md": {
         "{from: 20000, to: 68000, step: 2000}": "{from: 52000, to: 52000, step: 2000}",
         "{from: 5, to: 100, step: 5}": "{from: 55, to: 60, step: 5}",
+        "runs: 9": "runs: 1",
         "scale: 10, clients: 8": "scale: 1, clients: 2",
         "warmup: 30s, duration: 1min": "warmup: 0s, duration: 1s",
     },

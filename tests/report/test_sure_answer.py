@@ -1,6 +1,6 @@
 """How often the answer is wrong, in seeded studies that the real rule of `rounds: auto` stops.
 
-`pytest -m campaign -s` on this file prints the counts in docs/answer.md.
+`pytest -m campaign -s` on this file prints how often each answer came.
 """
 
 import math

@@ -20,7 +20,7 @@ from pagesweep.core.main_results import FAILURES, LONGEST, TAILS
 from pagesweep.core.statements import MEAN_TIME
 from pagesweep.tables.rows import ScoreRow, SideRow
 
-MUCH_LONGER = 1.5
+MUCH_LONGER = 1.5  # about what ten rounds can rule out for a percentile with 15% noise
 FIRMLY_LONGER = 1.2  # these intervals hold only for their own grid, and a study has many
 _SIGN = 0.2  # the chance, for all of a cell's statements, at which one is in doubt
 _FEW_FAILURES = 0.01  # of all transactions

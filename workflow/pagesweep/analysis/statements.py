@@ -1,6 +1,9 @@
 """Each statement's time against the baseline's, with intervals that hold for all of them at once.
 
-docs/method.md gives the reasons.
+A few rounds say little of one statement's noise. Where there are many, each borrows a variance:
+the scatter of its own calls, plus what the statements usually vary beyond that. What moves all
+statements of a trial alike is taken out first, and added back with the rounds' own degrees of
+freedom. A statement with too few calls has the paired t interval.
 """
 
 import math

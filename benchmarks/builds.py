@@ -1,8 +1,8 @@
 """The `builds` target for all 42 variants, beside clean `configure && make -j install` runs.
 
-    .venv/bin/python benchmarks/builds.py EMPTY_FOLDER
+    .venv/bin/python benchmarks/builds.py EMPTY_FOLDER [CLEAN_BUILDS]
 
-The clean side is extrapolated from three builds. The folder is left as a filled cache.
+The clean side is extrapolated from up to three builds. The folder is left as a filled cache.
 """
 
 import os
@@ -24,7 +24,7 @@ from pagesweep.host import process
 from pagesweep.study.resolved import Resolutions
 from pagesweep.study.sections import Postgres
 
-CLEAN = ((1024, 1024), (4096, 4096), (32768, 65536))
+CLEAN = ((32768, 65536), (1024, 1024), (4096, 4096))
 STUDY = f"""
 study: builds
 grid: {{data_block: {list(DATA_BLOCKS)}, wal_block: {list(WAL_BLOCKS)}}}
@@ -48,7 +48,7 @@ def clean_build(pinned: Pinned, folder: Path, sizes: tuple[int, int]) -> float:
     return seconds
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, sizes: tuple[tuple[int, int], ...]) -> None:
     folder.mkdir(exist_ok=True)
     if any(folder.iterdir()):
         sys.exit(f"{folder} is not empty.")
@@ -71,11 +71,11 @@ def main(folder: Path) -> None:
         print(f"{len(built)} builds from an empty cache: {shared:.0f} s; each: {each}")
         print(f"installed: {sum(inodes.values()) / 2**20:.0f} MB", flush=True)
         pinned = pin(Postgres(), Resolutions(work / "results/builds"))
-        clean = statistics.fmean(clean_build(pinned, work / str(s[0]), s) for s in CLEAN)
-    print(f"42 clean builds, extrapolated from {len(CLEAN)}: {42 * clean:.0f} s")
+        clean = statistics.fmean(clean_build(pinned, work / str(s[0]), s) for s in sizes)
+    print(f"42 clean builds, extrapolated from {len(sizes)}: {42 * clean:.0f} s")
     print(f"ratio: {42 * clean / shared:.1f}")
     print(f"one variant: {each[0] / clean:.2f} of clean; two: {sum(each[:2]) / 2 / clean:.2f}")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).absolute())
+    main(Path(sys.argv[1]).absolute(), CLEAN[: int(sys.argv[2]) if sys.argv[2:] else None])

@@ -57,7 +57,8 @@ def share(part: str, *whole: str) -> Callable[[Window], float | None]:
 
 def _bytes(label: str, family: Family, *, shown: bool = False, layer: int = 0) -> Metric:
     # A device is never quite idle. PostgreSQL's least is the header of one WAL record.
-    least = 100 if family.startswith("device") else 24
+    # A relation of a few pages has the size of its pages, and not of its rows.
+    least = 100 if family.startswith("device") else 256 * 1024 if family == "size" else 24
     return Metric(label, "bytes", "lower", family, shown, layer=layer, negligible=least)
 
 

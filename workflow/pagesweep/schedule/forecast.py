@@ -77,7 +77,7 @@ class Forecast:
         longest, most = self.longest or self, self.most_seconds
         why = "when the budget ends" if most < longest.seconds else "if no further cell is decided"
         time = f"at least {show_time(least)} ({self.basis})"
-        if most >= least:
+        if most >= least and show_time(most) != show_time(least):
             time += f", at most {show_time(most)} ({why})"
         return f"at least {count:,}, at most {max(count, len(longest.trials)):,}", time
 

@@ -30,7 +30,7 @@ def search_lines(plan: Plan) -> list[str]:
     share = ", as far as half of the budget goes" if plan.study.budget else ""
     return [
         f"Points to screen: {_unseen(space):,} of {space.workload.name}{share}; then up to "
-        f"{CONFIRMED} are measured"
+        f"{min(CONFIRMED, space.size)} are measured"
         for space in due_spaces(plan)
     ]
 

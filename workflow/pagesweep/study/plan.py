@@ -31,8 +31,7 @@ from pagesweep.workloads.base import point_of, points
 
 SHORT_SECONDS = 60
 DEMONSTRATION = (
-    "Runs this short are a demonstration: they show how pagesweep works, not which page size "
-    "to choose."
+    "Runs this short are a demonstration: they show how pagesweep works, not what to choose."
 )
 
 

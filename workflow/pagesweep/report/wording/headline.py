@@ -28,7 +28,6 @@ from pagesweep.report.wording.not_known import reason
 from pagesweep.tables.rows import ScoreRow
 
 MOST_WORDS = 30
-_WAIT = "Do not switch yet:"
 # A change is given as one number if the near end of its interval is at least this share of it.
 _NARROW = 0.75
 
@@ -64,6 +63,11 @@ class _Writer:
     def __init__(self, results: Results, answer: Answer, detail: Detail) -> None:
         self.results, self.answer, self.detail = results, answer, detail
         self.head, self.margin = Headline(), phrases.margin(results)
+        builds = (one.variant for one in answer.contenders)
+        patches = [
+            names.difference(results, one) == names.patch(results, one.build) for one in builds
+        ]
+        self.not_yet = f"Do not {'apply' if patches and all(patches) else 'switch'} yet:"
         self.names_a_model = False
         self.speaks_of_all = answer.kind in ("switch", "stay")
 
@@ -109,7 +113,7 @@ class _Writer:
             self.cite(loss, "but {}")
 
     def wait(self, best: Contender) -> None:
-        self.say(f"{_WAIT} with {self.variant(best)},")
+        self.say(f"{self.not_yet} with {self.variant(best)},")
         self.cite(leading(self.results, best.gains)[0], "{},")
         risk = [*best.may_lose, *best.risks][0]
         subject = self.result(risk) if self.detail >= Detail.RESULTS else "another"
@@ -145,27 +149,29 @@ class _Writer:
                 "another WAL page size is only a control"
             )
         elif not hidden:
-            self.say(f"{_WAIT} there is no verdict, as nothing can be compared with a baseline")
+            self.say(
+                f"{self.not_yet} there is no verdict, as nothing can be compared with a baseline"
+            )
         elif wrong:
             is_named = self.detail >= Detail.VARIANTS
             name = names.difference(results, wrong[0].cell) if is_named else "one variant"
-            self.say(f"{_WAIT} with {name},")
+            self.say(f"{self.not_yet} with {name},")
             self.cite(wrong[0])
         elif len(hidden) == answer.comparisons and not any(
             why_open(results, row) is Open.WIDE for row in hidden
         ):
             self.no_verdict(hidden)
         elif answer.losses and not answer.contenders[1:] and self.detail >= Detail.RESULTS:
-            self.say(f"{_WAIT} with {self.rivals()},")
+            self.say(f"{self.not_yet} with {self.rivals()},")
             self.cite(leading(results, answer.losses)[0], "{},")
             self.say("and no gain is clear so far", hidden[0])
         else:
             self.speaks_of_all = True
-            self.say(f"{_WAIT} no main result is clearly better with {self.rivals()},")
+            self.say(f"{self.not_yet} no main result is clearly better with {self.rivals()},")
             self.say("but a gain is not ruled out", hidden[0])
 
     def no_verdict(self, rows: list[ScoreRow]) -> None:
-        text = f"{_WAIT} there is no verdict on {self.rivals()}"
+        text = f"{self.not_yet} there is no verdict on {self.rivals()}"
         reasons = {reason(self.results, row) for row in rows}
         if len(reasons) == 1 and self.detail is Detail.NUMBERS:
             text += f", as {reasons.pop()}"

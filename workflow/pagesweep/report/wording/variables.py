@@ -24,7 +24,9 @@ def extreme_points(results: Results, answer: Answer, said: list[ScoreRow]) -> It
         else:
             who = f"with {names.difference(results, row.cell)}, " if answer.contenders[1:] else ""
             verdict = phrases.verdicts(results).get(row.verdict, "not known")
-            text = f"At the {which} point, {who}{phrases.in_full(results, row)} ({verdict})."
+            opposite = (which, row.verdict) in (("best", "worse"), ("worst", "better"))
+            where = f"{'Even at' if opposite else 'At'} the {which} point"
+            text = f"{where}, {who}{phrases.in_full(results, row)} ({verdict})."
         yield linked(results, text, row)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pagesweep.analysis.profiles import FunctionChange
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import cell_key, grouped
-from pagesweep.core.steps import is_query, step_label
+from pagesweep.core.steps import is_query, sum_of, step_label
 from pagesweep.core.units import show_number
 from pagesweep.report.deciding.functions import changes, profiled_cells
 from pagesweep.report.figures import colours, facets
@@ -32,9 +32,12 @@ def charts(results: Results) -> Iterator[Chart]:
     cells = sorted(profiled_cells(results), key=cell_key)
     rivals = (cell for cell in cells if cell != results.baseline_of(cell))
     compared = {cell: found for cell in rivals if (found := changes(results, cell))}
-    # A single query has a figure only if there is something to see.
+    # A single query has a figure only if there is something to see, that all queries' lacks.
     drawn = [
-        cell for cell, found in compared.items() if found[0].is_clear or not is_query(cell.step)
+        cell
+        for cell, found in compared.items()
+        if not is_query(cell.step)
+        or (found[0].is_clear and found != compared.get(cell.at(sum_of(cell.step) or "")))
     ]
 
     def rank(cell: CellColumns) -> tuple[bool, float]:

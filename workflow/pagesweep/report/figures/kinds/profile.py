@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pagesweep.analysis.profiles import FunctionChange
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import cell_key, grouped
-from pagesweep.core.steps import is_query, sum_of, step_label
+from pagesweep.core.steps import is_query, step_label, sum_of
 from pagesweep.core.units import show_number
 from pagesweep.report.deciding.functions import changes, profiled_cells
 from pagesweep.report.figures import colours, facets

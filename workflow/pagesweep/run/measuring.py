@@ -3,7 +3,7 @@
 import contextlib
 import math
 import pickle
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from pagesweep import progress
@@ -66,12 +66,17 @@ def begin_run(run: Run, name: str, output: Path) -> None:
 
 
 def screen_points(run: Run, name: str, output: Path) -> None:
-    plan, agenda = run.plan, Agenda(Stored(run.plan))
-    space, failed = plan.spaces[name], Failures(run)
-    cells = [cell for cell in space.firsts if not failed.unprepared(cell)]
-    seconds = allowed_seconds(plan, sum(map(agenda.seconds, agenda.firsts)))
-    scratch = scratch_parent(node_local=run.on_cluster)
-    screen(plan, space, cells, scratch, seconds / max(1, len(due_spaces(plan))))
+    plan, failed = run.plan, Failures(run)
+    cells = [cell for cell in plan.spaces[name].firsts if not failed.unprepared(cell)]
+    scratch, agenda = scratch_parent(node_local=run.on_cluster), Agenda(Stored(plan))
+    first_rounds, due = sum(map(agenda.seconds, agenda.firsts)), max(1, len(due_spaces(plan)))
+
+    def go_on() -> None:
+        seconds = allowed_seconds(plan, first_rounds) / due
+        with pauses.noticed():
+            screen(plan, plan.spaces[name].reread(), cells, scratch, seconds)
+
+    _despite_pauses(go_on)
 
 
 def measure_batch(run: Run, name: str, output: Path) -> None:
@@ -83,18 +88,27 @@ def measure_batch(run: Run, name: str, output: Path) -> None:
 
 
 def _measure_sitting(run: Run, wave: Wave, planned: Sitting, kept: KeptServers | None) -> None:
-    """What a pause has broken off is measured again, in a sitting of its own."""
     copies = Stored(run.plan, planned.trials).copies
     forced = {key: copies[key].attempt for key in run.forced & copies.keys()}
+
+    def go_on() -> None:
+        if sitting := _still_due(run, planned, forced):
+            with pauses.noticed():
+                _sit(run, wave, sitting, kept)
+
+    _despite_pauses(go_on, kept)
+
+
+def _despite_pauses(go_on: Callable[[], None], kept: KeptServers | None = None) -> None:
+    """What a pause has broken off is measured again, on servers of its own."""
     for _ in range(_MOST_PAUSES):
         try:
-            if sitting := _still_due(run, planned, forced):
-                with pauses.noticed():
-                    _sit(run, wave, sitting, kept)
-            return
+            return go_on()
         except pauses.Paused:
+            if kept:
+                kept.leave_only([])
             wait_while_stopped()
-            say("The run or its machine was paused. The trials under way are measured again.")
+            say("The run or its machine was paused. What was under way is measured again.")
     raise PagesweepError(f"It was paused {_MOST_PAUSES} times. Let the machine run, and run again.")
 
 

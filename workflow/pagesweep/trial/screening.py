@@ -19,6 +19,7 @@ from pagesweep.core.columns import pairs
 from pagesweep.core.grids import grouped
 from pagesweep.core.main_results import StepMetric
 from pagesweep.errors import PagesweepError, Unsupported
+from pagesweep.host import pauses
 from pagesweep.host.account import home_parent
 from pagesweep.host.cpus import Topology
 from pagesweep.host.scratch import scratch_folder
@@ -115,6 +116,7 @@ class _Screener:
                 for name, ratio in ratios.items():
                     own.setdefault(name, []).append(ratio)
             done.left = [point for point in done.left if point not in found]
+            pauses.check()
             done.write(space.path)
 
     def _block(self, group: list[Cell], points: list[int], seconds: float) -> "_Block":

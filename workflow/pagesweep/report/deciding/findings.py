@@ -10,7 +10,7 @@ from functools import partial
 from typing import Literal
 
 from pagesweep.analysis.intervals import ALPHA
-from pagesweep.core.columns import CellColumns
+from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.grids import cell_key, grouped
 from pagesweep.core.main_results import QUERIES
 from pagesweep.core.metrics import describe
@@ -253,10 +253,12 @@ def _single_queries(results: Results, queries: list[Query]) -> SingleQueries | N
     ]
     elsewhere.sort(key=lambda hit: -hit[1].effect)
     shifts = shift(slower, len(queries)), shift(faster, len(queries)), shift(elsewhere, len(grids))
-    # The only query is all queries, of which the answer tells.
-    alone = len({grid.step for grid in grids}) == 1 and any(
-        main.step == QUERIES.step and main.baseline == queries[0].grid.baseline
-        for main in results.main
+    # With no page sizes to follow, the only query would repeat what is told of all queries.
+    base = queries[0].grid.baseline
+    alone = (
+        len({grid.step for grid in grids}) == 1
+        and not {*BLOCK_COLUMNS} & {*results.varying[base.workload]}
+        and any((main.baseline, main.step) == (base, QUERIES.step) for main in results.main)
     )
     if not by_plan and (alone or not any(shifts)):
         return None

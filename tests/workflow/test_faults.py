@@ -99,6 +99,11 @@ def test_a_paused_trial_is_measured_again_and_its_pause_is_not_spent(project):
     def spent():
         return json.loads((project.results / "spent.json").read_text())["seconds"]
 
+    def stands_still():
+        before = spent()
+        time.sleep(2.5)
+        return spent() < before + 0.5
+
     run = project.write(study(COMMITS | {"duration": 2})).start("run", "oltp")
     until(lambda: descendant(run, "bin/pgbench"))
     job = descendant(run, "job.py")
@@ -107,10 +112,7 @@ def test_a_paused_trial_is_measured_again_and_its_pause_is_not_spent(project):
         process.suspend()
     job.send_signal(signal.SIGTSTP)
     until(lambda: not project.processes())
-    time.sleep(2.5)
-    before = spent()
-    time.sleep(2.5)
-    assert spent() < before + 0.5
+    until(stands_still, 60)  # once it has cleaned up, which is spent
     signal_all(run, signal.SIGCONT)
     until(lambda: descendant(run, "bin/pgbench"))
     job.suspend()  # which cannot be handled

@@ -52,7 +52,8 @@ def outline(results: Results) -> str:
     origin = f" ({_ORIGINS[context.origin]})" if _ORIGINS[context.origin] else ""
     modelled = f" This is {models(results)}." if models(results) else ""
     baseline = words.in_a_sentence(CellColumns.of(context.baseline), context.baseline, ", ")
-    return f"{text}{origin}. Baseline: {baseline}.{modelled}"
+    margin = labels.margin(context.margin)
+    return f"{text}{origin}. Baseline: {baseline}. Margin: {margin}.{modelled}"
 
 
 def models(results: Results) -> str:

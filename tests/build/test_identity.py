@@ -51,6 +51,7 @@ def test_variants_store_their_equal_files_once(tmp_path):
     assert not (one / "bin/postgres").samefile(other / "bin/postgres")
 
 
+@pytest.mark.campaign
 def test_a_clean_build_leaves_no_tree(tmp_path):
     clean = EDITED | {"reuse_objects": False}
     assert "bin/postgres" in binaries(build(clean, EDITED_SIZES, tmp_path).folder)
@@ -58,6 +59,7 @@ def test_a_clean_build_leaves_no_tree(tmp_path):
 
 
 @pytest.mark.alone  # a tree in which another worker compiles is no relative
+@pytest.mark.campaign
 def test_an_edited_patch_builds_the_same_from_a_relative_s_objects_as_clean(tmp_path, monkeypatch):
     """The edits add files that depend on the sizes, one of them through a `.dat` file."""
     for sizes in ((8, 8), (4, 8)):

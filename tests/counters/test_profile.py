@@ -37,6 +37,7 @@ def profile(result, step=""):
 @pytest.mark.real
 @pytest.mark.alone  # a tree in which another worker compiles is no relative
 @pytest.mark.usefixtures("_perf")
+@pytest.mark.campaign
 def test_the_function_that_a_patch_burns_time_in_comes_first(open_folder):
     postgres = [POSTGRES | {"name": "stock"}, BURNING | {"name": "burning"}]
     project = Project(open_folder())

@@ -103,6 +103,7 @@ SHOP = """
     INSERT INTO purchase SELECT n % 300, current_date, n FROM generate_series(1, 3000) n"""
 
 
+@pytest.mark.campaign
 def test_my_own_database(project, open_folder):
     reader = Reader(project.folder, "own-database.md")
     with own_server(open_folder()) as cluster:
@@ -150,6 +151,7 @@ def commit_the_example(checkout):
 
 
 @pytest.mark.alone  # a tree in which another worker compiles is no relative
+@pytest.mark.campaign
 def test_testing_a_patch(project):
     try:
         perf.trial_samples()

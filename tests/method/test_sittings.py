@@ -106,6 +106,7 @@ def _alive(processes):
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="pinning takes two CPUs")
+@pytest.mark.campaign
 def test_a_killed_sitting_was_pinned_apart_leaves_nothing_and_resumes(project):
     project.write(study(WRITES | {"duration": 2}, grid={"data_block": [8, 32]}, cpus="auto"))
     run = project.start("run", "oltp")

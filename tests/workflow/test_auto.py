@@ -93,6 +93,7 @@ def test_a_cell_that_fails_twice_alike_leaves_a_hole_in_the_report(project, roun
 
 @pytest.mark.real
 @pytest.mark.privileged
+@pytest.mark.campaign
 def test_a_full_results_disk_ends_the_run_and_the_next_one_finishes(project):
     (results := project.folder / "results").mkdir()
     project.env = {"PAGESWEEP_SCRATCH": str(project.folder)}

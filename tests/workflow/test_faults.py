@@ -125,7 +125,7 @@ def test_a_paused_trial_is_measured_again_and_its_pause_is_not_spent(project):
     assert project.records()[0]["started"] > resumed
 
 
-@pytest.mark.parametrize("fault", cases(FAULTS, ["job killed"]))
+@pytest.mark.parametrize("fault", cases(FAULTS))
 def test_a_fault_in_a_load_leaves_no_partial_dataset(project, fault):
     (project.folder / "setup.sql").write_text(
         f"-- {project.folder}\nCREATE TABLE t (); SELECT pg_sleep(2); CREATE TABLE last ();"

@@ -16,6 +16,7 @@ READS = {"name": "r", "kind": "pgbench", "scale": 1, "clients": 1, "warmup": 0, 
 
 
 @pytest.mark.real
+@pytest.mark.campaign
 def test_an_awkward_folder_and_environment_change_nothing(open_folder, tmp_path):
     closed = open_folder()
     closed.chmod(0o700)  # like root's home

@@ -86,7 +86,7 @@ class Forecast:
         lines = [
             f"Builds to make:   {len(self.builds)} of {len(self.plan.variants)}",
             f"Datasets to make: {len(self.datasets) + len(self.shared_files)}",
-            *search_lines(self.plan),
+            *(search_lines(self.plan) if self.trials else ()),
             f"Trials to run:    {trials}",
             f"Time to come:     {time}",
             f"Peak disk:        about {show_size(self.cache_bytes)} more in the cache, and "

@@ -30,7 +30,9 @@ def pagesweep(tmp_path, monkeypatch, capsys):
 def test_a_sized_study_passes_check_and_takes_other_keys(pagesweep):
     assert "variants to build" in pagesweep("init", "--budget", "45m")
     said = pagesweep("check")
-    assert "at most 45 minutes (when the budget ends)" in said or "no further cell is decided" in said
+    assert (
+        "at most 45 minutes (when the budget ends)" in said or "no further cell is decided" in said
+    )
     assert "this machine can run it" in said
     said = pagesweep("check", "study.yaml", "--config", "max_rounds=3", "budget=9h")
     assert "at most 3 rounds" in said

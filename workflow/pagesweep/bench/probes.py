@@ -1,5 +1,7 @@
 """A glance at the speed of one point, on a server that is already running."""
 
+from dataclasses import replace
+
 from pagesweep.bench.bench import Bench
 from pagesweep.bench.drive import Load, drive
 from pagesweep.bench.queries import Procedure, TimedQuery, time_query
@@ -7,6 +9,7 @@ from pagesweep.bench.slices import turn_for
 from pagesweep.bench.steady import fill_buffers
 from pagesweep.errors import PagesweepError
 
+_FEWEST_RUNS = 9  # with three, a noisy host hides a loss of a fifth from the first pass
 _SECONDS = (0.2, 1, 5)  # the next is tried if no transaction has ended
 
 
@@ -19,7 +22,8 @@ def before_probes(bench: Bench, *, steady: bool) -> None:
 
 def probe_query(bench: Bench, step: str, query: TimedQuery, procedure: Procedure) -> float:
     """The fastest run, since whatever else the machine does can only add to one."""
-    return min(time_query(bench, step, query, procedure), default=procedure.timeout)
+    often = replace(procedure, runs=max(_FEWEST_RUNS, procedure.runs))
+    return min(time_query(bench, step, query, often), default=procedure.timeout)
 
 
 def probe_transactions(bench: Bench, load: Load, number: int) -> float:

@@ -118,9 +118,11 @@ def test_my_own_database(project, open_folder):
             until(lambda: application.execute("SHOW log_statement").fetchone() == ("all",), 30)
             reader.follow("pg_dump --snapshot")
             for customer in range(200):
-                application.execute("INSERT INTO purchase VALUES (%s, now(), 424242)", [customer])
+                application.execute(
+                    "INSERT INTO purchase VALUES (%s, now(), 738291645)", [customer]
+                )
             reader.follow("RESET log_statement")
-            until(lambda: (server.folder / "first.log").read_text().count("424242") == 200, 30)
+            until(lambda: (server.folder / "first.log").read_text().count("738291645") == 200, 30)
         shutil.copy(server.folder / "first.log", project.folder / "postgresql.log")
     reader.env = {}
 
@@ -130,7 +132,7 @@ def test_my_own_database(project, open_folder):
     reader.answer("shop", said)
     inserts = [row for row in reader.table("statements") if row["text"].startswith("INSERT")]
     assert [row["calls"] for row in inserts] == ["200", "200"]
-    assert "424242" not in (reader.results / "report.html").read_text()
+    assert "738291645" not in (reader.results / "report.html").read_text()
 
     reader.answer("scripts", reader.follow())
     assert {row["metric"] for row in reader.table("scorecard")} == {"tps", "seconds"}

@@ -26,7 +26,8 @@ from project import study
 from synthetic import Workload, make_study
 from trials import sit
 
-MARKER = re.compile(rb"marker|7{9}|(?:10){9}", re.IGNORECASE)
+# Digits that repeat would also be found in a share, such as 7/9.
+MARKER = re.compile(rb"marker|738291645|(?:10){9}", re.IGNORECASE)
 AWKWARD = ("", " ", ";", "--", "/*", "*/", '"', "$$", "$a$", "é", ", x=", " ...\n", "\n", ":n", "?")
 
 
@@ -62,7 +63,7 @@ def private_sql(rng):
             f"n /* {text(rng, '*')} /* it's */ {text(rng, '*')} */",
             f"n -- it's {text(rng, chr(10))}\n",
             f"B'{'10' * 9}'",
-            rng.choice(["777777777", ".777777777", "1e-777777777", "0x777777777", "1_777777777"]),
+            rng.choice(["738291645", ".738291645", "1e-738291645", "0x738291645", "1_738291645"]),
         ]
     )
 
@@ -73,9 +74,9 @@ def query(rng):
 
 def script(rng):
     commands = [
-        "\\set n random(1, \\\n 777777777)",
+        "\\set n random(1, \\\n 738291645)",
         "\\shell echo it's MARKER",
-        "\\sleep 777777777 us",
+        "\\sleep 738291645 us",
         "SET app.key TO MARKER;",
         'ALTER ROLE a SET app.key = "MARKER;MARKER", MARKER;',
         f"{query(rng)} \\gset",
@@ -144,7 +145,7 @@ def planted(seed):
         edit=plant,
         tables=False,
     )
-    condition = "(n = 777777777 AND a = 'MARKER''s'::text)"
+    condition = "(n = 738291645 AND a = 'MARKER''s'::text)"
     for path in made.folder.glob("trials/**/plans/*"):
         plan_text = path.read_text().replace('"Alias"', f'"Filter": "{condition}", "Alias"')
         path.write_text(with_values(sql, variables) if path.suffix == ".sql" else plan_text)

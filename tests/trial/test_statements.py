@@ -156,7 +156,7 @@ SHOP = {
     "ALTER TABLE docs ADD PRIMARY KEY (n);",
     "read.sql": "\\set n random(1, 1000)\nSET app.key TO MARKER;\n"
     "SELECT v, 1 AS :column FROM docs WHERE n = :n AND body <> 'MARKER'; -- MARKER\n",
-    "write.sql": "\\set n random(1, 1000)\nUPDATE docs SET v = v + 777777777 % 2 WHERE n = :n;\n",
+    "write.sql": "\\set n random(1, 1000)\nUPDATE docs SET v = v + 738291645 % 2 WHERE n = :n;\n",
     "nap.sql": "SELECT pg_sleep(0.02);\n",
 }
 
@@ -206,7 +206,7 @@ def test_a_study_in_turns_has_its_scripts_statements_plans_and_sizes(project, mo
 
     publish.report(folder := Path("results/s"))
     for path in (*folder.glob("tables/*"), *folder.glob("*.txt"), folder / "report.html"):
-        assert not re.search("marker|7{9}", path.read_text(), re.IGNORECASE), path
+        assert not re.search("marker|738291645", path.read_text(), re.IGNORECASE), path
     page = (folder / "report.html").read_text()
     data = json.loads(re.search(r'id="study">(.*?)</script>', page)[1])
     (read,) = (one for one in data["statements"] if one["text"] == texts["read"])

@@ -164,7 +164,11 @@ def test_only_the_baselines_build_holds_a_baseline_cell(tmp_path):
 
 def test_one_value_on_an_axis_gives_bars_with_the_tables_intervals(tmp_path):
     [panel] = charts_of(tmp_path, wal=(8,))["rw-tps"].body.panels
-    assert [row.label for row in panel.rows] == ["4 kB data", "8 kB data (baseline)", "32 kB data"]
+    assert [row.label for row in panel.rows] == [
+        "4 kB pages",
+        "8 kB pages (baseline)",
+        "32 kB pages",
+    ]
     summary = read_table(tmp_path / "tables", "summary")
     row = summary.query("metric == 'tps' and data_block_kb == '4'").iloc[0]
     amount, ratio = panel.rows[0].entries

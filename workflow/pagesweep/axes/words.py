@@ -34,14 +34,12 @@ def in_words(cell: CellColumns, columns: Iterable[str]) -> str:
 
 
 def variant(cell: CellColumns, columns: Iterable[str] = BLOCK_COLUMNS) -> str:
-    """With the block sizes first: `4 kB data / 8 kB WAL, build new`, or just `4 kB data`."""
+    """With the block sizes first: `4 kB data / 8 kB WAL, build new`, or just `4 kB pages`."""
     shown = set(columns)
-    blocks = [
-        f"{size} kB {what}"
-        for column, what in zip(BLOCK_COLUMNS, ("data", "WAL"), strict=True)
-        if column in shown and (size := cell.value(column))
-    ]
-    return ", ".join(filter(None, [" / ".join(blocks), _beside_blocks(cell, shown)]))
+    if not all(column in shown and cell.value(column) for column in BLOCK_COLUMNS):
+        return in_a_sentence(cell, shown, ", ")
+    blocks = f"{cell.data_block_kb} kB data / {cell.wal_block_kb} kB WAL"
+    return ", ".join(filter(None, [blocks, _beside_blocks(cell, shown)]))
 
 
 def in_a_sentence(cell: CellColumns, columns: Iterable[str], between: str = " and ") -> str:

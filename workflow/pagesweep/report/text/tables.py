@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from pagesweep.axes.words import differing, in_a_sentence, short_variant, variant
+from pagesweep.axes.words import differing, short_variant, variant
 from pagesweep.core.columns import BLOCK_COLUMNS, CellColumns
 from pagesweep.core.grids import grouped, ordered
 from pagesweep.core.main_results import LATENCY
@@ -42,7 +42,7 @@ def brief(results: Results, grid: Grid) -> list[str]:
     """A grid in as few lines as it can take."""
     rivals = [cell for cell in results.members[grid.baseline] if cell != grid.baseline]
     if rivals and not is_matrix(results, grid):
-        named = [(grid, cell, _rival(cell, grid.baseline)) for cell in rivals]
+        named = [(grid, cell, _rival(results, cell)) for cell in rivals]
         return beside_baselines(results, grid.baseline, named)
     usual = labels.quantity(grid.base.value if grid.base else None, grid.metric)
     title = names.title(results, grid.baseline.at(grid.step), grid.metric)
@@ -52,9 +52,11 @@ def brief(results: Results, grid: Grid) -> list[str]:
     return lines
 
 
-def _rival(cell: CellColumns, base: CellColumns) -> str:
-    columns = differing([cell, base])
-    return in_a_sentence(cell, columns) if len(columns) == 1 else variant(cell, columns)
+def _rival(results: Results, cell: CellColumns) -> str:
+    """As the answer calls it, where that is short."""
+    if names.is_patch(results, cell):
+        return names.difference(results, cell)
+    return variant(cell, differing([cell, results.baseline_of(cell)]))
 
 
 def beside_baselines(

@@ -63,10 +63,7 @@ class _Writer:
     def __init__(self, results: Results, answer: Answer, detail: Detail) -> None:
         self.results, self.answer, self.detail = results, answer, detail
         self.head, self.margin = Headline(), phrases.margin(results)
-        builds = (one.variant for one in answer.contenders)
-        patches = [
-            names.difference(results, one) == names.patch(results, one.build) for one in builds
-        ]
+        patches = [names.is_patch(results, one.variant) for one in answer.contenders]
         self.not_yet = f"Do not {'apply' if patches and all(patches) else 'switch'} yet:"
         self.names_a_model = False
         self.speaks_of_all = answer.kind in ("switch", "stay")
@@ -88,9 +85,8 @@ class _Writer:
         return self.head
 
     def switch(self, best: Contender) -> None:
-        name = self.variant(best)
-        is_patch = name == names.patch(self.results, best.variant.build)
-        self.say(f"{'Apply' if is_patch else 'Switch to'} {name}:")
+        verb = "Apply" if names.is_patch(self.results, best.variant) else "Switch to"
+        self.say(f"{verb} {self.variant(best)}:")
         gain = leading(self.results, best.gains)[0]
         if len(best.weighed) == 1:
             self.cite(gain)

@@ -69,6 +69,11 @@ def patch(results: Results, build: str) -> str:
     return PurePath(min(own - base)[0]).name if base < own and len(own - base) == 1 else ""
 
 
+def is_patch(results: Results, cell: CellColumns) -> bool:
+    """Whether the name of a patch is all that it takes to tell it from the baseline."""
+    return difference(results, cell) == patch(results, cell.build)
+
+
 def beside_patches(results: Results, build: str) -> list[str]:
     """What else it has otherwise than the baseline's build."""
     own = _of_build(results, build)

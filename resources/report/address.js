@@ -71,7 +71,7 @@ let drawn = null;
 
 function draw(view) {
   const changed = (...names) => !drawn || names.some((name) => drawn[name] !== view[name]);
-  if (study.grids.length && changed("grid", "cell")) showGrid(study.grids[view.grid] ? view.grid : 0, view.cell);
+  if (study.grids.length && changed("grid", "cell")) showGrid(study.grids[view.grid] ? view.grid : study.opening, view.cell);
   if (study.queries.length && changed("query", "plan")) {
     showQuery(study.queries[view.query] ? view.query : study.overviews[0].queries[0], view.plan);
   }

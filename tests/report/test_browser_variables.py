@@ -5,6 +5,7 @@ import pytest
 from browsing import CUT_OFF, opened
 from pagesweep.report.page import write_report
 from sampled import swept_study
+from synthetic import Workload, make_study
 
 pytestmark = pytest.mark.browser
 
@@ -37,3 +38,14 @@ def test_each_variable_has_a_chooser_that_changes_nothing_else(browser, report):
         page.reload()
         assert page.inner_text("#grid-title").startswith("mine, n=1000, width=16: WAL generated")
         assert "build stock" in page.inner_text("#cell-detail h3")
+
+
+def test_the_page_opens_on_the_worst_point(browser, tmp_path):
+    def edit(record):
+        if (record["cell"]["data_block_kb"], record["cell"]["options"]) == ("4", "n=3"):
+            record["measurements"][0]["value"] /= 2
+
+    points = Workload("w", "sql", {"clients": [4], "options": [f"n={n}" for n in range(1, 6)]})
+    make_study(tmp_path, workloads=[points], data=(4, 8), wal=(8,), edit=edit, raw=False)
+    with opened(browser, write_report(tmp_path)) as page:
+        assert page.inner_text("#grid-title").startswith("w, n=3: throughput")

@@ -17,6 +17,7 @@ from pagesweep.core.warnings import clause
 from pagesweep.report.deciding.doubts import doubts
 from pagesweep.report.deciding.page_costs import find_twins
 from pagesweep.report.deciding.queries import Query, find_queries, rank
+from pagesweep.report.deciding.variables import extremes
 from pagesweep.report.page import addresses, cells
 from pagesweep.report.page.queries import query_data
 from pagesweep.report.page.statements import statement_data
@@ -94,12 +95,20 @@ def build_payload(results: Results) -> Payload:
             }
             for grid in grids
         ],
+        "opening": _opening(results, grid_ids),
         "warnings": list(messages),
         "overviews": overviews,
         "queries": queries,
         **statement_data(results),
     }
     return Payload(data, cell_ids, grid_ids, query_ids)
+
+
+def _opening(results: Results, grid_ids: Mapping[Grid, int]) -> int:
+    """The grid that is shown first: of many points, the worst."""
+    found = extremes(results)
+    grid = found and results.grid(found.worst.cell, found.worst.metric)
+    return grid_ids.get(grid, 0) if grid else 0
 
 
 def _numbered(items: Iterable[Item]) -> dict[Item, int]:

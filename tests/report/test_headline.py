@@ -231,6 +231,7 @@ def test_the_values_of_a_cell_that_was_decided_early_are_of_those_rounds(tmp_pat
 
 def test_of_what_was_set_aside_only_what_affects_speed_is_told():
     harmless = ["c: set aside logging (log_timezone).", "c: set aside addresses (port)."]
+    harmless += ["g.sql: set aside changes to the role postgres, as which pagesweep connects."]
     assert set_aside(harmless) == ""
     text = set_aside(
         [

@@ -9,6 +9,7 @@ _MOST_SETTINGS, _MOST_OTHERS = 8, 2
 # A study stores sentences, and those of earlier releases have to be read too.
 _LISTING = re.compile(r".*: set aside (.*) \(([\w.]+(?:, [\w.]+)*)\)\.")
 _OF_SETTINGS = re.compile(r"\bsettings\b|^what (Linux|this version of PostgreSQL) does not have")
+_OF_NO_SPEED = re.compile(r": set aside (changes to the role|security labels)")
 
 
 def set_aside(sentences: list[str]) -> str:
@@ -19,7 +20,7 @@ def set_aside(sentences: list[str]) -> str:
         names = found[2].split(", ") if (found := _LISTING.fullmatch(sentence)) else []
         if found and (_OF_SETTINGS.search(found[1]) or found[1] == foreign_because(names[0])):
             settings += filter(affects_speed, names)
-        else:
+        elif not _OF_NO_SPEED.search(sentence):
             others.append(sentence)
     unused = listed(list(dict.fromkeys(settings)), _MOST_SETTINGS)
     rest = len(others[_MOST_OTHERS:])

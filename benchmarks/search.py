@@ -9,10 +9,12 @@ build under two names. `--postgres '{cflags: -O3}'` gives the keys of all builds
 
 import argparse
 import json
+import math
 import subprocess
 import sys
 import time
 from pathlib import Path
+from statistics import fmean, stdev
 
 import yaml
 from noise import Keys, elsewhere, twins
@@ -44,7 +46,7 @@ def planted(build: Keys) -> None:
     print(json.loads(Path("results/top-n/answer.json").read_text())["worst"])
 
 
-def finds_a_loss(seed: int, build: Keys, points: int, rounds: int) -> bool:
+def null(seed: int, build: Keys, points: int, rounds: int) -> Results:
     (workload,) = yaml.safe_load(EXAMPLE.read_text())["workloads"]
     workload["variables"] = {"rows": 10_000, "top": {"from": 1, "to": points}}
     keys = {"grid": {"design": "search"}, "workloads": [workload], "max_rounds": rounds}
@@ -61,7 +63,12 @@ def finds_a_loss(seed: int, build: Keys, points: int, rounds: int) -> bool:
     publish.tables(plan, plan.folder)
     results = Results(plan.folder)
     print(seed, results.context.searches, [row.verdict for row in results.scorecard], flush=True)
-    return bool(decide(results).losses)
+    return results
+
+
+def lean(results: Results) -> float:
+    """The mean logarithm of its ratios. Those of one search share their servers, and their luck."""
+    return fmean(math.log(row.ratio) for row in results.scorecard if row.ratio)
 
 
 def main() -> None:
@@ -78,8 +85,13 @@ def main() -> None:
             planted(given.postgres)
             return
         seeds = range(1, given.repeats + 1)
-        false = sum(finds_a_loss(n, given.postgres, given.points, given.rounds) for n in seeds)
-        print(f"{false} of {given.repeats} searches reported a loss.")
+        searches = [null(n, given.postgres, given.points, given.rounds) for n in seeds]
+        losses = sum(bool(decide(one).losses) for one in searches)
+        gains = sum(any(row.verdict == "better" for row in one.scorecard) for one in searches)
+        print(f"Of {given.repeats} searches, {losses} reported a loss and {gains} a gain.")
+        if (leans := list(map(lean, searches)))[1:]:
+            error = stdev(leans) / math.sqrt(len(leans))
+            print(f"The second name took {fmean(leans):+.2%} longer, standard error {error:.2%}.")
 
 
 if __name__ == "__main__":

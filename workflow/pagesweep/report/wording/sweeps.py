@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from pagesweep.axes import AXES, words
-from pagesweep.core.columns import CellColumns, unpaired
+from pagesweep.axes import words
+from pagesweep.core.columns import CellColumns
 from pagesweep.core.grids import cell_key, grouped
 from pagesweep.core.metrics import describe
 from pagesweep.core.steps import step_label
 from pagesweep.report.deciding.rule import variant_columns
+from pagesweep.report.deciding.variables import measured_points, variables
 from pagesweep.report.readings import firmness
 from pagesweep.report.results import Results, once
 from pagesweep.report.wording import labels, names
@@ -31,11 +32,8 @@ def sweeps(results: Results) -> dict[str, set[str]]:
 
     They are those of the lowest and the highest ratio in each main result.
     """
-    found: dict[str, set[str]] = {}
-    for workload, cells in results.cells_of.items():
-        points = {tuple(v for v in unpaired(c.options).items() if v[0] not in AXES) for c in cells}
-        if len(points) > FEW_POINTS:
-            found[workload] = set()
+    many = (name for name in variables(results) if measured_points(results, name) > FEW_POINTS)
+    found: dict[str, set[str]] = {name: set() for name in many}
     rated = (row for row in results.scorecard if row.ratio and row.cell.workload in found)
     for (workload, *_), rows in grouped(rated, _measure).items():
         ranked = sorted(rows, key=lambda row: row.ratio or 0)

@@ -39,7 +39,7 @@ def searched(results: Results) -> Iterator[LinkedText]:
         fresh = measured_points(results, workload)
         text = f"The search screened {share} points of {workload}, and measured {fresh} afresh."
         if seen > fresh and missable is None:
-            text += " It had no time to tell how much longer the rest of those may take."
+            text += " It cannot tell how much longer the rest of those may take."
         elif seen > fresh and missable is not None:
             most = labels.share(missable)
             text += f" A point that it only screened may still take up to {most} longer."

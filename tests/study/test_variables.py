@@ -108,6 +108,7 @@ def test_a_list_of_scales_fills_their_column_and_each_is_shrunk():
         ({}, {}, SEARCH, "there is nothing to search"),
         ({"n": [1, 2]}, {}, SEARCH | {"rounds": 3}, "needs `rounds: auto`"),
         ({"n": [1, 2]}, {"alternate": False}, SEARCH, "cannot be screened"),
+        ({"n": [1, 2]}, {"main": "table_bytes"}, SEARCH, "`main` names no speed"),
         ({one: {"from": 1, "to": 1000} for one in ("n", "rows")}, {}, SEARCH, "1,000,000 points"),
     ],
 )

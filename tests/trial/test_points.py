@@ -1,6 +1,7 @@
 """The points of a workload's variables, and their screening, on real servers."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -48,6 +49,7 @@ def test_points_that_only_read_share_a_server_and_each_has_its_own_counts(here):
     script = "\\if :n = 1\nSELECT count(*) FROM t;\n\\else\nSELECT max(a) FROM t;\n\\endif\n"
     results = measured(here, twins("transactions", script, [1, 2]))
     assert starts(results) == 2
+    assert sum("shared_server" in one.record["parameters"] for one in results) == 2
     for result in results:
         own = "count" if result.record["cell"]["options"] == "n=1" else "max"
         (statement,) = result.record["details"]["statements"]
@@ -58,6 +60,20 @@ def test_points_that_only_read_share_a_server_and_each_has_its_own_counts(here):
 def test_a_point_after_one_that_wrote_starts_from_fresh_data(here):
     results = measured(here, twins("transactions", "INSERT INTO t VALUES (:n);\n", [1, 2]))
     assert starts(results) == 4
+    assert not any("shared_server" in one.record["parameters"] for one in results)
+
+
+def test_each_trial_of_transactions_plans_by_a_sample_of_its_own(here):
+    Path("setup.sql").write_text(
+        "CREATE TABLE t AS SELECT generate_series(1, 20000) AS a;"
+        "ALTER TABLE t ALTER a SET STATISTICS 4;"
+    )
+    bounds = "SELECT histogram_bounds FROM pg_stats WHERE tablename = 't'"
+    Path("work.sql").write_text(f"DO $$BEGIN RAISE LOG 'bounds %', ({bounds}); END$$;\n")
+    workload = {"name": "w", "kind": "sql", "setup": "setup.sql", "transactions": "work.sql"}
+    measured(here, study(workload | {"clients": 1, "warmup": 0, "duration": 1}, rounds=2))
+    logs = Path().glob("results/s/trials/w/*/round-*.attempts/001/server.log")
+    assert len({re.search(r"bounds (\{.*\})", log.read_text())[1] for log in logs}) == 2
 
 
 def searching(key, text, values):

@@ -201,6 +201,8 @@ class Member:
     def _fill(self, turns: Turns, topology: Topology, kept: KeptServers | None) -> None:
         record, workload = self.record, self.trial.cell.workload.knowing(self.writes)
         record["read_only"] = workload.read_only
+        if kept and kept.has([self.trial.cell]):
+            record["parameters"]["shared_server"] = True
         if workload.memory and not holds_memory(self.trial.cell, self.scratch):
             record["parameters"]["page_cache"] = "own"
         with self.bench(self._raw, turns, topology, kept) as bench:

@@ -17,6 +17,7 @@ from pagesweep.bench.probes import probe_query, probe_transactions
 from pagesweep.bench.queries import TimedQuery, explain_failure, measure_queries
 from pagesweep.bench.replay import rehearse_replay
 from pagesweep.core.main_results import LATENCY, QUERIES, Outcome, StepMetric
+from pagesweep.core.metrics import describe
 from pagesweep.core.units import MB
 from pagesweep.dumps.parts import parts_of_sql
 from pagesweep.errors import PagesweepError
@@ -209,7 +210,7 @@ class Sql(Replaying, Queried):
             admit(cluster, self.role)
             cluster.role = self.role
         # Each trial samples anew, under its own settings, so that a plan's luck can show.
-        if self.queries:
+        if self.queries or self.start == "steady":
             cluster.execute("ANALYZE")
 
     def rehearse(self, cluster: Cluster, empty: Restart, loaded: Restart) -> bool | None:
@@ -297,7 +298,11 @@ class Sql(Replaying, Queried):
                 self.drive(bench, [*self._script_files(bench.cluster), *self.options()])
 
     def cannot_screen(self) -> str | None:
-        return "a replay cannot be cut short" if self.replay else super().cannot_screen()
+        if self.replay:
+            return "a replay cannot be cut short"
+        if not any(describe(one.metric).is_speed for one in self.outcome().chosen(self.main)):
+            return "a search goes by time, and `main` names no speed"
+        return super().cannot_screen()
 
     def probe(self, bench: Bench, number: int) -> dict[StepMetric, float]:
         main, found = self.outcome().chosen(self.main), {}

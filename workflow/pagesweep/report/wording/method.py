@@ -131,6 +131,8 @@ def _conduct(results: Results, *, in_full: bool = True) -> list[str]:
         found = [f"Each trial had a cluster of its own, {done} first{those(warmed)}{earlier}."]
         if unsteady:
             found.append(f"That did not ensure a steady state{those(unsteady)}.")
+    if shared := [name for name in results.workloads if results.fact(name, "shared_server")]:
+        found.append(f"But points that only read shared one for a round{those(shared)}.")
     if turns := [name for name in results.workloads if results.fact(name, "alternate") == ["true"]]:
         found.append(f"Variants were up together and took short random turns{those(turns)}.")
     if in_full and any(results.fact(name, "own_time") for name in turns):

@@ -1,4 +1,4 @@
-# A first try that ends in a quarter of an hour: 1:500 models of a server with 64 GB of memory.
+# A first try that takes under 20 minutes on 2 cores: 1:500 models of a server with 64 GB of memory.
 # `pagesweep init --budget 8h` writes a study that is sized for your machine and your night.
 # config/README.md describes every key.
 study: default

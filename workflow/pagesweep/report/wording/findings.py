@@ -120,10 +120,11 @@ def _effect(results: Results, effect: Effect, *, is_tabled: bool = False) -> Tol
             text += f" ({own})"
         text = joined(text, "" if is_short else phrases.means(results, row), between=", from ")
         storages = phrases.storage_settings(results, phrases.compared(results, [row]))
-        if not is_tabled or row is first or parts:
+        if not is_tabled or row is first or statements.names_a_statement(parts):
             claims.append(linked(results, f"{text}. {storages}".strip(), row))
-        if parts:
-            claims.append(LinkedText(statements.made_up_by(results, parts), statement=parts[0].row))
+            if parts:
+                made_up = statements.made_up_by(results, parts)
+                claims.append(LinkedText(made_up, statement=parts[0].row))
         if share := replanned.share_in_plans(results, row):
             claims.append(linked(results, share, row))
     # Statements that make it up explain it better than that nothing does.

@@ -15,13 +15,14 @@ _AT_COMMIT = "waiting at commit"
 def made_up_by(results: Results, parts: list[StatementPart]) -> str:
     def told(part: StatementPart) -> str:
         row, share = part.row, part_of_difference(part.share)
-        change = joined(f"{labels.change(row.ratio)} a call", _plan(row))
-        return f"{share} is {_name(results, row)} ({change})"
+        change = f" ({joined(f'{labels.change(row.ratio)} a call', _plan(row))})"
+        return f"{share} is {_name(results, row)}{change if names_a_statement([part]) else ''}"
 
-    if [part.row.text for part in parts] == [COMMITS]:
-        share = part_of_difference(parts[0].share)
-        return f"No statement accounts for it: {share} of the difference in time is {_AT_COMMIT}."
     return f"Of the difference in the statements' time, {listed(list(map(told, parts)))}."
+
+
+def names_a_statement(parts: list[StatementPart]) -> bool:
+    return any(part.row.text != COMMITS for part in parts)
 
 
 def slower(results: Results, row: StatementSummary) -> str:

@@ -40,6 +40,7 @@ def test_the_worst_point_is_found_measured_afresh_and_reproduced(project):
     assert (project.results / "figures/w-queries-seconds-by-n.png").exists()
     for path in (*project.results.glob("tables/*"), *project.results.glob("*.txt")):
         assert "hunter2" not in path.read_text()
+    assert "count(*), :word, pg_sleep(? + (:n = ?)" in (project.results / "summary.txt").read_text()
 
     (command,) = re.findall(r"To reproduce the worst point: (.*)", said)
     assert (project.results / "inputs").stat().st_mode & 0o077 == 0

@@ -226,10 +226,16 @@ def _queries(trial: TrialRow, record: Record, shared: dict[Any, Any]) -> Iterato
     for step in (query["step"] for query in record["queries"] if record["kind"] == "sql"):
         if (QUERY, workload, step) not in shared:
             with contextlib.suppress(OSError):
-                sql = Path(trial.raw, f"plans/{step}.sql").read_bytes().decode(errors="replace")
+                text = _public_text(Path(trial.raw, "plans"), step, variables)[:_LONGEST_QUERY]
                 shared[QUERY, workload, step] = True
-                text = public_query(sql, variables)[:_LONGEST_QUERY]
                 yield Fact("workload", workload, QUERY + step, text)
+
+
+def _public_text(folder: Path, step: str, variables: Mapping[str, str]) -> str:
+    """With its variables by name, which no one point's values would stand for."""
+    if (written := folder / f"{step}.written.sql").exists():
+        return public_query(written.read_bytes().decode(errors="replace"), {})
+    return public_query((folder / f"{step}.sql").read_bytes().decode(errors="replace"), variables)
 
 
 def _text(value: Any) -> str:

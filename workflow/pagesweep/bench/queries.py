@@ -63,6 +63,7 @@ class TimedQuery:
     file: str
     line: int = 1
     before: tuple[SqlStatement, ...] = ()  # untimed, in each of its sessions
+    written: str = ""  # with its variables' names, and not their values
 
     def connect(self, cluster: Cluster) -> Connection:
         connection = cluster.connect(role=cluster.role)
@@ -167,6 +168,8 @@ class _Runner:
         bench, procedure, result = self.bench, self.procedure, self._result
         bench.turns.meet()
         self._keep("sql", self.query.text)
+        if self.query.written not in ("", self.query.text):
+            self._keep("written.sql", self.query.written)
         if self._planned:
             plan = json.loads(self._explain("(FORMAT JSON)"))[0]
             result["plan_hash"] = plan_hash(plan)

@@ -48,7 +48,9 @@ def read_query(file: str, text: str, variables: dict[str, str]) -> TimedQuery:
         for pattern, lasting in _FOR_THE_SESSION:
             sql = re.sub(pattern, lasting, sql, flags=re.IGNORECASE)
         prepared.append(replace(one, text=with_values(sql, variables)))
-    return TimedQuery(with_values(work.text, variables), file, work.line, tuple(prepared))
+    # In quotes, a name would be taken for a constant, and withheld.
+    written = re.sub(r":'(\w+)'", lambda m: f":{m[1]}" if m[1] in variables else m[0], work.text)
+    return TimedQuery(with_values(work.text, variables), file, work.line, tuple(prepared), written)
 
 
 def name_mistakes(files: Sequence[str]) -> Iterator[str]:

@@ -31,6 +31,8 @@ def worth_posting(results: Results, charts: Mapping[str, Chart]) -> list[str]:
         cited = compared(results, [*answer.gains[:1], *answer.losses[:1]])
         for grid, cell in cited:
             yield from showing(cell, grid.step, grid.metric)
+        for grid, cell in cited:
+            yield from showing(cell, grid.step, "profile")
         for row in effects.firm_effects(results)[:1]:
             own = showing(row.cell, row.cell.step, row.metric)
             yield from own or showing(row.cell, "", "layers")

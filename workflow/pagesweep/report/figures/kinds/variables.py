@@ -22,7 +22,7 @@ from pagesweep.report.figures.scales import Scale, ratio_of
 from pagesweep.report.figures.tiles import HeatMap, HeatMaps, Tile
 from pagesweep.report.readings import Measure, Reading
 from pagesweep.report.results import NOT_MEASURED, Results
-from pagesweep.report.wording import labels
+from pagesweep.report.wording import labels, names
 from pagesweep.tables.rows import ProbeRow, ScoreRow
 
 _MOST_TILES = 30  # along one side; they are those around the worst point
@@ -189,7 +189,6 @@ def _heat_maps(
     view = views.ratios(
         results, [point for one in rivals for point in one.measured.values()], measure
     )
-    differing = words.differing(one.cell for one in rivals)
 
     def tile(rival: _Rival, *point: str) -> Tile:
         if measured := rival.measured.get(point):
@@ -202,7 +201,7 @@ def _heat_maps(
 
     maps = (
         HeatMap(
-            condition=words.variant(rival.cell, differing),
+            condition=names.difference(results, rival.cell),
             heading=view.heading if len(columns) <= _WITH_INTERVALS else "% of baseline",
             across=across,
             upward=upward,

@@ -216,7 +216,7 @@ def test_a_finding_leads_to_its_grid_and_on_to_the_plan_difference(browser, tmp_
     with opened(browser, write_report(tmp_path)) as page:
         page.locator(".findings li", has_text="single queries").get_by_role("link").first.click()
         shows(page, "#grid-title", "olap, q01: time")
-        assert page.locator("#cell-detail h3").inner_text().startswith("32 kB data / 8 kB WAL")
+        assert page.locator("#cell-detail h3").inner_text().startswith("32 kB pages")
         assert page.locator("#cell-detail tbody tr").count() == 3
         page.click("#to-plan")
         shows(page, "#plan-detail h3", "q01")

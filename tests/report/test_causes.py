@@ -2,6 +2,7 @@ import pytest
 
 from pagesweep.report.deciding.causes import explain
 from pagesweep.report.deciding.effects import firm_effects
+from pagesweep.report.figures.index import worth_posting
 from pagesweep.report.figures.kinds import profile
 from pagesweep.report.results import Results
 from pagesweep.report.wording.causes import goes_with
@@ -117,6 +118,19 @@ def pruning(record):
     ]
 
 
+def test_parts_that_make_more_than_the_whole_say_why(tmp_path):
+    def shifted(record):
+        wal = next(m["value"] for m in record["measurements"] if m["metric"] == "wal_bytes_per_tx")
+        kinds = {"Heap2/PRUNE_ON_ACCESS": 0.7 * wal, "XLOG/FPI_FOR_HINT": 0.5 * wal}
+        record["details"]["wal_records"] = [
+            {"record": name, "count": 1, "record_bytes": 0, "image_bytes": size}
+            for name, size in (kinds | {"Heap/HOT_UPDATE": 10**4 - 0.2 * wal}).items()
+        ]
+
+    said = goes_with(why(study(tmp_path, shifted, RW)))
+    assert "50% is full-page images in setting hint bits; the rest goes the other way." in said
+
+
 def test_more_wal_is_told_by_its_records_and_only_once(tmp_path):
     results = study(tmp_path, pruning, RW)
     assert "Of the WAL added, 90% is full-page images in heap pruning." in goes_with(why(results))
@@ -139,6 +153,16 @@ def test_a_function_is_named_only_if_it_stands_out(tmp_path):
     assert "(1.00 to 10.0 µs)" in goes_with(why(slower))
     even = why(study(tmp_path / "even", profiled))
     assert (even.moved, even.even_profile) == ((), True)
+
+
+def test_the_profile_of_a_loss_is_worth_posting(tmp_path):
+    def slower(record):
+        profiled(record, 9)
+        measure(record, tps=500 if record["cell"]["data_block_kb"] == "32" else 1000)
+
+    results = study(tmp_path, slower)
+    charts = dict(enumerate(profile.charts(results)))
+    assert [charts[name].name[2] for name in worth_posting(results, charts)] == ["profile"]
 
 
 def test_the_profiles_of_queries_add_up_and_are_drawn(tmp_path):

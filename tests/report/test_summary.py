@@ -72,7 +72,7 @@ def test_hosts_are_listed_and_shown_when_they_disagree(tmp_path):
         summary_of(tmp_path, workloads=[RO], hosts=("alpha", "beta"), edit=split, **study)
     )
     assert "Hosts alpha, beta:" in text
-    assert "ro, 4 kB data / 8 kB WAL, throughput: 0.0% on alpha and -50.0% on beta" in text
+    assert "ro, 4 kB pages, throughput: 0.0% on alpha and -50.0% on beta" in text
 
 
 def test_long_wide_and_hostile_names_keep_to_72_columns(tmp_path):

@@ -118,7 +118,7 @@ Finding = (
 
 @once
 def find(results: Results) -> list[Finding]:
-    """The weightiest first."""
+    """The weightiest first; and among the first, those that bear on the answer."""
     effects, queries = _effects(results), find_queries(results)
     main = [one for one in effects[1:] if one.is_main]
     beside = [one for one in effects[1:] if not one.is_main]
@@ -126,7 +126,7 @@ def find(results: Results) -> list[Finding]:
     early = 1 if effects and effects[0].is_main else 0
     workloads = grouped(queries, lambda query: query.conditions.workload).values()
     twins = grouped(find_twins(queries), lambda pair: pair.stock.conditions).values()
-    return [
+    found: list[Finding] = [
         *effects[:1],
         *_hindrances(results),
         *_slow_statements(results),
@@ -138,6 +138,13 @@ def find(results: Results) -> list[Finding]:
         *map(ScaledCosts, twins),
         *filter(None, map(_plan_changes, workloads)),
     ]
+    return sorted(found[:FIRST_FINDINGS], key=_is_aside) + found[FIRST_FINDINGS:]
+
+
+def _is_aside(finding: Finding) -> bool:
+    if isinstance(finding, Effect):
+        return not finding.is_main
+    return not isinstance(finding, Hindrance | Timeouts | SlowStatements)
 
 
 def _effects(results: Results) -> list[Effect]:

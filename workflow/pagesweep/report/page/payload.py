@@ -201,7 +201,7 @@ def _grid(results: Results, grid: Grid, cell_ids: Mapping[CellColumns, int]) -> 
         words.in_words(base.having(shrink=""), ("scale", "clients", "options", "settings")),
         labels.TPCH if base.workload in results.tpch else "",
         labels.TPCC if base.workload in results.tpcc else "",
-        f"baseline {names.variant(results, base)}",
+        f"baseline {names.baseline(results)}",
     )
     return {
         "key": addresses.of_grid(results, grid),

@@ -113,7 +113,8 @@ def _with(results: Results, row: ScoreRow, text: str) -> str:
 def _stated(results: Results, row: ScoreRow, text: str = "") -> Iterator[LinkedText]:
     """A gain or a loss, and the part of plans in it."""
     yield linked(results, text or _with(results, row, phrases.in_full(results, row)), row)
-    yield linked(results, replanned.share_in_plans(results, row), row)
+    if replanned.has_changed_plans(results, row):  # or else it is left to the findings
+        yield linked(results, replanned.share_in_plans(results, row), row)
     yield LinkedText(replanned.page_costs(results, row))
 
 

@@ -1,5 +1,7 @@
 """What went with a result, in words that never say that it caused it."""
 
+from collections.abc import Iterable
+
 from pagesweep.core.columns import CellColumns
 from pagesweep.core.record import PADDING, PAGE_HEADERS
 from pagesweep.core.steps import step_label
@@ -87,12 +89,19 @@ def _wal(link: Link) -> str:
         return f"{part_of_difference(part.share)} is {images}{what}"
 
     which = "added" if link.after > link.before else "saved"
-    return f"Of the WAL {which}, {listed(list(map(told, link.wal_parts)))}."
+    shares = (part.share for part in link.wal_parts)
+    return f"Of the WAL {which}, {parts_told(map(told, link.wal_parts), shares)}."
 
 
 def part_of_difference(share: float) -> str:
     """Of a difference. It can be more than the whole, where other parts go the other way."""
     return "all" if share > 0.995 else f"{share:.0%}"
+
+
+def parts_told(texts: Iterable[str], shares: Iterable[float]) -> str:
+    """With the reason, where their percentages add up to more than all."""
+    excess = sum(round(100 * share) for share in shares) > 101
+    return listed(list(texts)) + ("; the rest goes the other way" if excess else "")
 
 
 def _functions(links: list[Link]) -> str:

@@ -8,7 +8,6 @@ from pagesweep.core.statements import is_statement
 from pagesweep.core.steps import step_label
 from pagesweep.core.units import show_number
 from pagesweep.report.deciding.findings import (
-    FIRST_FINDINGS,
     Effect,
     Finding,
     Hindrance,
@@ -70,23 +69,21 @@ def tell_beside(results: Results, tabled: Collection[Grid | None]) -> list[Told]
     """For a reader who has these grids' tables, and little time.
 
     What only repeats a table is left out, and so is a side effect that another workload has shown.
-    Among the first findings, those that bear on the answer lead.
     """
     found, metrics = [], set()
     for finding, told in zip(find(results), tell(results), strict=True):
         if not isinstance(finding, Effect):
-            found.append((isinstance(finding, Hindrance | Timeouts | SlowStatements), told))
+            found.append(told)
         elif not finding.is_main:
             if (kind := (finding.rows[0].metric, finding.rows[0].verdict)) not in metrics:
-                found.append((False, told))
+                found.append(told)
             metrics.add(kind)
         else:
             effect = led_by_answer(results, finding)
             is_tabled = all(results.grid(row.cell, row.metric) in tabled for row in effect.rows)
             short = _effect(results, effect, is_tabled=is_tabled)
-            found += [(True, short)] if short.claims[1:] or not is_tabled else []
-    found[:FIRST_FINDINGS] = sorted(found[:FIRST_FINDINGS], key=lambda pair: not pair[0])
-    return [told for _, told in found]
+            found += [short] if short.claims[1:] or not is_tabled else []
+    return found
 
 
 def _told(results: Results, finding: Finding) -> Told:

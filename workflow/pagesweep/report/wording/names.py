@@ -32,8 +32,9 @@ def condition_columns(results: Results, cell: CellColumns) -> list[str]:
 
 
 def variant(results: Results, cell: CellColumns) -> str:
-    """Within its grid: `4 kB data / 8 kB WAL, build new`."""
-    return words.variant(cell, [*BLOCK_COLUMNS, *panel_columns(results, cell)])
+    """By what varies within its grid: `4 kB pages`, `4 kB data / 8 kB WAL, build new`."""
+    sizes = [column for column in BLOCK_COLUMNS if column in results.varying[cell.workload]]
+    return words.variant(cell, [*sizes, *panel_columns(results, cell)] or BLOCK_COLUMNS)
 
 
 def baseline(results: Results) -> str:
@@ -104,7 +105,7 @@ def _named(results: Results, cell: CellColumns, first: str, *last: str) -> str:
 
 
 def in_full(results: Results, cell: CellColumns) -> str:
-    """`olap, scale 10, 4 kB data / 8 kB WAL, q07`."""
+    """`olap, scale 10, 4 kB pages, q07`."""
     own = variant(results, cell)
     return _named(results, cell, cell.workload, own, step_label(cell.step))
 

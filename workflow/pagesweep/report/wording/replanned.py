@@ -13,6 +13,13 @@ PAGE_COSTS = (
 _SCALED = "Plans change although `page_costs` is scaled."
 
 
+def has_changed_plans(results: Results, row: ScoreRow) -> bool:
+    found = replanned(results, row)
+    return (
+        bool(found.changed) if found else is_query(row.cell.step) and other_plan(results, row.cell)
+    )
+
+
 def share_in_plans(results: Results, row: ScoreRow) -> str:
     """Of the time of all queries. Empty for any other result, and where plans are not known."""
     if not (found := replanned(results, row)):
@@ -37,8 +44,7 @@ def _part(found: Replanned, whole: str) -> str:
 
 def page_costs(results: Results, row: ScoreRow) -> str:
     """Where plans changed together with the page size."""
-    cell, found = row.cell, replanned(results, row)
-    changed = found.changed if found else is_query(cell.step) and other_plan(results, cell)
+    cell, changed = row.cell, has_changed_plans(results, row)
     if not changed or cell.data_block_kb == results.baseline_of(cell).data_block_kb:
         return ""
     return _SCALED if cell.value("page_costs") == "scaled" else PAGE_COSTS

@@ -4,8 +4,8 @@ from pagesweep.core.statements import COMMITS
 from pagesweep.report.deciding.statements import StatementPart, as_score, with_baseline
 from pagesweep.report.results import Results
 from pagesweep.report.wording import labels, names, phrases
-from pagesweep.report.wording.causes import part_of_difference
-from pagesweep.report.wording.labels import joined, listed
+from pagesweep.report.wording.causes import part_of_difference, parts_told
+from pagesweep.report.wording.labels import joined
 from pagesweep.tables.rows import StatementSummary
 
 # A commit waits for the WAL of all statements before it, and behind whatever else is written.
@@ -18,7 +18,8 @@ def made_up_by(results: Results, parts: list[StatementPart]) -> str:
         change = f" ({joined(f'{labels.change(row.ratio)} a call', _plan(row))})"
         return f"{share} is {_name(results, row)}{change if names_a_statement([part]) else ''}"
 
-    return f"Of the difference in the statements' time, {listed(list(map(told, parts)))}."
+    each = parts_told(map(told, parts), (part.share for part in parts))
+    return f"Of the difference in the statements' time, {each}."
 
 
 def names_a_statement(parts: list[StatementPart]) -> bool:

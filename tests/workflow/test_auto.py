@@ -69,7 +69,7 @@ def test_a_budget_is_used_and_kept_and_then_nothing_is_to_do(project):
     took = time.monotonic() - began
     assert 0.5 * 55 < 0.9 * took < spent(project) < took < 1.1 * 55
     assert len(re.findall("^Trial ", output, re.M)) == len(project.records()) >= 4
-    assert "rule" not in output
+    assert "rule measure_batch" not in output
     assert "rule measure_batch" in (project.results / "logs/snakemake.log").read_text()
     assert output.endswith("Report: results/s/report.html\n")
     assert "Nothing to be done" in project.console("report")

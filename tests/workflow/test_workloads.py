@@ -139,7 +139,7 @@ def test_long_cycles_are_the_servers_own_spread_checkpoints(project):
     writes = BRIEF | {"name": "w", "rate": 200, "duration": 60, "checkpoints": 2}
     (result,) = measured(project.folder, study(writes))
     log = (raw_folder(project, result) / "server.log").read_text()
-    assert log.count("checkpoint starting: time") == 3  # and the third ends the window
+    assert log.count("checkpoint starting: time") == 4  # two cycles warm up, and two are timed
     assert result["checkpoints"] == 2
     assert result["transactions"] == pytest.approx(200 * 60, rel=0.1)
     assert "extra_checkpoints" not in result.warnings

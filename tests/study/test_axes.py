@@ -37,7 +37,6 @@ def test_values_go_by_their_numbers_unless_the_axis_has_an_order(monkeypatch):
 
 def test_a_variant_is_named_by_the_columns_that_are_asked_for():
     assert words.variant(CELL) == "4 kB data / 8 kB WAL"
-    assert (
-        words.variant(CELL, ["build", "wal_block_kb", "clients"]) == "8 kB WAL, 1 client, build new"
-    )
+    some = ["build", "wal_block_kb", "clients"]
+    assert words.variant(CELL, some) == "8 kB WAL pages, 1 client, build new"
     assert words.short_variant(CELL, words.VARIANT) == "4/8 build new"

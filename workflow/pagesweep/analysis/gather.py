@@ -233,9 +233,9 @@ def _queries(trial: TrialRow, record: Record, shared: dict[Any, Any]) -> Iterato
 
 def _public_text(folder: Path, step: str, variables: Mapping[str, str]) -> str:
     """With its variables by name, which no one point's values would stand for."""
-    if (written := folder / f"{step}.written.sql").exists():
-        return public_query(written.read_bytes().decode(errors="replace"), {})
-    return public_query((folder / f"{step}.sql").read_bytes().decode(errors="replace"), variables)
+    written = folder / f"{step}.written.sql"
+    path, filled = (written, {}) if written.exists() else (folder / f"{step}.sql", variables)
+    return public_query(path.read_bytes().decode(errors="replace"), filled)
 
 
 def _text(value: Any) -> str:

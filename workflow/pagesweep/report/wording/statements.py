@@ -15,8 +15,9 @@ _AT_COMMIT = "waiting at commit"
 def made_up_by(results: Results, parts: list[StatementPart]) -> str:
     def told(part: StatementPart) -> str:
         row, share = part.row, part_of_difference(part.share)
-        change = f" ({joined(f'{labels.change(row.ratio)} a call', _plan(row))})"
-        return f"{share} is {_name(results, row)}{change if names_a_statement([part]) else ''}"
+        text = f"{share} is {_name(results, row)}"
+        change = joined(f"{labels.change(row.ratio)} a call", _plan(row))
+        return text if row.text == COMMITS else f"{text} ({change})"
 
     each = parts_told(map(told, parts), (part.share for part in parts))
     return f"Of the difference in the statements' time, {each}."
